@@ -1,0 +1,35 @@
+# Needs only Python 3.11 or later, Git and make. Everything is installed inside this folder.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint
+
+demo: .venv/installed
+	$(BIN)/python examples/demo.py
+
+test: lint .tools/installed
+	scripts/install-bubblewrap
+	$(BIN)/pytest -n auto --dist worksteal -q
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+.venv/installed: pyproject.toml
+	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install -q uv; }
+	$(BIN)/uv pip install -q --python $(BIN)/python --compile-bytecode -e .
+	touch $@
+
+.venv/dev-installed: .venv/installed
+	$(BIN)/uv pip install -q --python $(BIN)/python --compile-bytecode --group dev
+	touch $@
+
+# The managers that the tests drive, each in an environment of its own.
+.tools/installed: | .venv/installed
+	for manager in hatch poetry; do \
+	  UV_TOOL_DIR=.tools UV_TOOL_BIN_DIR=$(CURDIR)/.tools/bin $(BIN)/uv tool install -q --force \
+	    --compile-bytecode --python $(BIN)/python $$manager || exit; \
+	done
+	touch $@

@@ -1,0 +1,3 @@
+from twinrun.cli import main
+
+main()

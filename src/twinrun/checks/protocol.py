@@ -1,0 +1,70 @@
+"""What a check is. It declares what it needs, so the engine knows no check by name."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from twinrun.config import CheckConfig
+from twinrun.git import Diff
+from twinrun.model.check import Outcome
+from twinrun.model.finding import Observation
+from twinrun.model.request import Request
+
+if TYPE_CHECKING:
+    from twinrun.runtime.side import Side
+
+
+@dataclass(frozen=True)
+class Task:
+    """One check's part in the review of one project."""
+
+    id: str
+    settings: CheckConfig
+    request: Request
+    # The whole repository's change, with paths from its root.
+    diff: Diff
+    # The change to look at: this project's, narrowed or widened by PATH arguments.
+    focus: Diff
+    # On base only: what head saw. A check may do no more than it takes to explain these.
+    explain: tuple[Observation, ...] = ()
+    # Every check that runs on this project, so that those with common work can share it.
+    alongside: frozenset[str] = frozenset()
+    use_cache: bool = True
+    durations: Path | None = None
+
+
+class Check:
+    """Raise UnavailableError for what is missing; the engine records it with its remedy."""
+
+    default_timeout: ClassVar[float] = 1800
+
+    def timeout(self, task: Task) -> float:
+        return task.settings.timeout or self.default_timeout
+
+    def inputs(self, side: Side, task: Task) -> object | None:
+        """All that a result depends on for one side, as a storable value. None is never cached.
+
+        The engine adds the check's id and settings, twinrun's version and the shard.
+        """
+        return None
+
+
+class SnapshotCheck(Check, ABC):
+    """Looks at one side. The engine matches head's result against base's."""
+
+    # Whether a different tool version or configuration makes the sides incomparable.
+    is_analyzer: ClassVar[bool] = True
+
+    @abstractmethod
+    def run(self, side: Side, task: Task) -> Outcome: ...
+
+
+class PairCheck(Check, ABC):
+    """Looks at both sides. What it observes is introduced, unless it says otherwise."""
+
+    @abstractmethod
+    def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
+        """`base` is None under `--scope full`, and for a project that the change adds."""

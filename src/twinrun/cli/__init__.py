@@ -1,0 +1,87 @@
+"""The command line: parse, call, print. A command's module is imported only when it runs."""
+
+import signal
+import sys
+from importlib import import_module
+
+import click
+
+from twinrun import __version__
+from twinrun.errors import TwinrunError
+
+# Each module has a `command`. The summaries stand here so that --help imports none of them.
+COMMANDS = {
+    "review": "Report what a change broke.",
+    "reproduce": "Run a finding's reproduction again, or save it as a test.",
+    "validate": "Run a command that the repository declares, in the sandbox.",
+    "runtime": "See, build and use the project's environment.",
+    "report": "Render, gate on or combine saved reports.",
+    "api": "Check a web application against its OpenAPI description.",
+    "advise": "Ask a model for advice on exact commits.",
+    "map": "Keep an evidence-backed map of the codebase.",
+    "skill": "Set up a coding agent to use twinrun.",
+    "doctor": "Diagnose this machine.",
+}
+
+EXAMPLES = """\b
+Examples:
+  twinrun review                  this branch, with what is not yet committed
+  twinrun review --depth quick    the project's own checks only
+  twinrun review --scope index    what is staged
+  twinrun runtime inspect         which Python and environment would be used, and why
+
+\b
+Exit status: 0 pass, 1 blocking findings, 2 usage error, 3 incomplete.
+"""
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(
+    cls=LazyGroup,
+    epilog=EXAMPLES,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="twinrun", message="%(prog)s %(version)s")
+def cli() -> None:
+    """Review a change to a Python project by running it before and after."""
+
+
+def main() -> None:
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(_run())
+
+
+def _run() -> int:
+    """The exit status. Whatever goes wrong, it is not 0 or 1, which are verdicts."""
+    try:
+        return int(cli.main(prog_name="twinrun", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        return 2
+    except (click.Abort, KeyboardInterrupt):
+        click.echo("interrupted", err=True)
+        return 130
+    except Exception as error:
+        from twinrun.cli.failure import explain
+
+        explain(error)
+        return error.exit_code if isinstance(error, TwinrunError) else 3

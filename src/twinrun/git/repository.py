@@ -1,0 +1,141 @@
+"""The `git` program, asked only questions that write nothing."""
+
+import contextlib
+import hashlib
+import os
+import subprocess
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from twinrun.errors import InputError, UnavailableError
+from twinrun.process import inherited_environment
+
+# No index refresh, replacement object, lazy fetch, monitor or hook: each writes, or misleads.
+_READ_ONLY = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+}
+_GIT = ("git", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
+
+
+def run_git(
+    folder: Path, *args: str, env: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(
+            [*_GIT, *args],
+            cwd=folder,
+            env={**inherited_environment(), **_READ_ONLY, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+    except FileNotFoundError:
+        if not folder.is_dir():
+            raise InputError(f"{folder} does not exist", "Check the path.") from None
+        raise UnavailableError("`git` was not found", "Install Git 2.31 or later.") from None
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path
+    git_dir: Path
+    common_dir: Path
+    index_file: Path
+    hash_name: str
+    is_shallow: bool
+
+    @classmethod
+    def find(cls, folder: Path, *, nested: bool = False) -> "Repository":
+        """The checkout that holds a folder. A nested one ignores the index that a hook names."""
+        answer = run_git(
+            folder,
+            *("rev-parse", "--show-object-format", "--is-shallow-repository"),
+            *("--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"),
+        )
+        if answer.returncode:
+            raise _not_a_checkout(folder, answer.stderr.decode(errors="replace"))
+        hash_name, shallow, *paths = os.fsdecode(answer.stdout).rstrip("\n").split("\n")
+        root, git_dir, common_dir = (Path(path).resolve() for path in paths)
+        named = None if nested else os.environ.get("GIT_INDEX_FILE")
+        index_file = root / named if named else git_dir / "index"
+        return cls(root, git_dir, common_dir, index_file, hash_name, shallow == "true")
+
+    def output(self, *args: str) -> bytes:
+        answer = run_git(self.root, *args, env={"GIT_INDEX_FILE": str(self.index_file)})
+        if answer.returncode:
+            problem = answer.stderr.decode(errors="replace").strip()
+            remedy = (
+                "Check the repository with `git fsck`; in a partial clone, fetch what it lacks."
+            )
+            raise InputError(f"git {args[0]} failed: {problem}", remedy)
+        return answer.stdout
+
+    def ask(self, *args: str) -> str | None:
+        """Git's answer, or None if it has none."""
+        answer = run_git(self.root, *args)
+        return None if answer.returncode else os.fsdecode(answer.stdout).rstrip("\n")
+
+    def commit(self, ref: str) -> str | None:
+        return self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+
+    def blob_id(self, data: bytes) -> str:
+        blob = hashlib.new(self.hash_name, b"blob %d\0" % len(data), usedforsecurity=False)
+        blob.update(data)
+        return blob.hexdigest()
+
+    def file_id(self, path: str, size: int) -> str:
+        """The blob id of a file of any size."""
+        blob = hashlib.new(self.hash_name, b"blob %d\0" % size, usedforsecurity=False)
+        with open(path, "rb", buffering=0) as file:
+            while chunk := file.read(2**18):
+                blob.update(chunk)
+        return blob.hexdigest()
+
+    def blobs(self, ids: Iterable[str]) -> Iterator[bytes]:
+        """The raw content of each object, in order."""
+        with subprocess.Popen(
+            [*_GIT, "cat-file", "--batch"],
+            cwd=self.root,
+            env=inherited_environment() | _READ_ONLY,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            bufsize=2**16,
+        ) as batch:
+            assert batch.stdin
+            assert batch.stdout
+            for oid in ids:
+                with contextlib.suppress(BrokenPipeError):
+                    os.write(batch.stdin.fileno(), f"{oid}\n".encode())
+                header = batch.stdout.readline().split()
+                if len(header) != 3:
+                    raise self._missing(oid)
+                data = batch.stdout.read(int(header[2]))
+                batch.stdout.read(1)
+                yield data
+
+    def _missing(self, oid: str) -> InputError:
+        if self.ask("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"):
+            return InputError(
+                f"this partial clone lacks the file content {oid[:10]}, and twinrun never fetches",
+                "Fetch it first with `git diff BASE HEAD > /dev/null`, or clone without --filter.",
+            )
+        return InputError(
+            f"the repository lacks the object {oid[:10]}", "Check it with `git fsck`."
+        )
+
+
+def _not_a_checkout(folder: Path, problem: str) -> InputError:
+    if "not a git repository" in problem:
+        return InputError(
+            f"{folder} is not a Git repository",
+            "Run twinrun inside one, or create one with `git init`.",
+        )
+    first, *rest = problem.strip().removeprefix("fatal: ").splitlines() or [""]
+    remedy = " ".join(" ".join(rest).split()) or "Run twinrun inside a checkout."
+    return InputError(f"Git cannot use {folder}: {first}", remedy)

@@ -1,0 +1,134 @@
+"""Turn a scope and its refs into the two sources to compare."""
+
+from dataclasses import dataclass
+
+from twinrun.errors import InputError
+from twinrun.git.repository import Repository
+from twinrun.git.source import Source
+from twinrun.model.request import Scope
+
+_USUAL_NAMES = ("main", "master", "trunk", "develop", "development", "dev", "default", "devel")
+_INCOMING = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
+_UNSHALLOW = (
+    "Fetch the history with `git fetch --unshallow`; in GitHub Actions set `fetch-depth: 0`."
+)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    base: Source | None
+    head: Source
+    # The other parents of a merge or rebase in progress. What they had is not new either.
+    other_bases: tuple[Source, ...] = ()
+
+
+def resolve_scope(
+    repository: Repository, scope: Scope, base_ref: str | None = None, head_ref: str | None = None
+) -> Comparison:
+    _refuse_unused_refs(scope, base_ref, head_ref)
+    if scope is Scope.RANGE:
+        name = head_ref or "HEAD"
+        commit = resolve_commit(repository, name)
+        head = Source.of_commit(repository, commit, name)
+        return Comparison(_fork_point(repository, base_ref, [commit]), head)
+    if scope is Scope.FULL:
+        return Comparison(None, Source.of_working_tree(repository))
+    head = (Source.of_index if scope is Scope.INDEX else Source.of_working_tree)(repository)
+    if head.history is None:
+        if base_ref:
+            return Comparison(
+                Source.of_commit(repository, resolve_commit(repository, base_ref)), head
+            )
+        return Comparison(Source.empty(repository), head)
+    if scope is Scope.AUTO:
+        merging = _incoming(repository, "MERGE_HEAD")
+        return Comparison(_fork_point(repository, base_ref, [head.history, *merging]), head)
+    incoming = dict.fromkeys(commit for name in _INCOMING for commit in _incoming(repository, name))
+    others = tuple(Source.of_commit(repository, commit) for commit in incoming)
+    return Comparison(Source.of_commit(repository, head.history, "HEAD"), head, others)
+
+
+def resolve_commit(repository: Repository, ref: str) -> str:
+    if commit := repository.commit(ref):
+        return commit
+    if repository.is_shallow:
+        raise InputError(f"this shallow clone has no commit `{ref}`", _UNSHALLOW)
+    remedy = "Name a branch, tag or commit; `git branch -a` lists the branches."
+    raise InputError(f"`{ref}` is not a commit in this repository", remedy)
+
+
+def default_branches(repository: Repository) -> list[str]:
+    """The default branch, local and remote, as far as each exists. Empty if there is no other."""
+    listing = repository.ask(
+        "for-each-ref", "--format=%(refname) %(symref) %(HEAD)", "refs/heads", "refs/remotes"
+    )
+    refs, declared, current = [], {}, None
+    for line in (listing or "").splitlines():
+        ref, target, mark = line.split(" ", 2)
+        if target:
+            declared[ref.split("/")[2]] = _branch_name(target)
+        else:
+            refs.append(ref)
+        if mark == "*":
+            current = ref
+    names = {_branch_name(ref) for ref in refs}
+    known = [
+        declared.get("upstream"),
+        declared.get("origin"),
+        *declared.values(),
+        *_USUAL_NAMES[:2],
+    ]
+    name = next((name for name in known if name in names), None)
+    if name is None:
+        known = [repository.ask("config", "init.defaultBranch"), *_USUAL_NAMES]
+        name = next((name for name in known if name in names), None)
+    if name is None and len(names) > 1:
+        raise InputError(
+            f"cannot tell which is the default branch: {', '.join(sorted(names)[:8])}",
+            "Name it with --base-ref, or review what is not yet committed with --scope worktree.",
+        )
+    matching = [ref for ref in refs if name in (None, _branch_name(ref))]
+    # On the default branch itself, the change is what has not been pushed.
+    return [ref for ref in matching if ref != current] or matching
+
+
+def _fork_point(repository: Repository, base_ref: str | None, heads: list[str]) -> Source:
+    if base_ref:
+        label, bases = base_ref, [resolve_commit(repository, base_ref)]
+    elif bases := default_branches(repository):
+        label = bases[0].split("/", 2)[2]
+    elif repository.is_shallow:
+        raise InputError("this shallow clone has no branch to compare with", _UNSHALLOW)
+    else:
+        label, bases = "HEAD", heads[:1]
+    # Given several commits after the first, Git answers for a merge of them: the latest fork.
+    forks = [fork for head in heads if (fork := repository.ask("merge-base", head, *bases))]
+    if len(forks) > 1:
+        forks = (repository.ask("merge-base", "--independent", *forks) or "").split()
+    if forks:
+        return Source.of_commit(repository, forks[0], label)
+    if repository.is_shallow:
+        raise InputError(
+            f"this shallow clone does not reach the merge base with `{label}`", _UNSHALLOW
+        )
+    raise InputError(f"`{label}` shares no history with head", "Name another with --base-ref.")
+
+
+def _branch_name(ref: str) -> str:
+    return ref.split("/", 3 if ref.startswith("refs/remotes/") else 2)[-1]
+
+
+def _incoming(repository: Repository, name: str) -> list[str]:
+    file = repository.git_dir / name
+    # Git can leave REBASE_HEAD behind after the rebase has ended.
+    if name == "REBASE_HEAD" and not any(repository.git_dir.glob("rebase-*")):
+        return []
+    return file.read_text().split() if file.exists() else []
+
+
+def _refuse_unused_refs(scope: Scope, base_ref: str | None, head_ref: str | None) -> None:
+    if head_ref and scope is not Scope.RANGE:
+        raise InputError(f"--head-ref has no meaning with --scope {scope}", "Add --scope range.")
+    if base_ref and scope not in (Scope.AUTO, Scope.RANGE):
+        remedy = "Use --scope auto or --scope range."
+        raise InputError(f"--base-ref has no meaning with --scope {scope}", remedy)

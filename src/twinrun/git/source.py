@@ -1,0 +1,177 @@
+"""One version of a repository's files: a commit, the index or the working tree."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import groupby
+
+from twinrun import store
+from twinrun.errors import InputError
+from twinrun.git.repository import Repository
+from twinrun.git.tree import (
+    FILE,
+    SUBMODULE,
+    SYMLINK,
+    Entry,
+    Tree,
+    commit_tree,
+    index_tree,
+    working_tree,
+)
+from twinrun.model.report import SourceRecord
+
+_LONGEST_LINK_CHAIN = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    repository: Repository
+    label: str
+    tree: Tree
+    # Set only where the files are exactly this commit's.
+    commit: str | None = None
+    # The commit that this source is or builds on, from which versions are derived.
+    history: str | None = None
+    is_working_tree: bool = False
+    untracked: frozenset[str] = frozenset()
+    # By folder. The files of each are in `tree`; one whose commit is not local stays a link.
+    submodules: Mapping[str, Repository] = field(default_factory=dict)
+    overlay: Mapping[str, bytes] = field(default_factory=dict)
+    _recent: dict[str, bytes] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of_commit(cls, repository: Repository, commit: str, label: str | None = None) -> "Source":
+        tree = commit_tree(repository, commit)
+        return cls(repository, label or commit[:7], tree, commit, commit)._with_submodules()
+
+    @classmethod
+    def of_index(cls, repository: Repository) -> "Source":
+        tree, conflicts = index_tree(repository)
+        if conflicts:
+            raise InputError(
+                f"the index has unresolved conflicts, first in {conflicts[0]}",
+                "Resolve them and `git add` the files, or use --scope worktree.",
+            )
+        return cls(repository, "index", tree, history=repository.commit("HEAD"))._with_submodules()
+
+    @classmethod
+    def of_working_tree(cls, repository: Repository) -> "Source":
+        tree, untracked = working_tree(repository)
+        return cls(
+            repository,
+            "working tree",
+            tree,
+            history=repository.commit("HEAD"),
+            is_working_tree=True,
+            untracked=frozenset(untracked),
+        )._with_submodules()
+
+    @classmethod
+    def empty(cls, repository: Repository) -> "Source":
+        return cls(repository, "no commit yet", {})
+
+    @cached_property
+    def identity(self) -> str:
+        """The same for the same files, wherever they are."""
+        return self.digest(self.tree)
+
+    @property
+    def record(self) -> SourceRecord:
+        return SourceRecord(self.label, self.identity, self.commit)
+
+    def digest(self, paths: Iterable[str]) -> str:
+        """The identity of some of the files. Absent paths are passed over."""
+        tree = self.tree
+        listing = (f"{path}\0{' '.join(tree[path])}" for path in sorted(paths) if path in tree)
+        return store.digest(os.fsencode("\0".join(listing)))
+
+    def files(self, folder: str = ".") -> list[str]:
+        """Every path below a folder."""
+        if folder == ".":
+            return list(self.tree)
+        return [path for path in self.tree if path.startswith(f"{folder}/")]
+
+    def read(self, path: str) -> bytes | None:
+        """A file's bytes, or None if there is none. A link is followed only within the source."""
+        path = posixpath.normpath(path)
+        for _ in range(_LONGEST_LINK_CHAIN):
+            entry = self.tree.get(path)
+            if entry is None or entry.mode == SUBMODULE:
+                return None
+            if path not in self._recent:
+                if len(self._recent) > 2000:
+                    self._recent.clear()
+                self._recent.update(self.read_many([path]))
+            data = self._recent.get(path, b"")
+            if entry.mode != SYMLINK:
+                return data
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(data)))
+        return None
+
+    def read_many(self, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """Raw contents, in any order. That of a link is its target."""
+        stored = []
+        for path in paths:
+            if path in self.overlay:
+                yield path, self.overlay[path]
+            elif (data := self._read_checkout(path)) is not None:
+                yield path, data
+            elif self.tree[path].mode != SUBMODULE:
+                stored.append(path)
+        for folder, group in groupby(sorted(stored, key=self._submodule_of), self._submodule_of):
+            names = list(group)
+            repository = self.submodules.get(folder, self.repository)
+            yield from zip(names, repository.blobs(self.tree[n].oid for n in names), strict=True)
+
+    def with_files(self, files: Mapping[str, bytes | None]) -> "Source":
+        """This source with some files written or, where the content is None, removed."""
+        tree = {path: entry for path, entry in self.tree.items() if path not in files}
+        written = {path: data for path, data in files.items() if data is not None}
+        for path, data in written.items():
+            tree[path] = Entry(FILE, self.repository.blob_id(data))
+        return replace(self, tree=tree, commit=None, overlay={**self.overlay, **written})
+
+    @property
+    def is_checkout(self) -> bool:
+        """Whether the checkout holds exactly these files, so that they can run in place."""
+        return self.is_working_tree and not self.overlay
+
+    def _read_checkout(self, path: str) -> bytes | None:
+        if not self.is_working_tree:
+            return None
+        file = self.repository.root / path
+        try:
+            if file.is_symlink():
+                return os.fsencode(os.readlink(file))
+            return file.read_bytes()
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            # An untracked file that has gone is in no store. The closing check reports the move.
+            return b"" if path in self.untracked else None
+
+    def _submodule_of(self, path: str) -> str:
+        return max((f for f in self.submodules if path.startswith(f"{f}/")), key=len, default="")
+
+    def _with_submodules(self) -> "Source":
+        links = {path: entry for path, entry in self.tree.items() if entry.mode == SUBMODULE}
+        if not links:
+            return self
+        tree, submodules, untracked = dict(self.tree), {}, set(self.untracked)
+        for folder, link in links.items():
+            if inner := self._open_submodule(folder, link.oid):
+                del tree[folder]
+                tree |= {f"{folder}/{path}": entry for path, entry in inner.tree.items()}
+                untracked |= {f"{folder}/{path}" for path in inner.untracked}
+                submodules[folder] = inner.repository
+                submodules |= {f"{folder}/{path}": each for path, each in inner.submodules.items()}
+        return replace(self, tree=tree, submodules=submodules, untracked=frozenset(untracked))
+
+    def _open_submodule(self, folder: str, commit: str) -> "Source | None":
+        checkout = self.repository.root / folder
+        if not (checkout / ".git").exists():
+            return None
+        repository = Repository.find(checkout, nested=True)
+        if self.is_working_tree:
+            return Source.of_working_tree(repository)
+        return Source.of_commit(repository, commit) if repository.commit(commit) else None

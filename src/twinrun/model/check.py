@@ -1,0 +1,97 @@
+"""How a check went, apart from what it found."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from twinrun.model.finding import Observation, Origin
+
+
+class Status(StrEnum):
+    COMPLETED = "completed"
+    NOT_APPLICABLE = "not_applicable"
+    UNAVAILABLE = "unavailable"
+    FAILED = "failed"
+    TIMED_OUT = "timed_out"
+
+    @property
+    def is_conclusive(self) -> bool:
+        return self in (Status.COMPLETED, Status.NOT_APPLICABLE)
+
+
+class ExecutedOn(StrEnum):
+    HOST = "host"
+    SANDBOX = "sandbox"
+    TRUSTED_HOST = "trusted-host"
+
+
+class Tool(Struct, frozen=True):
+    name: str
+    version: str | None = None
+    # "project" for the project's own copy, "tool" for a tool environment.
+    environment: str = "project"
+
+
+class TestCounts(Struct, frozen=True):
+    __test__ = False
+
+    selected: int
+    total: int
+
+
+class ShardWork(Struct, frozen=True):
+    """What one shard did, so that a merge can prove that the shards add up to the whole."""
+
+    # A digest of every test id, the same on each shard.
+    suite: str
+    tests: tuple[str, ...] = ()
+    coverage_threshold: float | None = None
+    # By file, what coverage.py could measure and what ran: lines ("7") and branches ("7>9").
+    measurable: dict[str, tuple[str, ...]] = {}
+    covered: dict[str, tuple[str, ...]] = {}
+
+
+class Execution(Struct, frozen=True, kw_only=True):
+    status: Status = Status.COMPLETED
+    reason: str | None = None
+    remedy: str | None = None
+    # A few words for the summary line, such as "3 of 4 functions reached".
+    summary: str | None = None
+    tool: Tool | None = None
+    command: tuple[str, ...] = ()
+    configuration: tuple[str, ...] = ()
+    executed_on: ExecutedOn | None = None
+    tests: TestCounts | None = None
+    shard: ShardWork | None = None
+    # Counts of what was explored, so that silence does not read as proof.
+    explored: dict[str, int] = {}
+
+
+class Outcome(Execution, frozen=True, kw_only=True):
+    """What a check returns. One that stopped early keeps what it had seen."""
+
+    observations: tuple[Observation, ...] = ()
+    # A digest of the rules applied. Where the sides differ, a finding on head alone is unknown.
+    rules: str | None = None
+    # Files and symbols that this run could not judge, so it proves nothing about them as a base.
+    blind_spots: tuple[str, ...] = ()
+    # False when a second run might differ, as after a flaky test or one that used a service.
+    repeatable: bool = True
+    # True when what the check met makes it required, as contracts do.
+    makes_required: bool = False
+
+
+class CheckRecord(Execution, frozen=True, kw_only=True):
+    """One check of one project, in the report."""
+
+    id: str
+    project: str = "."
+    origin: Origin = Origin.PROJECT
+    required: bool = True
+    cached: bool = False
+    started: float = 0.0
+    seconds: float = 0.0
+
+    @property
+    def leaves_incomplete(self) -> bool:
+        return self.required and not self.status.is_conclusive

@@ -1,0 +1,16 @@
+"""Run programs with bounded time and output, and leave none of their processes behind."""
+
+from twinrun.process.child import Cancelled, Process, cancelling, run, start
+from twinrun.process.command import OUTPUT_LIMIT, Command, Completed, inherited_environment
+
+__all__ = [
+    "OUTPUT_LIMIT",
+    "Cancelled",
+    "Command",
+    "Completed",
+    "Process",
+    "cancelling",
+    "inherited_environment",
+    "run",
+    "start",
+]

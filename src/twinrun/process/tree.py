@@ -1,0 +1,71 @@
+"""End a child's whole process tree, even when twinrun itself is killed."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+# Each line lists the live groups. The input ends when twinrun does, however it does.
+_REAPER = 'while read -r line; do live=$line; done; for id in $live; do kill -9 "-$id"; done'
+
+
+def end_tree(leader: int, marker: str) -> None:
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
+        return
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)
+    if sys.platform == "linux":
+        for pid in _descendants(marker):
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, signal.SIGKILL)
+
+
+def _descendants(marker: str) -> list[int]:
+    """Those that left the group, as a daemon does, still carry the variable that marks it."""
+    found = []
+    wanted = marker.encode()
+    for name in os.listdir("/proc"):
+        if name.isdigit():
+            with contextlib.suppress(OSError), open(f"/proc/{name}/environ", "rb", 0) as file:
+                if wanted in file.read():
+                    found.append(int(name))
+    return found
+
+
+class Reaper:
+    """A small shell that outlives twinrun just long enough to end the groups that it left."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._groups: set[int] = set()
+        self._shell: subprocess.Popen[bytes] | None = None
+
+    def watch(self, group: int) -> None:
+        with self._lock:
+            self._groups.add(group)
+            self._send()
+
+    def forget(self, group: int) -> None:
+        with self._lock:
+            self._groups.discard(group)
+            self._send()
+
+    def _send(self) -> None:
+        if sys.platform == "win32":
+            return
+        with contextlib.suppress(OSError):
+            self._shell = self._shell or subprocess.Popen(
+                ["/bin/sh", "-c", _REAPER],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                env={},
+                start_new_session=True,
+            )
+            assert self._shell.stdin
+            self._shell.stdin.write(" ".join(map(str, self._groups)).encode() + b"\n")

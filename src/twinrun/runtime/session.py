@@ -1,0 +1,64 @@
+"""The one way to run something in a project's environment, wherever it may run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from typing import Protocol
+
+from twinrun.model.check import ExecutedOn
+from twinrun.process import Command, Completed, Process
+
+
+class Work(Enum):
+    """The rows of the trust table."""
+
+    OWN_CHECK = auto()
+    # A command read from the repository's prose, or a supplied reproduction.
+    SUPPLIED = auto()
+    CONTRACTS = auto()
+    # Inputs that twinrun generates, and mutants.
+    GENERATED = auto()
+
+
+@dataclass(frozen=True)
+class Trust:
+    """What this invocation allows. Nothing stored can set it."""
+
+    untrusted: bool = False
+    allow_host: bool = False
+    sandbox_only: bool = False
+
+
+class Session(Protocol):
+    """Paths are absolute, and the same for twinrun as for the commands, `root` excepted."""
+
+    @property
+    def executed_on(self) -> ExecutedOn: ...
+
+    @property
+    def root(self) -> Path:
+        """The repository's top, as commands see it. In the sandbox a copy is mounted there."""
+
+    @property
+    def directory(self) -> Path:
+        """The project's folder under `root`, where commands run by default."""
+
+    @property
+    def python(self) -> Path: ...
+
+    @property
+    def scratch(self) -> Path:
+        """A private folder that both twinrun and the commands can write."""
+
+    @property
+    def cache(self) -> Path:
+        """For tools' own caches. On the host it stays warm; in the sandbox it is thrown away."""
+
+    def run(self, command: Command, *, timeout: float | None) -> Completed:
+        """A bare program name is sought in the environment first, then on PATH."""
+
+    def start(self, command: Command) -> Process: ...
+
+    def write(self, files: Mapping[str, bytes]) -> None:
+        """Replace files of the throw-away copy, by path from `root`. Only in the sandbox."""

@@ -1,0 +1,151 @@
+"""Where twinrun keeps its state, and how state is locked and published."""
+
+import contextlib
+import functools
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+T = TypeVar("T")
+
+
+def cache_dir() -> Path:
+    """State that can be rebuilt: snapshots, environments, results."""
+    return _folder("cache", os.environ.get("TWINRUN_HOME"))
+
+
+def data_dir() -> Path:
+    """State that cannot: reports, records, the spending ledger."""
+    return _folder("data", os.environ.get("TWINRUN_HOME"))
+
+
+def repository_key(root: Path) -> str:
+    """A folder name for one checkout's state."""
+    readable = "".join(c if c.isascii() and c.isalnum() else "-" for c in root.name)[:32]
+    return f"{readable}-{digest(os.fsencode(root))[:10]}"
+
+
+def repository_cache(root: Path) -> Path:
+    return cache_dir() / "repositories" / repository_key(root)
+
+
+def repository_data(root: Path) -> Path:
+    return data_dir() / "repositories" / repository_key(root)
+
+
+def digest(value: object) -> str:
+    """A stable SHA-256 of bytes, or of anything that can be stored."""
+    data = value if isinstance(value, bytes) else _canonical(value)
+    return hashlib.sha256(data).hexdigest()
+
+
+def publish(path: Path, data: bytes, *, durable: bool = False) -> None:
+    """Write a file so that a reader sees all of it or none of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}.draft")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def save_cached(path: Path, value: object) -> None:
+    """Cache a value, with a checksum. One that cannot be written is simply not cached."""
+    with contextlib.suppress(OSError, UnicodeEncodeError):
+        body = msgspec.msgpack.encode(value)
+        publish(path, hashlib.sha256(body).digest() + body)
+
+
+def load_cached(path: Path, shape: type[T]) -> T | None:
+    """A cached value, or None if it is missing, damaged or of another shape."""
+    try:
+        data = path.read_bytes()
+        checksum, body = data[:32], memoryview(data)[32:]
+        if hashlib.sha256(body).digest() != checksum:
+            return None
+        return msgspec.msgpack.decode(body, type=shape)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Exclude other threads and processes. The system frees the lock if its holder is killed."""
+    with _file_lock(path).acquire(poll_interval=0.02):
+        yield
+
+
+def try_lock(path: Path) -> "BaseFileLock | None":
+    """Take a lock if it is free. The caller releases it."""
+    from filelock import Timeout
+
+    lock = _file_lock(path)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return None
+    return lock
+
+
+@contextlib.contextmanager
+def scratch_dir() -> Iterator[Path]:
+    """A private, empty folder for the length of the block."""
+    import tempfile
+
+    path = Path(tempfile.mkdtemp(prefix="twinrun-")).resolve()
+    try:
+        yield path
+    finally:
+        remove(path)
+
+
+def remove(path: Path) -> None:
+    """Remove a file, a link or a tree, read-only folders included. Links are never followed."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():
+        path.chmod(stat.S_IRWXU)
+        for child in path.iterdir():
+            remove(child)
+        path.rmdir()
+
+
+def _file_lock(path: Path) -> "BaseFileLock":
+    from filelock import FileLock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(path, thread_local=False)
+
+
+def _canonical(value: object) -> bytes:
+    plain = msgspec.to_builtins(value, order="deterministic", enc_hook=os.fspath)
+    try:
+        return msgspec.json.encode(plain)
+    except UnicodeEncodeError:  # A file name that is not UTF-8.
+        return ascii(plain).encode()
+
+
+@functools.cache
+def _folder(kind: str, home: str | None) -> Path:
+    if home:
+        return Path(home).expanduser().resolve() / kind
+    import platformdirs
+
+    find = platformdirs.user_cache_path if kind == "cache" else platformdirs.user_data_path
+    return find("twinrun", appauthor=False).resolve()

@@ -1,0 +1,153 @@
+"""Read the files that people type, however their editor saved them, within stated limits."""
+
+import codecs
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from twinrun.errors import InputError
+
+T = TypeVar("T")
+
+MAX_BYTES = 16 * 2**20
+MAX_NESTING = 100
+
+# UTF-32's little-endian mark begins with UTF-16's, so it goes first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}", "Check the path.") from None
+    if len(data) > limit:
+        raise _too_large(str(path), limit)
+    return data
+
+
+def decode(data: bytes, name: str, limit: int = MAX_BYTES) -> str:
+    """Text with "\\n" line ends, from UTF-8, UTF-16, UTF-32 or, failing those, Windows-1252."""
+    if len(data) > limit:
+        raise _too_large(name, limit)
+    encoding = _encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        if encoding != "utf-8":
+            message = f"{name} is not valid {encoding}: {error.reason}"
+            raise InputError(message, "Save it as UTF-8.") from None
+        text = data.decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+    return decode(read_bytes(path, limit), str(path), limit)
+
+
+def parse_toml(data: bytes, name: str, parse_float: Callable[[str], Any] = float) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        document = tomllib.loads(decode(data, name), parse_float=parse_float)
+    except RecursionError:
+        raise _too_deep(name) from None
+    except ValueError as error:
+        raise InputError(f"{name} is not valid TOML: {error}", "Correct that line.") from None
+    return _within_nesting(document, name)
+
+
+def parse_json(data: bytes, name: str, limit: int = MAX_BYTES) -> Any:
+    import json
+
+    try:
+        document = json.loads(decode(data, name, limit))
+    except RecursionError:
+        raise _too_deep(name) from None
+    except ValueError as error:
+        raise InputError(f"{name} is not valid JSON: {error}", "Correct that line.") from None
+    return _within_nesting(document, name)
+
+
+def parse_yaml(data: bytes, name: str) -> Any:
+    import yaml
+
+    try:
+        # The C loader is faster, but deep nesting overflows its stack.
+        document = yaml.safe_load(decode(data, name))
+    except RecursionError:
+        raise _too_deep(name) from None
+    except (yaml.YAMLError, ValueError) as error:
+        problem = " ".join(str(error).split())
+        raise InputError(f"{name} is not valid YAML: {problem}", "Correct that line.") from None
+    return _within_nesting(document, name)
+
+
+def convert(document: object, shape: type[T], name: str) -> T:
+    """Check a parsed document against a type. An unknown key's error suggests the nearest one."""
+    try:
+        return msgspec.convert(document, shape)
+    except msgspec.ValidationError as error:
+        problem = str(error).replace("`$.", "`").replace("`$[", "`[")
+        unknown = re.match(r"Object contains unknown field `(.*?)`(?: - at (.*))?", problem)
+        if not unknown:
+            raise InputError(f"{name}: {problem}", "Correct that value.") from None
+        where = f" in {unknown[2]}" if unknown[2] else ""
+        remedy = suggest(unknown[1], _keys_of(shape)) or "Remove it."
+        raise InputError(f"{name}: unknown key `{unknown[1]}`{where}", remedy) from None
+
+
+def suggest(word: str, known: set[str]) -> str:
+    import difflib
+
+    nearest = difflib.get_close_matches(word, sorted(known - {word}), n=1)
+    return f"Did you mean `{nearest[0]}`?" if nearest else ""
+
+
+def _keys_of(shape: object) -> set[str]:
+    definitions = msgspec.json.schema(shape).get("$defs", {})
+    return {key for schema in definitions.values() for key in schema.get("properties", ())}
+
+
+def _encoding(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    if len(data) >= 2 and (data[0] == 0) != (data[1] == 0):
+        return "utf-16-be" if data[0] == 0 else "utf-16-le"
+    return "utf-8"
+
+
+def _within_nesting(document: T, name: str) -> T:
+    level: list[Any] = [document]
+    for _ in range(MAX_NESTING):
+        # By identity, so that YAML aliases cannot multiply the work.
+        containers = {id(node): node for node in level if isinstance(node, dict | list)}
+        if not containers:
+            return document
+        level = [
+            child
+            for node in containers.values()
+            for child in (node.values() if isinstance(node, dict) else node)
+        ]
+    raise _too_deep(name)
+
+
+def _too_large(name: str, limit: int) -> InputError:
+    return InputError(
+        f"{name} is larger than {limit / 2**20:g} MiB", "Check that it is the right file."
+    )
+
+
+def _too_deep(name: str) -> InputError:
+    return InputError(f"{name} nests more than {MAX_NESTING} levels deep", "Flatten it.")

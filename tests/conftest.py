@@ -1,0 +1,73 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import uv
+
+from support.projects import MANIFEST, SOURCES
+from support.repo import Repo
+
+
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory):
+    """A folder that all the workers of one run share."""
+    base = tmp_path_factory.getbasetemp()
+    return base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+
+@pytest.fixture(scope="session")
+def user_env(tmp_path_factory, shared):
+    """A user's shell: the managers and a Python on PATH, and none of this run's own variables."""
+    programs = tmp_path_factory.mktemp("bin")
+    (programs / "uv").symlink_to(uv.find_uv_bin())
+    python = Path(sys.base_prefix, "bin", "python{}.{}".format(*sys.version_info))
+    for name in ("python3", python.name):
+        (programs / name).symlink_to(python)
+    managers = Path(__file__).parent.parent / ".tools/bin"
+    own = str(Path(sys.executable).parent)
+    path = [folder for folder in os.environ["PATH"].split(os.pathsep) if folder != own]
+    private = ("GIT_", "PYTEST_", "PYTHON", "VIRTUAL_ENV", "TWINRUN_HOME", "GITHUB_", "GH_")
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(private) or name.startswith("GIT_SSL")
+    }
+    gitconfig = programs.parent / "gitconfig"
+    gitconfig.write_text("[user]\nname = Test\nemail = test@example.invalid\n")
+    return kept | {
+        "PATH": os.pathsep.join([str(programs), str(managers), *path]),
+        "TWINRUN_HOME": str(shared / "twinrun-home"),
+        "GIT_CONFIG_GLOBAL": str(gitconfig),
+        "UV_PYTHON_DOWNLOADS": "never",
+    }
+
+
+@pytest.fixture
+def repo(tmp_path, user_env):
+    """A repository with no commit, on main."""
+    own = {
+        "HATCH_DATA_DIR": str(tmp_path / "hatch"),
+        "POETRY_VIRTUALENVS_PATH": str(tmp_path / "poetry"),
+    }
+    made = Repo(tmp_path / "repo", user_env | own)
+    made.root.mkdir()
+    made.git("init", "--quiet", "--initial-branch=main")
+    return made
+
+
+@pytest.fixture(scope="session")
+def locked_library(tmp_path_factory, user_env):
+    template = Repo(tmp_path_factory.mktemp("library"), user_env)
+    template.write(SOURCES | {"pyproject.toml": MANIFEST})
+    template.sh("uv", "lock", "--quiet")
+    return template.root
+
+
+@pytest.fixture
+def library(repo, locked_library):
+    """A committed uv project with a lock, no environment, and one old ruff finding."""
+    shutil.copytree(locked_library, repo.root, dirs_exist_ok=True)
+    repo.commit()
+    return repo

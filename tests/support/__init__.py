@@ -1,0 +1,1 @@
+"""What the tests share: real repositories, small projects, and the CLI as a subprocess."""
