@@ -1,0 +1,16 @@
+"""GitHub: its API, its pull requests, and a private Git cache of their exact commits."""
+
+from twinrun.forge.client import GitHub, GitHubError, ReadOnlyTokenError, connect
+from twinrun.forge.mirror import Mirror
+from twinrun.forge.pulls import PullRequest, fetch_pull, resolve_pull
+
+__all__ = [
+    "GitHub",
+    "GitHubError",
+    "Mirror",
+    "PullRequest",
+    "ReadOnlyTokenError",
+    "connect",
+    "fetch_pull",
+    "resolve_pull",
+]
