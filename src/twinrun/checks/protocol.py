@@ -34,6 +34,8 @@ class Task:
     alongside: frozenset[str] = frozenset()
     use_cache: bool = True
     durations: Path | None = None
+    # On head only: the other side, for a check that must ask it something in the middle of its run.
+    base: Side | None = None
 
 
 class Check:
