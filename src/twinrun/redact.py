@@ -1,6 +1,7 @@
 """Keep credentials out of everything that is stored or shown."""
 
 import base64
+import contextlib
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -23,7 +24,7 @@ _HOLDS_NO_SECRET = re.compile(
 )
 _URL_USER = re.compile(r"(?<=://)([^\s/@:]{0,256})(?::([^\s/@]{0,2048}))?@")
 _KNOWN_SHAPES = re.compile(
-    r"\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|pypi-AgE[\w-]{30,}"
+    r"(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|pypi-AgE[\w-]{30,}"
     r"|sk-(?:ant|proj|or)-[\w-]{20,}|AKIA[0-9A-Z]{16}|xox[abprs]-[\w-]{10,})"
     r"|(?<=Authorization: Bearer )[\w.~+/=-]{8,}|(?<=Authorization: Basic )[\w+/=]{8,}"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\sA-Za-z0-9+/=]*(?:-----END [A-Z ]{0,40}-----)?"
@@ -71,6 +72,12 @@ class Redactor:
 
     def value(self, value: T) -> T:
         """Mask every string inside a value. What holds no secret is returned as it is."""
+        if not isinstance(value, str):
+            # One search of the packed value is far quicker than a walk, and nearly always enough.
+            with contextlib.suppress(TypeError, UnicodeEncodeError):
+                packed = msgspec.msgpack.encode(value).decode(errors="replace")
+                if self.text(packed) == packed:
+                    return value
         masked: T = self._walk(value)
         return masked
 

@@ -93,7 +93,7 @@ class Repo:
         # pytest shows this when the test fails.
         print(ascii(args), result.code, result.stdout[:8000], result.stderr, sep="\n")
         assert "Traceback (most recent call last)" not in result.stderr
-        assert "hit a bug" not in result.stderr
+        assert "hit a bug" not in result.stdout + result.stderr
         return result
 
     def review(self, *args, depth="quick", **options):

@@ -22,21 +22,26 @@ PROJECT_CHECKS = {
     "unittest": "unittest",
 }
 
-# Supplemental checks run from their depth on.
+# Supplemental checks run from their depth on. Findings of one severity keep this order.
 SUPPLEMENTAL_CHECKS = {
     "suppressions": ("suppressions", Depth.QUICK),
     "security": ("security", Depth.STANDARD),
     "contracts": ("contracts", Depth.STANDARD),
-    "old-tests": ("old_tests", Depth.STANDARD),
-    "public-api": ("public_api", Depth.STANDARD),
-    "diff-coverage": ("diff_coverage", Depth.STANDARD),
-    "behavior": ("behavior", Depth.STANDARD),
     "http-api": ("http_api", Depth.STANDARD),
+    "public-api": ("public_api", Depth.STANDARD),
+    "behavior": ("behavior", Depth.STANDARD),
+    "old-tests": ("old_tests", Depth.STANDARD),
+    "diff-coverage": ("diff_coverage", Depth.STANDARD),
     "mutation": ("mutation", Depth.DEEP),
 }
 
 
 def load_check(name: str) -> Check:
-    module = PROJECT_CHECKS.get(name) or SUPPLEMENTAL_CHECKS[name][0]
+    """A check of either table, or "command", which runs those of the configuration."""
+    module = (
+        SUPPLEMENTAL_CHECKS[name][0]
+        if name in SUPPLEMENTAL_CHECKS
+        else PROJECT_CHECKS.get(name, name)
+    )
     check: Check = import_module(f"{__name__}.{module}").CHECK
     return check

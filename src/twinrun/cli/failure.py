@@ -1,12 +1,10 @@
 """Tell the user what went wrong, and what to do next."""
 
-import contextlib
 import errno
-import traceback
 
 import click
 
-from twinrun import store
+from twinrun.crash import save_traceback
 from twinrun.errors import TwinrunError
 from twinrun.redact import redact
 from twinrun.render.text import plain
@@ -22,16 +20,7 @@ def explain(error: Exception) -> None:
         message = str(error)
         remedy = "Check that path. twinrun keeps its own state under TWINRUN_HOME."
     else:
-        message, remedy = f"twinrun hit a bug: {error!r}", _save_traceback(error)
+        message, remedy = f"twinrun hit a bug: {error!r}", save_traceback(error)
     click.echo(f"{click.style('error:', fg='red', bold=True)} {plain(redact(message))}", err=True)
     if remedy:
         click.echo(f"  {plain(redact(remedy))}", err=True)
-
-
-def _save_traceback(error: Exception) -> str:
-    log = store.cache_dir() / "crash.log"
-    with contextlib.suppress(OSError):
-        text = redact("".join(traceback.format_exception(error)))
-        store.publish(log, text.encode(errors="backslashreplace"))
-        return f"Please report it, with {log}."
-    return "Please report it."

@@ -18,11 +18,14 @@ from twinrun.git.tree import (
     Tree,
     commit_tree,
     index_tree,
+    touched_since,
     working_tree,
 )
 from twinrun.model.report import SourceRecord
 
 _LONGEST_LINK_CHAIN = 20
+_MOST_RECENT = 2000
+_CODE = (".py", ".pyi", ".pyx", ".c", ".h", ".cpp", ".rs", ".toml", ".cfg", ".ini", ".lock")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,7 @@ class Source:
     history: str | None = None
     is_working_tree: bool = False
     untracked: frozenset[str] = frozenset()
+    read_at: int = 0
     # By folder. The files of each are in `tree`; one whose commit is not local stays a link.
     submodules: Mapping[str, Repository] = field(default_factory=dict)
     overlay: Mapping[str, bytes] = field(default_factory=dict)
@@ -58,7 +62,7 @@ class Source:
 
     @classmethod
     def of_working_tree(cls, repository: Repository) -> "Source":
-        tree, untracked = working_tree(repository)
+        tree, untracked, read_at = working_tree(repository)
         return cls(
             repository,
             "working tree",
@@ -66,6 +70,7 @@ class Source:
             history=repository.commit("HEAD"),
             is_working_tree=True,
             untracked=frozenset(untracked),
+            read_at=read_at,
         )._with_submodules()
 
     @classmethod
@@ -100,15 +105,18 @@ class Source:
             entry = self.tree.get(path)
             if entry is None or entry.mode == SUBMODULE:
                 return None
-            if path not in self._recent:
-                if len(self._recent) > 2000:
+            if (data := self._recent.get(path)) is None:
+                if len(self._recent) > _MOST_RECENT:
                     self._recent.clear()
-                self._recent.update(self.read_many([path]))
-            data = self._recent.get(path, b"")
+                data = self._recent[path] = dict(self.read_many([path]))[path]
             if entry.mode != SYMLINK:
                 return data
             path = posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(data)))
         return None
+
+    def prefetch(self, paths: Iterable[str]) -> None:
+        """Fetch in one call to Git what is about to be read file by file."""
+        self._recent.update(self.read_many([path for path in paths if path not in self._recent]))
 
     def read_many(self, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
         """Raw contents, in any order. That of a link is its target."""
@@ -137,6 +145,22 @@ class Source:
     def is_checkout(self) -> bool:
         """Whether the checkout holds exactly these files, so that they can run in place."""
         return self.is_working_tree and not self.overlay
+
+    def moved(self) -> list[str]:
+        """The files of the working tree that no longer are as they were read."""
+        if not self.is_working_tree:
+            return []
+        # An untracked file that is not code may be a log that the tests rewrite on each run.
+        watched = (p for p in self.tree if p not in self.untracked or p.endswith(_CODE))
+        touched = touched_since(self.repository, watched, self.read_at)
+        if all(self._is_as_read(path) for path in touched):
+            return []
+        now = Source.of_working_tree(self.repository).tree
+        return [path for path in touched if now.get(path) != self.tree[path]]
+
+    def _is_as_read(self, path: str) -> bool:
+        data = self._read_checkout(path)
+        return data is not None and self.repository.blob_id(data) == self.tree[path].oid
 
     def _read_checkout(self, path: str) -> bytes | None:
         if not self.is_working_tree:

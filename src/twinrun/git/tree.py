@@ -3,7 +3,8 @@
 import os
 import re
 import stat
-from collections.abc import Mapping
+import time
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from twinrun.git.repository import Repository
@@ -34,6 +35,8 @@ _STAGED = re.compile(
     rb"\s+ctime: (\d+):(\d+)\s+mtime: (\d+):(\d+)\s+dev:.*\s+uid:.*\s+size: (\d+)\s+flags: (\w+)\n"
 )
 _INTENT_TO_ADD, _SKIP_WORKTREE = 1 << 29, 1 << 30
+# Some file systems keep times in whole seconds, or in twos.
+_CLOCK_SLACK = 2 * 10**9
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 # Never source, even where no ignore file says so.
 _DEBRIS = re.compile(r"(^|/)(__pycache__/|\.env$|\.coverage$|[^/]+\.egg-info/)")
@@ -56,8 +59,9 @@ def index_tree(repository: Repository) -> tuple[dict[str, Entry], list[str]]:
     return tree, [path for path, staged in index.items() if staged.in_conflict]
 
 
-def working_tree(repository: Repository) -> tuple[dict[str, Entry], set[str]]:
-    """Tracked and untracked files as they are now, and which of them are untracked."""
+def working_tree(repository: Repository) -> tuple[dict[str, Entry], set[str], int]:
+    """Tracked and untracked files as they are now, which are untracked, and when they were read."""
+    read_at = time.time_ns()
     index = _read_index(repository)
     untracked = _untracked(repository)
     # A file changed in the same instant as the index was written can hide behind its old times.
@@ -79,7 +83,17 @@ def working_tree(repository: Repository) -> tuple[dict[str, Entry], set[str]]:
             if staged and tree[path] != staged.entry:
                 touched.append(path)
     tree |= _undo_checkout_conversions(repository, {path: tree[path] for path in touched}, index)
-    return tree, set(untracked)
+    return tree, set(untracked), read_at
+
+
+def touched_since(repository: Repository, paths: Iterable[str], moment: int) -> list[str]:
+    """The files that are gone, or that may have been written after a moment."""
+    folders = _RealFolders(str(repository.root))
+    return [
+        path
+        for path in paths
+        if (found := folders.lstat(path)) is None or found.st_ctime_ns >= moment - _CLOCK_SLACK
+    ]
 
 
 def is_lfs_pointer(data: bytes) -> bool:

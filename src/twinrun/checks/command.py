@@ -1,0 +1,106 @@
+"""A command of the project's own, from the configuration: an exit status and bounded output."""
+
+import re
+import shlex
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from twinrun.checks.protocol import SnapshotCheck, Task
+from twinrun.model.check import Outcome, Status
+from twinrun.model.finding import Confidence, Observation
+from twinrun.process import Command, Completed, inherited_environment
+from twinrun.runtime.session import Session
+from twinrun.runtime.side import Side
+from twinrun.store import digest
+
+# What a shell answers for a program that it cannot find or run.
+_NOT_RUN = (126, 127)
+# What differs between two runs that fail in the same way.
+_INCIDENTAL = re.compile(
+    r"0x[0-9a-f]{6,}|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
+    r"|\d{4}-\d\d-\d\d[T ][\d:.,]+|\b\d\d?:\d\d:\d\d[.,\d]*|\b\d+(?:\.\d+)? ?(?:m?s|sec\w*)\b"
+    r"|(?<=line )\d+|(?<=\w):\d+(?::\d+)?(?=[:\s]|$)|(?<=pid[ =:])\d+|/tmp/[\w./-]+",
+    re.IGNORECASE,
+)
+# Set anew by each shell or terminal, and read by no check.
+_VOLATILE_VARIABLES = {"_", "OLDPWD", "PWD", "SHLVL", "COLUMNS", "LINES"}
+
+
+class CustomCommand(SnapshotCheck):
+    is_analyzer = False
+
+    def run(self, side: Side, task: Task) -> Outcome:
+        settings = task.settings
+        with side.session() as session, side.turn(settings.parallel):
+            argv = (*self._program(side, task), *(settings.args or ()))
+            command = Command(argv, session.directory / (settings.cwd or ""), settings.env or {})
+            completed = session.run(command, timeout=self.timeout(task))
+            status, reason, remedy = self._status(completed, task)
+            failed = status is Status.COMPLETED and not completed.ok
+            return Outcome(
+                status=status,
+                reason=reason,
+                remedy=remedy,
+                command=argv,
+                executed_on=session.executed_on,
+                observations=(_observe(argv, completed, session),) if failed else (),
+            )
+
+    def inputs(self, side: Side, task: Task) -> object | None:
+        if task.settings.inputs is None:
+            return None
+        patterns = [side.path(pattern.rstrip("/") or ".") for pattern in task.settings.inputs]
+        files = [path for path in side.source.tree if any(_matches(path, p) for p in patterns)]
+        if not files:
+            # Ignored files are not source, so there would be nothing to notice a change by.
+            return None
+        variables = {
+            n: v for n, v in inherited_environment().items() if n not in _VOLATILE_VARIABLES
+        }
+        return side.source.digest(files), side.identity(), digest(variables)
+
+    def _program(self, side: Side, task: Task) -> tuple[str, ...]:
+        return task.settings.command or ()
+
+    def _status(self, completed: Completed, task: Task) -> tuple[Status, str | None, str | None]:
+        if completed.timed_out:
+            reason = f"stopped after {self.timeout(task):g} s"
+            return Status.TIMED_OUT, reason, f"Raise `timeout` under [checks.{task.id}]."
+        if completed.exit_code in _NOT_RUN:
+            reason = completed.excerpt(1) or f"exit status {completed.exit_code}"
+            return Status.UNAVAILABLE, reason, "Install the program, or correct the command."
+        if completed.exit_code < 0 or completed.exit_code in (134, 137, 139):
+            reason = f"ended by signal {abs(completed.exit_code) % 128}"
+            return Status.FAILED, reason, "Run the command by hand to see why it crashed."
+        return Status.COMPLETED, None, None
+
+
+def _observe(argv: tuple[str, ...], completed: Completed, session: Session) -> Observation:
+    output = _INCIDENTAL.sub("#", _without_places(completed.output, session))
+    return Observation(
+        message=f"`{shlex.join(argv)}` exited with status {completed.exit_code}",
+        rule="exit-status",
+        detail=_without_places(completed.excerpt(), session) or None,
+        confidence=Confidence.CONFIRMED,
+        signature=digest([completed.exit_code, sorted(output.splitlines())]),
+    )
+
+
+def _without_places(text: str, session: Session) -> str:
+    """Each side runs in its own folder and environment, which must not tell them apart."""
+    text = re.sub(r"[^\s\"']+/site-packages/", "", text)
+    environment = Path(session.python).parent
+    return (
+        text.replace(f"{environment}/", "")
+        .replace(f"{session.root}/", "")
+        .replace(str(session.root), ".")
+    )
+
+
+def _matches(path: str, pattern: str) -> bool:
+    # `**/` may stand for no folder at all, and a folder for all that is below it.
+    spellings = (pattern, pattern.replace("**/", ""), f"{pattern}/*")
+    return pattern == "." or any(fnmatchcase(path, spelling) for spelling in spellings)
+
+
+CHECK = CustomCommand()

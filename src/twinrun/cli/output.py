@@ -1,0 +1,84 @@
+"""Where a report goes, and in which format."""
+
+import functools
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from twinrun.cli.options import Decorated, json_option, stacked
+from twinrun.errors import InputError
+from twinrun.model.report import Report
+from twinrun.render import formats, terminal
+
+
+@dataclass(frozen=True)
+class Output:
+    format: str | None
+    file: Path | None
+    show_existing: bool
+    timings: bool
+
+    def write(self, report: Report) -> None:
+        """With a file, the format is the file's, and the terminal still gets its report."""
+        name = self.format or ("json" if self.file else "terminal")
+        if self.file is None:
+            click.echo(self._render(report, name, wants_colour()), color=True)
+            return
+        text = self._render(report, name, colour=False)
+        # --json promises JSON on stdout, whatever else is written.
+        shown = text if self.format == "json" else self._render(report, "terminal", wants_colour())
+        click.echo(shown, color=True)
+        self.file.write_bytes(f"{text}\n".encode(errors="backslashreplace"))
+
+    def _render(self, report: Report, name: str, colour: bool) -> str:
+        if name != "terminal":
+            return formats.render(report, name)
+        return terminal.render(
+            report, colour=colour, show_existing=self.show_existing, timings=self.timings
+        )
+
+
+def wants_colour() -> bool:
+    if os.environ.get("NO_COLOR"):
+        return False
+    return sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+
+
+_options = stacked(
+    json_option,
+    click.option("--format", "format_name", type=click.Choice(formats.FORMATS), help="The format."),
+    click.option(
+        "--out",
+        type=click.Path(path_type=Path, dir_okay=False, writable=True),
+        help="Save the report in this file: as JSON, unless --format says otherwise.",
+    ),
+    click.option("--show-existing", is_flag=True, help="List every finding, old ones too."),
+    click.option("--timings", is_flag=True, help="Say where the time went."),
+)
+
+
+def output_options(function: Decorated) -> Decorated:
+    """Pass `output`."""
+
+    @functools.wraps(function)
+    def collect(
+        *args: Any,
+        as_json: bool,
+        format_name: str | None,
+        out: Path | None,
+        show_existing: bool,
+        timings: bool,
+        **kwargs: Any,
+    ) -> Any:
+        if as_json and format_name not in (None, "json"):
+            raise InputError(f"--json and --format {format_name} disagree", "Give one of them.")
+        if out and not out.absolute().parent.is_dir():
+            raise InputError(f"cannot write {out}: its folder does not exist", "Create the folder.")
+        output = Output("json" if as_json else format_name, out, show_existing, timings)
+        return function(*args, output=output, **kwargs)
+
+    return _options(collect)

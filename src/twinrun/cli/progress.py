@@ -1,0 +1,83 @@
+"""Progress on a terminal: what is running, and findings as they arrive."""
+
+import contextlib
+import os
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+
+from twinrun.model.check import CheckRecord
+from twinrun.model.finding import Change, Finding
+from twinrun.redact import redact
+from twinrun.render.terminal import finding_line
+from twinrun.render.text import one_line
+from twinrun.review import Listener
+
+# A review that ends sooner shows no flicker, and never pays for importing rich.
+_QUIET_SECONDS = 0.3
+_MOST_FINDINGS = 12
+
+
+class _Progress(Listener):
+    def __init__(self) -> None:
+        self._done = threading.Event()
+        self._running: list[str] = []
+        self._activity = ""
+        self._findings: list[str] = []
+
+    def working(self, what: str) -> None:
+        self._activity = what
+
+    def check_started(self, name: str) -> None:
+        self._running.append(name)
+
+    def check_finished(self, name: str, record: CheckRecord, findings: Sequence[Finding]) -> None:
+        self._running.remove(name)
+        self._activity = ""
+        new = [finding for finding in findings if finding.change is not Change.EXISTING]
+        self._findings += [finding_line(finding) for finding in redact(new[:_MOST_FINDINGS])]
+
+    def show(self) -> None:
+        if self._done.wait(_QUIET_SECONDS):
+            return
+        from rich.console import Console, Group
+        from rich.live import Live
+        from rich.spinner import Spinner
+        from rich.text import Text
+
+        console = Console(stderr=True, color_system=None if os.environ.get("NO_COLOR") else "auto")
+        spinner = Spinner("dots")
+        with Live(
+            console=console,
+            transient=True,
+            auto_refresh=False,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        ) as live:
+            while not self._done.wait(0.1):
+                doing = filter(None, (", ".join(self._running), self._activity))
+                spinner.text = Text(one_line(" · ".join(doing)) or "reviewing")
+                found = (
+                    Text.from_ansi(line, no_wrap=True, overflow="ellipsis")
+                    for line in self._findings[:_MOST_FINDINGS]
+                )
+                live.update(Group(*found, spinner), refresh=True)
+
+    def stop(self) -> None:
+        self._done.set()
+
+
+@contextlib.contextmanager
+def progress() -> Iterator[Listener]:
+    """Silent unless stderr is a terminal. What it drew is gone when the block ends."""
+    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        yield Listener()
+        return
+    listener = _Progress()
+    painter = threading.Thread(target=listener.show, daemon=True)
+    painter.start()
+    try:
+        yield listener
+    finally:
+        listener.stop()
+        painter.join()

@@ -1,0 +1,149 @@
+"""`twinrun review`."""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from twinrun.cli.options import selection_options
+from twinrun.cli.output import Output, output_options
+from twinrun.cli.progress import progress
+from twinrun.cli.trust_options import trust_options
+from twinrun.config import Config
+from twinrun.errors import InputError
+from twinrun.git import Repository
+from twinrun.model.request import Depth, Request, Scope, Shard
+from twinrun.review import Options, run_review
+from twinrun.review.saved import remember
+from twinrun.runtime.session import Trust
+
+if TYPE_CHECKING:
+    from twinrun.validation import Suspicion
+
+EXAMPLES = """\b
+Examples:
+  twinrun review                                this branch, with what is not yet committed
+  twinrun review --depth quick --scope index    what is staged, by the project's own checks
+  twinrun review --base-ref HEAD~1              the last commit, and what followed it
+  twinrun review src/app/cart.py                one file, whether or not it changed
+  twinrun review --expect-same-behavior         check a refactoring
+  twinrun review --untrusted --scope range --head-ref stranger
+
+\b
+Exit status: 0 pass or nothing changed, 1 blocking findings, 2 usage error, 3 incomplete.
+"""
+
+_FILE = click.Path(path_type=Path, dir_okay=False)
+
+
+def _shard(_context: click.Context, _option: click.Parameter, value: str | None) -> Shard | None:
+    if value is None:
+        return None
+    match = re.fullmatch(r"(\d{1,4})/(\d{1,4})", value)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter("write it as I/N, with I from 1 to N, such as 2/4.")
+    return Shard(int(match[1]), int(match[2]))
+
+
+@click.command(epilog=EXAMPLES)
+@click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(path_type=Path))
+@click.option(
+    "--scope",
+    type=click.Choice([scope.value for scope in Scope]),
+    default="auto",
+    help="auto: this branch and the working tree. worktree: what is not committed. "
+    "index: what is staged. range: two commits. full: everything.",
+)
+@click.option("--base-ref", metavar="REF", help="Compare with the merge base of this commit.")
+@click.option("--head-ref", metavar="REF", help="The commit to review, with --scope range.")
+@click.option(
+    "--depth",
+    type=click.Choice([depth.value for depth in Depth]),
+    default="standard",
+    help="quick: the project's own checks. standard: also run both sides against each other. "
+    "deep: also mutants, and a longer search.",
+)
+@click.option("--check", "checks", metavar="ID", multiple=True, help="Run just this check.")
+@click.option("--expect-same-behavior", is_flag=True, help="Block on any change in behavior.")
+@click.option("--suspicions", type=_FILE, help="Your own findings, as JSON, to be tested.")
+@click.option("--untrusted", is_flag=True, help="Run all of head's code in the sandbox.")
+@click.option(
+    "--enforcement",
+    type=click.Choice(["enforce", "shadow"]),
+    default="enforce",
+    help="shadow: exit 0 whatever the verdict.",
+)
+@output_options
+@click.option("--all-tests", is_flag=True, help="Run every test, not only those it can reach.")
+@click.option("--no-cache", is_flag=True, help="Use no result of an earlier review.")
+@click.option("--jobs", "-j", type=click.IntRange(1, 256), metavar="N", help="Checks at a time.")
+@click.option("--shard", metavar="I/N", callback=_shard, help="Run part I of N; see report merge.")
+@click.option("--durations", type=_FILE, help="Test durations by which to balance the shards.")
+@selection_options
+@trust_options
+def command(
+    *,
+    paths: tuple[Path, ...],
+    scope: str,
+    base_ref: str | None,
+    head_ref: str | None,
+    depth: str,
+    checks: tuple[str, ...],
+    expect_same_behavior: bool,
+    suspicions: Path | None,
+    untrusted: bool,
+    enforcement: str,
+    output: Output,
+    all_tests: bool,
+    no_cache: bool,
+    jobs: int | None,
+    shard: Shard | None,
+    durations: Path | None,
+    overrides: Config,
+    trust: Trust,
+) -> int:
+    """Run the project before and after a change, and report what the change broke."""
+    repository = Repository.find(Path.cwd())
+    request = Request(
+        scope=Scope(scope),
+        depth=Depth(depth),
+        base_ref=base_ref,
+        head_ref=head_ref,
+        paths=tuple(_from_root(path, repository) for path in paths),
+        checks=tuple(name for value in checks for name in value.split(",")),
+        shard=shard,
+        all_tests=all_tests,
+        expect_same_behavior=expect_same_behavior,
+        untrusted=untrusted,
+    )
+    with progress() as listener:
+        options = Options(
+            overrides=overrides,
+            trust=trust,
+            suspicions=_read_suspicions(suspicions) if suspicions else (),
+            jobs=jobs,
+            use_cache=not no_cache,
+            durations=durations and durations.absolute(),
+            listener=listener,
+        )
+        report = run_review(repository, request, options)
+    remember(repository, report, overrides)
+    output.write(report)
+    return 0 if enforcement == "shadow" else report.verdict.exit_code
+
+
+def _from_root(path: Path, repository: Repository) -> str:
+    # A link is reviewed as itself, so only its folder is resolved.
+    absolute = Path(os.path.abspath(path))
+    real = absolute.resolve() if absolute.is_dir() else absolute.parent.resolve() / absolute.name
+    if not real.is_relative_to(repository.root):
+        raise InputError(f"{path} is outside the repository", f"Name a path in {repository.root}.")
+    return real.relative_to(repository.root).as_posix()
+
+
+def _read_suspicions(file: Path) -> "tuple[Suspicion, ...]":
+    from twinrun.validation import read_suspicions
+
+    return read_suspicions(file)

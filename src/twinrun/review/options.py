@@ -1,0 +1,44 @@
+"""How a review runs, as opposed to what it reviews."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from twinrun.config import Config
+from twinrun.git import Source
+from twinrun.model.check import CheckRecord
+from twinrun.model.finding import Finding
+from twinrun.runtime.session import Trust
+
+if TYPE_CHECKING:
+    from twinrun.validation import Suspicion
+
+
+class Listener:
+    """Hears of a review's progress, from any thread. This one says nothing."""
+
+    def working(self, what: str) -> None:
+        pass
+
+    def check_started(self, name: str) -> None:
+        pass
+
+    def check_finished(self, name: str, record: CheckRecord, findings: Sequence[Finding]) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class Options:
+    # Flags and --project-config, which beat the repository's configuration.
+    overrides: Config = field(default_factory=Config)
+    trust: Trust = field(default_factory=Trust)
+    # Where an untrusted review takes its configuration and dependencies. By default, base.
+    policy: Source | None = None
+    suspicions: tuple[Suspicion, ...] = ()
+    jobs: int | None = None
+    use_cache: bool = True
+    durations: Path | None = None
+    listener: Listener = field(default_factory=Listener)

@@ -1,0 +1,150 @@
+"""The projects that a change touches, each with its configuration and its two sides."""
+
+import contextlib
+import posixpath
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from twinrun import redact
+from twinrun.config import Config, read_project_config
+from twinrun.errors import InputError
+from twinrun.git import Comparison, Diff, FileChange, Source, diff_sources
+from twinrun.git.diff import is_under
+from twinrun.review.options import Options
+from twinrun.runtime.side import Side, Workspace, affected_projects
+
+
+@dataclass(frozen=True)
+class Parent:
+    """A version that head came from, and the way from it to head."""
+
+    side: Side
+    diff: Diff
+
+
+@dataclass(frozen=True)
+class Project:
+    head: Side
+    # Base, then the other parents of a merge in progress. Empty where the project is new.
+    parents: tuple[Parent, ...]
+    # Whose declarations choose the checks: head's own, unless head is not trusted.
+    authority: Side
+    focus: Diff
+
+    @property
+    def root(self) -> str:
+        return self.head.project
+
+    @property
+    def config(self) -> Config:
+        return self.authority.config
+
+    @property
+    def base(self) -> Side | None:
+        return self.parents[0].side if self.parents else None
+
+
+@contextlib.contextmanager
+def open_projects(
+    comparison: Comparison, diff: Diff, focus: Diff, options: Options
+) -> Iterator[list[Project]]:
+    """Nothing is copied or installed until a check asks for it."""
+    with contextlib.ExitStack() as stack:
+
+        def workspace(
+            source: Source, role: str, dependencies: Workspace | None = None
+        ) -> Workspace:
+            progress = options.listener.working
+            return stack.enter_context(
+                Workspace(
+                    source, role, options.trust, dependencies_from=dependencies, progress=progress
+                )
+            )
+
+        policy = _policy(comparison, options)
+        approved = workspace(policy, "base") if policy else None
+        head = workspace(comparison.head, "head", approved)
+        parents = [
+            (
+                workspace(base, "base", approved),
+                diff_sources(base, comparison.head) if other else diff,
+            )
+            if base is not policy or approved is None
+            else (approved, diff)
+            for other, base in enumerate((comparison.base, *comparison.other_bases))
+            if base is not None
+        ]
+        rules = policy or comparison.head
+        changed = None if comparison.base is None else focus.paths
+        projects = []
+        for root in affected_projects(rules, changed, _config(rules, ".", options)):
+            config = _config(rules, root, options)
+            side = head.side(root, config)
+            before = (_parent(space, way, root, config, options) for space, way in parents)
+            authority = approved.side(root, config) if approved else side
+            projects.append(
+                Project(side, tuple(filter(None, before)), authority, focus.under(root))
+            )
+        yield projects
+
+
+def focus_on(paths: tuple[str, ...], comparison: Comparison, diff: Diff) -> Diff:
+    """The change, or just the named files, whether or not they changed."""
+    if not paths:
+        return diff
+    base, head = comparison.base, comparison.head
+    for path in paths:
+        if path not in head.tree and not head.files(path) and not diff.under(path):
+            raise InputError(
+                f"{path} is not in the {head.label}"
+                if not head.commit
+                else f"{path} is not in {head.label}",
+                "Check the path. A file that Git ignores is not reviewed.",
+            )
+    unchanged = (path for path in head.tree if is_under(path, paths) and path not in diff.paths)
+    return Diff((*diff.under(*paths), *(FileChange(base, head, path, path) for path in unchanged)))
+
+
+def _policy(comparison: Comparison, options: Options) -> Source | None:
+    if not options.trust.untrusted:
+        return None
+    policy = options.policy or comparison.base
+    if policy is None or not policy.tree:
+        raise InputError(
+            "--untrusted needs a base, from which it takes the configuration and dependencies",
+            "Use --scope range with --base-ref and --head-ref.",
+        )
+    return policy
+
+
+def _config(source: Source, root: str, options: Options) -> Config:
+    config = options.overrides.over(read_project_config(source.read, root))
+    for settings in config.checks.values():
+        redact.remember(redact.secrets_in(settings.env or {}))
+    return config
+
+
+def _parent(
+    workspace: Workspace, diff: Diff, root: str, config: Config, options: Options
+) -> Parent | None:
+    source = workspace.source
+    if not source.files(root) and not source.files(root := _former_root(root, diff)):
+        return None
+    if not options.trust.untrusted:
+        # Head fills in what base does not select, as when the change is what first sets twinrun up.
+        with contextlib.suppress(InputError):
+            config = _config(source, root, options).over(replace(config, checks={}, accept=()))
+    return Parent(workspace.side(root, config), diff)
+
+
+def _former_root(root: str, diff: Diff) -> str:
+    """Where most of a moved project's files came from."""
+    origins = Counter(
+        posixpath.normpath(change.old_path.removesuffix(inner))
+        for change in diff.under(root)
+        if change.old_path and change.old_path.endswith(inner := change.path[len(root) + 1 :])
+    )
+    return origins.most_common(1)[0][0] if origins else root

@@ -1,0 +1,99 @@
+"""What the report says of the two sources, and whether head held still while it was reviewed."""
+
+import re
+from collections.abc import Iterator
+
+from twinrun.git import Comparison, Diff, FileChange, Source
+from twinrun.git.tree import SUBMODULE, is_lfs_pointer
+from twinrun.model.report import FileRecord, Gap, Sources
+
+_CONTEXT = 3
+_MOST_PATCHES = 300
+_LARGEST_FILE = 512 * 2**10
+_LARGEST_PATCH = 64 * 2**10
+# Generated, or likely to hold a secret that no pattern would recognise.
+_NO_PATCH = re.compile(r"(^|/)(\.env[^/]*|\.netrc|\.pypirc|id_\w+)$|\.(lock|pem|key|p12)$")
+
+
+def describe(comparison: Comparison, diff: Diff) -> Sources:
+    base, head = comparison.base, comparison.head
+    if base is None:
+        return Sources(head=head.record)
+    shown = [change for change in diff if not _NO_PATCH.search(change.path)][:_MOST_PATCHES]
+    base.prefetch(change.old_path for change in shown if change.old_path)
+    if not head.is_working_tree:
+        head.prefetch(change.new_path for change in shown if change.new_path)
+    patches = {change.path: _patch(change) for change in shown}
+    files = tuple(
+        FileRecord(
+            change.path,
+            change.status,
+            change.old_path if change.status == "renamed" else None,
+            patches.get(change.path),
+        )
+        for change in diff
+    )
+    return Sources(base.record, head.record, files)
+
+
+def notes(comparison: Comparison, diff: Diff) -> Iterator[str]:
+    """What a snapshot cannot hold, so that a failure which it causes can be understood."""
+    sources = filter(None, (comparison.base, comparison.head))
+    absent = {path for s in sources for path, entry in s.tree.items() if entry.mode == SUBMODULE}
+    for path in sorted(absent):
+        yield (
+            f"Submodule {path} is empty on a side whose commit is not local. "
+            "Fetch it with `git submodule update --init`."
+        )
+    if b"filter=lfs" in (comparison.head.read(".gitattributes") or b""):
+        yield "Commits hold Git LFS files as pointers, so a test that reads one fails there."
+        if pointers := [change.path for change in diff if is_lfs_pointer(change.old)]:
+            yield f"{pointers[0]} is compared with its LFS pointer, and so counts as changed."
+
+
+def source_gaps(head: Source, diff: Diff) -> Iterator[Gap]:
+    if moved := head.moved():
+        more = f" and {len(moved) - 1} more" if moved[1:] else ""
+        yield Gap(
+            f"{moved[0]}{more} changed during the review, so the findings may not match the files",
+            "Run the review again. If a test rewrites that file, have it use a temporary one.",
+        )
+    for change in diff:
+        if (entry := head.tree.get(change.path)) and entry.mode == SUBMODULE:
+            yield Gap(
+                f"submodule {change.path} changed, and its new commit is not local",
+                "Fetch it with `git submodule update --init`.",
+            )
+
+
+def _patch(change: FileChange) -> str | None:
+    if any(len(data) > _LARGEST_FILE or b"\0" in data for data in (change.old, change.new)):
+        return None
+    old, new = change.old.splitlines(), change.new.splitlines()
+    groups: list[list[tuple[range, range]]] = []
+    for hunk in change.hunks:
+        if groups and hunk.old.start - groups[-1][-1][0].stop <= 2 * _CONTEXT:
+            groups[-1].append(hunk)
+        else:
+            groups.append([hunk])
+    patch = b"\n".join(line for group in groups for line in _patch_lines(group, old, new))
+    return patch.decode(errors="replace") if len(patch) <= _LARGEST_PATCH else None
+
+
+def _patch_lines(
+    group: list[tuple[range, range]], old: list[bytes], new: list[bytes]
+) -> list[bytes]:
+    lead = min(_CONTEXT, group[0][0].start - 1)
+    position = old_start = group[0][0].start - lead
+    body = []
+    for removed, added in group:
+        body += [b" " + old[number - 1] for number in range(position, removed.start)]
+        body += [b"-" + old[number - 1] for number in removed]
+        body += [b"+" + new[number - 1] for number in added]
+        position = removed.stop
+    body += [b" " + line for line in old[position - 1 : position - 1 + _CONTEXT]]
+    old_count = sum(not line.startswith(b"+") for line in body)
+    new_count = sum(not line.startswith(b"-") for line in body)
+    # An empty range is written as the line before it.
+    starts = old_start - (not old_count), group[0][1].start - lead - (not new_count)
+    return [b"@@ -%d,%d +%d,%d @@" % (starts[0], old_count, starts[1], new_count), *body]

@@ -1,0 +1,30 @@
+"""The verdict, which follows mechanically from the checks and findings."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from twinrun.model.finding import Change, Finding
+from twinrun.model.project import ProjectStatus
+from twinrun.model.report import Report, Verdict
+
+_CHANGE_ORDER = {Change.INTRODUCED: 0, Change.UNKNOWN: 1, Change.EXISTING: 2}
+
+
+def decide(report: Report) -> Report:
+    complete = not (
+        report.gaps
+        or any(check.leaves_incomplete for check in report.checks)
+        or any(project.status is ProjectStatus.FAILED for project in report.projects)
+    )
+    in_doubt = any(f.is_serious and f.change is Change.UNKNOWN for f in report.findings)
+    if any(finding.blocks for finding in report.findings):
+        verdict = Verdict.FAIL
+    else:
+        verdict = Verdict.PASS if complete and not in_doubt else Verdict.INCOMPLETE
+    return replace(report, verdict=verdict, complete=complete, merge_eligible=False)
+
+
+def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """New before old, and grave before mild. Within that, each check's own order stays."""
+    return tuple(sorted(findings, key=lambda f: (_CHANGE_ORDER[f.change], f.severity)))
