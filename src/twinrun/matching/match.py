@@ -116,7 +116,7 @@ class _Change:
 
 def _renamed_words(diff: Diff) -> dict[str, str]:
     """Messages name modules, so a renamed file or folder changes their wording."""
-    words = {}
+    words: dict[str, str] = {}
     for change in diff:
         if change.old_path and change.new_path and change.old_path != change.new_path:
             old, new = (

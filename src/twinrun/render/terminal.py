@@ -56,7 +56,7 @@ def render(
 
 def finding_line(finding: Finding) -> str:
     place = f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path
-    what = " ".join(filter(None, (finding.check, finding.rule != finding.check and finding.rule)))
+    what = " ".join(dict.fromkeys(filter(None, (finding.check, finding.rule))))
     severity = style(finding.severity, fg=_SEVERITY_COLOURS[finding.severity], bold=True)
     where = f"{style(one_line(place), bold=True)}  " if place else ""
     return (
@@ -158,7 +158,8 @@ def _validations(validations: Sequence[ValidationRecord]) -> Iterator[str]:
             ExecutedOn.TRUSTED_HOST: "on the trusted host, where nothing was isolated",
         }.get(each.executed_on or ExecutedOn.HOST, "")
         said = " ".join(filter(None, (command, declared, each.outcome, where)))
-        yield f"{style('Validation', bold=True)}  {one_line(': '.join(filter(None, (said, each.reason))))}"
+        said += f": {each.reason}" if each.reason else ""
+        yield f"{style('Validation', bold=True)}  {one_line(said)}"
         if each.outcome is ValidationOutcome.FAILED and each.output:
             yield from (_INDENT + style(line, dim=True) for line in _excerpt(each.output))
 
@@ -180,7 +181,7 @@ def _next_steps(report: Report) -> Iterator[str]:
             causes.setdefault(reason, ([], check.remedy, None))[0].append(name)
     for finding in report.findings:
         if finding.change is Change.UNKNOWN and finding.is_serious:
-            remedy = "Read the findings above. Review that cause as a change of its own to tell them apart."
+            remedy = "Judge the findings above yourself, or commit that cause by itself first."
             causes.setdefault(finding.reason or "base could not be compared", ([], remedy, None))
     for gap in report.gaps:
         causes.setdefault(gap.message, ([], gap.remedy, None))

@@ -149,11 +149,12 @@ def _if_nothing_could_run(outcome: Outcome, places: list[_Place]) -> Outcome:
     ]
     if not stopped or not outcome.status.is_conclusive:
         return outcome
-    first, more = stopped[0], f" and {len(stopped) - 1} more" if stopped[1:] else ""
+    first = stopped[0]
+    which = f"{first.symbol or first.path}" + f" and {len(stopped) - 1} more" * (len(stopped) > 1)
     return replace(
         outcome,
         status=Status.FAILED,
-        reason=f"{first.symbol or first.path}{more} could not start on either side: {first.message}",
+        reason=f"{which} could not start on either side: {first.message}",
         remedy="Provide what is missing, such as a service or a dependency group, or leave those "
         "tests out with the check's `args`.",
     )

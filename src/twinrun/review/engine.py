@@ -27,8 +27,8 @@ from twinrun.review.schedule import in_parallel
 from twinrun.review.verdict import decide, ranked
 
 _ANOTHER_SCOPE = {
-    Scope.AUTO: "Review the last commit with `--base-ref HEAD~1`, or everything with `--scope full`.",
-    Scope.WORKTREE: "Review the whole branch with `--scope auto`, or everything with `--scope full`.",
+    Scope.AUTO: "Review the last commit with `--base-ref HEAD~1`, or all with `--scope full`.",
+    Scope.WORKTREE: "Review the branch with `--scope auto`, or all with `--scope full`.",
     Scope.INDEX: "Stage a change with `git add`, or review unstaged ones with `--scope worktree`.",
     Scope.RANGE: "Name the commits with `--base-ref` and `--head-ref`.",
     Scope.FULL: "The repository has no files.",

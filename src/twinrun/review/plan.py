@@ -49,6 +49,7 @@ def plan_checks(project: Project, request: Request, diff: Diff, options: Options
             alongside=frozenset(names),
             use_cache=options.use_cache and not options.trust.untrusted,
             durations=options.durations,
+            base=project.base,
         )
         jobs.append(
             Job(
