@@ -8,6 +8,7 @@ import uv
 
 from support.projects import MANIFEST, SOURCES
 from support.repo import Repo
+from support.sandbox import require_sandbox
 
 
 @pytest.fixture(scope="session")
@@ -71,3 +72,10 @@ def library(repo, locked_library):
     shutil.copytree(locked_library, repo.root, dirs_exist_ok=True)
     repo.commit()
     return repo
+
+
+@pytest.fixture
+def sandbox(user_env, monkeypatch):
+    """The verified backend, for a test that cannot do without one."""
+    monkeypatch.setenv("TWINRUN_HOME", user_env["TWINRUN_HOME"])
+    return require_sandbox()

@@ -1,0 +1,110 @@
+"""A session in the verified sandbox, on a throw-away copy of a snapshot."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import twinrun.guest
+from twinrun import sandbox
+from twinrun.git import Snapshot, Source
+from twinrun.model.check import ExecutedOn
+from twinrun.process import Command, Completed, Process
+from twinrun.sandbox.box import SYSTEM_PATH
+
+
+@dataclass(frozen=True)
+class SandboxedSession:
+    box: sandbox.Box
+    directory: Path
+    python: Path
+    variables: Mapping[str, str]
+
+    @property
+    def executed_on(self) -> ExecutedOn:
+        return ExecutedOn.SANDBOX
+
+    @property
+    def root(self) -> Path:
+        return self.box.root
+
+    @property
+    def scratch(self) -> Path:
+        return self.box.scratch
+
+    @property
+    def cache(self) -> Path:
+        return self.box.cache
+
+    def run(self, command: Command, *, timeout: float | None) -> Completed:
+        return self.box.run(self._complete(command), timeout=timeout)
+
+    def start(self, command: Command) -> Process:
+        return self.box.start(self._complete(command))
+
+    def write(self, files: Mapping[str, bytes]) -> None:
+        self.box.write(files)
+
+    def _complete(self, command: Command) -> Command:
+        cwd = self.directory / (command.cwd or ".")
+        return replace(command, cwd=cwd, env={**self.variables, **command.env})
+
+
+@contextlib.contextmanager
+def open_sandboxed(
+    snapshot: Snapshot,
+    project: str,
+    python: Path,
+    *,
+    beneath: Iterable[Path] = (),
+    readable: Iterable[Path] = (),
+    variables: Mapping[str, str] | None = None,
+    writable: Mapping[Path, Path] | None = None,
+) -> Iterator[SandboxedSession]:
+    """Stand on `python`'s environment, and on those of the interpreters `beneath` it.
+
+    `variables` must come from the project's configuration, never from the host's environment.
+    """
+    pythons = [python, *beneath]
+    repository = snapshot.source.repository
+    needed = (path for each in pythons for path in sandbox.installation(each))
+    layout = sandbox.Layout(
+        readable=(
+            Path(twinrun.guest.__file__).parent,
+            *(path for path in (*needed, *readable) if not _shows_checkout(path, snapshot.source)),
+        ),
+        writable=writable or {},
+        hidden=(repository.root, repository.common_dir),
+    )
+    own = {
+        "PATH": os.pathsep.join([*(str(each.parent) for each in pythons), SYSTEM_PATH]),
+        "VIRTUAL_ENV": str(python.parent.parent),
+    }
+    with (
+        _unchanged(snapshot.source),
+        sandbox.open_box(sandbox.verified(), snapshot.root, layout) as box,
+    ):
+        box.fill(snapshot.root, snapshot.files())
+        yield SandboxedSession(box, snapshot.root / project, python, {**(variables or {}), **own})
+
+
+def _shows_checkout(path: Path, source: Source) -> bool:
+    """An environment may stand in the checkout, even at its top, where `src` is the project's."""
+    root, path = source.repository.root, path.resolve()
+    return root.is_relative_to(path) or (path.parent == root and bool(source.files(path.name)))
+
+
+def _unchanged(source: Source) -> contextlib.AbstractContextManager[None]:
+    repository = source.repository
+
+    def still_holds(name: str) -> bool:
+        # The project's own tests, running on the host meanwhile, may rewrite a file as it was.
+        with contextlib.suppress(OSError):
+            return (
+                repository.blob_id((repository.root / name).read_bytes()) == source.tree[name].oid
+            )
+        return False
+
+    git_dirs = {repository.git_dir, repository.common_dir}
+    return sandbox.unchanged(repository.root, source.tree.keys(), git_dirs, still_holds)

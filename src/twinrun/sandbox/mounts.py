@@ -1,0 +1,81 @@
+"""The file system that a command sees, as arguments for bubblewrap."""
+
+import functools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from twinrun.sandbox.backend import HOME, Layout, Limits
+
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
+# What programs need from /etc. The rest of it may hold credentials.
+_SETTINGS = (
+    "alternatives",
+    "ca-certificates",
+    "fonts",
+    "ld.so.cache",
+    "localtime",
+    "mime.types",
+    "os-release",
+    "pki/ca-trust",
+    "pki/tls/certs",
+    "protocols",
+    "services",
+    "ssl/certs",
+    "ssl/openssl.cnf",
+)
+# Where /usr holds settings, and the sources that container images put there.
+_NOT_PROGRAMS = ("/usr/etc", "/usr/local/etc", "/usr/src", "/usr/local/src")
+_LONGEST_LINK_CHAIN = 40
+
+
+def mount_arguments(layout: Layout, limits: Limits) -> list[str]:
+    size = ("--size", str(limits.written // 4))
+    arguments = ["--proc", "/proc", "--dev", "/dev"]
+    for folder in ("/dev/shm", "/tmp", "/var/tmp", HOME):
+        arguments += [*size, "--tmpfs", folder]
+    for name in _SETTINGS:
+        arguments += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
+    placed, masks = _place(layout.readable, tuple(layout.writable.items()), layout.hidden)
+    arguments += placed
+    for folder in (*masks, "/proc", "/dev", "/"):
+        arguments += ["--remount-ro", folder]
+    return arguments
+
+
+@functools.lru_cache(maxsize=32)
+def _place(
+    readable: tuple[Path, ...], writable: tuple[tuple[Path, Path], ...], hidden: tuple[Path, ...]
+) -> tuple[list[str], list[str]]:
+    """The arguments for a layout, and the empty folders among them that cover hidden ones."""
+    steps: dict[Path, tuple[str, ...]] = {}
+    for path in (*map(Path, _SYSTEM), *readable):
+        if os.path.exists(path):
+            steps |= {link: ("--symlink", os.readlink(link)) for link in _links_on_the_way(path)}
+            steps[path.resolve()] = ("--ro-bind", str(path.resolve()))
+    for path in (*map(Path, _NOT_PROGRAMS), *hidden):
+        if os.path.isdir(path) and path.resolve().parent != path.resolve():
+            steps[path.resolve()] = ("--tmpfs",)
+    steps |= {inside: ("--bind", str(outside)) for inside, outside in writable}
+
+    made: dict[Path, str] = {}
+    arguments: list[str] = []
+    for path in sorted(steps):  # A folder sorts before what it holds.
+        kind = steps[path][0]
+        around = next((made[parent] for parent in path.parents if parent in made), "--tmpfs")
+        # Within a visible folder only a mask adds anything; elsewhere there is nothing to mask.
+        if kind == "--bind" or (kind == "--tmpfs") == (around != "--tmpfs"):
+            made[path] = kind
+            arguments += [*steps[path], str(path)]
+    return arguments, [str(path) for path, kind in made.items() if kind == "--tmpfs"]
+
+
+def _links_on_the_way(path: Path, allowed: int = _LONGEST_LINK_CHAIN) -> Iterator[Path]:
+    """Each link that resolving a path passes through. An interpreter is often behind several."""
+    folder = Path(path.anchor)
+    for part in path.parts[1:]:
+        step = folder / part
+        if allowed and step.is_symlink():
+            yield step
+            yield from _links_on_the_way(folder / os.readlink(step), allowed - 1)
+        folder = step.resolve()

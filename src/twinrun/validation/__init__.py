@@ -1,0 +1,1 @@
+"""Settle by running: a command that the repository declares, or a caller's suspicion."""
