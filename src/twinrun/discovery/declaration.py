@@ -1,0 +1,71 @@
+"""What discovery knows about one check."""
+
+import re
+
+from msgspec import Struct
+
+
+class Selection(Struct, frozen=True):
+    """The files that a pre-commit hook is handed, by their paths from the hook's folder."""
+
+    suffixes: tuple[str, ...] = (".py",)
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+    def admits(self, path: str) -> bool:
+        return all(re.search(pattern, path) for pattern in self.include) and not any(
+            re.search(pattern, path) for pattern in self.exclude
+        )
+
+
+class Invocation(Struct, frozen=True, kw_only=True):
+    """One way in which the project calls a tool."""
+
+    options: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+    selection: Selection | None = None
+    # Where it runs, from the repository root.
+    folder: str = "."
+
+
+class Declaration(Struct, frozen=True, kw_only=True):
+    # The file that declares the check, from the repository root.
+    source: str
+    reason: str
+    invocations: tuple[Invocation, ...] = ()
+    # A specifier such as "==0.6.9", or "" where the project names none.
+    version: str = ""
+    # Plugins and stubs that the project installs beside the tool.
+    companions: tuple[str, ...] = ()
+    # True for a hook that pre-commit runs in an environment of its own.
+    isolated: bool = False
+    env: dict[str, str] = {}
+    # For `unittest`, the words between `python` and the arguments.
+    program: tuple[str, ...] = ()
+
+    @property
+    def args(self) -> tuple[str, ...]:
+        """Those of the first invocation. A test runner has no other."""
+        return next((each.options + each.targets for each in self.invocations), ())
+
+    @property
+    def is_django(self) -> bool:
+        return self.program[-1:] == ("test",)
+
+
+class Mention(Struct, frozen=True, kw_only=True):
+    """A command of the project's that runs a tool."""
+
+    tool: str
+    words: tuple[str, ...]
+    source: str
+    # The hook, environment or script, as a reader would look for it.
+    place: str
+    folder: str
+    program: tuple[str, ...] = ()
+    selection: Selection | None = None
+    # All that is installed for the command, as requirement lines.
+    requirements: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    is_hook: bool = False
+    isolated: bool = False
