@@ -101,7 +101,11 @@ def convert(document: object, shape: type[T], name: str) -> T:
         problem = str(error).replace("`$.", "`").replace("`$[", "`[")
         unknown = re.match(r"Object contains unknown field `(.*?)`(?: - at (.*))?", problem)
         if not unknown:
-            raise InputError(f"{name}: {problem}", "Correct that value.") from None
+            wants_list = problem.startswith("Expected `array") and "got `str`" in problem
+            remedy = (
+                'Write it as a list, such as ["a", "b"].' if wants_list else "Correct that value."
+            )
+            raise InputError(f"{name}: {problem}", remedy) from None
         where = f" in {unknown[2]}" if unknown[2] else ""
         remedy = suggest(unknown[1], _keys_of(shape)) or "Remove it."
         raise InputError(f"{name}: unknown key `{unknown[1]}`{where}", remedy) from None

@@ -87,6 +87,9 @@ def default_branches(repository: Repository) -> list[str]:
             f"cannot tell which is the default branch: {', '.join(sorted(names)[:8])}",
             "Name it with --base-ref, or review what is not yet committed with --scope worktree.",
         )
+    if name is None and repository.is_shallow:
+        # A clone of one branch cannot tell whether that branch is the change.
+        return []
     matching = [ref for ref in refs if name in (None, _branch_name(ref))]
     # On the default branch itself, the change is what has not been pushed.
     return [ref for ref in matching if ref != current] or matching

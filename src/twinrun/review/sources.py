@@ -23,7 +23,7 @@ def describe(comparison: Comparison, diff: Diff) -> Sources:
     base.prefetch(change.old_path for change in shown if change.old_path)
     if not head.is_working_tree:
         head.prefetch(change.new_path for change in shown if change.new_path)
-    patches = {change.path: _patch(change) for change in shown}
+    patches = {change.path: patch_of(change) for change in shown}
     files = tuple(
         FileRecord(
             change.path,
@@ -66,7 +66,8 @@ def source_gaps(head: Source, diff: Diff) -> Iterator[Gap]:
             )
 
 
-def _patch(change: FileChange) -> str | None:
+def patch_of(change: FileChange) -> str | None:
+    """A unified diff, unless the file is binary or the diff too long to read."""
     if any(len(data) > _LARGEST_FILE or b"\0" in data for data in (change.old, change.new)):
         return None
     old, new = change.old.splitlines(), change.new.splitlines()
