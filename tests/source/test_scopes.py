@@ -130,7 +130,8 @@ def test_a_shallow_clone_of_one_branch_never_reads_as_no_change(repo, compare, t
     repo.commit()
     repo.git("switch", "-qc", "feature")
     repo.commit()
-    repo.git("clone", "-q", "--depth=1", repo.root.as_uri(), tmp_path / "ci")
+    repo.git("switch", "-q", "main")
+    repo.git("clone", "-q", "--depth=1", "--branch=feature", repo.root.as_uri(), tmp_path / "ci")
     repo.root = tmp_path / "ci"
     with pytest.raises(InputError, match="shallow"):
         compare()
