@@ -1,0 +1,42 @@
+"""Time commands, and report medians with their spread."""
+
+import os
+import platform
+import resource
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+
+class Timing(NamedTuple):
+    wall: float
+    cpu: float
+
+
+def timed(work: Callable[[], object]) -> Timing:
+    """The CPU time is that of the child processes that the work waited for."""
+    cpu, wall = _children_cpu(), time.perf_counter()
+    work()
+    return Timing(time.perf_counter() - wall, _children_cpu() - cpu)
+
+
+def spread(values: Sequence[float]) -> str:
+    """The median, with the quartiles where there are enough values."""
+    median = f"{statistics.median(values):.2f}"
+    if len(values) < 4:
+        return median
+    low, _, high = statistics.quantiles(values, n=4)
+    return f"{median} ({low:.2f}–{high:.2f})"
+
+
+def machine() -> str:
+    return (
+        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
+        f"load {os.getloadavg()[1]:.1f}, Python {platform.python_version()}"
+    )
+
+
+def _children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
