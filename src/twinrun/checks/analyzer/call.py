@@ -1,0 +1,135 @@
+"""One run of a tool, as its adapter sees it."""
+
+import os
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from twinrun.checks.analyzer.notebooks import line_in_notebook
+from twinrun.discovery.arguments import has_option
+from twinrun.discovery.files import Files, Table, relative
+from twinrun.discovery.settings import Section
+from twinrun.model.finding import Confidence, Observation, Severity
+from twinrun.process import Completed
+from twinrun.runtime.session import Session
+
+T = TypeVar("T")
+
+_LONGEST_MESSAGE = 2000
+
+
+class Stopped(Exception):
+    """The tool did not get through its work. With no reason given, its last words serve."""
+
+
+class NothingChecked(Exception):
+    """The tool ran, and passed over every file."""
+
+
+@dataclass(frozen=True)
+class Call:
+    session: Session
+    files: Files
+    # Where it runs, from the repository root.
+    folder: str
+    options: tuple[str, ...]
+    # The settings that govern that folder, and all that the tool may read.
+    section: Section | None
+    sections: Sequence[Section]
+    # Whether it is handed each file by name, as pre-commit does.
+    by_name: bool
+    version: tuple[int, ...]
+    packages: Mapping[str, str]
+    # The project's, which may not be the one that the tool runs on.
+    python: Path
+    _paths: dict[str, str] = field(default_factory=dict, init=False)
+
+    @property
+    def settings(self) -> Table:
+        """Those of the file that an option names, else of the governing one."""
+        return self.sections[0].values if self.sections else {}
+
+    @property
+    def settings_file(self) -> str | None:
+        return relative(self.section.path, self.folder) if self.section else None
+
+    def has(self, *names: str) -> bool:
+        return has_option(self.options, *names)
+
+    def scratch_file(self, name: str, content: bytes = b"") -> str:
+        path = self.session.scratch / name
+        path.write_bytes(content)
+        return str(path)
+
+    def has_stray_settings(self, names: Sequence[str], table: str) -> bool:
+        """Whether a tool that searches upwards would find settings above the repository."""
+        for folder in self.session.root.parents:
+            manifest = folder / "pyproject.toml"
+            if any(os.path.isfile(folder / name) for name in names) or (
+                os.access(manifest, os.R_OK) and f"tool.{table}".encode() in manifest.read_bytes()
+            ):
+                return True
+        return False
+
+    def path(self, file: str) -> str:
+        """A name that the tool printed, from the repository root."""
+        if file not in self._paths:
+            name = file.replace(os.sep, "/")
+            if os.path.isabs(file):
+                self._paths[file] = name.removeprefix(f"{self.session.root.as_posix()}/")
+            else:
+                self._paths[file] = posixpath.normpath(posixpath.join(self.folder, name))
+        return self._paths[file]
+
+    def observe(
+        self,
+        file: str | None,
+        rule: str | None,
+        message: str,
+        line: int | None = None,
+        column: int | None = None,
+        *,
+        end_line: int | None = None,
+        cell: int | None = None,
+        severity: Severity = Severity.P1,
+        detail: str | None = None,
+    ) -> Observation:
+        """Lines and columns count from 1. So does `cell`, within which a notebook's lines count."""
+        path = self.path(file) if file else None
+        if cell and path:
+            detail = f"In cell {cell}, line {line}." if line else f"In cell {cell}."
+            line = line_in_notebook(self.files.source.read(path) or b"", cell, line or 1)
+            column = end_line = None
+        summary, _, rest = self.without_places(message[:_LONGEST_MESSAGE]).strip().partition("\n")
+        return Observation(
+            message=summary,
+            detail=detail or rest or None,
+            severity=severity,
+            rule=rule,
+            path=path,
+            line=line if line and line > 0 else None,
+            end_line=end_line if end_line != line else None,
+            column=column if column and column > 0 else None,
+            confidence=Confidence.CONFIRMED if severity is Severity.P0 else Confidence.CREDIBLE,
+        )
+
+    def without_places(self, text: str) -> str:
+        """Each side has its own folder and environment, which must not tell them apart."""
+        if os.sep not in text:
+            return text
+        text = re.sub(r"[^\s\"'`]+[/\\]site-packages[/\\]", "", text)
+        return text.replace(f"{self.session.root}{os.sep}", "")
+
+
+def decode(completed: Completed, shape: type[T]) -> T:
+    """The JSON document on stdout, past whatever a plugin or a launcher printed first."""
+    start = re.search(r"^[\[{](?=\s*[\]{\"])", completed.stdout, re.MULTILINE)
+    try:
+        return msgspec.json.decode(completed.stdout[start.start() if start else 0 :], type=shape)
+    except msgspec.DecodeError:
+        raise Stopped from None

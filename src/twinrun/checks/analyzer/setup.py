@@ -1,0 +1,112 @@
+"""How one side wants an analyzer run: what discovery found, under what the user configured."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from twinrun import store
+from twinrun.checks.protocol import Task
+from twinrun.discovery import Declaration, Invocation, declaration_of, files_of
+from twinrun.discovery.arguments import split_arguments
+from twinrun.discovery.files import Files, join
+from twinrun.discovery.settings import Section, digest_of, flattened, nearest_section, sections_of
+from twinrun.discovery.targets import is_script, product_code
+from twinrun.discovery.tools import TOOLS
+from twinrun.git.tree import SYMLINK
+from twinrun.runtime.side import Side
+
+# They decide which files a tool finds, or how it resolves their imports.
+_ALWAYS_READ = (".gitignore", ".ignore", "py.typed", ".editorconfig")
+
+
+@dataclass(frozen=True)
+class Setup:
+    tool: str
+    files: Files
+    declaration: Declaration
+    invocations: tuple[Invocation, ...]
+    import_roots: tuple[str, ...]
+
+    @property
+    def package(self) -> str:
+        return TOOLS[self.tool].package
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        return sections_of(self.files, self.tool, self.invocations)
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """The files that say how the tool runs."""
+        paths = (*(section.path for section in self.sections), self.declaration.source)
+        return tuple(dict.fromkeys(filter(None, paths)))
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the rules that the project set for this tool, and nothing else of its files."""
+        return store.digest([digest_of(self.sections), self.invocations])
+
+    def sets(self, pattern: str) -> bool:
+        """Whether any setting or option has a name that matches."""
+        keys = (key for each in self.sections for key, _ in flattened(each.values))
+        options = (word for each in self.invocations for word in each.options if word[:2] == "--")
+        names = (*(k.rpartition(".")[2] for k in keys), *(o[2:].partition("=")[0] for o in options))
+        return any(re.fullmatch(pattern, name.replace("_", "-")) for name in names)
+
+    def product_code(self) -> list[str]:
+        return product_code(self.files, self.import_roots)
+
+    def plugins(self, packages: Iterable[str]) -> list[str]:
+        """Installed packages that add rules. Stubs do not: they are part of what is checked."""
+        pattern = TOOLS[self.tool].plugins if self.tool in ("flake8", "pylint") else None
+        return [name for name in packages if pattern and re.fullmatch(pattern, name)]
+
+    def files_read(
+        self, suffixes: tuple[str, ...], widening: str | None, whole_repository: bool
+    ) -> Iterator[str]:
+        """The source files that can change a result, beside the settings themselves."""
+        files, tree = self.files, self.files.source.tree
+        is_local = not whole_repository and all(i.folder == files.project for i in self.invocations)
+        is_wide = widening is not None and self.sets(widening)
+        by_name = any(each.selection for each in self.invocations)
+        for path in files.own if is_local else tree:
+            if is_wide or path.endswith(suffixes) or path.endswith(_ALWAYS_READ):
+                yield path
+            elif tree[path].mode == SYMLINK or (by_name and is_script(files, path)):
+                yield path
+        for folder in files.folders:
+            yield from (join(folder, name) for name in _ALWAYS_READ)
+            # Tools take their target version from `requires-python`.
+            yield join(folder, "pyproject.toml")
+        for each in self.invocations:
+            words = (word.rpartition("=")[2] for word in (*each.options, *each.targets))
+            yield from (join(each.folder, word) for word in words)
+        # Settings name further files, such as a baseline or a word list.
+        for section in self.sections:
+            values = (value.strip("'\"") for _, value in flattened(section.values))
+            yield from (join(section.folder, value) for value in values)
+
+
+def read_setup(side: Side, task: Task) -> Setup:
+    return side.once(("setup", task.id), lambda: _read(side, task))
+
+
+def _read(side: Side, task: Task) -> Setup:
+    files, settings = files_of(side), task.settings
+    # A stranger's change chooses neither what is installed nor what it is told.
+    authority = task.base if side.trust.untrusted and task.base else side
+    declaration = declaration_of(authority, task.id)
+    section = nearest_section(files, task.id)
+    usual = Invocation(folder=section.folder if section else side.project)
+    invocations = declaration.invocations or (usual,)
+    if settings.args is not None:
+        given = split_arguments(files, task.id, settings.args, side.path(settings.cwd or "."))
+        first = invocations[0]
+        keeps_paths = not given.targets and first.folder == given.folder
+        invocations = (replace(first, options=given.options) if keeps_paths else given,)
+    elif settings.cwd:
+        invocations = (Invocation(options=invocations[0].options, folder=side.path(settings.cwd)),)
+    return Setup(task.id, files, declaration, invocations, side.import_roots)

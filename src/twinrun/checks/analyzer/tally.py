@@ -1,0 +1,64 @@
+"""Add up a tool's runs into one outcome."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from twinrun.discovery.files import Files
+from twinrun.git.diff import is_under
+from twinrun.model.check import Outcome, Status
+from twinrun.model.finding import Observation, Severity
+
+
+@dataclass
+class Tally:
+    name: str
+    files: Files
+    checked_a_file: bool = False
+    _observations: list[Observation] = field(default_factory=list)
+    _trouble: Outcome | None = None
+
+    def add(self, observations: Iterable[Observation], *, tool_passed: bool) -> None:
+        """What an earlier run also said is left out, as when a tool runs once for each Python."""
+        earlier = Counter(map(_key, self._observations))
+        for each in filter(self._is_about_the_project, observations):
+            if earlier and earlier[key := _key(each)] > 0:
+                earlier[key] -= 1
+            elif tool_passed and each.severity is Severity.P1:
+                # The project lets these through, with a threshold or `--exit-zero`.
+                self._observations.append(replace(each, severity=Severity.P2))
+            else:
+                self._observations.append(each)
+
+    def stop(self, status: Status, reason: str, remedy: str) -> None:
+        self._trouble = self._trouble or Outcome(status=status, reason=reason, remedy=remedy)
+
+    def outcome(self) -> Outcome:
+        if not self.checked_a_file:
+            self.stop(
+                Status.FAILED,
+                f"{self.name} checked no file",
+                f"Look at its excludes, or name the paths in `args` under [checks.{self.name}].",
+            )
+        # A file that does not parse hides all its other faults.
+        unparsed = {e.path for e in self._observations if e.path and e.severity is Severity.P0}
+        return replace(
+            self._trouble or Outcome(),
+            observations=tuple(self._observations),
+            blind_spots=tuple(sorted(unparsed)),
+        )
+
+    def _is_about_the_project(self, observation: Observation) -> bool:
+        """The checkout also holds ignored files, which no snapshot has and no change made."""
+        path, files = observation.path, self.files
+        if path is None:
+            return True
+        return path in files.source.tree and (
+            observation.prevented_run or is_under(path, (files.project,))
+        )
+
+
+def _key(seen: Observation) -> Hashable:
+    return seen.path, seen.line, seen.column, seen.rule, seen.message

@@ -1,0 +1,34 @@
+"""basedpyright, which brings its own Node.js."""
+
+from twinrun.checks.analyzer import Call
+from twinrun.checks.analyzer.setup import Setup
+from twinrun.checks.pyright import Pyright
+from twinrun.discovery.arguments import values_of
+from twinrun.discovery.files import join
+from twinrun.runtime.side import Side
+
+_BASELINE = ".basedpyright/baseline.json"
+
+
+class BasedPyright(Pyright):
+    program = ("basedpyright",)
+    suffixes = (".py", ".pyi", ".ipynb", _BASELINE)
+
+    def extras(self, side: Side, setup: Setup) -> str:
+        return ""
+
+    def arguments(self, call: Call) -> list[str]:
+        arguments = super().arguments(call)
+        named = values_of(call.options, ["--baselinefile"]) or [call.settings.get("baselineFile")]
+        baseline = call.files.source.read(join(call.folder, str(named[0] or _BASELINE)))
+        if baseline is None:
+            return arguments
+        # It rewrites its baseline as soon as an old error is gone, so it gets a copy.
+        return [*arguments, "--baselinefile", call.scratch_file("baseline.json", baseline)]
+
+    def fails_on_warnings(self, call: Call) -> bool:
+        is_strict = call.settings.get("typeCheckingMode", "all") in ("recommended", "all")
+        return call.has("--warnings") or bool(call.settings.get("failOnWarnings", is_strict))
+
+
+CHECK = BasedPyright()
