@@ -63,7 +63,9 @@ class Bandit(Analyzer):
             raise NothingChecked
         for each in report.results:
             column = each.col_offset + 1
-            yield call.observe(each.filename, each.test_id, each.issue_text, each.line_number, column)
+            yield call.observe(
+                each.filename, each.test_id, each.issue_text, each.line_number, column
+            )
         for error in report.errors:
             if not error.reason.startswith("syntax error"):
                 raise Stopped(f"{call.path(error.filename)}: {error.reason}")

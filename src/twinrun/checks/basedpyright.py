@@ -19,8 +19,9 @@ class BasedPyright(Pyright):
 
     def arguments(self, call: Call) -> list[str]:
         arguments = super().arguments(call)
-        named = values_of(call.options, ["--baselinefile"]) or [call.settings.get("baselineFile")]
-        baseline = call.files.source.read(join(call.folder, str(named[0] or _BASELINE)))
+        configured = str(call.settings.get("baselineFile", _BASELINE))
+        name = next(iter(values_of(call.options, ["--baselinefile"])), configured)
+        baseline = call.files.source.read(join(call.folder, name))
         if baseline is None:
             return arguments
         # It rewrites its baseline as soon as an old error is gone, so it gets a copy.

@@ -46,7 +46,9 @@ class Black(Analyzer):
             if not (match := next(filter(None, (each.match(error) for each in _UNPARSED)), None)):
                 raise Stopped(call.without_places(error))
             line = int(match["line"])
-            yield call.observe(match["file"], "syntax-error", "Cannot parse", line, severity=Severity.P0)
+            yield call.observe(
+                match["file"], "syntax-error", "Cannot parse", line, severity=Severity.P0
+            )
         if not _SUMMARY.search(completed.stderr[-500:]):
             raise Stopped
 

@@ -31,7 +31,11 @@ class Isort(Analyzer):
         if "Traceback (most recent call last)" in completed.stderr:
             raise Stopped
         says_nothing_of_sorted_files = "only_modified" in str(call.settings)
-        if completed.ok and "Looks Good" not in completed.stdout and not says_nothing_of_sorted_files:
+        if (
+            completed.ok
+            and "Looks Good" not in completed.stdout
+            and not says_nothing_of_sorted_files
+        ):
             raise NothingChecked
 
 

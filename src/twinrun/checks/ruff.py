@@ -9,6 +9,8 @@ from twinrun.checks.analyzer import Analyzer, Call, NothingChecked, Stopped, dec
 from twinrun.model.finding import Observation, Severity
 from twinrun.process import Completed
 
+SUFFIXES = (".py", ".pyi", ".pyw", ".ipynb", "pyproject.toml", "ruff.toml")
+
 _SYNTAX_RULES = (None, "invalid-syntax", "E999")
 _UNREAD = re.compile(r"^warning: Failed to lint (.+?): (.+)", re.MULTILINE)
 
@@ -18,7 +20,7 @@ class _Position(Struct, gc=False):
     column: int
 
 
-class _Diagnostic(Struct, gc=False):
+class Diagnostic(Struct, gc=False):
     filename: str
     message: str
     code: str | None = None
@@ -32,7 +34,6 @@ class _Diagnostic(Struct, gc=False):
 class RuffTool(Analyzer):
     """What the linter and the formatter share."""
 
-    suffixes = (".py", ".pyi", ".pyw", ".ipynb", "pyproject.toml", "ruff.toml")
     widening = "(extend-)?include|extension"
 
     def arguments(self, call: Call) -> list[str]:
@@ -53,6 +54,7 @@ class RuffTool(Analyzer):
 
 class Ruff(RuffTool):
     program = ("ruff", "check")
+    suffixes = SUFFIXES
     dropped = (
         "--fix --fix-only --no-fix --no-fix-only --unsafe-fixes --show-fixes --diff --statistics"
         " --exit-non-zero-on-fix --output-format --format -o --output-file --cache-dir -w --watch"
@@ -67,7 +69,7 @@ class Ruff(RuffTool):
 
     def read(self, call: Call, completed: Completed) -> Iterator[Observation]:
         self.require_a_file(completed)
-        for each in decode(completed, list[_Diagnostic]):
+        for each in decode(completed, list[Diagnostic]):
             start, end = each.location, each.end_location
             rule = each.code or each.name
             severity = Severity.P1 if each.severity in ("error", "fatal") else Severity.P2

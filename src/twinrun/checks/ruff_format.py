@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from twinrun.checks.analyzer import Call, Stopped
-from twinrun.checks.ruff import RuffTool
+from twinrun.checks.ruff import SUFFIXES, RuffTool
 from twinrun.model.finding import Observation, Severity
 from twinrun.process import Completed
 
@@ -15,7 +15,7 @@ _LINES_SHOWN = 20
 
 class RuffFormat(RuffTool):
     program = ("ruff", "format")
-    suffixes = (*RuffTool.suffixes, ".md")
+    suffixes = (*SUFFIXES, ".md")
     dropped = (
         "--check --diff --exit-non-zero-on-format --exit-non-zero-on-fix --output-format --color"
         " --cache-dir --force-exclude -q --quiet -s --silent -v --verbose"

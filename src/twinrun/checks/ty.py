@@ -48,7 +48,9 @@ class Ty(Analyzer):
         if "No python files found" in completed.stderr:
             raise NothingChecked
         lines = completed.stdout.splitlines()
-        matches = [m for line in lines if (m := _MESSAGES[0].match(line) or _MESSAGES[1].match(line))]
+        matches = [
+            m for line in lines if (m := _MESSAGES[0].match(line) or _MESSAGES[1].match(line))
+        ]
         # The default has changed between versions. With no error, the exit status tells.
         fails_on_warnings = (
             call.has("--error-on-warning")

@@ -114,7 +114,9 @@ class Analyzer(SnapshotCheck, ABC):
         tally = Tally(task.id, setup.files)
         with contextlib.ExitStack() as stack:
             session = stack.enter_context(installation.open(side))
-            project = stack.enter_context(side.session()) if installation.is_beside_project else None
+            project = (
+                stack.enter_context(side.session()) if installation.is_beside_project else None
+            )
             calls = [
                 Call(
                     session=session,
@@ -141,13 +143,20 @@ class Analyzer(SnapshotCheck, ABC):
                 completed = session.run(command, timeout=max(deadline - time.monotonic(), 0.01))
                 if completed.timed_out:
                     reason = f"stopped after {self.timeout(task):g} s"
-                    tally.stop(Status.TIMED_OUT, reason, f"Raise `timeout` under [checks.{task.id}].")
+                    tally.stop(
+                        Status.TIMED_OUT, reason, f"Raise `timeout` under [checks.{task.id}]."
+                    )
                     break
                 self._record(tally, call, completed)
-            plugins = {name: installation.packages.get(name) for name in setup.plugins(installation.packages)}
+            plugins = {
+                name: installation.packages.get(name)
+                for name in setup.plugins(installation.packages)
+            }
             return replace(
                 tally.outcome(),
-                tool=Tool(wanted.package, version, "tool" if installation.requirements else "project"),
+                tool=Tool(
+                    wanted.package, version, "tool" if installation.requirements else "project"
+                ),
                 command=_shown(*commands[0]),
                 configuration=setup.paths,
                 executed_on=session.executed_on,
@@ -163,10 +172,14 @@ class Analyzer(SnapshotCheck, ABC):
         if not paths and invocation.selection is None:
             paths = self.default_targets(setup, invocation)
         paths = [
-            each for path in paths for each in (self.expand(setup, path) if path == folder else [path])
+            each
+            for path in paths
+            for each in (self.expand(setup, path) if path == folder else [path])
         ]
         names = [relative(path, folder) for path in paths] + selected_files(setup.files, invocation)
-        return [f"./{name}" if name.startswith(("-", "@")) else name for name in dict.fromkeys(names)]
+        return [
+            f"./{name}" if name.startswith(("-", "@")) else name for name in dict.fromkeys(names)
+        ]
 
     def _command(self, call: Call, setup: Setup, task: Task, targets: list[str]) -> Command:
         # A user's personal settings are not the project's.

@@ -110,7 +110,7 @@ def _tool_environment(side: Side, wanted: Wanted, version: str) -> Installation:
 
 def _declared_version(side: Side, wanted: Wanted) -> str:
     pin = side.plan.requirements.get(wanted.package)
-    planned = pin.specifier if pin else ""
+    planned = pin.requirement("") if pin else ""
     declared = wanted.declaration.version
     return declared if declared.startswith("==") else planned or declared
 

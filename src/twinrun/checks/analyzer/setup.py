@@ -71,11 +71,11 @@ class Setup:
         files, tree = self.files, self.files.source.tree
         is_local = not whole_repository and all(i.folder == files.project for i in self.invocations)
         is_wide = widening is not None and self.sets(widening)
+        endings = suffixes + _ALWAYS_READ
         by_name = any(each.selection for each in self.invocations)
         for path in files.own if is_local else tree:
-            if is_wide or path.endswith(suffixes) or path.endswith(_ALWAYS_READ):
-                yield path
-            elif tree[path].mode == SYMLINK or (by_name and is_script(files, path)):
+            is_named = is_wide or path.endswith(endings)
+            if is_named or tree[path].mode == SYMLINK or (by_name and is_script(files, path)):
                 yield path
         for folder in files.folders:
             yield from (join(folder, name) for name in _ALWAYS_READ)
