@@ -1,0 +1,111 @@
+"""Where a repository's map is: in the checkout, or in a Git worktree of its own."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from twinrun import store
+from twinrun.errors import InputError
+from twinrun.git import Repository
+from twinrun.git.repository import run_git
+
+MAP_FOLDER = "docs/codebase"
+MANIFEST_FILE = "_meta/manifest.json"
+
+WriteMode = Literal["worktree", "local"]
+
+
+@dataclass(frozen=True)
+class Location:
+    mode: WriteMode
+    checkout: Path
+
+    @property
+    def folder(self) -> Path:
+        return self.checkout / MAP_FOLDER
+
+    @property
+    def stage(self) -> Path:
+        return self.folder.with_name(".codebase.stage")
+
+    @property
+    def backup(self) -> Path:
+        return self.folder.with_name(".codebase.backup")
+
+    @property
+    def has_map(self) -> bool:
+        return any(os.path.lexists(each / MANIFEST_FILE) for each in (self.folder, self.backup))
+
+
+def location_for(repository: Repository, mode: WriteMode) -> Location:
+    worktree = store.repository_data(repository.root) / "twinrun-map"
+    return Location(mode, repository.root if mode == "local" else worktree)
+
+
+def find_map(repository: Repository) -> Location | None:
+    """Where there are two, the one that was last written."""
+    modes: list[WriteMode] = ["worktree", "local"]
+    if _local_mark(repository).exists():
+        modes.reverse()
+    return next((each for m in modes if (each := location_for(repository, m)).has_map), None)
+
+
+def remember(repository: Repository, location: Location) -> None:
+    if location.mode == "local":
+        store.publish(_local_mark(repository), b"")
+    else:
+        _local_mark(repository).unlink(missing_ok=True)
+
+
+def open_worktree(repository: Repository, checkout: Path) -> None:
+    """Check out HEAD there, so that the pages' links lead to source. No branch is made."""
+    head = repository.commit("HEAD")
+    if head is None:
+        raise InputError(
+            "a separate worktree needs a commit, and this repository has none",
+            "Commit first, or write the map in place with --write-mode local.",
+        )
+    if (checkout / ".git").exists():
+        is_detached = run_git(checkout, "symbolic-ref", "-q", "HEAD").returncode == 1
+        # Git declines if this would lose a commit or an edit, and the map is as good without it.
+        if (
+            is_detached
+            and not run_git(checkout, "merge-base", "--is-ancestor", "HEAD", head).returncode
+        ):
+            run_git(checkout, "checkout", "--quiet", "--detach", "--no-overwrite-ignore", head)
+        return
+    checkout.parent.mkdir(parents=True, exist_ok=True)
+    # --force takes over the entry of a worktree whose folder was deleted.
+    add = ("worktree", "add", "--quiet", "--force", "--detach", str(checkout), head)
+    answer = run_git(repository.root, *add, env={"GIT_LFS_SKIP_SMUDGE": "1"})
+    if answer.returncode:
+        raise InputError(
+            f"Git cannot add the map's worktree: {answer.stderr.decode(errors='replace').strip()}",
+            "Correct that, or write the map in place with --write-mode local.",
+        )
+
+
+def repository_path(repository: Repository, typed: str) -> str:
+    """A path that someone typed, from the repository root. "." is the root."""
+    absolute = Path(os.path.normpath(Path.cwd().resolve() / typed))
+    # The way to the repository may lead through a link, as /tmp does on macOS.
+    for place in (*reversed(absolute.parents), absolute):
+        if Path(os.path.realpath(place)) == repository.root:
+            return absolute.relative_to(place).as_posix()
+    raise InputError(f"{typed} is outside the repository", f"Name a path in {repository.root}.")
+
+
+def refuse_links(root: Path, path: str) -> None:
+    place = root
+    for part in path.split("/"):
+        place /= part
+        if os.path.islink(place):
+            raise InputError(
+                f"{place.relative_to(root).as_posix()} is a symbolic link",
+                "The map never reads or writes through one. Use a real file or folder.",
+            )
+
+
+def _local_mark(repository: Repository) -> Path:
+    return store.repository_data(repository.root) / "map-is-local"

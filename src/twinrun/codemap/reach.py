@@ -1,0 +1,109 @@
+"""Follow references backwards, from changed files to all that they can affect."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+
+from twinrun.codemap import paths
+from twinrun.codemap.modules import Modules
+from twinrun.codemap.paths import folder_of, folders_above, name_of
+from twinrun.codemap.references import References
+
+_SHAPES_THE_PROJECT = re.compile(
+    r"pyproject\.toml|setup\.(py|cfg)|(tox|\.?pytest)\.(ini|toml)|(uv|poetry|pdm)\.lock|hatch\.toml"
+    r"|pylock.*\.toml|Pipfile(\.lock)?|\.python-version|.*(requirements|constraints).*\.(txt|in)"
+)
+_COMPILED = ("C", "C++", "Rust", "Cython")
+# In these, files of one folder see each other with no import.
+_SHARES_A_FOLDER = ("Go", "Java", "Kotlin", "Scala", "C#", "Swift")
+
+
+class Dependents:
+    def __init__(self, files: Collection[str], references: Mapping[str, References]) -> None:
+        self._modules = Modules(files)
+        self._code = references.keys()
+        self._importers: dict[str, list[str]] = defaultdict(list)
+        self._by_file_name: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._by_folder: dict[str, list[str]] = defaultdict(list)
+        self._by_word: dict[str, list[str]] = defaultdict(list)
+        self._python_below: dict[str, list[str]] = defaultdict(list)
+        for path, found in references.items():
+            self._add(path, found)
+
+    def reach(self, changed: Iterable[str]) -> list[str]:
+        """The changed files, then those that refer to them, nearest first, then the rest."""
+        changed = list(changed)
+        reached = dict.fromkeys(changed)
+        _spread(reached, self._direct)
+        for path in changed:
+            reached |= dict.fromkeys(self._unnamed_users(path))
+        _spread(reached, lambda path: [*self._direct(path), *self._implicit(path)])
+        return list(reached)
+
+    def _add(self, path: str, found: References) -> None:
+        modules = self._modules
+        targets = {
+            file for name in found.imports + found.loads for file in modules.resolve(name, path)[0]
+        }
+        for text in found.mentions:
+            targets.update(modules.named_by(text))
+            self._by_file_name[name_of(text)].append((text.lstrip("./"), path))
+        for target in targets:
+            self._importers[target].append(path)
+        for name in found.loads:
+            for folder in modules.folders_of(name[:-2]) if name.endswith(".*") else ():
+                self._by_folder[folder].append(path)
+        own = folder_of(path)
+        if found.computes_imports and modules.is_package(own) and not paths.serves_tests(path):
+            self._by_folder[own].append(path)
+        for word in found.words:
+            self._by_word[word].append(path)
+        if paths.is_python(path):
+            for folder in folders_above(path):
+                self._python_below[folder].append(path)
+
+    def _direct(self, path: str) -> Iterator[str]:
+        yield from self._importers.get(path, ())
+        for text, user in self._by_file_name.get(name_of(path), ()):
+            if path.endswith(text):
+                yield user
+        language = paths.language_of(path)
+        if language not in (None, "Python"):
+            stem = name_of(path).partition(".")[0]
+            yield from self._by_word.get(stem, ())
+            if language == "Go" or stem in ("index", "mod"):
+                yield from self._by_word.get(name_of(folder_of(path)), ())
+
+    def _implicit(self, path: str) -> Iterator[str]:
+        """What runs this file, or may, without naming it."""
+        if name_of(path) in ("__init__.py", "conftest.py"):
+            below = self._python_below.get(folder_of(path), ())
+            is_package = name_of(path) == "__init__.py"
+            yield from below if is_package else filter(paths.serves_tests, below)
+        if paths.is_python(path):
+            for folder in folders_above(path):
+                yield from self._by_folder.get(folder, ())
+
+    def _unnamed_users(self, path: str) -> Iterable[str]:
+        """Who may use a changed manifest, extension or data file."""
+        language = paths.language_of(path)
+        owner = next((f for f in folders_above(path) if f in self._python_below), "")
+        below = self._python_below.get(owner, [])
+        if _SHAPES_THE_PROJECT.fullmatch(name_of(path)) or path.startswith("requirements/"):
+            return below
+        if language in _COMPILED:
+            return below if self._modules.is_package(owner) else self._python_below[""]
+        if language in _SHARES_A_FOLDER:
+            return [each for each in self._code if folder_of(each) == folder_of(path)]
+        if language == "Python" or paths.is_prose(path) or not owner:
+            return ()
+        return [each for each in below if folder_of(each) == owner] or below
+
+
+def _spread(reached: dict[str, None], users_of: Callable[[str], Iterable[str]]) -> None:
+    pending = deque(reached)
+    while pending:
+        for user in users_of(pending.popleft()):
+            if user not in reached:
+                reached[user] = None
+                pending.append(user)

@@ -1,0 +1,83 @@
+"""How one file refers to others, before any name is resolved."""
+
+import re
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from twinrun.codemap.blobs import analyse_files
+from twinrun.codemap.paths import is_python, language_of
+from twinrun.git import Source
+
+_MOST_SEARCHED = 2 * 2**20
+_QUOTED = re.compile(rb"""["']([\w./-]{1,200}[.:][A-Za-z_][\w.:-]{0,200})["']""")
+_LOADED = re.compile(
+    rb"""(?:import_module|__import__|importorskip|run_module)\(\s*["']([\w.]+)["']\s*[,)]"""
+)
+_RUN = re.compile(rb"""-m(?:["'],\s*["']| )([A-Za-z_][\w.]*)""")
+_LISTED = re.compile(rb"(?:pytest_plugins|INSTALLED_APPS)[^=\n]{0,40}=\s*([^\])=]{0,5000})")
+_PREFIX = re.compile(rb"""["']([A-Za-z_][\w.]{0,200})\.(?:\{|%s|["']\s*\+)""")
+_COMPUTED = re.compile(
+    rb"""(?:import_module|__import__)\((?!\s*["'][\w.]+["']\s*[,)])|iter_modules\(|walk_packages\("""
+)
+_IMPORT_LINE = re.compile(
+    rb"^[ \t]*(?:(?:pub )?(?:c?import|use|using|mod|source|from|\} from|# ?include)\b"
+    rb'|.{0,200}(?:\brequire(?:_relative|_once)?|\bimport\(|\bfrom ["\'])|"[\w./-]+"$).{0,300}',
+    re.MULTILINE,
+)
+_NEXT_DEFINITION = re.compile(rb"\n\r?\n(?=def |class |async def |@)")
+
+
+class References(Struct, frozen=True, array_like=True, gc=False):
+    # As in "shop.cart.receipt" or "..money.Cents".
+    imports: tuple[str, ...] = ()
+    # Modules that a string names for loading. "a.*" is any module below `a`.
+    loads: tuple[str, ...] = ()
+    # Other strings that may name a module or a file.
+    mentions: tuple[str, ...] = ()
+    # It imports by a name that it computes.
+    computes_imports: bool = False
+    # In other languages, the words on lines that look like imports.
+    words: tuple[str, ...] = ()
+
+
+def references_in(source: Source, paths: Iterable[str]) -> dict[str, References]:
+    code = (path for path in paths if language_of(path))
+    return analyse_files(source, code, _find_references, References, "references-1")
+
+
+def _find_references(path: str, data: bytes) -> References:
+    text = data[:_MOST_SEARCHED]
+    mentions = _distinct(_QUOTED.findall(text))
+    if not is_python(path):
+        words = re.findall(rb"[A-Za-z_][\w-]*", b" ".join(_IMPORT_LINE.findall(text)))
+        return References(mentions=mentions, words=_distinct(words))
+    computes = _COMPUTED.search(text) is not None
+    loads = _LOADED.findall(text)
+    loads += [name + b".__main__" for name in _RUN.findall(text)]
+    loads += re.findall(rb"""["']([\w.]+)["']""", b" ".join(_LISTED.findall(text)))
+    if computes:
+        loads += [prefix + b".*" for prefix in _PREFIX.findall(text)]
+    return References(_imports(data), _distinct(loads), mentions, computes)
+
+
+def _imports(data: bytes) -> tuple[str, ...]:
+    from twinrun import syntax
+
+    last = data.rfind(b"import")
+    if last < 0:
+        return ()
+    # What follows the last import need not be parsed, and is most of a typical file.
+    rest = _NEXT_DEFINITION.search(data, last)
+    module = syntax.parse(data[: rest.start()] if rest else data)
+    if not module.ok:
+        module = syntax.parse(data)
+    names = (
+        "." * each.level + ".".join(filter(None, (each.module, each.name)))
+        for each in module.imports
+    )
+    return tuple(dict.fromkeys(names))
+
+
+def _distinct(found: Iterable[bytes]) -> tuple[str, ...]:
+    return tuple(each.decode() for each in dict.fromkeys(found))

@@ -1,0 +1,80 @@
+import pytest
+
+from twinrun.codemap import impact_of
+from twinrun.git import Repository, Source
+
+FILES = {
+    "pyproject.toml": "",
+    "README.md": "",
+    "src/inn/__init__.py": "",
+    "src/inn/rates.py": "import json\nTABLE = 'tables/rates.csv'\n",
+    "src/inn/tables/rates.csv": "",
+    "src/inn/pages/room.html": "",
+    "src/inn/bills.py": "def bill[T](x: T):\n    from .rates import TABLE\n\n\ndef other(): ...\n",
+    "src/inn/desk.py": "from inn import bills\n",
+    "src/inn/broken.py": "import inn.desk\ndef (\n",
+    "src/inn/json.py": "'''\nimport inn.rates\n\ndef example(): ...\n'''\n# import inn.rates\n",
+    "src/inn/__main__.py": "HANDLER = 'inn.desk:main'\n",
+    "src/inn/hooks/__init__.py": "",
+    "src/inn/hooks/late.py": "",
+    "tools/load.py": "import_module(f'inn.hooks.{name}')\n",
+    "tests/helpers.py": "",
+    "tests/desk/conftest.py": "import inn.desk\n",
+    "tests/desk/test_desk.py": "",
+    "tests/test_cli.py": "import helpers\nrun([python, '-m', 'inn'])\n",
+    "services/a/pyproject.toml": "",
+    "services/a/app/db.py": "",
+    "services/a/app/web.py": "from app import db\n",
+    "services/b/pyproject.toml": "",
+    "services/b/app/db.py": "",
+    "services/b/app/web.py": "from app import db\n",
+    "web/api.ts": "",
+    "web/page.ts": "import {\n  get,\n} from './api'\n",
+}
+
+
+@pytest.fixture
+def impact(repo, monkeypatch):
+    monkeypatch.setenv("TWINRUN_HOME", str(repo.use_own_home()))
+    repo.write(FILES)
+    repository = Repository.find(repo.root)
+    return lambda *paths: impact_of(Source.of_working_tree(repository), paths)
+
+
+def test_impact_is_transitive_and_nearest_first(impact):
+    found = impact("src/inn/rates.py")
+    assert found.files[:3] == ("src/inn/rates.py", "src/inn/bills.py", "src/inn/desk.py")
+    assert set(found.tests) == {"tests/desk/test_desk.py", "tests/test_cli.py"}
+    assert set(found.files[3:]) - set(found.tests) == {
+        "src/inn/broken.py",
+        "src/inn/__main__.py",
+        "tests/desk/conftest.py",
+    }
+
+
+def test_impact_follows_what_no_import_statement_names(impact):
+    assert impact("src/inn/tables/rates.csv").files[1] == "src/inn/rates.py"
+    assert "src/inn/desk.py" in impact("src/inn/pages/room.html").files
+    assert impact("src/inn/hooks/late.py").files[1:] == ("tools/load.py",)
+    assert "src/inn/json.py" in impact("src/inn/__init__.py").files
+    assert "tests/helpers.py" in impact("pyproject.toml").files
+    assert impact("tests/helpers.py").tests == ("tests/test_cli.py",)
+    assert impact("web/api.ts").files[1:] == ("web/page.ts",)
+
+
+def test_impact_does_not_confuse_namesakes(impact):
+    assert impact("services/a/app/db.py").files[1:] == ("services/a/app/web.py",)
+    assert impact("src/inn/json.py").files == ("src/inn/json.py",)
+    assert impact("README.md").files == ("README.md",)
+
+
+def test_a_warm_impact_sees_edits_and_deletions(impact, repo):
+    assert "tools/load.py" not in impact("src/inn/rates.py").files
+    repo.write({"tools/load.py": "from inn import rates\n"})
+    (repo.root / "src/inn/rates.py").unlink()
+    assert impact("src/inn/rates.py").files[:2] == ("src/inn/bills.py", "tools/load.py")
+
+
+def test_an_ignored_file_is_not_listed_but_passes_the_effect_on(impact, repo):
+    repo.write({".twinrunignore": "!\nbills.py\n".encode("utf-16")})
+    assert impact("src/inn/rates.py").files[:2] == ("src/inn/rates.py", "src/inn/desk.py")
