@@ -42,7 +42,9 @@ def sdist(package: str, version: str) -> Path:
     if not any(folder.glob("*.tar.gz")):
         download = ("download", "--quiet", "--no-deps", "--no-binary", package, "--dest", folder)
         uv = Path(sys.executable).with_name("uv")
-        subprocess.run([uv, "tool", "run", "-q", "pip", *download, f"{package}=={version}"], check=True)
+        subprocess.run(
+            [uv, "tool", "run", "-q", "pip", *download, f"{package}=={version}"], check=True
+        )
     return next(folder.glob("*.tar.gz"))
 
 

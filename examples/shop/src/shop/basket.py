@@ -1,3 +1,6 @@
+from __future__ import annotations
+
+
 def dearest(prices: list[int]) -> int:
     return max(prices, default=0)
 
