@@ -38,9 +38,8 @@ def hook_mentions(files: Files) -> Iterator[Mention]:
     for repo in tables(config.get("repos")):
         is_local = repo.get("repo") == "local"
         for hook in tables(repo.get("hooks")):
-            stages = strings(hook.get("stages", config.get("default_stages")))
             call = _local_call(hook) if is_local else _published_call(hook, repo, files.text(path))
-            if not call or call.tool not in ANALYZERS or set(stages) == {"manual"}:
+            if not call or call.tool not in ANALYZERS or _is_manual(config, hook):
                 continue
             yield Mention(
                 tool=call.tool,
@@ -53,6 +52,18 @@ def hook_mentions(files: Files) -> Iterator[Mention]:
                 is_hook=True,
                 isolated=hook.get("language", "python") == "python",
             )
+
+
+def running_hooks(files: Files) -> set[str]:
+    """The id of every hook that runs unasked. An analyzer's is that of its check."""
+    config = files.document(hook_file(files) or "") or {}
+    hooks = (hook for repo in tables(config.get("repos")) for hook in tables(repo.get("hooks")))
+    names = (str(hook.get("id")) for hook in hooks if not _is_manual(config, hook))
+    return {_TOOLS_BY_HOOK.get(name, name) for name in names}
+
+
+def _is_manual(config: Table, hook: Table) -> bool:
+    return set(strings(hook.get("stages", config.get("default_stages")))) == {"manual"}
 
 
 def _local_call(hook: Table) -> Call | None:

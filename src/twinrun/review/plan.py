@@ -50,6 +50,7 @@ def plan_checks(project: Project, request: Request, diff: Diff, options: Options
             use_cache=options.use_cache and not options.trust.untrusted,
             durations=options.durations,
             base=project.base,
+            authority=project.authority if options.trust.untrusted else None,
         )
         jobs.append(
             Job(

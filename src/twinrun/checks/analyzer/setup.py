@@ -97,8 +97,7 @@ def read_setup(side: Side, task: Task) -> Setup:
 def _read(side: Side, task: Task) -> Setup:
     files, settings = files_of(side), task.settings
     # A stranger's change chooses neither what is installed nor what it is told.
-    authority = task.base if side.trust.untrusted and task.base else side
-    declaration = declaration_of(authority, task.id)
+    declaration = declaration_of(task.authority or side, task.id)
     section = nearest_section(files, task.id)
     usual = Invocation(folder=section.folder if section else side.project)
     invocations = declaration.invocations or (usual,)

@@ -1,0 +1,22 @@
+"""Each way in which a change weakens its own checks. It reads the diff, and runs nothing."""
+
+from twinrun.checks.protocol import PairCheck, Task
+from twinrun.checks.weakening.settings import weakened_settings
+from twinrun.checks.weakening.source import new_marks
+from twinrun.model.check import Outcome, Status
+from twinrun.model.request import Scope
+from twinrun.runtime.side import Side
+
+
+class Suppressions(PairCheck):
+    def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
+        if task.request.scope is Scope.FULL:
+            return Outcome(status=Status.NOT_APPLICABLE, reason="there is no change to look at")
+        observations = list(new_marks(task.diff, task.focus.paths))
+        # An edit within Python files cannot reach the settings.
+        if base and any(c.status != "modified" or not c.path.endswith(".py") for c in task.diff):
+            observations += weakened_settings(base, head, task.diff)
+        return Outcome(observations=tuple(observations))
+
+
+CHECK = Suppressions()
