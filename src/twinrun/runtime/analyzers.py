@@ -1,0 +1,30 @@
+"""An environment for a tool that must import the project, which does not have that tool."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from twinrun import store
+from twinrun.runtime.bench import Bench
+from twinrun.runtime.environments.venv import Environment
+from twinrun.runtime.preparation import Prepared
+
+
+def beside_project(prepared: Prepared, requirements: Sequence[str], bench: Bench) -> Prepared:
+    """The tool is resolved against the project's exact versions, so the two make one graph."""
+    project, checkout = prepared.environment, bench.source.repository.root
+    found = project.distributions()
+    local = [name for name, each in found.items() if each.folder]
+    exactly = {name: each.version for name, each in found.items() if name not in local}
+    tools = bench.toolbox.obtain(requirements, project.interpreter, exactly, without=local)
+    layers = (project, *project.layers, tools)
+    prefix = prepared.state / "tools" / store.digest([sorted(requirements), project.prefix])[:12]
+    joined = Environment(prefix, project.interpreter, layers)
+    key = store.digest([(layer.prefix, layer.signature()) for layer in layers])
+    label = prefix / "label"
+    with store.locked(prefix.with_suffix(".lock")):
+        if store.load_cached(label, tuple[str, str]) != (key, joined.signature()):
+            joined.create()
+            existing = prepared.plan.existing if prepared.snapshot else None
+            joined.attach_layers(existing.names if existing else (), (checkout, prepared.root))
+            store.save_cached(label, (key, joined.signature()))
+    return replace(prepared, environment=joined)

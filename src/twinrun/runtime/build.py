@@ -1,0 +1,111 @@
+"""A snapshot's own environment: the shared dependencies, with that snapshot's code on top."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from twinrun import store
+from twinrun.git import Snapshot
+from twinrun.runtime.bench import Bench
+from twinrun.runtime.declared.build_inputs import BuildInputs, Reach, build_inputs, further_inputs, reach_of
+from twinrun.runtime.declared.files import ProjectFiles
+from twinrun.runtime.declared.memo import remembered
+from twinrun.runtime.dependencies import Dependencies, job_for, manager_of
+from twinrun.runtime.environments.venv import Environment
+from twinrun.runtime.host import activation, shell
+from twinrun.runtime.origins import verify_origins
+from twinrun.runtime.plan import Plan
+
+# Installs the snapshot's projects, by folder, into its empty environment, and attaches the layers.
+Install = Callable[[Plan, Bench, Dependencies, Environment], None]
+
+_EDITABLE_PARTS = (".pth", ".pyc", ".egg-link")
+
+
+class _Built(Struct):
+    key: str
+    reach: Reach
+    outputs: list[str]
+    signature: str
+
+
+def build_in_snapshot(
+    plan: Plan, bench: Bench, dependencies: Dependencies, install: Install
+) -> Environment:
+    """Reuses the last build while its inputs are the same and its outputs untouched."""
+    snapshot = bench.snapshot(plan.project)
+    below = dependencies.environment
+    environment = Environment(snapshot.state / "env", below.interpreter, (below,))
+    file = snapshot.state / "built"
+    built = store.load_cached(file, _Built)
+    if (
+        built
+        and built.signature == environment.signature()
+        and set(built.outputs) == set(snapshot.outputs)
+        and built.key == _key(plan, snapshot, dependencies, built.reach)
+    ):
+        return environment
+    store.remove(file)
+    snapshot.discard_outputs()
+    environment.create()
+    install(plan, bench, dependencies, environment)
+    snapshot.keep_outputs()
+    reach = reach_of(snapshot.outputs, _holds_copies(environment), snapshot.source.tree)
+    key = _key(plan, snapshot, dependencies, reach)
+    store.save_cached(file, _Built(key, reach, snapshot.outputs, environment.signature()))
+    return environment
+
+
+def install_on_host(
+    plan: Plan, bench: Bench, dependencies: Dependencies, environment: Environment
+) -> None:
+    """This runs the project's build hooks, so it is only for code that is trusted."""
+    job, manager = job_for(plan, bench), manager_of(plan)
+
+    def run_hooks(lines: Sequence[str]) -> None:
+        variables = activation(plan, environment, job.root)
+        for line in lines:
+            argv = shell([manager.fill_in(line, job.directory)])
+            manager.require(job.run(argv, variables), f"the set-up command `{line}`")
+
+    moved = (bench.source.repository.root, job.root)
+    if job.selection.before_build or manager.builds_in_environment(job):
+        environment.attach_layers(dependencies.hidden, moved)
+    run_hooks(job.selection.before_build)
+    if folders := [f for f in dependencies.local if bench.source.files(f)]:
+        bench.progress(f"building {job.selection.name or plan.project} ({bench.role})")
+        manager.build(job, environment, folders)
+    environment.attach_layers(dependencies.hidden, moved)
+    run_hooks(job.selection.after_build)
+    verify_origins(plan, environment, job.root, folders)
+
+
+def inputs_of(files: ProjectFiles) -> BuildInputs:
+    return remembered(files, "build", BuildInputs, build_inputs)
+
+
+def _key(plan: Plan, snapshot: Snapshot, dependencies: Dependencies, reach: Reach) -> str:
+    assert plan.selection
+    source, below = snapshot.source, dependencies.environment
+    parts: list[object] = [below.prefix, below.signature(), below.interpreter.identity]
+    parts += [plan.selection.before_build, plan.selection.after_build, dependencies.local]
+    for folder in dict.fromkeys([plan.project, *dependencies.local]):
+        files = ProjectFiles(source, folder)
+        inputs = inputs_of(files)
+        parts += [inputs.declared, further_inputs(files, reach)]
+        if inputs.asks_git:
+            tags = (snapshot.root / ".git/packed-refs").read_bytes()
+            parts += [source.history, source.commit is None, store.digest(tags)]
+    return store.digest(parts)
+
+
+def _holds_copies(environment: Environment) -> bool:
+    """Whether the backend installed files of the project, where most install a pointer to them."""
+    for each in environment.distributions().values():
+        if each.info.parent == environment.site:
+            for name in each.files:
+                is_pointer = name.endswith(_EDITABLE_PARTS) or "editable" in Path(name).name
+                if not (is_pointer or name.startswith(("..", each.info.name))):
+                    return True
+    return False

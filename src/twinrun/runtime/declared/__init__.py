@@ -1,0 +1,1 @@
+"""What a project's files declare. Everything here reads; nothing runs."""

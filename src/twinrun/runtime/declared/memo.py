@@ -1,0 +1,54 @@
+"""Reuse what was read from a project's files, for as long as those files give the same answers."""
+
+import functools
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from twinrun import store
+from twinrun.redact import redact
+from twinrun.runtime.declared.files import ProjectFiles
+
+T = TypeVar("T")
+
+# Enough for the sides of a review, and a few branches.
+_KEPT = 6
+
+
+class _Entry(msgspec.Struct, array_like=True):
+    answers: list[tuple[str, str, str]]
+    value: bytes
+
+
+def remembered(
+    files: ProjectFiles, key: object, shape: type[T], derive: Callable[[ProjectFiles], T]
+) -> T:
+    """`derive` may depend on nothing but `key` and what it asks of the files."""
+    name = store.digest([_reader(), files.project, key])[:24]
+    file = store.repository_cache(files.source.repository.root) / "declared" / name
+    entries = store.load_cached(file, list[_Entry]) or []
+    for entry in entries:
+        if all(store.digest(files.ask(kind, about)) == seen for kind, about, seen in entry.answers):
+            return msgspec.msgpack.decode(entry.value, type=shape)
+    asking = ProjectFiles(files.source, files.project)
+    value = derive(asking)
+    if redact(value) == value:
+        answers = [(*question, store.digest(answer)) for question, answer in asking.asked.items()]
+        try:
+            entries.insert(0, _Entry(answers, msgspec.msgpack.encode(value)))
+        except UnicodeEncodeError:  # A file name that is not UTF-8.
+            return value
+        store.save_cached(file, entries[:_KEPT])
+    return value
+
+
+@functools.cache
+def _reader() -> int:
+    """Another version of this package may read the same files differently."""
+    runtime = Path(__file__).parent.parent
+    folders = (runtime, runtime / "declared", runtime / "managers")
+    files = (entry for folder in folders for entry in os.scandir(folder) if entry.is_file())
+    return max(entry.stat().st_mtime_ns for entry in files)

@@ -1,0 +1,95 @@
+"""The packages that a project stands on: the user's own environment, or a shared one."""
+
+from dataclasses import dataclass
+
+from twinrun import store
+from twinrun.model.project import ManagerRecord
+from twinrun.runtime import managers
+from twinrun.runtime.bench import Bench
+from twinrun.runtime.declared.files import ProjectFiles
+from twinrun.runtime.environments.shelf import Label, Shelved
+from twinrun.runtime.environments.venv import Environment
+from twinrun.runtime.failure import PreparationError
+from twinrun.runtime.managers.protocol import Job, Manager
+from twinrun.runtime.plan import Plan, Selection
+
+
+@dataclass(frozen=True)
+class Dependencies:
+    environment: Environment
+    manager: ManagerRecord
+    closure: tuple[tuple[str, str, str], ...]
+    # The projects of the repository that belong on top, by folder.
+    local: tuple[str, ...]
+    # Those of them that the environment itself has installed from the checkout, by name.
+    hidden: tuple[str, ...] = ()
+    shelved: Shelved | None = None
+
+
+def obtain_dependencies(plan: Plan, bench: Bench) -> Dependencies:
+    """Once they exist, this starts no process and takes no snapshot."""
+    if plan.failure:
+        raise PreparationError.of(plan.failure)
+    assert plan.selection
+    assert plan.interpreter
+    selection = plan.selection
+    own = (plan.project,) if selection.is_package else ()
+    if plan.existing and (environment := plan.existing_environment):
+        local = tuple(dict.fromkeys([*plan.existing.folders, *own]))
+        record = _check_lock(plan, selection, bench)
+        return Dependencies(environment, record, plan.existing.closure, local, plan.existing.names)
+    shelved = Shelved(_key(plan, selection), plan.interpreter)
+    label = shelved.label() or shelved.obtain(lambda new: _fill(plan, bench, new), bench.held)
+    assert label.manager
+    local = tuple(dict.fromkeys([*label.local, *own]))
+    return Dependencies(shelved.environment, label.manager, label.closure, local, (), shelved)
+
+
+def hold(dependencies: Dependencies, plan: Plan, bench: Bench) -> None:
+    """Keep a shared environment from being cleaned away while it is in use."""
+    if dependencies.shelved:
+        dependencies.shelved.obtain(lambda new: _fill(plan, bench, new), bench.held)
+
+
+def manager_of(plan: Plan) -> Manager:
+    assert plan.selection
+    return managers.load(plan.selection.manager)
+
+
+def job_for(plan: Plan, bench: Bench) -> Job:
+    assert plan.selection
+    assert plan.interpreter
+    files, root = ProjectFiles(bench.source, plan.project), bench.snapshot(plan.project).root
+    return Job(plan.selection, plan.interpreter, files, root, bench.toolbox)
+
+
+def _key(plan: Plan, selection: Selection) -> object:
+    chosen = [selection.environment, selection.groups, selection.extras, selection.further]
+    return [selection.manager, plan.project, selection.is_package, selection.fingerprint, chosen]
+
+
+def _fill(plan: Plan, bench: Bench, environment: Environment) -> Label:
+    assert plan.selection
+    title = plan.selection.name or (bench.source.repository.root / plan.project).resolve().name
+    bench.progress(f"installing the dependencies of {title} with {plan.manager}")
+    job, snapshot = job_for(plan, bench), bench.snapshot(plan.project)
+    try:
+        record = manager_of(plan).install(job, environment)
+    finally:
+        snapshot.update()
+    local = []
+    for each in environment.distributions().values():
+        if each.folder and each.folder.is_relative_to(job.root):
+            local.append(each.folder.relative_to(job.root).as_posix())
+            each.remove(environment.prefix)
+    return Label(kind="dependencies", title=title, manager=record, local=tuple(local))
+
+
+def _check_lock(plan: Plan, selection: Selection, bench: Bench) -> ManagerRecord:
+    if not selection.lock or plan.config.environment:
+        return ManagerRecord(plan.manager or selection.manager)
+    file = store.cache_dir() / "fresh-locks" / store.digest(_key(plan, selection))[:24]
+    if not (record := store.load_cached(file, ManagerRecord)):
+        record = manager_of(plan).check_lock(job_for(plan, bench))
+        store.save_cached(file, record)
+    return record

@@ -1,0 +1,1 @@
+"""Interpreters and virtual environments, whatever project they serve."""

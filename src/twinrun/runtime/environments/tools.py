@@ -1,0 +1,105 @@
+"""Environments for tools that the project's own environment lacks."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+
+from twinrun import process, redact, store
+from twinrun.errors import UnavailableError
+from twinrun.model.project import Capability
+from twinrun.runtime.environments.indexes import uv_follows_pip
+from twinrun.runtime.environments.interpreter import Interpreter, probe
+from twinrun.runtime.environments.shelf import Label, Shelved
+from twinrun.runtime.environments.venv import UV_NEUTRAL, Environment, own_uv
+from twinrun.runtime.failure import PreparationError, diagnose
+
+INSTALL_TIMEOUT = 3600
+
+
+class Toolbox:
+    """Hands out tool environments, and keeps them from being cleaned away while `held` lasts."""
+
+    def __init__(self, held: contextlib.ExitStack, progress: Callable[[str], None]) -> None:
+        self._held = held
+        self._progress = progress
+
+    def standalone(self, requirements: Sequence[str], python: Interpreter | None) -> Environment:
+        """On the project's Python where the tools run on it, since they may parse with it."""
+        own = own_interpreter()
+        if python and python != own:
+            shelved = _shelved(requirements, python, {}, ())
+            refused = shelved.folder.with_suffix(".unfit")
+            try:
+                if not refused.exists():
+                    return self.obtain(requirements, python)
+            except PreparationError as error:
+                if error.failure.capability is not Capability.INTERPRETER:
+                    raise
+                store.publish(refused, b"")
+        return self.obtain(requirements, own)
+
+    def obtain(
+        self,
+        requirements: Sequence[str],
+        python: Interpreter,
+        exactly: Mapping[str, str] | None = None,
+        without: Collection[str] = (),
+    ) -> Environment:
+        """`exactly` fixes the version of any package that the tools need; `without` drops some."""
+        title = redact.redact(" ".join(requirements))
+
+        def fill(environment: Environment) -> Label:
+            self._progress(f"installing {title}")
+            environment.create()
+            _install(requirements, environment, exactly or {})
+            for name, each in environment.distributions().items():
+                if name in without:
+                    each.remove(environment.prefix)
+            return Label(kind="tools", title=title)
+
+        shelved = _shelved(requirements, python, exactly or {}, without)
+        shelved.obtain(fill, self._held)
+        return shelved.environment
+
+
+def own_interpreter() -> Interpreter:
+    """The installation under twinrun itself. It runs tools and managers, never a project."""
+    if found := probe(Path(getattr(sys, "_base_executable", sys.executable))):
+        return found
+    raise UnavailableError("twinrun's own Python does not answer", "Install twinrun again.")
+
+
+def _shelved(
+    requirements: Sequence[str],
+    python: Interpreter,
+    exactly: Mapping[str, str],
+    without: Collection[str],
+) -> Shelved:
+    return Shelved(["tools", sorted(requirements), dict(exactly), sorted(without)], python)
+
+
+def _install(
+    requirements: Sequence[str], environment: Environment, exactly: Mapping[str, str]
+) -> None:
+    if not requirements:
+        return
+    options, variables = uv_follows_pip()
+    with store.scratch_dir() as scratch:
+        pins = "".join(f"{name}=={version}\n" for name, version in exactly.items())
+        (scratch / "exactly.txt").write_text(pins)
+        argv = [own_uv(), "pip", "install", "--quiet", "--python", str(environment.python)]
+        argv += [*options, *["--constraint=exactly.txt"] * bool(pins), "--", *requirements]
+        command = process.Command(argv, scratch, UV_NEUTRAL | variables)
+        done = process.run(command, timeout=INSTALL_TIMEOUT)
+    if done.ok:
+        return
+    title = " ".join(requirements)
+    error = diagnose(done, f"installing {title}")
+    if error.failure.capability is Capability.LOCK and exactly:
+        raise PreparationError(
+            Capability.LOCK,
+            f"{title} conflicts with the project's own packages: {' '.join(done.excerpt(6).split())}",
+            "Add a version that fits to the project's development dependencies.",
+        )
+    raise error

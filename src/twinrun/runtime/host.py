@@ -1,0 +1,118 @@
+"""A session on the host, which keeps bytecode and the tools' caches out of the source."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from twinrun import process, store
+from twinrun.git import Source
+from twinrun.model.check import ExecutedOn
+from twinrun.process import Command, Completed, Process
+from twinrun.runtime import managers
+from twinrun.runtime.environments.shelf import bytecode_home, bytecode_of
+from twinrun.runtime.environments.venv import WINDOWS, Environment
+from twinrun.runtime.plan import Plan
+
+# By path: the content's id, its size and its time in whole seconds.
+_Seen = dict[bytes, tuple[str, int, int]]
+
+
+@dataclass(frozen=True)
+class HostSession:
+    executed_on: ExecutedOn
+    root: Path
+    directory: Path
+    python: Path
+    scratch: Path
+    cache: Path
+    variables: Mapping[str, str | None]
+
+    def run(self, command: Command, *, timeout: float | None) -> Completed:
+        return process.run(self.complete(command), timeout=timeout)
+
+    def start(self, command: Command) -> Process:
+        return process.start(self.complete(command))
+
+    def write(self, files: Mapping[str, bytes]) -> None:
+        raise RuntimeError("only a sandbox session has a copy to write to")
+
+    def complete(self, command: Command) -> Command:
+        """The command with this session's folder and variables."""
+        env, argv = {**self.variables, **command.env}, command.argv
+        if WINDOWS:  # There, a child's PATH plays no part in finding its program.
+            argv = [shutil.which(argv[0], path=env.get("PATH")) or argv[0], *argv[1:]]
+        return replace(command, argv=argv, cwd=self.directory / (command.cwd or "."), env=env)
+
+
+@contextlib.contextmanager
+def open_on_host(
+    plan: Plan, environment: Environment, root: Path, cache: Path, executed_on: ExecutedOn
+) -> Iterator[HostSession]:
+    cache.mkdir(parents=True, exist_ok=True)
+    with store.scratch_dir() as scratch:
+        elsewhere = {
+            "PYTHONPYCACHEPREFIX": bytecode_home(),
+            "COVERAGE_FILE": scratch / ".coverage",
+            "HYPOTHESIS_STORAGE_DIRECTORY": scratch / "hypothesis",
+            "RUFF_CACHE_DIR": cache / "ruff",
+            "MYPY_CACHE_DIR": cache / "mypy",
+            "BLACK_CACHE_DIR": cache / "black",
+            "PYLINTHOME": cache / "pylint",
+            "NUMBA_CACHE_DIR": scratch / "numba",
+            # A script that calls `uv run` must use this environment as it is.
+            "UV_PROJECT_ENVIRONMENT": environment.prefix,
+            "UV_NO_SYNC": 1,
+            "PYTEST_ADDOPTS": f'-o "cache_dir={(scratch / "pytest").as_posix()}"',
+        }
+        variables = activation(plan, environment, root) | {k: str(v) for k, v in elsewhere.items()}
+        directory = root / plan.project
+        yield HostSession(executed_on, root, directory, environment.python, scratch, cache, variables)
+
+
+def declared_variables(plan: Plan, root: Path, inherited: Mapping[str, str]) -> dict[str, str]:
+    """Those that the manager sets for the environment. They may refer to `inherited` ones."""
+    if not (plan.selection and plan.selection.variables):
+        return {}
+    manager, directory = managers.load(plan.selection.manager), root / plan.project
+    templates = plan.selection.variables.items()
+    return {name: manager.fill_in(text, directory, inherited=inherited) for name, text in templates}
+
+
+def activation(plan: Plan, environment: Environment, root: Path) -> dict[str, str]:
+    own = environment.variables
+    return own | declared_variables(plan, root, process.inherited_environment() | own)
+
+
+def shell(lines: Sequence[str]) -> list[str]:
+    """A manager's script. It stops at the first line that fails, unless that begins with "- "."""
+    if WINDOWS:
+        steps = (f"({line[2:]} || ver >nul)" if line.startswith("- ") else f"({line})" for line in lines)
+        return ["cmd", "/d", "/c", " && ".join(steps)]
+    steps = (f"({line[2:]}\n) || :" if line.startswith("- ") else f"({line}\n) || exit" for line in lines)
+    return ["sh", "-c", "\n".join(steps) if len(lines) > 1 or lines[0][:2] == "- " else lines[0]]
+
+
+def guard_checkout_caches(source: Source, cache: Path) -> None:
+    """Bytecode and mypy trust a file's size and whole-second time, which an edit can leave alone."""
+    root, ledger = source.repository.root, cache.with_name(f"{cache.name}.seen")
+    before = store.load_cached(ledger, _Seen) or {}
+    now: _Seen = {}
+    for path, entry in source.tree.items():
+        if path.endswith((".py", ".pyi")):
+            with contextlib.suppress(OSError):
+                found = os.stat(f"{root}/{path}")
+                now[os.fsencode(path)] = entry.oid, found.st_size, int(found.st_mtime)
+    if now == before:
+        return
+    edited = [name for name, seen in now.items() if before.get(name, seen)[0] != seen[0]]
+    if any(now[name][1:] == before[name][1:] for name in edited):
+        store.remove(cache)
+    for name in edited:
+        file = root / os.fsdecode(name)
+        for compiled in bytecode_of(file.parent).glob("*.pyc"):
+            if compiled.name.startswith(f"{file.stem}."):
+                compiled.unlink(missing_ok=True)
+    store.save_cached(ledger, now)

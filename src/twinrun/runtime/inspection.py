@@ -1,0 +1,171 @@
+"""Decide how a project will be prepared. This reads only, and runs none of the project's code."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from twinrun import redact
+from twinrun.config import Config
+from twinrun.errors import InputError
+from twinrun.git import Source
+from twinrun.model.project import Capability, Choice, Failure
+from twinrun.runtime import existing, managers
+from twinrun.runtime.declared.files import ProjectFiles
+from twinrun.runtime.declared.memo import remembered
+from twinrun.runtime.environments.interpreter import Interpreter
+from twinrun.runtime.environments.search import Wish, find_interpreter, is_path
+from twinrun.runtime.failure import PreparationError
+from twinrun.runtime.plan import Plan, Selection
+
+
+class _Outline(msgspec.Struct, frozen=True):
+    manager: Choice
+    # The strongest first.
+    wishes: tuple[Wish, ...]
+
+
+def plan_project(source: Source, project: str, config: Config, *, may_borrow: bool = True) -> Plan:
+    """A failure is part of the plan. `may_borrow` allows a search for the user's environment."""
+    planner = _Planner(ProjectFiles(source, project), config, may_borrow)
+    try:
+        planner.run()
+    except PreparationError as error:
+        return replace(planner.plan, failure=error.failure)
+    except InputError as error:
+        failure = redact.redact(Failure(Capability.MANAGER, error.message, error.remedy))
+        return replace(planner.plan, failure=failure)
+    return planner.plan
+
+
+class _Planner:
+    """Keeps what it had settled when a step fails, since source-only checks can use it."""
+
+    def __init__(self, files: ProjectFiles, config: Config, may_borrow: bool) -> None:
+        self.files = files
+        self.checkout = files.source.repository.root / files.project
+        self.may_borrow = may_borrow
+        self.plan = Plan(files.source, files.project, config)
+        self.named = existing.named_environment(config.environment, self.checkout)
+        self.config = Config(
+            python=config.python,
+            manager=config.manager,
+            environment=None if self.named else config.environment,
+            groups=config.groups,
+            extras=config.extras,
+            requirements=config.requirements,
+            constraints=config.constraints,
+        )
+
+    def run(self) -> None:
+        key = ["outline", self.config, bool(self.named)]
+        outline = remembered(self.files, key, _Outline, self._outline)
+        name = outline.manager.value
+        self.plan = replace(self.plan, manager=name, choices=(outline.manager,))
+        wishes = tuple(self._anchored(wish) for wish in outline.wishes)
+        if self.named:
+            self._use_named(name, self.named)
+            return
+        try:
+            python = find_interpreter(wishes)
+        except PreparationError:
+            # The user's environment may stand on a Python that is nowhere on PATH.
+            if not (name in managers.MANAGERS and self._borrow(name, self._select(name, None), wishes)):
+                raise
+            return
+        self.plan = replace(self.plan, interpreter=python)
+        if name not in managers.MANAGERS:
+            from twinrun.runtime.managers.detection import unsupported
+
+            raise unsupported(outline.manager)
+        if not self._borrow(name, self._select(name, python), wishes):
+            reason = " and ".join(map(str, wishes)) or "the project asks for no version"
+            self._note(Choice("python", python.version, f"the first found; {reason}"))
+
+    def _outline(self, files: ProjectFiles) -> _Outline:
+        from twinrun.runtime.declared.python import pinned_python, required_python
+        from twinrun.runtime.managers.detection import detect_manager
+
+        try:
+            choice = detect_manager(files, self.config)
+        except PreparationError:
+            if not self.named:
+                raise
+            choice = Choice("manager", "pip", "an environment was selected")
+        known = choice.value in managers.MANAGERS
+        pin, limit = managers.load(choice.value).wishes(files, self.config) if known else (None, None)
+        selected = Wish((self.config.python,), "selected") if self.config.python else None
+        wishes = (selected or pin or pinned_python(files), required_python(files), limit)
+        return _Outline(choice, tuple(filter(None, wishes)))
+
+    def _anchored(self, wish: Wish) -> Wish:
+        paths = [self.checkout / os.path.expanduser(each) for each in wish.requests if is_path(each)]
+        for path in paths:
+            existing.refuse_if_tracked(path, self.files.source.repository)
+        return Wish(tuple(map(str, paths)), wish.source) if paths else wish
+
+    def _select(self, name: str, python: Interpreter | None) -> Selection:
+        def select(files: ProjectFiles) -> Selection:
+            return managers.load(name).select(files, self.config, python)
+
+        selection = remembered(self.files, [name, self.config, python], Selection, select)
+        redact.remember(os.environ.get(each, "") for each in selection.secret_names)
+        choices = (self.plan.choices[0], *selection.choices)
+        self.plan = replace(self.plan, selection=selection, choices=choices)
+        return selection
+
+    def _borrow(self, name: str, selection: Selection, wishes: tuple[Wish, ...]) -> bool:
+        """Take the user's own environment, if exactly one holds what the project declares."""
+        places = managers.load(name).usual_places(self.checkout, selection) if self.may_borrow else ()
+        before, matching, refused = self.plan, [], []
+        for prefix in places:
+            if not (python := existing.interpreter_of(prefix, self.files.source.repository)):
+                continue
+            unmet = next((wish for wish in wishes if not wish.accepts(python)), None)
+            problem = f"has Python {python.version}, not {unmet}" if unmet else None
+            if not unmet:
+                found, problem = existing.examine(prefix, python, self._select(name, python), self.files)
+            if problem:
+                refused.append(Choice("environment", "a separate one", f"{prefix} {problem}"))
+            else:
+                matching.append(replace(self.plan, interpreter=python, existing=found))
+        self.plan = before
+        if len(matching) > 1:
+            paths = tuple(plan.existing.prefix for plan in matching if plan.existing)
+            raise PreparationError(
+                Capability.AMBIGUOUS,
+                f"{len(paths)} environments match the project: {', '.join(paths)}",
+                f'Select one: `environment = "{paths[0]}"` in [tool.twinrun], or --environment.',
+                paths,
+            )
+        if matching and (match := matching[0].existing):
+            self.plan = matching[0]
+            self._note(Choice("environment", match.prefix, "holds what the project declares"))
+            return True
+        self._note(*refused)
+        return False
+
+    def _use_named(self, name: str, prefix: Path) -> None:
+        python = existing.interpreter_of(prefix, self.files.source.repository)
+        if python is None:
+            raise PreparationError(
+                Capability.INTERPRETER,
+                f"the selected environment {prefix} has no Python of 3.8 or later that runs",
+                "Create it, or correct the path.",
+            )
+        wish = self._anchored(Wish((self.config.python or "3",), "selected"))
+        if not wish.accepts(python):
+            raise PreparationError(
+                Capability.INTERPRETER,
+                f"the selected environment {prefix} has Python {python.version}, not {wish}",
+                "Select only one of the two.",
+            )
+        selection = self._select(name if name in managers.MANAGERS else "pip", python)
+        found, problem = existing.examine(prefix, python, selection, self.files, is_named=True)
+        self.plan = replace(self.plan, interpreter=python, existing=found)
+        reason = f"selected, although it {problem}" if problem else "selected"
+        self._note(Choice("environment", str(prefix), reason))
+
+    def _note(self, *choices: Choice) -> None:
+        self.plan = replace(self.plan, choices=(*self.plan.choices, *choices))

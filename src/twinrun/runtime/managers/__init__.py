@@ -1,0 +1,38 @@
+"""The package managers. Adding one takes a module with a `MANAGER`, and a row in this table."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from twinrun.runtime.managers.protocol import Manager
+
+
+class Signs(NamedTuple):
+    """How a project shows that it uses a manager."""
+
+    locks: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    # Below `[tool]` in pyproject.toml.
+    tables: tuple[str, ...] = ()
+
+
+# Where no lock decides, an earlier one is preferred. pip needs no sign.
+MANAGERS = {
+    "poetry": Signs(("poetry.lock",), (), ("poetry.dependencies", "poetry.group", "poetry.dev-dependencies")),
+    "hatch": Signs((), (), ("hatch.envs",)),
+    "uv": Signs(("uv.lock",), ("uv.toml",), ("uv",)),
+    "pip": Signs(),
+}
+
+UNSUPPORTED = {
+    "pdm": Signs(("pdm.lock",), (), ("pdm.dev-dependencies", "pdm.source")),
+    "pipenv": Signs(("Pipfile.lock",), ("Pipfile",)),
+    "pixi": Signs(("pixi.lock",), ("pixi.toml",), ("pixi",)),
+    "conda": Signs(("conda-lock.yml",), ("environment.yml", "environment.yaml")),
+    "nox": Signs((), ("noxfile.py",)),
+}
+
+
+def load(name: str) -> "Manager":
+    manager: Manager = import_module(f"{__name__}.{name}").MANAGER
+    return manager

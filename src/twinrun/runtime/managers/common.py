@@ -1,0 +1,107 @@
+"""What the managers' selections have in common."""
+
+import base64
+import hashlib
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+from twinrun.config import Config
+from twinrun.model.project import Capability, Choice
+from twinrun.runtime.declared import conventions
+from twinrun.runtime.declared.manifest import Manifest, name_of, specifier_of
+from twinrun.runtime.environments.interpreter import Interpreter
+from twinrun.runtime.failure import PreparationError
+from twinrun.runtime.plan import Locked, Pin
+
+
+@dataclass(frozen=True)
+class Parts:
+    groups: tuple[str, ...]
+    extras: tuple[str, ...]
+    choices: tuple[Choice, ...]
+
+
+def choose_parts(manifest: Manifest, config: Config, defaults: Collection[str]) -> Parts:
+    """The manager's default groups, with those selected or, failing that, those for the tests."""
+    groups = conventions.checked("group", config.groups or (), manifest.groups, manifest.file)
+    extras = conventions.checked("extra", config.extras or (), manifest.extras, manifest.file)
+    reason = "selected"
+    if config.groups is None:
+        options = {name: manifest.expand(lines) for name, lines in manifest.extras.items()}
+        options = options if config.extras is None else {}
+        options |= {name: manifest.expand(lines) for name, lines in manifest.groups.items()}
+        added = conventions.for_tests(options, manifest.requirements(extras, defaults))
+        groups = tuple(name for name in added if name in manifest.groups)
+        extras += tuple(name for name in added if name not in manifest.groups)
+        reason = "holds what the tests need"
+    choices = [Choice("group", name, "installed by default") for name in defaults]
+    choices += [Choice("group", name, reason) for name in groups if name not in defaults]
+    choices += [Choice("extra", name, "selected" if config.extras else reason) for name in extras]
+    return Parts(tuple(dict.fromkeys([*defaults, *groups])), extras, tuple(choices))
+
+
+def pins_of(
+    lines: Iterable[tuple[str, str]], locked: Mapping[str, Locked] | None = None, lock: str = ""
+) -> dict[str, Pin]:
+    """By name, from requirements and the file of each. An exact version beats a range."""
+    pins: dict[str, Pin] = {}
+    for line, file in lines:
+        if not (name := name_of(line)) or (name in pins and pins[name].version):
+            continue
+        specifier = specifier_of(line)
+        exact = re.fullmatch(r"===?([^,*]+)", specifier)
+        if locked and name in locked:
+            pins[name] = Pin(locked[name].version, specifier, lock)
+        elif exact or name not in pins or not pins[name].specifier:
+            pins[name] = Pin(exact[1] if exact else None, specifier, file)
+    return pins
+
+
+def declared_pins(
+    manifest: Manifest, file: str, locked: Mapping[str, Locked], lock: str | None
+) -> dict[str, Pin]:
+    """Every package that a manifest or its lock names, selected or not."""
+    lines = [*manifest.requirements(manifest.extras, manifest.groups), *locked]
+    return pins_of(((line, file) for line in lines), locked, lock or "")
+
+
+def holds(marker: str, python: Interpreter | None, extra: str = "") -> bool:
+    """Whether an environment marker is true. One that cannot be evaluated is taken to be."""
+    if not marker.strip() or python is None:
+        return True
+    from packaging.markers import Marker
+
+    try:
+        return Marker(marker).evaluate({**python.markers, "extra": extra})
+    except (ValueError, KeyError):
+        return True
+
+
+def applicable(lines: Iterable[str], python: Interpreter | None) -> list[str]:
+    return [line for line in lines if holds(line.partition(";")[2], python)]
+
+
+def path_id(path: str) -> str:
+    """How Hatch and Poetry tell the environments of projects with one name apart."""
+    return base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(path)).digest()).decode()[:8]
+
+
+def stale_lock(lock: str, command: str, detail: str | None = None) -> PreparationError:
+    return PreparationError(
+        Capability.LOCK,
+        f"{lock} does not match what the project declares",
+        f"Run `{command}`, and keep the result with the change.",
+        detail=detail,
+    )
+
+
+def refuse_keys(config: Config, manager: str, *keys: str) -> None:
+    for key in keys:
+        if getattr(config, key):
+            raise PreparationError(
+                Capability.MANAGER,
+                f"`{key}` has no meaning for a {manager} project",
+                'Remove it, or set `manager = "pip"`.',
+            )

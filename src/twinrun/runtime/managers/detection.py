@@ -1,0 +1,89 @@
+"""Tell which manager a project uses."""
+
+from twinrun.config import Config
+from twinrun.model.project import Capability, Choice
+from twinrun.runtime.declared import conventions
+from twinrun.runtime.declared.files import ProjectFiles, table
+from twinrun.runtime.declared.manifest import read_manifest
+from twinrun.runtime.declared.tox import read_tox
+from twinrun.runtime.failure import PreparationError
+from twinrun.runtime.managers import MANAGERS, UNSUPPORTED, Signs
+from twinrun.runtime.managers.pip_selection import REQUIREMENT_FILES
+from twinrun.runtime.managers.uv import workspace_of
+
+
+def detect_manager(files: ProjectFiles, config: Config) -> Choice:
+    """Its name may be that of a manager which twinrun does not drive."""
+    if config.manager:
+        return Choice("manager", config.manager, "selected")
+    if config.requirements is not None:
+        return Choice("manager", "pip", "requirements files were selected")
+    signs = {name: sign for name, each in (MANAGERS | UNSUPPORTED).items() if (sign := _sign(files, each))}
+    if config.environment and config.environment in _hatch_environments(files):
+        return Choice("manager", "hatch", f"`{config.environment}` is one of its environments")
+    locks = {
+        name: files.path(lock)
+        for name, each in (MANAGERS | UNSUPPORTED).items()
+        for lock in each.locks
+        if files.has(lock)
+    }
+    if not locks and (top := workspace_of(files)) is not files:
+        return Choice("manager", "uv", f"a member of the workspace in {top.path('pyproject.toml')}")
+    if len(locks) > 1:
+        known = next((name for name in ("uv", *MANAGERS) if name in locks), "pip")
+        raise PreparationError(
+            Capability.AMBIGUOUS,
+            f"the project has more than one lock: {', '.join(locks.values())}",
+            f'Say which is in use: `manager = "{known}"` in [tool.twinrun], or --manager {known}.',
+            tuple(locks),
+        )
+    for name, lock in locks.items():
+        return Choice("manager", name, lock)
+    if table(files.toml("hatch.toml"), "envs"):
+        signs["hatch"] = files.path("hatch.toml")
+    for name in (*MANAGERS, *UNSUPPORTED):
+        if name in signs and not _is_aside(name, files):
+            return Choice("manager", name, signs[name])
+    declared = [*files.matching(REQUIREMENT_FILES), "setup.py", "pyproject.toml", "setup.cfg"]
+    found = next((files.path(name) for name in declared if files.has(name)), None)
+    return Choice("manager", "pip", found or "the project declares no dependencies")
+
+
+def unsupported(choice: Choice) -> PreparationError:
+    return PreparationError(
+        Capability.MANAGER,
+        f"the project uses {choice.value} ({choice.reason}), which twinrun does not drive",
+        f"Create the environment with {choice.value}, and select it with --environment PATH or "
+        '`environment = "PATH"` in [tool.twinrun]. If pip can install the project, pass --manager pip.',
+    )
+
+
+def _sign(files: ProjectFiles, signs: Signs) -> str | None:
+    for name in signs.files:
+        if files.has(name):
+            return files.path(name)
+    for name in signs.tables:
+        if files.tool(*name.split(".")):
+            return f"[tool.{name}] in {files.path('pyproject.toml')}"
+    return None
+
+
+def _hatch_environments(files: ProjectFiles) -> set[str]:
+    return {*files.tool("hatch", "envs"), *table(files.toml("hatch.toml"), "envs")}
+
+
+def _is_aside(manager: str, files: ProjectFiles) -> bool:
+    """Whether a manager serves only some other purpose, and the tests' needs stand elsewhere."""
+    manifest = read_manifest(files)
+    parts = [*manifest.extras.values(), *manifest.groups.values()]
+    declares_tests = any(map(conventions.has_runner, parts))
+    has_files = bool(files.matching(REQUIREMENT_FILES))
+    if manager == "uv":
+        return "project" not in files.toml("pyproject.toml") and not files.tool("uv", "workspace")
+    if manager == "hatch":
+        from twinrun.runtime.managers.hatch_config import runs_tests
+
+        return not runs_tests(files) and (declares_tests or bool(read_tox(files, "3")))
+    if manager == "conda":
+        return has_files
+    return manager == "nox" and (declares_tests or has_files or bool(read_tox(files, "3")))

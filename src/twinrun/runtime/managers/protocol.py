@@ -1,0 +1,134 @@
+"""What twinrun needs from a package manager."""
+
+import os
+import re
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from twinrun import process, store
+from twinrun.config import Config
+from twinrun.model.project import ManagerRecord
+from twinrun.runtime.declared.files import ProjectFiles
+from twinrun.runtime.environments.indexes import uv_follows_pip
+from twinrun.runtime.environments.interpreter import Interpreter
+from twinrun.runtime.environments.search import Wish
+from twinrun.runtime.environments.tools import INSTALL_TIMEOUT, Toolbox
+from twinrun.runtime.environments.venv import UV_NEUTRAL, Environment, own_uv
+from twinrun.runtime.failure import diagnose
+from twinrun.runtime.plan import Selection
+
+Variables = Mapping[str, str | None]
+
+_UNATTENDED: Variables = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "NO_COLOR": "1",
+    "FORCE_COLOR": None,
+    "COLUMNS": "400",
+    "UV_NO_WRAP": "1",
+    "UV_PYTHON_DOWNLOADS": "never",
+    "CONDA_PREFIX": None,
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    """A manager's work in a snapshot. It never runs in the checkout, since each can write."""
+
+    selection: Selection
+    interpreter: Interpreter
+    files: ProjectFiles
+    root: Path
+    toolbox: Toolbox
+
+    @property
+    def directory(self) -> Path:
+        return self.root / self.files.project
+
+    def run(self, argv: Sequence[str | Path], env: Variables | None = None) -> process.Completed:
+        variables = {**UV_NEUTRAL, **_UNATTENDED, **(env or {})}
+        command = process.Command([str(word) for word in argv], self.directory, variables)
+        return process.run(command, timeout=INSTALL_TIMEOUT)
+
+
+class Manager(ABC):
+    name: ClassVar[str]
+    # How its users supply a credential.
+    credentials: ClassVar[str]
+
+    def wishes(self, files: ProjectFiles, config: Config) -> tuple[Wish | None, Wish | None]:
+        """The manager's own pin of the interpreter, and its own constraint on it."""
+        return None, None
+
+    @abstractmethod
+    def select(self, files: ProjectFiles, config: Config, python: Interpreter | None) -> Selection:
+        """Read what is to be installed. `python` is None when no interpreter fits."""
+
+    def usual_places(self, checkout: Path, selection: Selection) -> Iterable[Path]:
+        """Where the user's own environment for the project at `checkout` would be."""
+        return [checkout / ".venv"]
+
+    @abstractmethod
+    def install(self, job: Job, target: Environment) -> ManagerRecord:
+        """Create `target` with the dependencies. Local projects are taken out again afterwards."""
+
+    def check_lock(self, job: Job) -> ManagerRecord:
+        """Raise if the lock is stale. `install` does so too; this serves an existing environment."""
+        return ManagerRecord(self.name)
+
+    def build_settings(self, job: Job) -> tuple[list[str], Variables]:
+        """What `uv pip install` needs to reach the same indexes as this manager."""
+        return uv_follows_pip(job.selection.index_options)
+
+    def build(self, job: Job, target: Environment, folders: Sequence[str]) -> None:
+        """Install projects of the snapshot, editable, each through its own build backend."""
+        options, variables = self.build_settings(job)
+        argv = [own_uv(), "pip", "install", "--python", str(target.python), *options]
+        argv += ["--no-deps", "--reinstall", *(f"--editable={job.root / f}" for f in folders)]
+        self.require(job.run(argv, variables), "building the project")
+
+    def builds_in_environment(self, job: Job) -> bool:
+        """Whether a build needs the project's dependencies, where most have an isolated set."""
+        return False
+
+    def fill_in(
+        self,
+        template: str,
+        directory: Path,
+        args: Sequence[str] = (),
+        inherited: Mapping[str, str] = os.environ,
+    ) -> str:
+        """One of the selection's variables or script lines, for a project at `directory`."""
+        return template
+
+    def require(self, done: process.Completed, doing: str = "") -> None:
+        if not done.ok:
+            raise diagnose(done, doing or f"{self.name}'s installation", self.credentials)
+
+    def locate(self, job: Job, requirement: str = "") -> tuple[str, ManagerRecord]:
+        """The user's own copy of the manager, or else one in a tool environment."""
+        plugins = job.selection.plugins
+        # A manager would install its plugins into its own environment, which is the user's.
+        if not (plugins or requirement) and (found := shutil.which(self.name)):
+            if version := version_of(found):
+                return found, ManagerRecord(self.name, version)
+        tools = job.toolbox.standalone([requirement or self.name, *plugins], None)
+        program = shutil.which(self.name, path=tools.programs) or self.name
+        return program, ManagerRecord(self.name, tools.packages().get(self.name), True)
+
+
+def version_of(program: str) -> str | None:
+    """None if it does not run, as a version manager's shim may not."""
+    found = os.stat(program)
+    key = store.digest([os.path.realpath(program), found.st_size, found.st_mtime_ns])
+    file = store.cache_dir() / "programs" / key[:24]
+    if known := store.load_cached(file, str):
+        return known
+    done = process.run(process.Command([program, "--version"], Path(program).parent), timeout=120)
+    if not (done.ok and (version := re.search(r"\d+(\.\w+)+", done.stdout))):
+        return None
+    store.save_cached(file, version[0])
+    return version[0]

@@ -1,0 +1,103 @@
+"""Turn a plan into an environment in which a side's own code runs."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from twinrun import redact, store, userfiles
+from twinrun.config import DEFAULT_LINKS
+from twinrun.errors import InputError
+from twinrun.git import Snapshot
+from twinrun.model.check import ExecutedOn
+from twinrun.process import Command, Completed
+from twinrun.runtime.bench import Bench
+from twinrun.runtime.build import Install, build_in_snapshot, install_on_host
+from twinrun.runtime.declared.files import ProjectFiles, is_inside
+from twinrun.runtime.dependencies import Dependencies
+from twinrun.runtime.environments.venv import Environment
+from twinrun.runtime.failure import PreparationError
+from twinrun.runtime.host import HostSession, guard_checkout_caches, open_on_host
+from twinrun.runtime.origins import verify_origins
+from twinrun.runtime.plan import Plan
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A project that is ready to run, in a snapshot or, where there is none, in the checkout."""
+
+    plan: Plan
+    environment: Environment
+    snapshot: Snapshot | None
+
+    @property
+    def root(self) -> Path:
+        return self.snapshot.root if self.snapshot else self.plan.source.repository.root
+
+    @property
+    def state(self) -> Path:
+        """For the caches and environments that belong with these files."""
+        if self.snapshot:
+            return self.snapshot.state
+        return store.repository_cache(self.root) / "checkout" / store.digest(self.plan.project)[:10]
+
+    def open(
+        self, executed_on: ExecutedOn = ExecutedOn.HOST
+    ) -> contextlib.AbstractContextManager[HostSession]:
+        return open_on_host(self.plan, self.environment, self.root, self.state / "cache", executed_on)
+
+    def run(self, command: Command, *, timeout: float | None) -> Completed:
+        """On the host. A relative working directory starts at the project's folder."""
+        with self.open() as session:
+            return session.run(command, timeout=timeout)
+
+
+def prepare_for_host(plan: Plan, bench: Bench, dependencies: Dependencies) -> Prepared:
+    """In place where the user's own environment serves the working tree, as they would run it."""
+    if plan.source.is_checkout and plan.existing and plan.existing.is_current:
+        prepared = Prepared(plan, dependencies.environment, None)
+        with contextlib.suppress(PreparationError):
+            verify_origins(plan, prepared.environment, prepared.root, dependencies.local)
+            guard_checkout_caches(plan.source, prepared.state / "cache")
+            _remember_secrets(_linked(plan), prepared.root)
+            return prepared
+    return prepare_snapshot(plan, bench, dependencies)
+
+
+def prepare_snapshot(
+    plan: Plan, bench: Bench, dependencies: Dependencies, install: Install = install_on_host
+) -> Prepared:
+    environment = build_in_snapshot(plan, bench, dependencies, install)
+    snapshot = bench.snapshot(plan.project)
+    if install is install_on_host:
+        _link(plan, bench, snapshot)
+    return Prepared(plan, environment, snapshot)
+
+
+def _link(plan: Plan, bench: Bench, snapshot: Snapshot) -> None:
+    paths = [path for path in _linked(plan) if path not in plan.source.tree]
+    _remember_secrets(paths, plan.source.repository.root)
+    snapshot.link(paths)
+    for link in (snapshot.root / path for path in paths):
+        if link.is_symlink():
+            bench.held.callback(link.unlink, missing_ok=True)
+
+
+def _linked(plan: Plan) -> list[str]:
+    files = ProjectFiles(plan.source, plan.project)
+    if plan.config.link is None:
+        return [folder.path(name) for folder in files.above() for name in DEFAULT_LINKS]
+    paths = [files.path(name) for name in plan.config.link]
+    for path in paths:
+        if not is_inside(path) or path == "." or path.split("/")[0] == ".git":
+            message = f"`link` names {path}, which is not a file of the checkout"
+            raise InputError(message, "Name an ignored file by its path from the project.")
+    return paths
+
+
+def _remember_secrets(paths: list[str], checkout: Path) -> None:
+    for file in (checkout / path for path in paths):
+        with contextlib.suppress(InputError):
+            text = userfiles.read_text(file, 2**20) if file.is_file() else ""
+            pairs = (line.removeprefix("export ").partition("=") for line in text.splitlines())
+            values = {name.strip(): value.split(" #")[0].strip().strip("\"'") for name, _, value in pairs}
+            redact.remember(redact.secrets_in(values))
