@@ -1,4 +1,4 @@
-"""Where one version of the source is prepared: its snapshots, and the environments that it holds."""
+"""Where one version of the source is prepared: its snapshots, and the environments it holds."""
 
 import contextlib
 import re

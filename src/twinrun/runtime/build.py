@@ -8,7 +8,13 @@ from msgspec import Struct
 from twinrun import store
 from twinrun.git import Snapshot
 from twinrun.runtime.bench import Bench
-from twinrun.runtime.declared.build_inputs import BuildInputs, Reach, build_inputs, further_inputs, reach_of
+from twinrun.runtime.declared.build_inputs import (
+    BuildInputs,
+    Reach,
+    build_inputs,
+    further_inputs,
+    reach_of,
+)
 from twinrun.runtime.declared.files import ProjectFiles
 from twinrun.runtime.declared.memo import remembered
 from twinrun.runtime.dependencies import Dependencies, job_for, manager_of

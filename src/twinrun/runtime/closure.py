@@ -23,7 +23,11 @@ def compare_with(
     walk = _Walk(environment, selection, files)
     problem = next(iter(list(walk.problems())), None)
     names = walk.installed if everything or selection.wanted is None else walk.reached
-    local = {name: folder for name, folder in walk.local.items() if name in names or folder == files.project}
+    local = {
+        name: folder
+        for name, folder in walk.local.items()
+        if name in names or folder == files.project
+    }
     closure = tuple(
         (name, walk.installed[name].version, walk.installed[name].origin)
         for name in sorted(names)
@@ -124,9 +128,19 @@ def _is_current(found: Distribution, files: ProjectFiles) -> bool:
         manifests = [checkout / name for name in MANIFESTS if files.digest(name)]
         times = [each.stat().st_mtime for each in manifests if each.exists()]
         return found.info.stat().st_mtime >= max(times, default=0)
-    groups = [project.get("scripts"), project.get("gui-scripts"), *table(project, "entry-points").values()]
-    declared = {f"{name}={target}".replace(" ", "") for each in groups for name, target in table(each).items()}
-    installed = set(re.findall(r"(?m)^[^\[\n]+=.+", found.text("entry_points.txt").replace(" ", "")))
+    groups = [
+        project.get("scripts"),
+        project.get("gui-scripts"),
+        *table(project, "entry-points").values(),
+    ]
+    declared = {
+        f"{name}={target}".replace(" ", "")
+        for each in groups
+        for name, target in table(each).items()
+    }
+    installed = set(
+        re.findall(r"(?m)^[^\[\n]+=.+", found.text("entry_points.txt").replace(" ", ""))
+    )
     return declared == installed and _same(str(project.get("version", "")), found.version)
 
 

@@ -45,7 +45,7 @@ def refuse_if_tracked(program: Path, repository: Repository) -> None:
     if real.is_relative_to(repository.root) and repository.ask("ls-files", "--", str(real)):
         raise PreparationError(
             Capability.INTERPRETER,
-            f"{real.relative_to(repository.root)} is a file of the repository, not an installed Python",
+            f"{real.relative_to(repository.root)} is in the repository, so is no installed Python",
             "Select an installed one with --python, and keep environments out of Git.",
         )
 

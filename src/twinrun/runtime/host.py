@@ -69,7 +69,9 @@ def open_on_host(
         }
         variables = activation(plan, environment, root) | {k: str(v) for k, v in elsewhere.items()}
         directory = root / plan.project
-        yield HostSession(executed_on, root, directory, environment.python, scratch, cache, variables)
+        yield HostSession(
+            executed_on, root, directory, environment.python, scratch, cache, variables
+        )
 
 
 def declared_variables(plan: Plan, root: Path, inherited: Mapping[str, str]) -> dict[str, str]:
@@ -89,14 +91,18 @@ def activation(plan: Plan, environment: Environment, root: Path) -> dict[str, st
 def shell(lines: Sequence[str]) -> list[str]:
     """A manager's script. It stops at the first line that fails, unless that begins with "- "."""
     if WINDOWS:
-        steps = (f"({line[2:]} || ver >nul)" if line.startswith("- ") else f"({line})" for line in lines)
+        steps = (
+            f"({line[2:]} || ver >nul)" if line.startswith("- ") else f"({line})" for line in lines
+        )
         return ["cmd", "/d", "/c", " && ".join(steps)]
-    steps = (f"({line[2:]}\n) || :" if line.startswith("- ") else f"({line}\n) || exit" for line in lines)
+    steps = (
+        f"({line[2:]}\n) || :" if line.startswith("- ") else f"({line}\n) || exit" for line in lines
+    )
     return ["sh", "-c", "\n".join(steps) if len(lines) > 1 or lines[0][:2] == "- " else lines[0]]
 
 
 def guard_checkout_caches(source: Source, cache: Path) -> None:
-    """Bytecode and mypy trust a file's size and whole-second time, which an edit can leave alone."""
+    """Bytecode and mypy trust a file's size and whole-second time, which an edit may not alter."""
     root, ledger = source.repository.root, cache.with_name(f"{cache.name}.seen")
     before = store.load_cached(ledger, _Seen) or {}
     now: _Seen = {}

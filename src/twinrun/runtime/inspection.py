@@ -71,7 +71,9 @@ class _Planner:
             python = find_interpreter(wishes)
         except PreparationError:
             # The user's environment may stand on a Python that is nowhere on PATH.
-            if not (name in managers.MANAGERS and self._borrow(name, self._select(name, None), wishes)):
+            if not (
+                name in managers.MANAGERS and self._borrow(name, self._select(name, None), wishes)
+            ):
                 raise
             return
         self.plan = replace(self.plan, interpreter=python)
@@ -94,13 +96,17 @@ class _Planner:
                 raise
             choice = Choice("manager", "pip", "an environment was selected")
         known = choice.value in managers.MANAGERS
-        pin, limit = managers.load(choice.value).wishes(files, self.config) if known else (None, None)
+        pin, limit = (
+            managers.load(choice.value).wishes(files, self.config) if known else (None, None)
+        )
         selected = Wish((self.config.python,), "selected") if self.config.python else None
         wishes = (selected or pin or pinned_python(files), required_python(files), limit)
         return _Outline(choice, tuple(filter(None, wishes)))
 
     def _anchored(self, wish: Wish) -> Wish:
-        paths = [self.checkout / os.path.expanduser(each) for each in wish.requests if is_path(each)]
+        paths = [
+            self.checkout / os.path.expanduser(each) for each in wish.requests if is_path(each)
+        ]
         for path in paths:
             existing.refuse_if_tracked(path, self.files.source.repository)
         return Wish(tuple(map(str, paths)), wish.source) if paths else wish
@@ -117,7 +123,9 @@ class _Planner:
 
     def _borrow(self, name: str, selection: Selection, wishes: tuple[Wish, ...]) -> bool:
         """Take the user's own environment, if exactly one holds what the project declares."""
-        places = managers.load(name).usual_places(self.checkout, selection) if self.may_borrow else ()
+        places = (
+            managers.load(name).usual_places(self.checkout, selection) if self.may_borrow else ()
+        )
         before, matching, refused = self.plan, [], []
         for prefix in places:
             if not (python := existing.interpreter_of(prefix, self.files.source.repository)):
@@ -125,7 +133,9 @@ class _Planner:
             unmet = next((wish for wish in wishes if not wish.accepts(python)), None)
             problem = f"has Python {python.version}, not {unmet}" if unmet else None
             if not unmet:
-                found, problem = existing.examine(prefix, python, self._select(name, python), self.files)
+                found, problem = existing.examine(
+                    prefix, python, self._select(name, python), self.files
+                )
             if problem:
                 refused.append(Choice("environment", "a separate one", f"{prefix} {problem}"))
             else:

@@ -8,7 +8,14 @@ from collections.abc import Callable, Collection, Iterable
 from twinrun.config import Config
 from twinrun.errors import InputError, UnavailableError
 from twinrun.git import Source
-from twinrun.runtime.declared.files import ProjectFiles, is_inside, normalise, strings, table, tables
+from twinrun.runtime.declared.files import (
+    ProjectFiles,
+    is_inside,
+    normalise,
+    strings,
+    table,
+    tables,
+)
 from twinrun.runtime.declared.memo import remembered
 
 _MARKERS = r"(?:.*/)?(?:pyproject\.toml|setup\.py|Pipfile|requirements\.txt|requirements/\w+\.txt)"
@@ -56,7 +63,12 @@ def _below(folder: str, projects: Iterable[str]) -> set[str]:
 
 def _is_shared_setting(path: str) -> bool:
     """Tools look for these in the folders above a project too."""
-    return posixpath.basename(path) in ("twinrun.toml", ".python-version", "ruff.toml", ".ruff.toml")
+    return posixpath.basename(path) in (
+        "twinrun.toml",
+        ".python-version",
+        "ruff.toml",
+        ".ruff.toml",
+    )
 
 
 def _sharing(path: str, graph: Graph) -> set[str]:
@@ -70,7 +82,9 @@ def _sharing(path: str, graph: Graph) -> set[str]:
 def _read_graph(top: ProjectFiles) -> Graph:
     from twinrun.runtime.managers.uv import members
 
-    folders = {re.sub(r"/?(requirements/)?[^/]+$", "", name) or "." for name in top.matching(_MARKERS)}
+    folders = {
+        re.sub(r"/?(requirements/)?[^/]+$", "", name) or "." for name in top.matching(_MARKERS)
+    }
     listed = {member for folder in folders for member in _quietly(members, top.at(folder))}
     projects: list[str] = []
     for folder in sorted(folders, key=lambda folder: (folder != ".", folder)):
@@ -99,14 +113,18 @@ def _is_project(files: ProjectFiles, outer: str | None, folders: set[str]) -> bo
     except InputError:
         return True
     declares = "project" in document or files.tool("poetry") or files.has("setup.py")
-    inner = [each for each in folders if each != files.project and project_of(each, [files.project])]
+    inner = [
+        each for each in folders if each != files.project and project_of(each, [files.project])
+    ]
     inner = [each for each in inner if not _NOT_PROJECTS.search(each)]
     code = (files.path(name) for name in files.matching(r".*\.py"))
     own = [path for path in code if not project_of(path, inner)]
     if declares:
         return bool(own) or not inner
     # Requirements inside another project are for one of its jobs.
-    is_only_glue = inner and all(re.search(r"(^|/)(scripts?|tools?|docs?|noxfile|tasks)\b", p) for p in own)
+    is_only_glue = inner and all(
+        re.search(r"(^|/)(scripts?|tools?|docs?|noxfile|tasks)\b", p) for p in own
+    )
     return outer is None and bool(own) and not is_only_glue
 
 
@@ -135,11 +153,20 @@ def _needs(files: ProjectFiles, names: dict[str | None, str]) -> list[str]:
     for environment in files.tool("hatch", "envs").values():
         declared += strings(table(environment).get("dependencies"))
     needs = [*uv.source_paths(files), *poetry_config.source_paths(files)]
-    sources = {normalise(k): v for k, v in (top.tool("uv", "sources") | files.tool("uv", "sources")).items()}
+    sources = {
+        normalise(k): v
+        for k, v in (top.tool("uv", "sources") | files.tool("uv", "sources")).items()
+    }
     for line in declared:
-        if (name := name_of(line)) in names and name and any("workspace" in s or "path" in s for s in tables(sources.get(name))):
+        if (
+            (name := name_of(line)) in names
+            and name
+            and any("workspace" in s or "path" in s for s in tables(sources.get(name)))
+        ):
             needs.append(names[name])
-        elif pointer := re.search(r"@\s*(?:\{root:(?:parent:)*uri\}/|file:(?://\$\{PROJECT_ROOT\}/)?)([^\s;]+)", line):
+        elif pointer := re.search(
+            r"@\s*(?:\{root:(?:parent:)*uri\}/|file:(?://\$\{PROJECT_ROOT\}/)?)([^\s;]+)", line
+        ):
             needs.append(files.path("../" * line.count("parent:") + pointer[1]))
     if top is not files:
         needs += [top.path(name) for name in _WORKSPACE_FILES]

@@ -27,7 +27,9 @@ def import_roots_of(files: ProjectFiles) -> tuple[str, ...]:
     return remembered(files, "roots", tuple[str, ...], read)
 
 
-def verify_origins(plan: Plan, environment: Environment, root: Path, folders: Sequence[str]) -> None:
+def verify_origins(
+    plan: Plan, environment: Environment, root: Path, folders: Sequence[str]
+) -> None:
     """`root` is the side's top. A package's compiled modules are found through its own path."""
     names = _top_level(plan, folders)
     if not names:
@@ -38,7 +40,13 @@ def verify_origins(plan: Plan, environment: Environment, root: Path, folders: Se
         return
     with store.scratch_dir() as scratch:
         answer = scratch / "answer.json"
-        argv = [str(environment.python), "-B", str(GUEST / "module_origins.py"), str(answer), *names]
+        argv = [
+            str(environment.python),
+            "-B",
+            str(GUEST / "module_origins.py"),
+            str(answer),
+            *names,
+        ]
         command = process.Command(argv, root / plan.project, activation(plan, environment, root))
         if not (done := process.run(command, timeout=300)).ok:
             raise diagnose(done, "starting the project's Python")
@@ -64,7 +72,9 @@ def _stray(
     other = [place for place in rest if place not in own]
     from_checkout = [place for place in other if place.is_relative_to(checkout)]
     # A namespace is shared with other packages, and a script may be named as a library is.
-    shadows = [each for each in (*installed, *other) if is_surely_own and not own and each.is_file()]
+    shadows = [
+        each for each in (*installed, *other) if is_surely_own and not own and each.is_file()
+    ]
     library = os.path.realpath(environment.interpreter.prefix)
     shadows = [each for each in shadows if each in installed or not each.is_relative_to(library)]
     return next(iter(from_checkout + shadows), None)
@@ -79,6 +89,8 @@ def _top_level(plan: Plan, folders: Sequence[str]) -> dict[str, bool]:
         for root in import_roots_of(files):
             for path in files.at(root).matching(r"[A-Za-z_]\w*(?:/\w+)?\.py"):
                 name = re.split(r"[./]", path)[0]
-                is_named = normalise(name) == own or (root != folder and not name.startswith("test"))
+                is_named = normalise(name) == own or (
+                    root != folder and not name.startswith("test")
+                )
                 names[name] = folder in folders and is_named
     return names

@@ -43,7 +43,9 @@ class Prepared:
     def open(
         self, executed_on: ExecutedOn = ExecutedOn.HOST
     ) -> contextlib.AbstractContextManager[HostSession]:
-        return open_on_host(self.plan, self.environment, self.root, self.state / "cache", executed_on)
+        return open_on_host(
+            self.plan, self.environment, self.root, self.state / "cache", executed_on
+        )
 
     def run(self, command: Command, *, timeout: float | None) -> Completed:
         """On the host. A relative working directory starts at the project's folder."""
@@ -99,5 +101,7 @@ def _remember_secrets(paths: list[str], checkout: Path) -> None:
         with contextlib.suppress(InputError):
             text = userfiles.read_text(file, 2**20) if file.is_file() else ""
             pairs = (line.removeprefix("export ").partition("=") for line in text.splitlines())
-            values = {name.strip(): value.split(" #")[0].strip().strip("\"'") for name, _, value in pairs}
+            values = {
+                name.strip(): value.split(" #")[0].strip().strip("\"'") for name, _, value in pairs
+            }
             redact.remember(redact.secrets_in(values))

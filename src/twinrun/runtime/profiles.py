@@ -102,7 +102,7 @@ def _discover(name: str, root: Path) -> _Profile:
     version = data.get("version") if isinstance(data, dict) else None
     if type(version) is not int or version != VERSION:
         raise InputError(
-            f"the profile `{name}` has version {version!r}, and this twinrun reads version {VERSION}",
+            f"the profile `{name}` has version {version!r}, and twinrun reads version {VERSION}",
             "Upgrade twinrun, or install a release of the provider that fits it.",
         )
     return userfiles.convert(data, _Profile, f"the profile `{name}`")

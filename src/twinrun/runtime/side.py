@@ -7,7 +7,6 @@ import contextlib
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -93,7 +92,9 @@ class Side:
     def record(self) -> ProjectRecord:
         record = self._ready or self.plan.record
         if self._failure:
-            record = msgspec.structs.replace(record, status=ProjectStatus.FAILED, failure=self._failure)
+            record = msgspec.structs.replace(
+                record, status=ProjectStatus.FAILED, failure=self._failure
+            )
         return redact(record)
 
     @property
@@ -137,7 +138,11 @@ class Side:
         return self._open(self._prepared(executed_on), executed_on)
 
     def tool_session(
-        self, requirements: Sequence[str], *, with_project: bool = False, work: Work = Work.OWN_CHECK
+        self,
+        requirements: Sequence[str],
+        *,
+        with_project: bool = False,
+        work: Work = Work.OWN_CHECK,
     ) -> contextlib.AbstractContextManager[Session]:
         """Tools over this side's files. Without the project, it works though preparation failed."""
         executed_on = place(work, self.trust)
@@ -158,7 +163,9 @@ class Side:
             remedy = userfiles.suggest(name, set(scripts)) or listed
             raise UnavailableError(f"the selected environment has no script `{name}`", remedy)
         manager = manager_of(self.plan)
-        return tuple(shell([manager.fill_in(line, session.directory, args) for line in scripts[name]]))
+        return tuple(
+            shell([manager.fill_in(line, session.directory, args) for line in scripts[name]])
+        )
 
     def variant(self, files: Mapping[str, bytes | None]) -> "Side":
         """This side with some files replaced or removed, in a snapshot of its own."""
@@ -167,7 +174,9 @@ class Side:
         def make() -> Side:
             approved = own.dependencies_from or (own if self.trust.untrusted else None)
             role = f"{own.role}-variant"
-            other = Workspace(source, role, self.trust, dependencies_from=approved, progress=own.progress)
+            other = Workspace(
+                source, role, self.trust, dependencies_from=approved, progress=own.progress
+            )
             return own.held.enter_context(other).side(self.project, self.config)
 
         return self._once(("variant", source.identity), make)
@@ -196,7 +205,9 @@ class Side:
     def _inspect(self) -> Plan:
         if self._approved:
             return replace(self._approved.plan, source=self.source)
-        return plan_project(self.source, self.project, self.config, may_borrow=not self.trust.untrusted)
+        return plan_project(
+            self.source, self.project, self.config, may_borrow=not self.trust.untrusted
+        )
 
     def _step(self, key: Hashable, make: Callable[[], T]) -> T:
         try:
@@ -208,7 +219,9 @@ class Side:
     def _dependencies(self) -> Dependencies:
         def obtain() -> Dependencies:
             plan, approved = self.plan, self._approved
-            found = approved._dependencies() if approved else obtain_dependencies(plan, self._workspace)
+            found = (
+                approved._dependencies() if approved else obtain_dependencies(plan, self._workspace)
+            )
             if plan.existing:
                 self._borrowed = found.environment, found.environment.signature()
             self._ready = ready_record(plan, found)
@@ -222,7 +235,9 @@ class Side:
         owner = self._approved or self
         self._step("hold", lambda: hold(dependencies, owner.plan, owner._workspace))
         if self._approved:
-            return self._step("untrusted", lambda: prepare_snapshot(plan, bench, dependencies, _refuse))
+            return self._step(
+                "untrusted", lambda: prepare_snapshot(plan, bench, dependencies, _refuse)
+            )
         prepared = self._step("host", lambda: prepare_for_host(plan, bench, dependencies))
         if executed_on is ExecutedOn.SANDBOX and not prepared.snapshot:
             return self._once("snapshot", lambda: prepare_snapshot(plan, bench, dependencies))
@@ -230,7 +245,9 @@ class Side:
 
     def _tools(self, requirements: Sequence[str]) -> Environment:
         toolbox, python = self._workspace.toolbox, self.plan.interpreter
-        return self._once(("tools", *requirements), lambda: toolbox.standalone(requirements, python))
+        return self._once(
+            ("tools", *requirements), lambda: toolbox.standalone(requirements, python)
+        )
 
     def _with_tools(
         self, requirements: Sequence[str], with_project: bool, executed_on: ExecutedOn | None

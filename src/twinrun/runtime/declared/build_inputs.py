@@ -64,7 +64,9 @@ def build_inputs(files: ProjectFiles) -> BuildInputs:
     native = [(name, files.digest(name)) for name in files.matching(_NATIVE)] if builds else []
     # A build script, or a program that setup.py installs, is named in a manifest.
     named = {name.removeprefix("./") for name in re.findall(r"[\w./-]*[\w-][./][\w./-]+", text)}
-    scripts = [n for n in sorted(named) if (builds and n.endswith(".py")) or re.match("bin/|scripts/", n)]
+    scripts = [
+        n for n in sorted(named) if (builds and n.endswith(".py")) or re.match("bin/|scripts/", n)
+    ]
     packages = files.matching(r"(?:[^/]+/){1,3}__init__\.py|(?:src/)?[^/]+\.py")
     declared = [
         [(name, files.digest(name)) for name in (*_SCRIPTS, *scripts) if files.has(name)],
@@ -85,7 +87,9 @@ def reach_of(outputs: Collection[str], copied_code: bool, tree: Collection[str])
     if copied_code or not all(map(_COMPILED.fullmatch, made)):
         return Reach.EVERYTHING
     # mypyc and Cython can compile a module from its .py file.
-    stems = (posixpath.join(posixpath.dirname(p), posixpath.basename(p).split(".")[0]) for p in made)
+    stems = (
+        posixpath.join(posixpath.dirname(p), posixpath.basename(p).split(".")[0]) for p in made
+    )
     if any(f"{stem}.py" in tree for stem in stems):
         return Reach.EVERYTHING
     return Reach.COMPILED if made else Reach.DECLARED
@@ -108,7 +112,15 @@ def _version_lines(files: ProjectFiles, manifests: str, named: set[str]) -> list
     if project and "version" not in strings(project.get("dynamic")):
         return []
     modules = files.matching(r"(?:src/)?(?!tests?/|docs?/)[^/]+/__init__\.py")
-    single = [n for n in files.matching(r"(?:src/)?[^/]+\.py") if posixpath.basename(n)[:-3] in manifests]
-    holders = [*modules[:20], *single, *(n for n in sorted(named) if n.endswith(".py") and files.has(n))]
-    lines = [line for n in holders for line in re.findall(r"(?im)^\w*version\w*\s*[:=].*", files.text(n))]
+    single = [
+        n for n in files.matching(r"(?:src/)?[^/]+\.py") if posixpath.basename(n)[:-3] in manifests
+    ]
+    holders = [
+        *modules[:20],
+        *single,
+        *(n for n in sorted(named) if n.endswith(".py") and files.has(n)),
+    ]
+    lines = [
+        line for n in holders for line in re.findall(r"(?im)^\w*version\w*\s*[:=].*", files.text(n))
+    ]
     return lines + [files.digest(name) for name in files.matching(_VERSION_FILES)]

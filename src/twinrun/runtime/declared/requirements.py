@@ -13,7 +13,9 @@ from twinrun.runtime.failure import PreparationError
 _INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(\S.*)")
 _EDITABLE = re.compile(r"(?:-e|--editable)[\s=]*")
 _INDEX_OPTION = re.compile(r"(-i|-f|--(?:extra-)?index-url|--find-links|--no-index)\b[\s=]*(\S*)")
-_LOCAL = re.compile(r"(?:[\w.-]+(?:\[[^\]]*\])?\s*@\s*)?(?:file:(?://)?)?([^\s\[;#:]+)(\[[^\]]*\])?")
+_LOCAL = re.compile(
+    r"(?:[\w.-]+(?:\[[^\]]*\])?\s*@\s*)?(?:file:(?://)?)?([^\s\[;#:]+)(\[[^\]]*\])?"
+)
 VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 
 
@@ -39,7 +41,9 @@ class Listing:
 
 
 def logical_lines(text: str) -> list[str]:
-    lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in text.replace("\\\n", " ").split("\n"))
+    lines = (
+        re.sub(r"(^|\s)#.*", "", line).strip() for line in text.replace("\\\n", " ").split("\n")
+    )
     return [line for line in lines if line]
 
 

@@ -21,7 +21,10 @@ class ToxEnvironment:
 
 def read_tox(files: ProjectFiles, python: str) -> ToxEnvironment | None:
     """The test environment for a Python such as "3.12", if it declares any dependency."""
-    for file, document in (("tox.toml", files.toml("tox.toml")), ("pyproject.toml", files.tool("tox"))):
+    for file, document in (
+        ("tox.toml", files.toml("tox.toml")),
+        ("pyproject.toml", files.tool("tox")),
+    ):
         if base := table(document, "env_run_base"):
             return _environment(files.path(file), base)
     for file in ("tox.ini", "setup.cfg"):
@@ -70,7 +73,9 @@ def _factors(core: dict[str, str], python: str) -> set[str]:
         for name in names
         if any(re.fullmatch(r"py[\d.]*|3\.\d+", factor) for factor in name)
     ]
-    unusual = re.compile(r"main|master|dev|devel|latest|min\w*|lowest|oldest|lint|mypy|docs?|typ\w+")
+    unusual = re.compile(
+        r"main|master|dev|devel|latest|min\w*|lowest|oldest|lint|mypy|docs?|typ\w+"
+    )
     usual = [name for name in for_python if not any(unusual.search(factor) for factor in name)]
     chosen = next((name for name in usual if name <= own), usual[-1] if usual else set())
     return own | {"py", "py3", *_FOR_TESTS} | chosen

@@ -5,7 +5,9 @@ from twinrun.runtime.environments.shelf import shelf
 from twinrun.runtime.environments.venv import Environment
 
 # Large, and never imported by the code under review.
-_NOT_IMPORTED = r"site-packages[/\\](.*[/\\]tests?|mypyc?|pip|babel[/\\]locale-data|pygments[/\\]lexers)[/\\]"
+_NOT_IMPORTED = (
+    r"site-packages[/\\](.*[/\\]tests?|mypyc?|pip|babel[/\\]locale-data|pygments[/\\]lexers)[/\\]"
+)
 
 
 def precompile(environment: Environment) -> None:
@@ -15,7 +17,15 @@ def precompile(environment: Environment) -> None:
         return
     with store.locked(marker.with_suffix(".lock")):
         if not marker.exists():
-            argv = [environment.interpreter.executable, "-I", "-S", "-m", "compileall", "-qq", "-j0"]
+            argv = [
+                environment.interpreter.executable,
+                "-I",
+                "-S",
+                "-m",
+                "compileall",
+                "-qq",
+                "-j0",
+            ]
             argv += ["-x", _NOT_IMPORTED, str(environment.site)]
             process.run(process.Command(argv, environment.prefix), timeout=600)
             marker.touch()

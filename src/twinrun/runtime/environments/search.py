@@ -120,7 +120,10 @@ def _folders() -> Iterator[Path]:
         elif folder.is_absolute() and folder.parent.resolve() != own:
             yield folder
     data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
-    for home in (pyenv / "versions", Path(os.environ.get("UV_PYTHON_INSTALL_DIR") or data / "uv/python")):
+    for home in (
+        pyenv / "versions",
+        Path(os.environ.get("UV_PYTHON_INSTALL_DIR") or data / "uv/python"),
+    ):
         installs = [each for each in home.glob("*") if _numbers(each.name) >= [3, 8]]
         for each in sorted(installs, key=lambda each: _numbers(each.name), reverse=True):
             yield each if os.name == "nt" else each / "bin"

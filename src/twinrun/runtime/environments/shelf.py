@@ -61,7 +61,9 @@ class Shelved:
     def _publish(self, label: Label) -> Label:
         found = self.environment.distributions()
         closure = tuple((name, each.version, each.origin) for name, each in sorted(found.items()))
-        lines = (f"{name}=={version}{origin and f'  # {origin}'}\n" for name, version, origin in closure)
+        lines = (
+            f"{name}=={version}{origin and f'  # {origin}'}\n" for name, version, origin in closure
+        )
         store.publish(self.folder / "resolution.txt", "".join(lines).encode())
         version, signature = self.environment.interpreter.version, self.environment.signature()
         label = replace(label, python=version, closure=closure, signature=signature)

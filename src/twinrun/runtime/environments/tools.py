@@ -97,9 +97,10 @@ def _install(
     title = " ".join(requirements)
     error = diagnose(done, f"installing {title}")
     if error.failure.capability is Capability.LOCK and exactly:
+        cause = " ".join(done.excerpt(6).split())
         raise PreparationError(
             Capability.LOCK,
-            f"{title} conflicts with the project's own packages: {' '.join(done.excerpt(6).split())}",
+            f"{title} conflicts with the project's own packages: {cause}",
             "Add a version that fits to the project's development dependencies.",
         )
     raise error

@@ -16,7 +16,9 @@ from twinrun.runtime.failure import diagnose
 WINDOWS = os.name == "nt"
 # Sorts last, so that the environment's own editable projects come first on the path.
 _LAYERS_FILE = "~twinrun-layers.pth"
-_OWN_PROGRAM = re.compile(r"(python|pypy)[\d.]*[tw]?(\.exe)?|(de)?activate.*|pydoc.*", re.IGNORECASE)
+_OWN_PROGRAM = re.compile(
+    r"(python|pypy)[\d.]*[tw]?(\.exe)?|(de)?activate.*|pydoc.*", re.IGNORECASE
+)
 _PYTHON_HEADER = re.compile(rb"#!/bin/sh\n'''exec' .*\n' '''\n|#!.*(python|pypy).*\n")
 
 
@@ -123,7 +125,9 @@ def own_uv() -> str:
     return uv.find_uv_bin()
 
 
-def _startup_lines(layer: Environment, hidden: Collection[str], moved: tuple[Path, Path]) -> list[str]:
+def _startup_lines(
+    layer: Environment, hidden: Collection[str], moved: tuple[Path, Path]
+) -> list[str]:
     """Python reads `.pth` files only in its own site folder, so they are repeated there."""
     found = installed.distributions([layer.site])
     own = (found[name] for name in hidden if name in found and not layer.layers)
@@ -135,14 +139,18 @@ def _startup_lines(layer: Environment, hidden: Collection[str], moved: tuple[Pat
         for line in os.fsdecode(file.read_bytes()).splitlines():
             if line.startswith(("import ", "import\t")):
                 # Those of old namespace packages look the site folder up in their caller.
-                lines.append(line.replace("sys._getframe(1).f_locals['sitedir']", ascii(str(layer.site))))
+                lines.append(
+                    line.replace("sys._getframe(1).f_locals['sitedir']", ascii(str(layer.site)))
+                )
             elif line.strip() and not line.startswith("#"):
                 folder = Path(os.path.normpath(layer.site / line.rstrip()))
                 if folder.is_relative_to(moved[0]) and not folder.is_relative_to(layer.prefix):
                     folder = moved[1] / folder.relative_to(moved[0])
                 lines.append(str(folder))
     settings = layer.prefix / "pyvenv.cfg"
-    if settings.exists() and re.search(rb"(?i)system-site-packages *= *true", settings.read_bytes()):
+    if settings.exists() and re.search(
+        rb"(?i)system-site-packages *= *true", settings.read_bytes()
+    ):
         lines.append(layer.interpreter.site)
     return lines
 

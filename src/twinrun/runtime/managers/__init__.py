@@ -18,7 +18,9 @@ class Signs(NamedTuple):
 
 # Where no lock decides, an earlier one is preferred. pip needs no sign.
 MANAGERS = {
-    "poetry": Signs(("poetry.lock",), (), ("poetry.dependencies", "poetry.group", "poetry.dev-dependencies")),
+    "poetry": Signs(
+        ("poetry.lock",), (), ("poetry.dependencies", "poetry.group", "poetry.dev-dependencies")
+    ),
     "hatch": Signs((), (), ("hatch.envs",)),
     "uv": Signs(("uv.lock",), ("uv.toml",), ("uv",)),
     "pip": Signs(),

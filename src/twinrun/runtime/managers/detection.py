@@ -18,7 +18,11 @@ def detect_manager(files: ProjectFiles, config: Config) -> Choice:
         return Choice("manager", config.manager, "selected")
     if config.requirements is not None:
         return Choice("manager", "pip", "requirements files were selected")
-    signs = {name: sign for name, each in (MANAGERS | UNSUPPORTED).items() if (sign := _sign(files, each))}
+    signs = {
+        name: sign
+        for name, each in (MANAGERS | UNSUPPORTED).items()
+        if (sign := _sign(files, each))
+    }
     if config.environment and config.environment in _hatch_environments(files):
         return Choice("manager", "hatch", f"`{config.environment}` is one of its environments")
     locks = {
@@ -54,7 +58,8 @@ def unsupported(choice: Choice) -> PreparationError:
         Capability.MANAGER,
         f"the project uses {choice.value} ({choice.reason}), which twinrun does not drive",
         f"Create the environment with {choice.value}, and select it with --environment PATH or "
-        '`environment = "PATH"` in [tool.twinrun]. If pip can install the project, pass --manager pip.',
+        '`environment = "PATH"` in [tool.twinrun]. '
+        "If pip can install the project, pass --manager pip.",
     )
 
 
@@ -81,9 +86,7 @@ def _is_aside(manager: str, files: ProjectFiles) -> bool:
     if manager == "uv":
         return "project" not in files.toml("pyproject.toml") and not files.tool("uv", "workspace")
     if manager == "hatch":
-        from twinrun.runtime.managers.hatch_config import runs_tests
-
-        return not runs_tests(files) and (declares_tests or bool(read_tox(files, "3")))
+        return declares_tests or bool(read_tox(files, "3"))
     if manager == "conda":
         return has_files
     return manager == "nox" and (declares_tests or has_files or bool(read_tox(files, "3")))

@@ -10,9 +10,9 @@ from twinrun import store
 from twinrun.config import Config
 from twinrun.model.project import Capability, ManagerRecord
 from twinrun.runtime.declared.conventions import for_tests
-from twinrun.runtime.declared.requirements import read_requirements
 from twinrun.runtime.declared.files import ProjectFiles, normalise
 from twinrun.runtime.declared.manifest import Manifest, name_of, read_manifest
+from twinrun.runtime.declared.requirements import read_requirements
 from twinrun.runtime.environments import installed
 from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.environments.venv import Environment
@@ -47,7 +47,10 @@ class Pip(Manager):
             target.create()
             listed = [f"--requirement={job.root / path}" for path in selection.requirement_files]
             limits = [f"--constraint={job.root / path}" for path in selection.constraint_files]
-            lines = [*own.requirements(selection.extras, selection.groups), *own.expand(selection.further)]
+            lines = [
+                *own.requirements(selection.extras, selection.groups),
+                *own.expand(selection.further),
+            ]
             (scratch / "declared.txt").write_text("\n".join(lines), encoding="utf-8")
             declared = [f"--requirement={scratch / 'declared.txt'}"] * bool(lines)
             pip = [python, "-I", "-m", "pip", "--python", str(target.python), "install"]
@@ -71,7 +74,9 @@ class Pip(Manager):
         if not done.ok and "No matching distribution" in done.output:
             # Only its debugging output says that an index refused it.
             verbose = job.run([*argv, "-vv", "--dry-run", "--retries=0"], variables)
-            refusals = re.findall(r"(?m)^Could not fetch URL .*\b40[13] Client Error.*", verbose.output)
+            refusals = re.findall(
+                r"(?m)^Could not fetch URL .*\b40[13] Client Error.*", verbose.output
+            )
             done = replace(done, stderr="\n".join([done.stderr, *refusals[-1:]]))
         if not done.ok:
             raise self._explain(job, diagnose(done, "pip's installation", self.credentials))
@@ -114,7 +119,7 @@ class Pip(Manager):
         return replace(built, dependencies=tuple(needed))
 
     def _program(self, job: Job) -> tuple[str, ManagerRecord]:
-        """A Python that has pip. pip runs its own code in the target, so the versions must agree."""
+        """A Python that has pip. pip runs its own code in the target, so their versions agree."""
         version = _own_pip(job.interpreter)
         if version and tuple(map(int, re.findall(r"\d+", version)[:2])) >= _OLDEST:
             return job.interpreter.executable, ManagerRecord(self.name, version)

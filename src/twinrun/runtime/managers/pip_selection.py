@@ -56,7 +56,9 @@ class _Choosing:
         listing = self.listing(files)
         extras = [*self.extras, *extras_of(listing.folders.get(files.project, ""))]
         own = manifest.requirements(extras, self.groups)
-        listed = [(each, file) for line, file in listing.requirements for each in manifest.expand([line])]
+        listed = [
+            (each, file) for line, file in listing.requirements for each in manifest.expand([line])
+        ]
         return [*listed, *((line, files.path(manifest.file)) for line in own)]
 
 
@@ -71,10 +73,16 @@ def select_for_pip(files: ProjectFiles, config: Config, python: Interpreter | No
     digests: dict[str, object] = {p: top.digest(p) for p in (*listing.files, *listing.archives)}
     for folder in (files.project, *listing.folders):
         digests |= dependency_digests(files.at(folder))
-    digests |= {file: [line for line, _ in chosen.further] for _, file in chosen.further if file not in digests}
+    digests |= {
+        file: [line for line, _ in chosen.further]
+        for _, file in chosen.further
+        if file not in digests
+    }
     pins = common.pins_of([*lines, *limits])
     named = {name_of(line) for line, _ in lines}
-    is_known = not listing.has_unnamed and not listing.archives and not _is_computed(files, manifest)
+    is_known = (
+        not listing.has_unnamed and not listing.archives and not _is_computed(files, manifest)
+    )
     neighbours = [folder for folder in listing.folders if folder != files.project]
     local = [f"{read_manifest(files.at(f)).name}{listing.folders[f]}" for f in neighbours]
     return Selection(
@@ -95,7 +103,9 @@ def select_for_pip(files: ProjectFiles, config: Config, python: Interpreter | No
         neighbours=tuple(neighbours),
         inputs=tuple(digests),
         # A file outside the repository counts by its content, wherever it lies.
-        fingerprint=store.digest([[path if is_inside(path) else "", v] for path, v in digests.items()]),
+        fingerprint=store.digest(
+            [[path if is_inside(path) else "", v] for path, v in digests.items()]
+        ),
         choices=tuple(chosen.choices),
     )
 
@@ -129,11 +139,15 @@ def _add_for_tests(
     python: Interpreter | None,
 ) -> None:
     """What is named for tests; else what tox installs; else what is named for development."""
-    options = {name: ("extra", name, manifest.expand(lines)) for name, lines in manifest.extras.items()}
+    options = {
+        name: ("extra", name, manifest.expand(lines)) for name, lines in manifest.extras.items()
+    }
     for purpose, name in by_purpose.items():
         if purpose not in _MAIN and (lines := _lines_of(files, name)) is not None:
             options[purpose] = ("requirements", name, lines)
-    options |= {name: ("group", name, manifest.expand(lines)) for name, lines in manifest.groups.items()}
+    options |= {
+        name: ("group", name, manifest.expand(lines)) for name, lines in manifest.groups.items()
+    }
 
     def given() -> list[str]:
         return [line for line, _ in chosen.lines(files, manifest)]
@@ -152,10 +166,15 @@ def _add_for_tests(
     if not conventions.has_runner(given()):
         rest = conventions.for_tests({name: option[2] for name, option in options.items()})
         has_some = bool(named or chosen.further)
-        add([n for n in rest if conventions.has_runner(options[n][2]) or not has_some], "holds what the tests need")
+        add(
+            [n for n in rest if conventions.has_runner(options[n][2]) or not has_some],
+            "holds what the tests need",
+        )
 
 
-def _add_tox(chosen: _Choosing, files: ProjectFiles, manifest: Manifest, python: Interpreter) -> None:
+def _add_tox(
+    chosen: _Choosing, files: ProjectFiles, manifest: Manifest, python: Interpreter
+) -> None:
     if not (tox := read_tox(files, python.minor)):
         return
     reason = f"the test environment of {tox.file}"
@@ -201,7 +220,9 @@ def _other_pins(files: ProjectFiles, manifest: Manifest) -> dict[str, Pin]:
         for name in files.matching(REQUIREMENT_FILES)
         for line in _lines_of(files, name) or ()
     ]
-    return common.declared_pins(manifest, files.path(manifest.file), {}, None) | common.pins_of(lines)
+    return common.declared_pins(manifest, files.path(manifest.file), {}, None) | common.pins_of(
+        lines
+    )
 
 
 def _is_package(files: ProjectFiles, manifest: Manifest) -> bool:
@@ -210,7 +231,9 @@ def _is_package(files: ProjectFiles, manifest: Manifest) -> bool:
     if "project" not in document or "build-system" in document or files.has("setup.py"):
         return manifest.is_package
     module = (manifest.name or "").replace("-", "_")
-    return bool(files.tool("setuptools") or files.matching(rf"(?i:src/.+\.py|{module}/__init__\.py)"))
+    return bool(
+        files.tool("setuptools") or files.matching(rf"(?i:src/.+\.py|{module}/__init__\.py)")
+    )
 
 
 def _is_computed(files: ProjectFiles, manifest: Manifest) -> bool:
@@ -233,13 +256,19 @@ def _check_compiled(files: ProjectFiles, listing: Listing, python: Interpreter |
         from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
         compiled = common.pins_of(
-            each for each in read_requirements(top, [path]).requirements if common.applicable(each[:1], python)
+            each
+            for each in read_requirements(top, [path]).requirements
+            if common.applicable(each[:1], python)
         )
-        direct = [line for line, file in read_requirements(top, [source]).requirements if file == source]
+        direct = [
+            line for line, file in read_requirements(top, [source]).requirements if file == source
+        ]
         for line in common.applicable(direct, python):
             name = name_of(line)
             # pip-compile leaves these out unless told otherwise.
-            if name in (None, "pip", "setuptools", "distribute") or (name not in compiled and ";" in line):
+            if name in (None, "pip", "setuptools", "distribute") or (
+                name not in compiled and ";" in line
+            ):
                 continue
             try:
                 allowed = SpecifierSet(specifier_of(line), prereleases=True)

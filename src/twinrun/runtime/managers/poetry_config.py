@@ -3,7 +3,15 @@
 import re
 from dataclasses import replace
 
-from twinrun.runtime.declared.files import ProjectFiles, Table, is_inside, normalise, strings, table, tables
+from twinrun.runtime.declared.files import (
+    ProjectFiles,
+    Table,
+    is_inside,
+    normalise,
+    strings,
+    table,
+    tables,
+)
 from twinrun.runtime.declared.manifest import Manifest, read_manifest, with_marker
 
 
@@ -19,7 +27,9 @@ def poetry_manifest(files: ProjectFiles) -> Manifest:
             groups[normalise(name)] += groups.get(normalise(other), ())
     optional = {normalise(name): spec for name, spec in main.items() if _is_optional(spec)}
     extras = {
-        normalise(extra): _requirements({n: optional[n] for n in map(normalise, strings(names)) if n in optional})
+        normalise(extra): _requirements(
+            {n: optional[n] for n in map(normalise, strings(names)) if n in optional}
+        )
         for extra, names in table(poetry, "extras").items()
     }
     required = _requirements({k: v for k, v in main.items() if not _is_optional(v)})
@@ -52,7 +62,12 @@ def source_paths(files: ProjectFiles) -> list[str]:
 def specifiers(constraint: str) -> str:
     """Poetry's `^1.2`, `~1.2` and `1.2` as standard specifiers. `||` still joins alternatives."""
     alternatives = (
-        ",".join(filter(None, (_specifier(*part) for part in re.findall(r"([<>=!~^]*)\s*([\w.*+!-]+)", each))))
+        ",".join(
+            filter(
+                None,
+                (_specifier(*part) for part in re.findall(r"([<>=!~^]*)\s*([\w.*+!-]+)", each)),
+            )
+        )
         for each in re.split(r"\|\|?", constraint)
     )
     return "||".join(alternatives)
@@ -72,7 +87,10 @@ def _specifier(operator: str, version: str) -> str:
 
 
 def _group_tables(poetry: Table) -> dict[str, Table]:
-    groups = {normalise(name): table(each, "dependencies") for name, each in table(poetry, "group").items()}
+    groups = {
+        normalise(name): table(each, "dependencies")
+        for name, each in table(poetry, "group").items()
+    }
     if legacy := table(poetry, "dev-dependencies"):
         groups["dev"] = legacy | groups.get("dev", {})
     return groups
@@ -103,5 +121,7 @@ def _python_marker(spec: Table) -> str:
         name = "python_version" if version.count(".") < 2 else "python_full_version"
         return f"{name} {operator} '{version}'"
 
-    joined = (" and ".join(marker(*m) for m in re.findall(r"([<>=!~]+)([^,]+)", a)) for a in alternatives)
+    joined = (
+        " and ".join(marker(*m) for m in re.findall(r"([<>=!~]+)([^,]+)", a)) for a in alternatives
+    )
     return " or ".join(filter(None, joined))

@@ -76,7 +76,7 @@ class Manager(ABC):
         """Create `target` with the dependencies. Local projects are taken out again afterwards."""
 
     def check_lock(self, job: Job) -> ManagerRecord:
-        """Raise if the lock is stale. `install` does so too; this serves an existing environment."""
+        """Raise if the lock is stale. `install` does so too; this is for an existing one."""
         return ManagerRecord(self.name)
 
     def build_settings(self, job: Job) -> tuple[list[str], Variables]:
@@ -112,9 +112,9 @@ class Manager(ABC):
         """The user's own copy of the manager, or else one in a tool environment."""
         plugins = job.selection.plugins
         # A manager would install its plugins into its own environment, which is the user's.
-        if not (plugins or requirement) and (found := shutil.which(self.name)):
-            if version := version_of(found):
-                return found, ManagerRecord(self.name, version)
+        found = None if plugins or requirement else shutil.which(self.name)
+        if found and (version := version_of(found)):
+            return found, ManagerRecord(self.name, version)
         tools = job.toolbox.standalone([requirement or self.name, *plugins], None)
         program = shutil.which(self.name, path=tools.programs) or self.name
         return program, ManagerRecord(self.name, tools.packages().get(self.name), True)

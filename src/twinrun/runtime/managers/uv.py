@@ -14,7 +14,14 @@ from twinrun.config import Config
 from twinrun.model.project import Capability, Choice, ManagerRecord
 from twinrun.process import Completed
 from twinrun.runtime.declared.conventions import for_tests
-from twinrun.runtime.declared.files import ProjectFiles, is_inside, normalise, strings, table, tables
+from twinrun.runtime.declared.files import (
+    ProjectFiles,
+    is_inside,
+    normalise,
+    strings,
+    table,
+    tables,
+)
 from twinrun.runtime.declared.manifest import Manifest, dependency_digests, read_manifest
 from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.environments.search import Wish
@@ -47,7 +54,9 @@ class Uv(Manager):
         parts = common.choose_parts(manifest, config, _default_groups(files, manifest))
         wanted = manifest.requirements(parts.extras, parts.groups)
         lines = [(line, files.path("pyproject.toml")) for line in wanted]
-        further, choices = _workspace_groups(files, top, wanted) if config.groups is None else ([], [])
+        further, choices = (
+            _workspace_groups(files, top, wanted) if config.groups is None else ([], [])
+        )
         if further:
             shared = _manifest(top).requirements(groups=further)[len(_manifest(top).dependencies) :]
             lines += [(line, top.path("pyproject.toml")) for line in shared]
@@ -70,7 +79,8 @@ class Uv(Manager):
             wanted=tuple(line for line, _ in lines) if manifest.is_static or lock else None,
             constraints=strings(top.tool("uv").get("constraint-dependencies")),
             requirements=requirements,
-            pins=common.declared_pins(manifest, files.path("pyproject.toml"), locked, lock) | requirements,
+            pins=common.declared_pins(manifest, files.path("pyproject.toml"), locked, lock)
+            | requirements,
             neighbours=tuple(folder for folder in folders if folder != files.project),
             inputs=tuple(digests),
             fingerprint=store.digest(digests),
@@ -112,7 +122,9 @@ class Uv(Manager):
 
     def builds_in_environment(self, job: Job) -> bool:
         settings = workspace_of(job.files).tool("uv")
-        return bool(settings.get("no-build-isolation") or settings.get("no-build-isolation-package"))
+        return bool(
+            settings.get("no-build-isolation") or settings.get("no-build-isolation-package")
+        )
 
     def _program(self, job: Job) -> tuple[str, ManagerRecord]:
         from packaging.specifiers import InvalidSpecifier, SpecifierSet
