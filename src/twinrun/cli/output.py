@@ -25,6 +25,10 @@ class Output:
     def write(self, report: Report) -> None:
         """With a file, the format is the file's, and the terminal still gets its report."""
         name = self.format or ("json" if self.file else "terminal")
+        if name == "github":
+            from twinrun.render.github import write_step_summary
+
+            write_step_summary(report)
         if self.file is None:
             click.echo(self._render(report, name, wants_colour()), color=True)
             return

@@ -7,6 +7,12 @@ from twinrun.model.report import Report
 FORMATS = (
     "terminal",
     "json",
+    "sarif",
+    "github",
+    "gitlab",
+    "junit",
+    "markdown",
+    "html",
 )
 
 

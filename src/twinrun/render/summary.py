@@ -1,0 +1,205 @@
+"""What every format says of a report, as text that is not yet escaped."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from twinrun.model.check import CheckRecord, ExecutedOn, Status
+from twinrun.model.finding import Change, Confidence, Finding, ValidationState
+from twinrun.model.project import ProjectRecord
+from twinrun.model.report import Report, SourceRecord, ValidationRecord, Verdict
+from twinrun.render.text import counted
+
+
+class Cause(NamedTuple):
+    """Why something was not checked, and which checks it stopped."""
+
+    message: str
+    remedy: str | None
+    detail: str | None
+    checks: list[str]
+    # False where only optional checks were stopped.
+    is_required: bool = True
+
+    @property
+    def headline(self) -> str:
+        first = self.message.partition("\n")[0]
+        return f"{', '.join(dict.fromkeys(self.checks))}: {first}" if self.checks else first
+
+    @property
+    def particulars(self) -> str:
+        return self.detail or self.message.partition("\n")[2]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(filter(None, (self.headline, self.particulars, self.remedy)))
+
+
+def causes(report: Report) -> list[Cause]:
+    """Each one once."""
+    found: dict[str, Cause] = {}
+    for project in report.projects:
+        if failure := project.failure:
+            candidates = (
+                f"Candidates: {', '.join(failure.candidates)}" if failure.candidates else ""
+            )
+            found[failure.message] = Cause(
+                failure.message, failure.remedy, failure.detail or candidates, []
+            )
+    for check in report.checks:
+        if not check.status.is_conclusive:
+            reason = check.reason or check.status.replace("_", " ")
+            reason = next((known for known in found if known in reason), reason)
+            cause = found.get(reason) or Cause(reason, check.remedy, None, [], check.required)
+            cause.checks.append(check.id + ("" if check.required else " (optional)"))
+            found[reason] = cause._replace(is_required=cause.is_required or check.required)
+    for finding in report.findings:
+        if finding.change is Change.UNKNOWN and finding.is_serious:
+            reason = finding.reason or "base could not be compared"
+            remedy = "Judge the findings above yourself, or commit that cause by itself first."
+            found.setdefault(reason, Cause(reason, remedy, None, []))
+    for gap in report.gaps:
+        found.setdefault(gap.message, Cause(gap.message, gap.remedy, None, []))
+    return list(found.values())
+
+
+def new_findings(report: Report) -> list[Finding]:
+    """Those that cannot be compared count as new, so that no format hides them."""
+    return [finding for finding in report.findings if finding.change is not Change.EXISTING]
+
+
+def kind(finding: Finding) -> str:
+    if finding.change is Change.EXISTING:
+        return "already there"
+    if finding.accepted:
+        return "accepted"
+    if finding.is_serious:
+        return "blocking" if finding.blocks else "unknown"
+    return "to read"
+
+
+def tally(report: Report, about_old: str = "") -> str:
+    """Such as "2 blocking, 1 to read". `about_old` follows the count of old findings."""
+    kinds = Counter(map(kind, report.findings))
+    order = ("blocking", "unknown", "to read", "accepted", "already there")
+    counts = [f"{kinds[each]:,} {each}" for each in order if kinds[each]]
+    if kinds["already there"]:
+        counts[-1] += about_old
+    if report.verdict is Verdict.PASS and report.checks and kinds.keys() <= {"already there"}:
+        counts.insert(0, "nothing new")
+    if report.verdict is Verdict.FAIL and not report.complete:
+        counts.append("and the review is incomplete")
+    return ", ".join(counts)
+
+
+def about_change(report: Report) -> list[str]:
+    source, request = report.source, report.request
+    parts = [" → ".join(_side(side) for side in (source.base, source.head) if side)]
+    if source.base:
+        parts.append(counted(len(source.files), "file"))
+    if request and request.shard:
+        parts.append(f"shard {request.shard.index}/{request.shard.count}")
+    if request and request.untrusted:
+        parts.append("untrusted")
+    return [part for part in parts if part]
+
+
+def about_project(project: ProjectRecord) -> list[str]:
+    parts = [project.root if project.root != "." else project.name or ""]
+    if manager := project.manager:
+        parts.append(manager.name + " (from a tool environment)" * manager.from_tool_environment)
+    parts.append(f"Python {project.python.version}" if project.python else "")
+    return [part for part in parts if part]
+
+
+def about_check(check: CheckRecord) -> str:
+    """A few words on how it went, which say nothing of what it found."""
+    if check.status is Status.NOT_APPLICABLE:
+        return check.summary or "none"
+    if check.status is not Status.COMPLETED:
+        return check.status.replace("_", " ")
+    words = [check.summary]
+    if (tests := check.tests) and not check.summary:
+        part = f"{tests.selected:,} of {tests.total:,} selected"
+        words = [counted(tests.total, "test") if tests.selected == tests.total else part]
+    words += [check.executed_on if check.executed_on is not ExecutedOn.HOST else None]
+    words += ["cached" if check.cached else None]
+    return ", ".join(filter(None, words))
+
+
+def about_validation(validation: ValidationRecord) -> str:
+    command = f"`{validation.command}`" if validation.command else ""
+    declared = f"from {validation.source.path}" if validation.source else ""
+    where = {
+        ExecutedOn.SANDBOX: "in the sandbox",
+        ExecutedOn.TRUSTED_HOST: "on the trusted host, where nothing was isolated",
+    }.get(validation.executed_on or ExecutedOn.HOST, "")
+    said = " ".join(filter(None, (command, declared, validation.outcome, where)))
+    return f"{said}: {validation.reason}" if validation.reason else said
+
+
+def check_states(report: Report) -> Iterator[tuple[CheckRecord, str, str]]:
+    """Each check, its name among the projects, and one of the keys of MARKS."""
+    kinds = {(each.project, each.check, each.blocks) for each in new_findings(report)}
+    for check in report.checks:
+        if check.status is not Status.COMPLETED:
+            state = "skipped" if check.status.is_conclusive else "stopped"
+        elif (check.project, check.id, True) in kinds:
+            state = "blocking"
+        else:
+            state = "noted" if (check.project, check.id, False) in kinds else "clean"
+        yield check, check.id if len(report.projects) < 2 else f"{check.project} {check.id}", state
+
+
+MARKS = {"clean": "✓", "noted": "•", "blocking": "✗", "stopped": "!", "skipped": "–"}
+
+
+def place(finding: Finding) -> str:
+    return f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path or ""
+
+
+def label(finding: Finding) -> str:
+    return " ".join(dict.fromkeys(filter(None, (finding.check, finding.rule))))
+
+
+def evidence(finding: Finding) -> list[str]:
+    """The call, and what it did on each side."""
+    if not (proof := finding.reproduction) or not (proof.before or proof.after):
+        return []
+    before, after = (
+        proof.before and f"before: {proof.before}",
+        proof.after and f"after: {proof.after}",
+    )
+    return [part for part in (proof.call, before, after) if part]
+
+
+def remarks(finding: Finding) -> list[str]:
+    said = ["cannot tell whether this is new" if finding.change is Change.UNKNOWN else None]
+    said.append(finding.reason)
+    if finding.validation is ValidationState.ATTEMPTED_INCONCLUSIVE:
+        said.append(finding.validation)
+    if finding.confidence not in (Confidence.CREDIBLE, Confidence.CONFIRMED):
+        said.append(finding.confidence)
+    said.append(finding.accepted and f"accepted: {finding.accepted}")
+    return [each for each in said if each]
+
+
+def described(finding: Finding) -> str:
+    """All that is known of a finding, for a format that has one field for it."""
+    parts = [finding.message, *evidence(finding), finding.detail, *remarks(finding)]
+    return "\n".join(filter(None, parts))
+
+
+def anchor(report: Report, root: str = ".") -> str:
+    """A file to hang something on that has no place, where a format demands one."""
+    inputs = (
+        path for project in report.projects if project.root == root for path in project.inputs
+    )
+    return next(inputs, "pyproject.toml")
+
+
+def _side(side: SourceRecord) -> str:
+    if side.commit is None:
+        return side.label
+    short = side.commit[:7]
+    return short if side.commit.startswith(side.label) else f"{side.label} ({short})"
