@@ -56,6 +56,11 @@ def is_prose(path: str) -> bool:
     return _PROSE.search(path) is not None
 
 
+def is_peripheral(path: str) -> bool:
+    """Beside the product, and so of less interest to a first reading."""
+    return path.partition("/")[0] in ("docs", "doc", "examples", "example", "benchmarks", "scripts")
+
+
 def folder_of(path: str) -> str:
     """Empty for the repository root."""
     return path.rpartition("/")[0]

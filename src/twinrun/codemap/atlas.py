@@ -1,0 +1,120 @@
+"""The whole map as a value: what is stored of it, and what follows from that and the source."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Literal
+
+from msgspec import Struct
+
+from twinrun.codemap.claims import Claims, Ledger
+from twinrun.codemap.evidence import content_hash
+from twinrun.codemap.graphify import Context
+from twinrun.codemap.inventory import File, Listing
+from twinrun.codemap.plan import Plan, Planner, Task
+from twinrun.codemap.roles import RoleName
+from twinrun.codemap.schema import Response
+
+
+class Accepted(Struct, frozen=True):
+    """An archived response, and the files that its task covered, with their blob ids."""
+
+    response: str
+    task: str
+    role: RoleName
+    files: dict[str, str]
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    schema_version: Literal[1] = 1
+    snapshot: str = ""
+    # In the order of acceptance.
+    responses: tuple[Accepted, ...] = ()
+    # Where renamed files are now, by each name that they have had.
+    moves: dict[str, str] = {}
+    # The hash of every generated file, notes aside.
+    generated: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class Stored:
+    """All that a later run needs. Every other file of the map is derived."""
+
+    manifest: Manifest = field(default_factory=Manifest)
+    plan: Plan = field(default_factory=Plan)
+    context: Context = field(default_factory=Context)
+    responses: Mapping[str, Response] = field(default_factory=dict)
+    blobs: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Atlas:
+    listing: Listing
+    files: Mapping[str, File]
+    stored: Stored
+
+    @property
+    def plan(self) -> Plan:
+        return self.stored.plan
+
+    @property
+    def context(self) -> Context:
+        return self.stored.context
+
+    @cached_property
+    def claims(self) -> Claims:
+        ledger = Ledger()
+        for accepted in self.stored.manifest.responses:
+            ledger.add(accepted.response, self.stored.responses[accepted.response])
+
+        @cache
+        def hash_of(path: str) -> str | None:
+            data = self.listing.source.read(path) if path in self.listing.blobs else None
+            return None if data is None else content_hash(data)
+
+        return Claims(ledger, self.stored.manifest.moves, hash_of)
+
+    @property
+    def planner(self) -> Planner:
+        moves, blobs = self.stored.manifest.moves, self.listing.blobs
+        read = {
+            (accepted.role, name)
+            for accepted in self.stored.manifest.responses
+            for path, blob in accepted.files.items()
+            for name in (path, moves.get(path, path))
+            if blobs.get(name) == blob
+        }
+        return Planner(self.files, self.listing.snapshot, read, self.claims)
+
+    def claims_in(self, task: Task) -> set[str]:
+        """Those that a response to the task may restate, supersede or retire."""
+        claims, scope = self.claims, set(task.files)
+        own = {
+            claim.id
+            for claim in claims.live
+            if claim.id in task.claims
+            or scope & claims.files_of(claim.id)
+            or self._came_from(task, claim.id)
+        }
+        return own | {each.id for each in claims.relations if own & {each.source, each.target}}
+
+    def entities_near(self, task: Task) -> set[str]:
+        """Those that its relations may name: the task's own, and those one link or import away."""
+        claims, own = self.claims, self.claims_in(task)
+        own |= {end for r in claims.relations if r.id in own for end in (r.source, r.target)}
+        imported = {path for name in task.files if name in self.files for path in self._uses(name)}
+        return {e.id for e in claims.entities if e.id in own or imported & claims.files_of(e.id)}
+
+    def _uses(self, path: str) -> list[str]:
+        """A package's `__init__` stands for the modules whose names it passes on."""
+        direct = self.files[path].imports
+        passed_on = (self.files[each].imports for each in direct if each.endswith("/__init__.py"))
+        return [*direct, *(each for imports in passed_on for each in imports)]
+
+    def _came_from(self, task: Task, name: str) -> bool:
+        """A claim with no evidence belongs to the files of the task that made it."""
+        if self.claims.ledger.cited_by(name):
+            return False
+        origin = self.claims.ledger.statements[name][0].response
+        accepted = next(each for each in self.stored.manifest.responses if each.response == origin)
+        return not accepted.files.keys().isdisjoint(task.files)

@@ -1,0 +1,158 @@
+"""Paths and commands that instructions name, and that the repository does not have."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from twinrun import userfiles
+from twinrun.codemap import paths
+from twinrun.codemap.audit.instructions import Line, Observation
+from twinrun.codemap.modules import Modules
+from twinrun.git import Source
+
+_LINK = re.compile(r"\]\(([^\s)#?]+)[^)]*\)|(?:^|\s)@([\w./-]+\.\w+)")
+_PATH = re.compile(r"(?:\./)?([\w.][\w./-]*?)(?::\d+(?:-\d+)?|::\S+)?")
+_FILE_TYPES = re.compile(r"\w\.(py|pyi|md|rst|txt|toml|ya?ml|json|cfg|ini|sh|lock|tsx?|sql|html)$")
+# Such a sentence is about something that need not exist.
+_HYPOTHETICAL = re.compile(
+    r"(?i)\b(e\.g|for example|such as|like|creates?|generate[sd]?|writes?|never|don't|do not|no"
+    r"|removed|formerly|if (there|it|you|present))\b"
+)
+_MAKES_ITS_ARGUMENTS = re.compile(r"\b(mkdir|touch|cp|mv|rm|echo|git|curl|wget|tee)\b|>| -o |--out")
+
+
+class _Runner(NamedTuple):
+    # Patterns for the name in a command, and for the names that a file declares.
+    call: str
+    files: str
+    declaration: str
+    noun: str
+
+
+_RUNNERS = (
+    _Runner(
+        r"^make +(?:-[jsk]\d* +)*([a-z][\w./-]*)(?: |$)",
+        "Makefile makefile GNUmakefile",
+        r"^([^\s:=#][^:=#\n]*):(?!=)",
+        "target",
+    ),
+    _Runner(
+        r"^just +([a-z][\w-]*)", "justfile Justfile .justfile", r"^@?(?:alias +)?([\w-]+)", "recipe"
+    ),
+    _Runner(
+        r"^(?:npm|pnpm|yarn|bun) run +(\w[\w:.-]*)", "package.json", r'"([^"\n]+)"\s*:', "script"
+    ),
+    _Runner(r"^nox +(?:-s|--session) +([a-z]\w*)(?: |$)", "noxfile.py", r"(\w+)", "session"),
+    _Runner(
+        r"^tox +(?:r(?:un)? +)?-e *(?!py(?:py)?\d*\b)([a-z]\w*)(?: |$)",
+        "tox.ini tox.toml setup.cfg pyproject.toml",
+        r"(\w+)",
+        "environment",
+    ),
+    _Runner(r"^poe +([a-z][\w-]*)", "pyproject.toml poe_tasks.toml", r"([\w-]+)", "task"),
+    _Runner(
+        r"^hatch run +[\w.-]+:([a-z][\w-]*)", "pyproject.toml hatch.toml", r"([\w-]+)", "script"
+    ),
+)
+# With one of these, a file has more names than can be read in it.
+_OPEN_ENDED = re.compile(
+    r"^(-?include|import|mod) +[^(\n]*\.(mk|just)|^-?include |^%:", re.MULTILINE
+)
+
+
+class DeadEnds:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def check(self, line: Line) -> Iterator[Observation]:
+        here = paths.folder_of(line.path)
+        named = [] if line.is_shell else [unquote(a or b) for a, b in _LINK.findall(line.text)]
+        named = [path for path in named if ":" not in path and not path.startswith("~")]
+        is_literal = line.is_shell or not _HYPOTHETICAL.search(re.sub("`[^`]*`", "", line.text))
+        for snippet in line.snippets if is_literal else ():
+            folder = here
+            for command in re.split(r"\s*(?:&&|\|\||;)\s*", snippet):
+                if moved := re.fullmatch(r"cd +(\S+)", command):
+                    folder = posixpath.normpath(paths.inside(here, moved[1]))
+                yield from self._command(
+                    line, re.sub(r"^(uv|poetry|pdm) run +", "", command), folder
+                )
+            if not _MAKES_ITS_ARGUMENTS.search(snippet):
+                words = (_PATH.fullmatch(word.strip("\"'")) for word in snippet.split())
+                named += [word[1] for word in words if word and self._is_a_path(word[1], here)]
+        for path in dict.fromkeys(named):
+            if not self._exists(path, here):
+                advice = self._nearest(path) or "Correct the path, or remove the instruction."
+                yield Observation(
+                    "dead-path", line.path, line.number, f"{path} does not exist", advice
+                )
+
+    def _command(self, line: Line, command: str, folder: str) -> Iterator[Observation]:
+        fault = None
+        for runner in _RUNNERS:
+            if call := re.match(runner.call, command):
+                fault = self._undeclared(runner, call[1], folder)
+        if run := re.match(r"python[\d.]* +-m +(\w+)((?:\.\w+)+)", command):
+            module = (run[1] + run[2]).replace(".", "/")
+            is_ours = self._modules.resolve(run[1], line.path).files
+            if is_ours and not any(self._exists(module + end, "") for end in (".py", "/")):
+                fault = f"there is no module {run[1]}{run[2]}", ""
+        if fault:
+            message = f"`{command}` cannot run: {fault[0]}"
+            advice = fault[1] or "Name a command that exists, or remove the instruction."
+            yield Observation("dead-command", line.path, line.number, message, advice)
+
+    def _undeclared(self, runner: _Runner, name: str, folder: str) -> tuple[str, str] | None:
+        """A `cd` on an earlier line is not followed, so a file in any folder will do."""
+        names = runner.files.split()
+        files = [path for path in self._source.tree if paths.name_of(path) in names]
+        if not files:
+            return f"there is no {names[0]}", ""
+        text = "\n".join(
+            (self._source.read(path) or b"").decode(errors="replace") for path in files
+        )
+        declared = set(" ".join(re.findall(runner.declaration, text, re.MULTILINE)).split())
+        patterns = [word.partition("%") for word in declared if "%" in word]
+        fits = any(name.startswith(start) and name.endswith(end) for start, _, end in patterns)
+        if name in declared or fits or _OPEN_ENDED.search(text):
+            return None
+        file = min(files, key=lambda path: (paths.folder_of(path) != folder, len(path)))
+        return f"{file} has no {runner.noun} `{name}`", userfiles.suggest(name, declared)
+
+    def _is_a_path(self, word: str, here: str) -> bool:
+        """Not a dotted name, a branch, a URL or a placeholder."""
+        if re.search(r"\.\.\.|path/to|\b(foo|bar|my|your|example)|\.(com|org|io|dev)/", word):
+            return False
+        first, slash, _ = word.partition("/")
+        is_rooted = bool(slash) and bool({first, paths.inside(here, first)} & self._places)
+        return is_rooted or word.endswith("/") or _FILE_TYPES.search(word) is not None
+
+    def _exists(self, path: str, here: str) -> bool:
+        places = {posixpath.normpath(paths.inside(base, path.lstrip("/"))) for base in (here, "")}
+        if places & self._places or any(place.startswith("..") for place in places):
+            return True
+        # Instructions often shorten a path to its last parts.
+        tail = f"/{path.strip('/')}"
+        if any(place.endswith(tail) for place in self._places):
+            return True
+        return self._source.repository.ask("check-ignore", "--", path.lstrip("/")) is not None
+
+    def _nearest(self, path: str) -> str:
+        name = paths.name_of(path.rstrip("/"))
+        namesakes = sorted(place for place in self._places if paths.name_of(place) == name)
+        if len(namesakes) == 1:
+            return f"Did you mean `{namesakes[0]}`?"
+        siblings = {p for p in self._places if paths.folder_of(p) == paths.folder_of(path)}
+        return userfiles.suggest(path, siblings)
+
+    @cached_property
+    def _places(self) -> set[str]:
+        folders = {folder for path in self._source.tree for folder in paths.folders_above(path)}
+        return {".", *self._source.tree, *folders}
+
+    @cached_property
+    def _modules(self) -> Modules:
+        return Modules(self._source.tree)

@@ -1,0 +1,60 @@
+"""Find the files that instruct coding agents, and split them into prose and code."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from twinrun import userfiles
+from twinrun.codemap.inventory import Listing
+
+_INSTRUCTS = re.compile(
+    r"(^|/)(AGENTS?(\.override)?|CLAUDE(\.local)?|GEMINI|copilot-instructions)\.md$"
+    r"|(^|/)\.(cursor|windsurf|cline)rules$"
+    r"|(^|/)(\.cursor/rules|\.claude/rules|\.clinerules|\.github/instructions)/.+\.mdc?$"
+)
+_FENCE = re.compile(r"\s*(```+|~~~+)\s*(\w*)")
+_SHELLS = ("", "sh", "bash", "shell", "zsh", "console", "powershell")
+
+
+class Observation(Struct, frozen=True):
+    kind: Literal["dead-path", "dead-command", "contradiction", "size"]
+    path: str
+    line: int
+    message: str
+    recommendation: str
+
+
+class Line(NamedTuple):
+    path: str
+    number: int
+    text: str
+    is_shell: bool
+
+    @property
+    def snippets(self) -> list[str]:
+        if self.is_shell:
+            return [re.sub(r"^\s*\$ |(^|\s)#.*", "", self.text).strip()]
+        return re.findall(r"`([^`]+)`", self.text)
+
+
+def read_instructions(listing: Listing) -> dict[str, str]:
+    return {
+        path: userfiles.decode(listing.source.read(path) or b"", path)
+        for path in listing.blobs
+        if _INSTRUCTS.search(path)
+    }
+
+
+def lines_of(path: str, text: str) -> Iterator[Line]:
+    """Prose and shell lines. Code in other languages is passed over."""
+    fence, language = "", ""
+    for number, line in enumerate(text.split("\n"), 1):
+        mark = _FENCE.match(line)
+        if mark and not fence:
+            fence, language = mark[1], mark[2].lower()
+        elif mark and mark[1].startswith(fence):
+            fence = ""
+        elif not fence or language in _SHELLS:
+            yield Line(path, number, line[:2000], is_shell=bool(fence))

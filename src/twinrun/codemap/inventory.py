@@ -1,0 +1,173 @@
+"""The files that the map covers, what is in each, and what was left out."""
+
+import contextlib
+import gc
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from twinrun import store, syntax
+from twinrun.codemap import other_facts, paths
+from twinrun.codemap.blobs import analyse_files
+from twinrun.codemap.exclusions import Exclusion, Exclusions
+from twinrun.codemap.facts import Fact, Reading
+from twinrun.codemap.modules import Modules
+from twinrun.codemap.python_facts import python_facts
+from twinrun.codemap.references import References, references_in
+from twinrun.errors import InputError
+from twinrun.git import Source
+from twinrun.git.tree import is_lfs_pointer
+from twinrun.redact import Redactor
+
+MAX_FILES = 20_000
+MAX_FILE_BYTES = 2**20
+BINARY = "binary"
+TOO_LARGE = f"larger than {MAX_FILE_BYTES // 2**20} MiB"
+
+
+class File(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    path: str
+    blob: str
+    language: str | None = None
+    module: str | None = None
+    # Files of this repository, and the top-level names of other packages.
+    imports: tuple[str, ...] = ()
+    external: tuple[str, ...] = ()
+    reading: Reading = Reading()
+
+
+class LeftOut(Struct, frozen=True):
+    path: str
+    reason: str
+    files: int = 1
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Which files count. This much needs no file to be read."""
+
+    source: Source
+    blobs: Mapping[str, str]
+    left_out: tuple[LeftOut, ...]
+
+    @property
+    def snapshot(self) -> str:
+        return snapshot_of(self.blobs)
+
+
+def snapshot_of(blobs: Mapping[str, str]) -> str:
+    return store.digest(sorted(blobs.items()))
+
+
+def list_files(source: Source) -> Listing:
+    exclusions = Exclusions(source)
+    kept, left_out = [], Counter[tuple[str, str]]()
+    for path in source.tree:
+        if not (found := exclusions.of(path)):
+            kept.append(path)
+        elif found[0] is not Exclusion.OWN:
+            left_out[found[1], found[0].value] += 1
+    kept.sort(key=lambda path: (not paths.is_python(path), not paths.language_of(path), path))
+    for path in kept[MAX_FILES:]:
+        left_out[f"{paths.folder_of(path) or '.'}/", f"past the limit of {MAX_FILES:,} files"] += 1
+    return Listing(
+        source,
+        {path: source.tree[path].oid for path in sorted(kept[:MAX_FILES])},
+        tuple(LeftOut(*key, count) for key, count in sorted(left_out.items())),
+    )
+
+
+def take_inventory(listing: Listing) -> dict[str, File]:
+    source = listing.source
+    readable = [path for path in listing.blobs if _size(source, path) <= MAX_FILE_BYTES]
+    redactor = Redactor()
+    with _without_cycle_collection():
+        readings = analyse_files(
+            source, readable, lambda p, data: _read(p, data, redactor), Reading, "readings-1"
+        )
+        references = references_in(source, readable)
+    modules = Modules(listing.blobs)
+    files = {}
+    for path, blob in listing.blobs.items():
+        imports, external = _resolve(path, references.get(path, References()), modules)
+        files[path] = File(
+            path=path,
+            blob=blob,
+            language=paths.language_of(path),
+            module=modules.name_of(path) if paths.is_python(path) else None,
+            imports=imports,
+            external=external,
+            reading=readings.get(path, Reading(problem=TOO_LARGE)),
+        )
+    return files
+
+
+def is_binary(data: bytes) -> bool:
+    return b"\0" in data[:8000] or is_lfs_pointer(data)
+
+
+def _read(path: str, data: bytes, redactor: Redactor) -> Reading:
+    if is_binary(data):
+        return Reading(problem=BINARY)
+    lines = len(data.splitlines())
+
+    def shown(text: str) -> str:
+        return redactor.text(text[:1000].encode(errors="replace").decode())[:200]
+
+    def kept(facts: list[Fact]) -> tuple[Fact, ...]:
+        # A name that the parser took for an identifier needs no masking, and most are such.
+        return tuple(
+            f
+            if f.kind in ("symbol", "test") and paths.is_python(path)
+            else Fact(f.kind, shown(f.name), f.line, shown(f.detail))
+            for f in facts
+        )
+
+    if paths.is_python(path) and paths.name_of(path) != "setup.py":
+        module = syntax.parse(data)
+        if not module.ok:
+            return Reading(lines, problem=f"does not parse: {shown(module.error or '')}")
+        summary = " ".join((module.docstring or "").partition("\n\n")[0].split())
+        return Reading(lines, "exact", shown(summary), kept(python_facts(path, module)))
+    if paths.name_of(path) == "pyproject.toml":
+        try:
+            return Reading(lines, "exact", facts=kept(other_facts.declared_scripts(path, data)))
+        except InputError:
+            return Reading(lines, problem="does not parse")
+    found = other_facts.candidates(path, data.decode(errors="replace"))
+    return Reading(lines) if found is None else Reading(lines, "heuristic", facts=kept(found))
+
+
+def _resolve(
+    path: str, references: References, modules: Modules
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    own, external = set[str](), set[str]()
+    for name in references.imports:
+        resolved = modules.resolve(name, path)
+        if resolved.files and resolved.is_certain:
+            own.update(resolved.files)
+        elif not name.startswith("."):
+            external.add(name.partition(".")[0])
+    return tuple(sorted(own - {path})), tuple(sorted(external))
+
+
+def _size(source: Source, path: str) -> int:
+    try:
+        return os.lstat(f"{source.repository.root}/{path}").st_size
+    except OSError:  # Outside a sparse checkout.
+        return 0
+
+
+@contextlib.contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Syntax trees hold no cycles, and searching them for some takes as long as parsing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

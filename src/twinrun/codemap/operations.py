@@ -1,0 +1,202 @@
+"""The map's commands. Each takes the lock, reads the map, and writes all of it or nothing."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from twinrun import store, userfiles
+from twinrun.codemap import focus, folder, location, storage
+from twinrun.codemap.admission import admit
+from twinrun.codemap.atlas import Accepted, Atlas, Stored
+from twinrun.codemap.audit import audit_instructions
+from twinrun.codemap.changes import Changes, changes_since
+from twinrun.codemap.gaps import find_gaps
+from twinrun.codemap.graphify import export_graph, read_graph
+from twinrun.codemap.inventory import File, Listing, list_files, take_inventory
+from twinrun.codemap.location import WriteMode
+from twinrun.codemap.pages import render_pages
+from twinrun.codemap.plan import Plan
+from twinrun.codemap.records import render_records
+from twinrun.codemap.schema import Response
+from twinrun.codemap.status import MapStatus, Verification, describe, verify
+from twinrun.errors import InputError
+from twinrun.git import Repository, Source
+from twinrun.redact import redact
+
+_UPDATE = "Run `twinrun map update`, read the files again, and answer the task that it then lists."
+
+
+@contextlib.contextmanager
+def open_map(
+    repository: Repository, mode: WriteMode | None = None, *, create: bool = False
+) -> Iterator["Map"]:
+    """Given a mode, the map is read from wherever it is and written there."""
+    with folder.locked(repository):
+        found = location.find_map(repository)
+        if not (found or create):
+            raise InputError("this repository has no map", "Make one with `twinrun map bootstrap`.")
+        target = location.location_for(repository, mode or (found.mode if found else "worktree"))
+        yield Map(repository, found or target, target)
+
+
+class Map:
+    def __init__(
+        self, repository: Repository, origin: location.Location, target: location.Location
+    ) -> None:
+        self._repository, self._origin, self._target = repository, origin, target
+        self._files = folder.read_folder(origin)
+
+    def bootstrap(self) -> MapStatus:
+        atlas = self._followed()
+        return self._write(atlas, atlas.planner.whole())
+
+    def update(self) -> MapStatus:
+        atlas = self._followed()
+        return self._write(atlas, self._replanned(atlas))
+
+    def focus(self, topic: str, place: str | None) -> MapStatus:
+        """`place` is the topic as a path of the repository, where it can be one."""
+        atlas = self._followed()
+        scope = focus.files_under(atlas, place) if place else []
+        if not scope and ("/" in topic or (place and (self._repository.root / place).exists())):
+            raise InputError(f"no mapped file is at or under {topic}", "See the map's gaps.md.")
+        scope = scope or focus.files_about(atlas, self._listing.source, topic)
+        name = redact(topic.encode(errors="replace").decode())
+        return self._write(atlas, atlas.planner.focused(self._replanned(atlas), name, scope))
+
+    def apply(self, file: Path) -> MapStatus:
+        response = _read_response(file)
+        self._overlook_new_responses()
+        atlas, stored = self._revised(self._stored), self._stored
+        if response.snapshot != self._listing.snapshot:
+            changed = "".join(f": {each}" for each in self._changes.describe()[:1])
+            raise InputError(
+                f"the response is for another snapshot of the source{changed}", _UPDATE
+            )
+        planned = (*stored.plan.tasks, *stored.plan.backlog)
+        task = next((each for each in planned if each.id == response.task_id), None)
+        if task is None or task.snapshot != response.snapshot:
+            raise InputError(f"the plan has no task `{response.task_id}` for this source", _UPDATE)
+        name = storage.name_of(response)
+        if name not in stored.responses:
+            admit(response, task, atlas, self._listing.source)
+            read = {path: blob for path, blob in stored.blobs.items() if path in task.files}
+            history = (*stored.manifest.responses, Accepted(name, task.id, task.role, read))
+            atlas = self._revised(
+                stored,
+                manifest=replace(stored.manifest, responses=history),
+                responses={**stored.responses, name: response},
+            )
+        return self._write(atlas, atlas.planner.answered(stored.plan, task))
+
+    def import_graph(self, file: Path) -> MapStatus:
+        context = read_graph(file, self._repository.root, self._listing.blobs)
+        atlas = self._revised(self._followed().stored, context=context)
+        return self._write(atlas, self._replanned(atlas))
+
+    def export_graph(self) -> dict[str, Any]:
+        atlas = self._followed()
+        return export_graph(atlas.files, atlas.claims)
+
+    def status(self) -> MapStatus:
+        atlas = self._followed()
+        edits = storage.find_edits(self._files, self._stored.manifest)
+        return describe(atlas, self._origin, find_gaps(atlas), self._changes, edits)
+
+    def verify(self, *, strict: bool) -> Verification:
+        try:
+            return verify(self.status(), strict=strict)
+        except storage.DamagedMapError as error:
+            return Verification(ok=False, problems=(error.message,), remedy=error.remedy)
+
+    @cached_property
+    def _stored(self) -> Stored:
+        return storage.load(self._files)
+
+    @cached_property
+    def _listing(self) -> Listing:
+        return list_files(Source.of_working_tree(self._repository))
+
+    @cached_property
+    def _inventory(self) -> dict[str, File]:
+        return take_inventory(self._listing)
+
+    @cached_property
+    def _changes(self) -> Changes:
+        mapped = self._stored.blobs
+        return changes_since(mapped, self._listing) if mapped else Changes()
+
+    def _overlook_new_responses(self) -> None:
+        """Saving a response inside the repository must not be what makes it stale."""
+        listing, mapped = self._listing, self._stored.blobs
+        blobs = {
+            path: blob
+            for path, blob in listing.blobs.items()
+            if path in mapped or not (path.endswith(".json") and path in listing.source.untracked)
+        }
+        self._listing = dataclasses.replace(listing, blobs=blobs)
+
+    def _followed(self) -> Atlas:
+        """The stored map over the present source, with renames followed."""
+        manifest, renamed = self._stored.manifest, self._changes.renamed
+        read = {path for accepted in manifest.responses for path in accepted.files}
+        moves = {old: renamed.get(new, new) for old, new in manifest.moves.items()} | renamed
+        kept = {old: new for old, new in sorted(moves.items()) if old in read and old != new}
+        return self._revised(self._stored, manifest=replace(manifest, moves=kept))
+
+    def _revised(self, stored: Stored, **changes: Any) -> Atlas:
+        return Atlas(self._listing, self._inventory, dataclasses.replace(stored, **changes))
+
+    def _replanned(self, atlas: Atlas) -> Plan:
+        old, changes = atlas.plan, self._changes
+        if old.snapshot == self._listing.snapshot:
+            return atlas.planner.unchanged(old)
+        if not (old.snapshot and changes):
+            return atlas.planner.whole()
+        unfinished = (changes.renamed.get(p, p) for task in old.pending for p in task.files)
+        return atlas.planner.after_change(old, {*changes.added, *changes.modified, *unfinished})
+
+    def _write(self, atlas: Atlas, plan: Plan) -> MapStatus:
+        manifest = replace(atlas.stored.manifest, snapshot=self._listing.snapshot)
+        atlas = self._revised(atlas.stored, plan=plan, manifest=manifest)
+        gaps, audit = find_gaps(atlas), audit_instructions(self._listing)
+        new = render_pages(atlas, gaps, audit) | render_records(atlas, gaps, audit)
+        if self._target.mode == "worktree":
+            location.open_worktree(self._repository, self._target.checkout)
+        # Read again: someone may have saved a note while the source was being scanned.
+        present = folder.read_folder(self._target)
+        old, overwritten = present, {}
+        if self._origin != self._target:
+            old = storage.without_generated(present) | self._files
+            overwritten = {name: data for name, data in present.items() if old.get(name) != data}
+        files, displaced = storage.merge(old, self._stored.manifest, new, manifest)
+        saved = self._save(overwritten | displaced)
+        if files != present:
+            folder.replace_folder(self._target, files)
+        location.remember(self._repository, self._target)
+        status = describe(atlas, self._target, gaps, self._changes, {})
+        return replace(status, edits_saved_in=saved)
+
+    def _save(self, displaced: dict[str, bytes]) -> str | None:
+        if not displaced:
+            return None
+        place = store.repository_data(self._repository.root) / "map-edits"
+        place /= store.digest(displaced)[:12]
+        for name, data in displaced.items():
+            store.publish(place / name, data, durable=True)
+        return str(place)
+
+
+def _read_response(file: Path) -> Response:
+    document = userfiles.parse_json(userfiles.read_bytes(file), str(file))
+    try:
+        response = redact(userfiles.convert(document, Response, str(file)))
+        storage.to_lines(response)
+    except UnicodeEncodeError:
+        raise InputError(f"{file} holds half of a surrogate pair", "Remove that escape.") from None
+    return response

@@ -1,0 +1,145 @@
+"""Pages that come from the source alone: packages, entry points, routes, settings and tests."""
+
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from twinrun import store
+from twinrun.codemap import paths
+from twinrun.codemap.atlas import Atlas
+from twinrun.codemap.facts import Fact, FactKind
+from twinrun.codemap.inventory import File
+from twinrun.codemap.pages.claims import entity_link
+from twinrun.codemap.pages.markup import Page, bullets, code, table, text
+
+_MOST_LISTED = 30
+_LISTINGS: dict[FactKind, tuple[str, str, tuple[str, ...]]] = {
+    "entry-point": ("entry-points.md", "Entry points", ("name", "what", "where")),
+    "route": ("routes.md", "Routes", ("route", "handler", "where")),
+    "setting": ("settings.md", "Settings", ("name", "from", "where")),
+}
+_HEURISTIC = " (heuristic candidate)"
+
+
+def by_package(files: Mapping[str, File]) -> dict[str, list[File]]:
+    """Source files by folder. Tests have their own page."""
+    packages = defaultdict(list)
+    for path, file in files.items():
+        if file.language and not paths.serves_tests(path):
+            packages[paths.folder_of(path)].append(file)
+    return dict(sorted(packages.items()))
+
+
+def package_page_name(folder: str) -> str:
+    readable = re.sub(r"[^a-z0-9_]+", "-", folder.lower()).strip("-")[-100:]
+    is_exact = folder and readable.replace("-", "/") == folder
+    # Two folders must not share a page, even on a file system that ignores case.
+    suffix = "" if is_exact else f"--{store.digest(folder)[:6]}"
+    return f"packages/{readable or 'root'}{suffix}.md"
+
+
+def fact_pages(files: Mapping[str, File]) -> list[Page]:
+    pages = []
+    for kind, (name, title, headings) in _LISTINGS.items():
+        page = Page(name, title)
+        page.add(
+            table(
+                headings,
+                (
+                    (code(fact.name), text(fact.detail), _where(page, file, fact))
+                    for file in files.values()
+                    for fact in _facts(file, kind)
+                ),
+            )
+        )
+        pages.append(page)
+    return [page for page in (*pages, _tests_page(files)) if page.blocks]
+
+
+def package_pages(atlas: Atlas) -> Iterator[Page]:
+    importers, described_by = defaultdict(list), defaultdict(list)
+    for path, file in atlas.files.items():
+        for target in file.imports:
+            importers[target].append(path)
+    for entity in atlas.claims.entities:
+        for path in atlas.claims.files_of(entity.id):
+            described_by[path].append(entity.id)
+    for folder, files in by_package(atlas.files).items():
+        page = Page(package_page_name(folder), folder or "The repository's root")
+        for file in files:
+            users = importers[file.path]
+            lists = {
+                "Claims": [entity_link(page, atlas.claims, e) for e in described_by[file.path]],
+                "Imports": [_module(page, atlas.files[path]) for path in file.imports],
+                "Uses": [
+                    code(name) for name in file.external if name not in sys.stdlib_module_names
+                ],
+                "Imported by": [
+                    _module(page, atlas.files[path])
+                    for path in users
+                    if not paths.serves_tests(path)
+                ],
+                "Imported by tests": [page.source(path) for path in users if paths.is_test(path)],
+            }
+            page.add(
+                f"## {_module(page, file)}", text(file.reading.summary or file.reading.problem)
+            )
+            page.add(bullets(f"{label}: {_few(items)}" for label, items in lists.items() if items))
+            page.add(_symbols(page, file))
+        yield page
+
+
+def _symbols(page: Page, file: File) -> str:
+    """Each class on one row with its members."""
+    members, rows = defaultdict(list), []
+    for fact in _facts(file, "symbol"):
+        owner, _, name = fact.name.partition(".")
+        if name:
+            members[owner].append(page.source(file.path, fact.line, label=code(name)))
+        else:
+            rows.append(fact)
+    is_heuristic = file.reading.precision == "heuristic"
+    return table(
+        ("public symbol", "kind", "members"),
+        (
+            (
+                page.source(file.path, fact.line, label=code(fact.name)),
+                "heuristic candidate" if is_heuristic else fact.detail,
+                ", ".join(members[fact.name]),
+            )
+            for fact in rows
+        ),
+    )
+
+
+def _tests_page(files: Mapping[str, File]) -> Page:
+    page = Page("tests.md", "Tests")
+    rows = (
+        (
+            page.source(path) + _HEURISTIC * (file.reading.precision == "heuristic"),
+            str(len(_facts(file, "test"))),
+            _few([_module(page, files[p]) for p in file.imports if not paths.serves_tests(p)]),
+        )
+        for path, file in files.items()
+        if paths.is_test(path)
+    )
+    page.add(table(("file", "tests", "imports"), rows))
+    return page
+
+
+def _facts(file: File, kind: FactKind) -> list[Fact]:
+    return [fact for fact in file.reading.facts if fact.kind == kind]
+
+
+def _where(page: Page, file: File, fact: Fact) -> str:
+    return page.source(file.path, fact.line) + _HEURISTIC * (file.reading.precision == "heuristic")
+
+
+def _module(page: Page, file: File) -> str:
+    return page.source(file.path, label=code(file.module or file.path))
+
+
+def _few(items: list[str]) -> str:
+    more = len(items) - _MOST_LISTED
+    return ", ".join(items[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")

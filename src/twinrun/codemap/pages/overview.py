@@ -1,0 +1,120 @@
+"""The front page, and the page of what the map does not know."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import get_args
+
+from twinrun.codemap import paths
+from twinrun.codemap.atlas import Atlas
+from twinrun.codemap.audit import Audit
+from twinrun.codemap.gaps import Gap
+from twinrun.codemap.inventory import File
+from twinrun.codemap.pages.claims import entity_link, plural
+from twinrun.codemap.pages.inventory import by_package, package_page_name
+from twinrun.codemap.pages.markup import Page, bullets, code, flowchart, table, text
+from twinrun.codemap.schema import Entity, EntityKind
+
+_MOST_BOXES = 25
+_MOST_ARROWS = 50
+
+
+def front_page(atlas: Atlas, listings: list[Page], audit: Audit) -> Page:
+    page, claims = Page("README.md", "Codebase map"), atlas.claims
+    page.add(
+        "Each claim cites the lines that support it, and is put in doubt when their file changes. "
+        "That proves it fresh, not true. `twinrun map verify` says whether this map is current.",
+        bullets(
+            [
+                *(page.link(each.title, each.name) for each in listings),
+                page.link("Gaps: what this map does not know", "gaps.md"),
+            ]
+        ),
+    )
+    doubts = (
+        (
+            entity_link(page, claims, name)
+            if isinstance(claims.ledger.claim(name), Entity)
+            else code(name),
+            standing.status,
+            text(standing.reason),
+        )
+        for name, standing in claims.troubled.items()
+    )
+    page.section("Claims in doubt", table(("claim", "status", "why"), doubts))
+    for kind in get_args(EntityKind):
+        rows = (
+            (entity_link(page, claims, each.id), claims.confidence(each), text(each.summary))
+            for each in claims.entities
+            if each.kind == kind
+        )
+        heading = plural(kind).replace("-", " ").capitalize()
+        page.section(heading, table(("name", "confidence", "claim"), rows))
+    packages = (
+        (
+            page.link(code(folder or "."), package_page_name(folder)),
+            str(len(files)),
+            text(next((f.reading.summary for f in files if f.path.endswith("/__init__.py")), "")),
+        )
+        for folder, files in by_package(atlas.files).items()
+    )
+    page.section("Packages", *_diagram(atlas.files), table(("folder", "files", "about"), packages))
+    page.section(
+        "Agent instructions",
+        table(
+            ("where", "observation", "recommendation"),
+            (
+                (page.source(each.path, each.line), text(each.message), text(each.recommendation))
+                for each in audit.observations
+            ),
+        ),
+    )
+    return page
+
+
+def gaps_page(atlas: Atlas, gaps: list[Gap]) -> Page:
+    page = Page("gaps.md", "Gaps")
+    rows = (
+        (gap.kind, code(gap.path or ""), text(gap.summary), f"{gap.files:,}" if gap.files else "")
+        for gap in gaps
+    )
+    page.add(
+        "The map is silent on these. That does not mean that nothing is there.",
+        table(("kind", "where", "what", "files"), rows),
+    )
+    backlog = (
+        (code(task.id), str(len(task.files)), ", ".join(map(code, task.files[:2])))
+        for task in atlas.plan.backlog
+    )
+    page.section("Backlog", table(("task", "files", "starting with"), backlog))
+    return page
+
+
+def _diagram(files: Mapping[str, File]) -> tuple[str, ...]:
+    """Packages, cut at the depth where they still fit. A lone package is shown by its modules."""
+    own = {
+        path: file
+        for path, file in files.items()
+        if file.module and not (paths.serves_tests(path) or paths.is_peripheral(path))
+    } or {path: file for path, file in files.items() if file.module}
+    boxes = {path: paths.folder_of(path) or "." for path in own}
+    if len(set(boxes.values())) <= 2 and len(own) <= _MOST_BOXES:
+        boxes = {path: file.module or path for path, file in own.items()}
+    depth = max((box.count("/") for box in boxes.values()), default=0)
+    while depth and len(set(boxes.values())) > _MOST_BOXES:
+        boxes = {path: "/".join(box.split("/")[:depth]) for path, box in boxes.items()}
+        depth -= 1
+    shown = dict(Counter(boxes.values()).most_common(_MOST_BOXES))
+    arrows = Counter(
+        (boxes[path], boxes[target])
+        for path, file in own.items()
+        for target in file.imports
+        if boxes[path] in shown and boxes.get(target) in shown and boxes[path] != boxes[target]
+    )
+    if not shown:
+        return ()
+    strongest = sorted(arrows.most_common(_MOST_ARROWS))
+    is_cut = len(arrows) > _MOST_ARROWS or len(shown) < len(set(boxes.values()))
+    return (
+        flowchart({box: box for box in sorted(shown)}, ((a, str(n), b) for (a, b), n in strongest)),
+        "An arrow counts imports." + " Only the largest packages and counts are drawn." * is_cut,
+    )

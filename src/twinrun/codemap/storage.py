@@ -1,0 +1,174 @@
+"""The files of a map's folder: load them, find edits, and merge a new version over an old."""
+
+from collections.abc import Mapping
+from typing import Annotated, NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from twinrun.codemap import notes
+from twinrun.codemap.atlas import Manifest, Stored
+from twinrun.codemap.evidence import content_hash
+from twinrun.codemap.graphify import Context
+from twinrun.codemap.location import MANIFEST_FILE, MAP_FOLDER
+from twinrun.codemap.plan import Plan
+from twinrun.codemap.schema import Response
+from twinrun.errors import InputError
+
+T = TypeVar("T")
+Files = Mapping[str, bytes]
+
+PLAN_FILE = "_meta/plan.json"
+INVENTORY_FILE = "_meta/inventory.json"
+CONTEXT_FILE = "_meta/context.json"
+
+_ORPHAN = b"# Notes on a page that is gone\n\nMove or delete them, and this page goes too.\n"
+
+
+class DamagedMapError(InputError):
+    def __init__(self, name: str, problem: str) -> None:
+        super().__init__(
+            f"{MAP_FOLDER}/{name} {problem}",
+            f"Restore it with Git, or delete {MAP_FOLDER} and run `twinrun map bootstrap`.",
+        )
+
+
+class _Version(Struct):
+    schema_version: object = None
+
+
+class _Listed(Struct):
+    path: str
+    blob: Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")]
+
+
+class _Inventory(Struct):
+    files: list[_Listed]
+
+
+class Merged(NamedTuple):
+    files: dict[str, bytes]
+    # Edited versions of generated files, which the new ones replace.
+    displaced: dict[str, bytes]
+
+
+def to_lines(document: object) -> bytes:
+    """JSON with one record on each line, so that it stays small and Git's diffs stay short."""
+    encode = msgspec.json.encode
+    members = []
+    for key, value in msgspec.to_builtins(document).items():
+        if value and isinstance(value, list | tuple):
+            text = b"[\n    %b\n  ]" % b",\n    ".join(map(encode, value))
+        else:
+            text = msgspec.json.format(encode(value), indent=2).replace(b"\n", b"\n  ")
+        members.append(b"  %b: %b" % (encode(key), text))
+    return b"{\n%b\n}\n" % b",\n".join(members)
+
+
+def archive_name(response: str) -> str:
+    return f"_meta/responses/{response}.json"
+
+
+def name_of(response: Response) -> str:
+    return content_hash(msgspec.json.encode(response))
+
+
+def hash_of(name: str, data: bytes) -> str:
+    """Of what was generated. Notes, and the layout of JSON, are free."""
+    if name.endswith(".md"):
+        return content_hash(notes.split_notes(data, f"{MAP_FOLDER}/{name}")[0])
+    try:
+        return content_hash(msgspec.json.format(data, indent=-1))
+    except (msgspec.DecodeError, RecursionError):
+        return content_hash(data)
+
+
+def load(files: Files) -> Stored:
+    """A plan, inventory or context that was edited is dropped, since each can be made again."""
+    if MANIFEST_FILE not in files:
+        return Stored()
+    manifest = load_manifest(files)
+    responses = {}
+    for accepted in manifest.responses:
+        name = archive_name(accepted.response)
+        if hash_of(name, files.get(name, b"")) != accepted.response:
+            raise DamagedMapError(name, "is missing from the archive, or was edited")
+        responses[accepted.response] = _decode(files, name, Response)
+
+    def intact(name: str, shape: type[T], otherwise: T) -> T:
+        is_intact = name in files and hash_of(name, files[name]) == manifest.generated.get(name)
+        return _decode(files, name, shape) if is_intact else otherwise
+
+    return Stored(
+        manifest,
+        intact(PLAN_FILE, Plan, Plan()),
+        intact(CONTEXT_FILE, Context, Context()),
+        responses,
+        {each.path: each.blob for each in intact(INVENTORY_FILE, _Inventory, _Inventory([])).files},
+    )
+
+
+def load_manifest(files: Files) -> Manifest:
+    version = _decode(files, MANIFEST_FILE, _Version).schema_version
+    if version != 1:
+        raise InputError(
+            f"the map has schema version {version}, and this twinrun reads version 1",
+            "Upgrade twinrun.",
+        )
+    return _decode(files, MANIFEST_FILE, Manifest)
+
+
+def find_edits(files: Files, manifest: Manifest) -> dict[str, str]:
+    """What happened to each generated file that is not as it was written."""
+    edits = {}
+    for name, expected in manifest.generated.items():
+        try:
+            if name not in files:
+                edits[name] = "is missing"
+            elif hash_of(name, files[name]) != expected:
+                edits[name] = "was edited"
+        except InputError:
+            edits[name] = "has note marks that do not pair up"
+    return edits
+
+
+def without_generated(files: Files) -> dict[str, bytes]:
+    generated = load_manifest(files).generated if MANIFEST_FILE in files else {}
+    return {name: data for name, data in files.items() if name not in generated}
+
+
+def merge(old: Files, old_manifest: Manifest, new: Files, manifest: Manifest) -> Merged:
+    """The folder's next contents. Notes, and files that the map did not write, stay."""
+    was_generated = old_manifest.generated.keys() | {MANIFEST_FILE}
+    files = {name: data for name, data in old.items() if name not in was_generated}
+    for name in files.keys() & new.keys():
+        if not name.startswith("_meta/") and notes.BEGIN not in files[name]:
+            raise InputError(
+                f"{MAP_FOLDER}/{name} is not the map's, and the map needs that name", "Rename it."
+            )
+    kept_notes = {
+        name: notes.split_notes(data, f"{MAP_FOLDER}/{name}")[1]
+        for name, data in old.items()
+        if name.endswith(".md") and (name in was_generated or name in new)
+    }
+    generated = {name: _ORPHAN for name, blocks in kept_notes.items() if blocks} | dict(new)
+    hashes = {name: hash_of(name, data) for name, data in sorted(generated.items())}
+    edited = find_edits(old, old_manifest).keys() | (files.keys() & new.keys())
+    displaced = {
+        name: old[name]
+        for name in sorted(edited & old.keys())
+        if hash_of(name, old[name]) != hashes.get(name)
+    }
+    for name, data in generated.items():
+        is_page = name.endswith(".md")
+        files[name] = notes.with_notes(data, kept_notes.get(name, [])) if is_page else data
+    files[MANIFEST_FILE] = to_lines(replace(manifest, generated=hashes))
+    return Merged(files, displaced)
+
+
+def _decode(files: Files, name: str, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(files[name], type=shape)
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
+        raise DamagedMapError(name, f"is damaged: {error}") from None
