@@ -39,7 +39,7 @@ def _observe(
         for path in place.rglob("*") if place.is_dir() else [place]:
             if path.is_file():
                 paths[os.path.relpath(path, checkout)] = str(path)
-    observed = {}
+    observed: dict[str, tuple[int, ...]] = {}
     for name, path_name in paths.items():
         with contextlib.suppress(OSError):
             found = os.lstat(path_name)
