@@ -41,7 +41,7 @@ def render(
         [style("Already there", bold=True), *_findings(old, limited=not show_existing)]
         if old
         else [],
-        list(_validations(report.validations)),
+        list(validation_lines(report.validations)),
         list(_next_steps(report)),
         [one_line(note) for note in report.notes],
         list(_timings(report)) if timings else [],
@@ -122,7 +122,7 @@ def _excerpt(text: str) -> list[str]:
     return lines if len(lines) <= _MOST_DETAIL_LINES else ["…", *lines[1 - _MOST_DETAIL_LINES :]]
 
 
-def _validations(validations: Sequence[ValidationRecord]) -> Iterator[str]:
+def validation_lines(validations: Sequence[ValidationRecord]) -> Iterator[str]:
     for each in validations:
         said = summary.about_validation(each)
         yield f"{style('Validation', bold=True)}  {one_line(said)}"

@@ -1,4 +1,4 @@
-"""Show, with canaries, that a backend keeps each promise. Nothing else may hand one out."""
+"""Show, with canaries, that a backend keeps each promise."""
 
 import contextlib
 import functools
@@ -89,7 +89,7 @@ def verified() -> Backend:
 def probe() -> list[Gate]:
     """Try every gate now. If nothing can be started, the only one listed is "backend"."""
     try:
-        backend = _find_backend()
+        backend = find_backend()
     except UnavailableError as error:
         return [Gate("backend", error.message, error.remedy)]
     try:
@@ -108,13 +108,14 @@ def probe() -> list[Gate]:
 @functools.cache
 def _verdict(_named: str | None) -> Backend | Gate:
     with contextlib.suppress(UnavailableError):
-        backend = _find_backend()
+        backend = find_backend()
         if store.load_cached(_pass_file(), str) == _circumstances(backend):
             return backend
-    return next((gate for gate in probe() if gate.problem), None) or _find_backend()
+    return next((gate for gate in probe() if gate.problem), None) or find_backend()
 
 
-def _find_backend() -> Backend:
+def find_backend() -> Backend:
+    """Not yet verified, so only for saying what is installed."""
     if sys.platform != "linux":
         raise UnavailableError(
             "the sandbox needs Linux", "Run twinrun on Linux: in CI, a virtual machine or WSL 2."

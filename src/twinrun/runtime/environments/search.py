@@ -33,7 +33,7 @@ def find_interpreter(wishes: tuple[Wish, ...]) -> Interpreter:
     """The first on PATH, in pyenv or among uv's own that grants every wish."""
     first, *others = wishes or (Wish(("3",), "any"),)
     for request in first.requests:
-        for program in _named(request) or _installed(request):
+        for program in _named(request) or installed_pythons(request):
             python = probe(program)
             if python and _accepts(request, python) and all(w.accepts(python) for w in others):
                 return python
@@ -89,7 +89,7 @@ def _numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
-def _installed(request: str = "3") -> Iterator[Path]:
+def installed_pythons(request: str = "3") -> Iterator[Path]:
     found = _REQUEST.fullmatch(request)
     minor = _numbers(found[2])[1:2] if found and found[2] else []
     for folder in dict.fromkeys(_folders()):
@@ -134,7 +134,7 @@ def _pyenv() -> Path:
 
 
 def _missing(wishes: tuple[Wish, ...]) -> PreparationError:
-    present = {python.version for python in map(probe, _installed()) if python}
+    present = {python.version for python in map(probe, installed_pythons()) if python}
     candidates = tuple(sorted(present, key=_numbers))
     asked = " and ".join(map(str, wishes)) or "3.8 or later"
     version = re.search(r"\d\.\d+(\.\d+)?", wishes[0].requests[0]) if wishes else None

@@ -1,0 +1,56 @@
+"""What the sandbox adds to starting a command, to copying a tree, and to a first run.
+
+Run it with `.venv/bin/python benchmarks/sandbox_start.py`.
+"""
+
+import os
+import sys
+import sysconfig
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from support.timing import machine, spread, timed
+from twinrun import process, sandbox
+from twinrun.process import Command
+
+PAIRS = 40
+COPIES = 7
+FILES = 1000
+
+
+def main() -> None:
+    python = Path(sys.executable)
+    library = Path(sysconfig.get_path("stdlib"))
+    files = sorted(str(path.relative_to(library)) for path in library.glob("[!s]*/**/*.py"))[:FILES]
+    megabytes = sum((library / name).stat().st_size for name in files) / 1e6
+    command = Command([str(python), "-S", "-c", "pass"])
+    layout = sandbox.Layout(tuple(sandbox.installation(python)))
+    backend = sandbox.verified()
+
+    added = []
+    with sandbox.open_box(backend, Path("/project"), layout) as box:
+        for _ in range(PAIRS):  # In turn, so that both meet the same load.
+            host = timed(partial(process.run, command, timeout=60))
+            added.append(timed(partial(box.run, command, timeout=60)).wall - host.wall)
+
+    def copy() -> None:
+        with sandbox.open_box(backend, Path("/project"), layout) as box:
+            box.fill(library, files)
+
+    rows = {
+        "added to each command": added,
+        f"copy and discard {len(files)} files, {megabytes:.0f} MB": [
+            timed(copy).wall for _ in range(COPIES)
+        ],
+        "the probe, once for each boot": [timed(sandbox.probe).wall for _ in range(COPIES)],
+    }
+    print(f"{machine()}\nmilliseconds: median (quartiles)")
+    for name, seconds in rows.items():
+        print(f"{spread([1000 * each for each in seconds]):>26}  {name}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["TWINRUN_HOME"] = home
+        main()

@@ -1,0 +1,75 @@
+"""`twinrun validate`."""
+
+from pathlib import Path
+
+import click
+
+from twinrun.cli.options import json_option, selection_options
+from twinrun.cli.output import wants_colour
+from twinrun.cli.progress import progress
+from twinrun.cli.trust_options import trust_options
+from twinrun.config import Config, read_project_config
+from twinrun.git import Repository, Source
+from twinrun.model.report import Report, Sources, ValidationOutcome, Verdict, this_controller
+from twinrun.redact import redact
+from twinrun.render.json import to_json
+from twinrun.render.terminal import validation_lines
+from twinrun.render.text import one_line
+from twinrun.runtime.monorepo import project_of
+from twinrun.runtime.session import Trust
+from twinrun.runtime.side import Workspace, affected_projects
+from twinrun.validation import validate
+
+EXAMPLES = """\b
+It looks in AGENTS.md, CLAUDE.md, CONTRIBUTING, the README, the Makefile and the
+manager's scripts, in that order, and never makes a command up.
+
+\b
+Exit status: 0 it ran and passed, 1 it ran and failed, 2 usage error, 3 it did not run.
+"""
+
+_VERDICTS = {ValidationOutcome.EXECUTED: Verdict.PASS, ValidationOutcome.FAILED: Verdict.FAIL}
+
+
+@click.command(epilog=EXAMPLES)
+@json_option
+@selection_options
+@trust_options
+def command(*, as_json: bool, overrides: Config, trust: Trust) -> int:
+    """Run one test or lint command that the repository declares, in the sandbox."""
+    repository = Repository.find(Path.cwd())
+    source = Source.of_working_tree(repository)
+    here = Path.cwd().resolve().relative_to(repository.root).as_posix()
+    projects = affected_projects(source, None, overrides)
+    # The project that holds this folder or, from above them, all those below.
+    inner = [each for each in projects if project_of(each, [here])]
+    chosen = [holder] if (holder := project_of(here, projects)) else inner or projects
+    with (
+        progress() as listener,
+        Workspace(source, "head", trust, progress=listener.working) as head,
+    ):
+        sides = [
+            head.side(root, overrides.over(read_project_config(source.read, root)))
+            for root in chosen
+        ]
+        validations = tuple(validate(side) for side in sides)
+        records = tuple(side.record for side in sides)
+    verdicts = {_VERDICTS.get(each.outcome, Verdict.INCOMPLETE) for each in validations}
+    verdict = next(v for v in (Verdict.FAIL, Verdict.INCOMPLETE, Verdict.PASS) if v in verdicts)
+    report = redact(
+        Report(
+            verdict=verdict,
+            complete=Verdict.INCOMPLETE not in verdicts,
+            source=Sources(head=source.record),
+            controller=this_controller(),
+            projects=records,
+            validations=validations,
+        )
+    )
+    if as_json:
+        click.echo(to_json(report))
+    for each in () if as_json else report.validations:
+        click.echo("\n".join(validation_lines([each])), color=wants_colour())
+        if each.remedy:
+            click.echo(f"     next: {one_line(each.remedy)}")
+    return verdict.exit_code
