@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import click
 from msgspec import Struct
 
-from twinrun import __version__, sandbox, store
+from twinrun import __version__, store
 from twinrun.cli.options import json_option
 from twinrun.cli.output import wants_colour
 from twinrun.errors import UnavailableError
@@ -20,6 +20,8 @@ from twinrun.runtime.environments.interpreter import probe
 from twinrun.runtime.environments.search import installed_pythons
 from twinrun.runtime.managers import MANAGERS
 from twinrun.runtime.managers.protocol import version_of
+from twinrun.sandbox import Gate, find_backend
+from twinrun.sandbox import probe as probe_sandbox
 
 EXAMPLES = "Exit status: 0 all is well, 3 Git or the sandbox is missing or unfit."
 
@@ -40,7 +42,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     data: str
     git: Program
     sandbox: Program
-    gates: list[sandbox.Gate]
+    gates: list[Gate]
     managers: list[Program]
     interpreters: list[PythonRecord]
 
@@ -61,7 +63,7 @@ def command(*, as_json: bool) -> int:
 def _diagnose() -> Diagnosis:
     pythons = {each.executable: each.record for each in map(probe, installed_pythons()) if each}
     try:
-        backend = _program("bubblewrap", str(sandbox.find_backend().program))
+        backend = _program("bubblewrap", str(find_backend().program))
     except UnavailableError:
         backend = Program("bubblewrap")
     return Diagnosis(
@@ -70,7 +72,7 @@ def _diagnose() -> Diagnosis:
         data=str(store.data_dir()),
         git=_program("git", shutil.which("git")),
         sandbox=backend,
-        gates=sandbox.probe(),
+        gates=probe_sandbox(),
         managers=[_program(name, shutil.which(name)) for name in sorted(MANAGERS)],
         interpreters=sorted(pythons.values(), key=lambda p: _numbers(p.version), reverse=True),
     )

@@ -61,7 +61,7 @@ def replay(
         if project is None:
             raise InputError(f"{finding.project} is no longer a project", "Review again.")
         base = project.base
-        before = base and Replayed(base.source.record, _run(finding, base))
+        before = Replayed(base.source.record, _run(finding, base)) if base else None
         after = _run(finding, project.head).beside(before.trial if before else None)
     return before, Replayed(comparison.head.record, after)
 
