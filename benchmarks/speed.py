@@ -54,15 +54,15 @@ PROJECTS = {
         tests=("-k", "not pager"),
         config='python = "3.12"\nchecks.pyright.enabled = false\n',
     ),
-    "mpmath": Project(
-        version="1.3.0",
-        package="mpmath",
+    "networkx": Project(
+        version="3.4.2",
+        package="networkx",
         readme="README.rst",
-        install=("uv venv -q --python 3.12", "uv pip install -q -e . pytest ruff"),
-        analyzers=("ruff check --no-fix --exit-zero --quiet",),
-        tests=("mpmath/tests",),
-        config='environment = ".venv"\nchecks.ruff.enabled = true\n',
-        by_hand_every=7,
+        install=("uv venv -q --python 3.12", "uv pip install -q -e . pytest ruff mypy"),
+        analyzers=("ruff check --no-fix", "mypy -p networkx"),
+        tests=("networkx",),
+        config='environment = ".venv"\nchecks.mypy.args = ["-p", "networkx"]\n',
+        by_hand_every=10,
     ),
 }
 
@@ -91,7 +91,8 @@ class Bench:
 
     def by_hand(self, checkout: Checkout, *pytest: str) -> None:
         for line in self.project.analyzers:
-            checkout.run(*f".venv/bin/{line}".split())
+            # Status 1 is for findings, and a project may have old ones.
+            checkout.run(*f".venv/bin/{line}".split(), check=False)
         # testmon exits 5 when it selects nothing.
         done = checkout.run(".venv/bin/pytest", "-q", *self.project.tests, *pytest, check=False)
         if done.returncode not in (0, 5):
@@ -184,7 +185,7 @@ def measure_warm(bench: Bench, count: int, standard: int) -> float:
             bench.sample("by hand", lambda: bench.by_hand(hand))
         for name, checkout in hooks.items():
             if number % (project.by_hand_every**2) == 0:
-                bench.sample(name, lambda c=checkout, n=name: c.run(f".venv/bin/{n}", "run"))
+                bench.sample(name, lambda c=checkout, n=name: c.run(f".venv/bin/{n}", "run", check=False))
         selecting = ("--testmon-forceselect", "--testmon")
         bench.sample("analyzers + testmon", lambda s=selecting: bench.by_hand(testmon, *s))
         bench.sample("quick review", lambda: bench.review(mine))
