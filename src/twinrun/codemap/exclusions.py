@@ -1,6 +1,7 @@
 """Which files stay out of the map, and why."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Callable
 from enum import StrEnum
@@ -67,14 +68,15 @@ class Exclusions:
 
     def of(self, path: str) -> tuple[Exclusion, str] | None:
         """The reason, and the file or the folder above it to which that applies."""
-        if found := self._of_folder(folder_of(path)):
+        folder, _, name = path.rpartition("/")
+        if found := self._of_folder(folder):
             return found
         mode = self._tree[path].mode if path in self._tree else None
-        if _SECRET_FILE.fullmatch(name_of(path)):
+        if _is_secret(name):
             return Exclusion.SECRET, path
         if mode in (SYMLINK, SUBMODULE):
             return Exclusion.LINK if mode == SYMLINK else Exclusion.SUBMODULE, path
-        if _UNPRINTABLE.search(path):
+        if not path.isprintable() and _UNPRINTABLE.search(path):
             return Exclusion.UNPRINTABLE, ascii(path)[1:-1]
         if path.endswith((".min.js", ".min.css", ".js.map", ".pyc")):
             return Exclusion.BUILD, path
@@ -102,6 +104,11 @@ class Exclusions:
         if name.endswith((".egg-info", ".dist-info")):
             return Exclusion.BUILD
         return Exclusion.IGNORED if self._is_ignored(f"{folder}/") else None
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_secret(name: str) -> bool:
+    return not name.endswith(".py") and _SECRET_FILE.fullmatch(name) is not None
 
 
 def _ignore_rules(source: Source) -> Callable[[str], bool]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from twinrun.codemap.paths import MANIFESTS, folder_of, folders_above, inside, name_of
 
 _SOURCE_FOLDERS = ("src", "lib", "python")
+_TOP = ("", *_SOURCE_FOLDERS)
 
 
 class Resolved(NamedTuple):
@@ -25,6 +26,8 @@ class Modules:
         self._packages = set()
         self._projects = {""}
         for path in paths:
+            if not path.endswith((".py", ".pyi", ".pyx", ".toml", ".cfg")):
+                continue
             stem, _, suffix = path.rpartition(".")
             if name_of(path) in MANIFESTS:
                 self._projects.add(folder_of(path))
@@ -34,18 +37,24 @@ class Modules:
                     self._packages.add(stem)
                 self._files[stem] = (*self._files.get(stem, ()), path)
         self._roots_by_name: dict[str, list[str]] = defaultdict(list)
-        folders = {above for stem in self._files for above in folders_above(stem)}
-        for place in sorted((folders | self._files.keys()) - {""}):
+        parents = set(map(folder_of, self._files))
+        folders = {above for parent in parents for above in folders_above(parent)}
+        for place in sorted((folders | parents | self._files.keys()) - {""}):
             if self._may_be_root(root := folder_of(place)):
                 self._roots_by_name[name_of(place)].append(root)
         self._known: dict[str, list[tuple[str, str]]] = {}
+        self._same_everywhere: dict[str, Resolved] = {}
 
     def resolve(self, name: str, importer: str) -> Resolved:
         """The innermost module that a dotted name leads to."""
+        if name in self._same_everywhere:
+            return self._same_everywhere[name]
         if name.startswith("."):
             return Resolved(self._relative(name, importer))
         top = name.partition(".")[0]
         found = self._candidates(name) if top in self._roots_by_name else []
+        if (found or top in sys.stdlib_module_names) and all(root in _TOP for root, _ in found):
+            return self._same_everywhere.setdefault(name, Resolved(self._of(found)))
         near = [(root, stem) for root, stem in found if self._is_near(root, importer)]
         if top in sys.stdlib_module_names:
             return Resolved(self._of([each for each in near if self._is_declared(each[0])]))

@@ -23,17 +23,18 @@ _APPLICATIONS = re.compile(r"FastAPI|Flask|Starlette|Litestar|Quart|Celery|get_[
 _READS_VARIABLE = re.compile(r"(^|\.)(environ(\.get|\.setdefault)?|getenv)$|^env(\.\w+)?$")
 _HOLDS_SETTINGS = re.compile(r"(^|[/_])(settings|config)(\.py|/[^/]+)$")
 # A walk of every node costs more than the parse, so only a file with one of these gets it.
-_WORTH_A_WALK = re.compile(
-    r"environ\b|getenv|\benv[.(]|urlpatterns|Route\(|add_(?:url_rule|api_route|route|resource)"
-    rf"|@[\w.]*\b(?:{'|'.join(_ROUTING_DECORATORS)})\("
+_WORTH_A_WALK = (
+    *("environ.", "environ[", "getenv", "env.", "env(", "urlpatterns"),
+    *(f"{name}(" for name in _ROUTING_CALLS),
 )
+_ROUTING_DECORATOR = re.compile(rf"@[\w.]*\b(?:{'|'.join(_ROUTING_DECORATORS)})\(")
 
 
 def python_facts(path: str, module: Module) -> list[Fact]:
     if paths.serves_tests(path):
         return list(_tests(module)) if paths.is_test(path) else []
     found = [*_symbols(module), *_entry_points(path, module), *_declared_settings(path, module)]
-    if _WORTH_A_WALK.search(module.text):
+    if any(word in module.text for word in _WORTH_A_WALK) or _ROUTING_DECORATOR.search(module.text):
         has_urlpatterns = "urlpatterns" in module.text
         for node in ast.walk(module.tree):
             found += _routes(node, has_urlpatterns)
@@ -163,7 +164,8 @@ def _assignments(body: list[ast.stmt]) -> Iterator[tuple[str, ast.stmt]]:
             targets = [node.target]
         elif type(node).__name__ == "TypeAlias":
             targets = [vars(node)["name"]]
-        yield from ((target.id, node) for target in targets if isinstance(target, ast.Name))
+        if not _last_name(getattr(node, "value", node)).startswith(("TypeVar", "ParamSpec")):
+            yield from ((target.id, node) for target in targets if isinstance(target, ast.Name))
 
 
 def _is_alias(node: ast.stmt) -> bool:

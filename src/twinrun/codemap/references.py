@@ -1,13 +1,17 @@
 """How one file refers to others, before any name is resolved."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from twinrun.codemap.blobs import analyse_files
 from twinrun.codemap.paths import is_python, language_of
 from twinrun.git import Source
+
+if TYPE_CHECKING:
+    from twinrun.syntax import Module
 
 _MOST_SEARCHED = 2 * 2**20
 _QUOTED = re.compile(rb"""["']([\w./-]{1,200}[.:][A-Za-z_][\w.:-]{0,200})["']""")
@@ -41,24 +45,41 @@ class References(Struct, frozen=True, array_like=True, gc=False):
     words: tuple[str, ...] = ()
 
 
-def references_in(source: Source, paths: Iterable[str]) -> dict[str, References]:
-    code = (path for path in paths if language_of(path))
-    return analyse_files(source, code, _find_references, References, "references-1")
+def references_in(
+    source: Source, paths: Iterable[str], imports: Mapping[str, tuple[str, ...]] | None = None
+) -> dict[str, References]:
+    """`imports` holds those of any file that the caller has just parsed."""
+
+    def find(path: str, data: bytes) -> References:
+        return _find_references(path, data, (imports or {}).get(path))
+
+    return analyse_files(source, filter(language_of, paths), find, References, "references-1")
 
 
-def _find_references(path: str, data: bytes) -> References:
+def imported_names(module: "Module") -> tuple[str, ...]:
+    names = (
+        "." * each.level + ".".join(filter(None, (each.module, each.name)))
+        for each in module.imports
+    )
+    return tuple(dict.fromkeys(names))
+
+
+def _find_references(path: str, data: bytes, imports: tuple[str, ...] | None) -> References:
     text = data[:_MOST_SEARCHED]
     mentions = _distinct(_QUOTED.findall(text))
     if not is_python(path):
         words = re.findall(rb"[A-Za-z_][\w-]*", b" ".join(_IMPORT_LINE.findall(text)))
         return References(mentions=mentions, words=_distinct(words))
-    computes = _COMPUTED.search(text) is not None
-    loads = _LOADED.findall(text)
+    # A plain search is many times faster than these patterns, and rules most files out.
+    may_load = any(word in text for word in (b"_module", b"__import__", b"orskip", b"walk_pack"))
+    computes = may_load and _COMPUTED.search(text) is not None
+    loads = _LOADED.findall(text) if may_load else []
     loads += [name + b".__main__" for name in _RUN.findall(text)]
     loads += re.findall(rb"""["']([\w.]+)["']""", b" ".join(_LISTED.findall(text)))
     if computes:
         loads += [prefix + b".*" for prefix in _PREFIX.findall(text)]
-    return References(_imports(data), _distinct(loads), mentions, computes)
+    imports = _imports(data) if imports is None else imports
+    return References(imports, _distinct(loads), mentions, computes)
 
 
 def _imports(data: bytes) -> tuple[str, ...]:
@@ -70,13 +91,7 @@ def _imports(data: bytes) -> tuple[str, ...]:
     # What follows the last import need not be parsed, and is most of a typical file.
     rest = _NEXT_DEFINITION.search(data, last)
     module = syntax.parse(data[: rest.start()] if rest else data)
-    if not module.ok:
-        module = syntax.parse(data)
-    names = (
-        "." * each.level + ".".join(filter(None, (each.module, each.name)))
-        for each in module.imports
-    )
-    return tuple(dict.fromkeys(names))
+    return imported_names(module if module.ok else syntax.parse(data))
 
 
 def _distinct(found: Iterable[bytes]) -> tuple[str, ...]:
