@@ -8,7 +8,7 @@ from pathlib import Path
 from twinrun.checks.protocol import SnapshotCheck, Task
 from twinrun.model.check import Outcome, Status
 from twinrun.model.finding import Confidence, Observation
-from twinrun.process import Command, Completed, inherited_environment
+from twinrun.process import Command, Completed, lasting_environment
 from twinrun.runtime.session import Session
 from twinrun.runtime.side import Side
 from twinrun.store import digest
@@ -22,8 +22,6 @@ _INCIDENTAL = re.compile(
     r"|(?<=line )\d+|(?<=\w):\d+(?::\d+)?(?=[:\s]|$)|(?<=pid[ =:])\d+|/tmp/[\w./-]+",
     re.IGNORECASE,
 )
-# Set anew by each shell or terminal, and read by no check.
-_VOLATILE_VARIABLES = {"_", "OLDPWD", "PWD", "SHLVL", "COLUMNS", "LINES"}
 
 
 class CustomCommand(SnapshotCheck):
@@ -54,10 +52,7 @@ class CustomCommand(SnapshotCheck):
         if not files:
             # Ignored files are not source, so there would be nothing to notice a change by.
             return None
-        variables = {
-            n: v for n, v in inherited_environment().items() if n not in _VOLATILE_VARIABLES
-        }
-        return side.source.digest(files), side.identity(), digest(variables)
+        return side.source.digest(files), side.identity(), digest(lasting_environment())
 
     def _program(self, side: Side, task: Task) -> tuple[str, ...]:
         return task.settings.command or ()

@@ -37,6 +37,8 @@ class TestCounts(Struct, frozen=True):
 
     selected: int
     total: int
+    # Why no test was left out, where none was.
+    reason: str | None = None
 
 
 class ShardWork(Struct, frozen=True):
@@ -46,6 +48,7 @@ class ShardWork(Struct, frozen=True):
     suite: str
     tests: tuple[str, ...] = ()
     coverage_threshold: float | None = None
+    coverage_precision: int = 0
     # By file, what coverage.py could measure and what ran: lines ("7") and branches ("7>9").
     measurable: dict[str, tuple[str, ...]] = {}
     covered: dict[str, tuple[str, ...]] = {}

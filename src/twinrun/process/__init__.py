@@ -1,7 +1,13 @@
 """Run programs with bounded time and output, and leave none of their processes behind."""
 
 from twinrun.process.child import Cancelled, Process, cancelling, run, start
-from twinrun.process.command import OUTPUT_LIMIT, Command, Completed, inherited_environment
+from twinrun.process.command import (
+    OUTPUT_LIMIT,
+    Command,
+    Completed,
+    inherited_environment,
+    lasting_environment,
+)
 
 __all__ = [
     "OUTPUT_LIMIT",
@@ -11,6 +17,7 @@ __all__ = [
     "Process",
     "cancelling",
     "inherited_environment",
+    "lasting_environment",
     "run",
     "start",
 ]

@@ -20,6 +20,11 @@ _MISLEADING = re.compile(
 )
 # The token that twinrun posts with is for twinrun alone.
 _FORGE_TOKENS = {"GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"}
+# Set anew by each shell, terminal or login, and read by no check.
+_FLEETING = re.compile(
+    r"_|OLDPWD|PWD|SHLVL|COLUMNS|LINES|WINDOWID|TMUX(_PANE)?|STY|GPG_TTY|SSH_(CLIENT|CONNECTION|TTY)"
+    r"|\w*_(SESSION|WINDOW)(_ID)?|VSCODE_\w+|TWINRUN_PROCESS_\w+"
+)
 
 
 def inherited_environment() -> dict[str, str]:
@@ -29,6 +34,11 @@ def inherited_environment() -> dict[str, str]:
         for name, value in os.environ.items()
         if name not in _FORGE_TOKENS and not _MISLEADING.fullmatch(name)
     }
+
+
+def lasting_environment() -> dict[str, str]:
+    """The inherited variables on which a stored result may depend."""
+    return {n: v for n, v in inherited_environment().items() if not _FLEETING.fullmatch(n)}
 
 
 @dataclass(frozen=True)

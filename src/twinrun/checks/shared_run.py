@@ -1,0 +1,118 @@
+"""The run of head's tests that the runner's check shares with the checks that watch it."""
+
+from dataclasses import replace
+
+from twinrun.checks import SUPPLEMENTAL_CHECKS, load_check
+from twinrun.checks.protocol import Task
+from twinrun.discovery import declarations
+from twinrun.errors import UnavailableError
+from twinrun.git import FileChange
+from twinrun.model.request import Scope
+from twinrun.runtime.side import Side
+from twinrun.testrun import RUNNERS, Plan, Plugin, Suite
+from twinrun.testrun.head import Demand, HeadRun, run_head
+from twinrun.testrun.inputs import inputs
+from twinrun.testrun.knowledge import Knowledge
+from twinrun.testrun.layout import Layout
+from twinrun.testrun.shards import read_durations
+
+_WATCHING_LINES = frozenset({"diff-coverage", "mutation"})
+
+
+def runner_of(side: Side, task: Task) -> str | None:
+    """The id of the check that runs this project's tests, if any does."""
+    usable = [name for name in RUNNERS if not side.config.check(name).command]
+    declared = [
+        name
+        for name in declarations(side)
+        if name in usable and side.config.check(name).enabled is not False
+    ]
+    return next(
+        (name for name in (task.id, *sorted(task.alongside), *declared) if name in usable), None
+    )
+
+
+def suite_of(side: Side, task: Task) -> Suite:
+    runner = runner_of(side, task)
+    if runner is None:
+        raise UnavailableError("the project has no tests to run", "Name a runner with --check.")
+    # A stranger's change does not get to choose the arguments.
+    suite = Suite.of(side, runner, declared_by=task.base if side.trust.untrusted else None)
+    layout = Layout(side.source)
+    own = [path for path in task.request.paths if path in task.focus.paths]
+    return replace(suite, named=tuple(filter(layout.holds_tests, own)))
+
+
+def head_run(head: Side, task: Task) -> HeadRun:
+    """Made once, by whichever check asks first. Raises UnavailableError."""
+    suite = suite_of(head, task)
+    return head.once(("tests", suite.runner), lambda: run_head(suite, _demand(head, task)))
+
+
+def why_not_watched(head: Side, task: Task) -> str | None:
+    """In a few words, why there is no telling which changed lines the tests run."""
+    if task.base is None:
+        return "no base"
+    if not changed_code(head, task):
+        return "no code changed"
+    if not runner_of(head, task):
+        return "no tests"
+    return "needs an unsharded run" if task.request.shard else None
+
+
+def watched_run(head: Side, task: Task) -> tuple[HeadRun, Knowledge]:
+    """The shared run, provided that it ran to the end."""
+    result = head_run(head, task)
+    if result.knowledge is None:
+        raise UnavailableError("not every test could be run", "See to the tests' own check first.")
+    return result, result.knowledge
+
+
+def inputs_of_pair(side: Side, task: Task) -> object:
+    """For a check that watches changed lines: head's tests, and base's form of the Python files."""
+    if side is task.base:
+        return side.source.digest(path for path in task.diff.paths if path.endswith(".py"))
+    return inputs(suite_of(side, task)) if runner_of(side, task) else side.source.identity
+
+
+def changed_code(head: Side, task: Task) -> list[FileChange]:
+    """The Python files with new lines, other than the tests' own."""
+    layout = Layout(head.source)
+    return [
+        change
+        for change in task.focus
+        if change.new_path
+        and change.path.endswith(".py")
+        and not layout.belongs_to_tests(change.path)
+        and change.added_lines
+    ]
+
+
+def _demand(head: Side, task: Task) -> Demand:
+    request = task.request
+    watched = changed_code(head, task) if task.alongside & _WATCHING_LINES and task.base else []
+    plan = Plan(
+        shard=request.shard,
+        durations=read_durations(task.durations) if request.shard and task.durations else {},
+        lines={change.path: tuple(sorted(change.added_lines)) for change in watched},
+        plugins=_plugins(head, task),
+    )
+    reasons = {
+        "--all-tests was given": request.all_tests,
+        "the review is of the whole project": request.scope is Scope.FULL,
+        "shards must agree on the tests": request.shard,
+        "the cache is not in use": not task.use_cache,
+        "files were named": request.paths and (plan.lines or plan.plugins),
+    }
+    return Demand(
+        plan=plan,
+        diff=task.diff,
+        base=suite_of(task.base, task) if task.base else None,
+        everything=next((reason for reason, holds in reasons.items() if holds), None),
+        remembers=task.use_cache,
+    )
+
+
+def _plugins(head: Side, task: Task) -> tuple[Plugin, ...]:
+    checks = map(load_check, sorted(task.alongside & SUPPLEMENTAL_CHECKS.keys()))
+    return tuple(plugin for check in checks if (plugin := check.suite_plugin(head, task)))

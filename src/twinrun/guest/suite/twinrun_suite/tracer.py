@@ -1,0 +1,283 @@
+"""Learn what each test touches: the project's functions, files, subprocesses and services."""
+
+from __future__ import annotations
+
+import os
+import sys
+import weakref
+from os import O_RDWR, O_TRUNC, O_WRONLY, fsdecode, getcwd
+from os.path import basename, isabs, join, normpath, realpath
+from threading import get_ident
+from types import CodeType
+from typing import Any, Callable
+
+from .calls import Lines, MonitoredCalls, ProfiledCalls, monitoring
+from .plan import Plan
+
+# The span of all that runs on import or outside any test, and so may matter to every test.
+SHARED = ""
+
+# Libraries ask these about the machine as they are imported.
+_SYSTEM_QUERIES = {"uname", "ldconfig", "file", "gcc", "cc", "ld", "objdump", "sysctl", "ver"}
+# These open their connections in C, out of sight of the audit hook.
+_NATIVE_CLIENTS = {
+    *("psycopg2", "psycopg", "MySQLdb", "mariadb", "pyodbc", "pymssql", "cx_Oracle", "oracledb"),
+    *("grpc", "confluent_kafka", "pycurl", "pylibmc", "ldap"),
+}
+_SOURCE_LOADERS = (
+    "<frozen ",
+    f"{os.sep}_pytest{os.sep}",
+    f"{os.sep}coverage{os.sep}",
+    "_bootstrap",
+)
+
+
+class Span:
+    """What one test, one shared fixture or the imports touched."""
+
+    def __init__(self) -> None:
+        self.calls: set[int] = set()
+        self.reads: set[str] = set()
+        self.uses: set[str] = set()
+        # It did something that tracing cannot follow, such as starting a process.
+        self.opaque = False
+        self.service = False
+
+
+class Tracer:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._root = plan.root + os.sep
+        self._thread = get_ident()
+        self._names: dict[str, str | None] = {}
+        self._functions: dict[tuple[str, int], int] = {}
+        self._spans = {SHARED: Span()}
+        self._stack = [SHARED]
+        self._loaded: set[str] = set()
+        self._written: set[str] = set()
+        self._servers: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._connections: list[weakref.ref[Any]] = []
+        self._calls = MonitoredCalls() if monitoring else ProfiledCalls()
+        wanted = {plan.absolute(name): set(lines) for name, lines in plan.lines.items()}
+        self._lines = Lines(wanted) if wanted else None
+        self._handlers: dict[str, Callable[..., None]] = {
+            "exec": self._on_exec,
+            "open": self._on_open,
+            "code.__new__": self._on_code_copy,
+            "sqlite3.connect": self._on_database,
+            "socket.bind": self._on_bind,
+            "socket.connect": self._on_connect,
+            "socket.sendto": self._on_connect,
+            "subprocess.Popen": self._on_process,
+            "os.posix_spawn": self._on_process,
+            **dict.fromkeys(("os.system", "os.fork", "os.forkpty", "os.spawn"), self._on_process),
+        }
+        self._children = _children_work()
+        sys.addaudithook(_hook(self._handlers, self._lose_track))
+
+    @property
+    def _span(self) -> Span:
+        return self._spans[self._stack[-1]]
+
+    def enter(self, name: str) -> None:
+        self._settle()
+        self._spans.setdefault(name, Span())
+        self._stack.append(name)
+
+    def leave(self, name: str) -> None:
+        if name in self._stack[1:]:
+            self._settle()
+            while self._stack.pop() != name:
+                pass
+
+    def uses(self, test: str, fixtures: set[str]) -> None:
+        self._spans[test].uses |= fixtures & self._spans.keys()
+
+    def forgive_processes(self) -> None:
+        self._spans[SHARED].opaque = False
+        self._handlers.clear()
+
+    def finish(self) -> dict[str, object]:
+        self._settle()
+        self._calls.stop()
+        self._handlers.clear()
+        if _NATIVE_CLIENTS & sys.modules.keys():
+            self._spans[SHARED].service = True
+        inputs = {path for span in self._spans.values() for path in span.reads}
+        names = {path: self._input_names(path) for path in inputs}
+        origins = {name: _file_of(module) for name, module in list(sys.modules.items())}
+        lines = self._lines.seen if self._lines and self._lines.intact else {}
+        return {
+            "functions": list(self._functions),
+            "spans": {
+                name: {
+                    **vars(span),
+                    "calls": list(span.calls),
+                    "reads": [each for path in span.reads for each in names[path]],
+                    "uses": list(span.uses),
+                }
+                for name, span in self._spans.items()
+            },
+            "loaded": sorted(self._loaded),
+            "written": [self._plan.relative(p) for p in self._written if p in inputs],
+            "elsewhere": [
+                n for n, p in origins.items() if p and "." not in n and not self._name(p)
+            ],
+            "native": any(p.endswith((".so", ".pyd")) and self._name(p) for p in origins.values()),
+            "lines": {self._plan.relative(path): sorted(seen) for path, seen in lines.items()},
+        }
+
+    def _settle(self) -> None:
+        """Credit all that happened since the last boundary to the current span."""
+        span = self._span
+        children, self._children = self._children, _children_work()
+        if not self._calls.intact:
+            span.opaque = True
+        if self._stack[-1] != SHARED and (children != self._children or _has_workers()):
+            span.opaque = True
+        # A pooled connection serves later tests with no new event.
+        span.service |= bool(self._connections)
+        self._connections = [ref for ref in self._connections if _is_open(ref())]
+        names, functions = self._names, self._functions
+        for code in self._calls.drain():
+            path = code.co_filename
+            name = names[path] if path in names else self._name(path)
+            if name:
+                span.calls.add(functions.setdefault((name, code.co_firstlineno), len(functions)))
+        if self._lines:
+            self._lines.renew()
+
+    def _name(self, path: str) -> str | None:
+        """The path from the repository root of a file of the project."""
+        if path not in self._names:
+            real = "" if path.startswith("<") else realpath(path)
+            is_own = real.startswith(self._root) and "site-packages" not in real
+            self._names[path] = self._plan.relative(real) if is_own else None
+        return self._names[path]
+
+    def _input_names(self, path: str) -> set[str]:
+        """A link counts under both its names. Files outside the repository stay absolute."""
+        installed = (sys.prefix + os.sep, join(sys.base_prefix, "lib"), self._plan.folder)
+        return {
+            self._plan.relative(each)
+            for each in (path, realpath(path))
+            if "site-packages" not in each and not each.startswith(installed)
+        }
+
+    def _lose_track(self) -> None:
+        self._span.opaque = True
+
+    def _on_exec(self, code: object) -> None:
+        name = self._name(code.co_filename) if isinstance(code, CodeType) else None
+        if not name or not isinstance(code, CodeType):
+            return
+        self._loaded.add(name)
+        self._calls.watch(code)
+        if self._lines:
+            self._lines.watch(code, self._plan.absolute(name))
+        if self._stack[-1] != SHARED:
+            self._share_import()
+
+    def _share_import(self) -> None:
+        """A module is imported once, by whichever test comes first, but serves them all."""
+        locks = list(sys.modules["_frozen_importlib"]._module_locks.values())
+        if locks and get_ident() == self._thread:
+            self.enter(SHARED)
+            # Python holds the newest lock for just as long as this import takes.
+            weakref.finalize(locks[-1](), self.leave, SHARED).atexit = False
+        elif locks:
+            self._spans[SHARED].reads.update(map(self._plan.absolute, self._loaded))
+
+    def _on_code_copy(self, _bytecode: object, path: str, *_: object) -> None:
+        if monitoring and self._name(path):
+            self._spans[SHARED].reads.add(path)
+
+    def _on_open(self, file: Any, _mode: object, flags: int) -> None:
+        if isinstance(file, int):
+            return
+        path = fsdecode(file)
+        if "__pycache__" in path or ".pyc" in path:
+            return
+        path = normpath(path if isabs(path) else join(getcwd(), path))
+        if flags & (O_WRONLY | O_RDWR):
+            self._written.add(path)
+        if flags & (O_WRONLY | O_TRUNC) or (path.endswith(".py") and self._is_loading(path)):
+            return
+        self._span.reads.add(path)
+
+    def _is_loading(self, path: str) -> bool:
+        """Whether source is read to be run or shown in a traceback, rather than as data."""
+        frame = sys._getframe(3)
+        while frame.f_back and basename(frame.f_code.co_filename).startswith(("pathlib", "_local")):
+            frame = frame.f_back
+        caller = frame.f_code.co_filename
+        if caller.endswith("tokenize.py"):
+            return self._stack[-1] == SHARED or not self._name(path)
+        return any(part in caller for part in _SOURCE_LOADERS)
+
+    def _on_database(self, database: Any) -> None:
+        path = fsdecode(database)
+        if path and "memory" not in path:
+            path = path[5:].partition("?")[0] if path.startswith("file:") else path
+            self._span.reads.add(normpath(join(getcwd(), path)))
+
+    def _on_process(self, program: Any = "", *_: object) -> None:
+        is_query = isinstance(program, str) and basename(program) in _SYSTEM_QUERIES
+        if not is_query:
+            self._span.opaque = True
+
+    def _on_bind(self, socket: Any, _address: object) -> None:
+        self._servers.add(socket)
+
+    def _on_connect(self, socket: Any, address: Any) -> None:
+        own = {_port(each.getsockname()) for each in self._servers if _is_open(each)}
+        if _port(address) not in own:
+            self._span.service = True
+            self._connections.append(weakref.ref(socket))
+
+
+def _hook(
+    handlers: dict[str, Callable[..., None]], on_error: Callable[[], None]
+) -> Callable[[str, tuple[Any, ...]], None]:
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in handlers:
+            try:
+                handlers[event](*arguments)
+            except Exception:
+                on_error()
+
+    return audit
+
+
+def _port(address: Any) -> object:
+    return address[1] if isinstance(address, tuple) else address
+
+
+def _is_open(socket: Any) -> bool:
+    return socket is not None and socket.fileno() != -1
+
+
+def _file_of(module: object) -> str:
+    # Not by `getattr`, which would wake a lazy module.
+    try:
+        path = object.__getattribute__(module, "__dict__").get("__file__")
+    except AttributeError:
+        return ""
+    return path if isinstance(path, str) else ""
+
+
+def _has_workers() -> bool:
+    """`multiprocessing` can start a process with no audit event."""
+    return bool(getattr(sys.modules.get("multiprocessing.process"), "_children", None))
+
+
+if sys.platform == "win32":
+
+    def _children_work() -> int:
+        return 0
+
+else:
+    from resource import RUSAGE_CHILDREN, getrusage
+
+    def _children_work() -> int:
+        return getrusage(RUSAGE_CHILDREN).ru_minflt

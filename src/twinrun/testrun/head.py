@@ -1,0 +1,128 @@
+"""The one run of head's tests that a review needs: selected, traced, retried and remembered."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from twinrun import store
+from twinrun.git import Diff, Source
+from twinrun.model.check import TestCounts
+from twinrun.model.finding import Observation
+from twinrun.testrun import knowledge as known
+from twinrun.testrun.baseline import Baseline, used_service
+from twinrun.testrun.events import Test
+from twinrun.testrun.failures import ORDER_DEPENDENT
+from twinrun.testrun.inputs import circumstances
+from twinrun.testrun.knowledge import Knowledge
+from twinrun.testrun.plan import Plan
+from twinrun.testrun.retry import FLAKY, Retry
+from twinrun.testrun.run import Run
+from twinrun.testrun.selection import Selection, plan_for, reached_by_edits, select
+from twinrun.testrun.suite import Suite
+
+
+@dataclass(frozen=True)
+class Demand:
+    """What the review asks of the run."""
+
+    # Its shard, and the lines and plugins of the checks that share the run.
+    plan: Plan = field(default_factory=Plan)
+    diff: Diff = field(default_factory=Diff)
+    base: Suite | None = None
+    # Why every test must run, if so.
+    everything: str | None = None
+    # Whether to read and keep knowledge.
+    remembers: bool = True
+
+
+@dataclass(frozen=True)
+class HeadRun:
+    # None when no test needed to run.
+    run: Run | None
+    observations: tuple[Observation, ...]
+    # As of this run. None where the run was cut short or was one shard.
+    knowledge: Knowledge | None
+    # Why every test ran, if it did.
+    doubt: str | None
+
+    @property
+    def attachments(self) -> dict[str, dict[str, bytes]]:
+        """The files that each plugin wrote."""
+        return self.run.attachments if self.run else {}
+
+    @property
+    def counts(self) -> TestCounts:
+        collected = len(self.run.tests) if self.run else 0
+        total = self.knowledge.total if self.knowledge else collected
+        return TestCounts(len(self.run.chosen) if self.run else 0, total)
+
+    @cached_property
+    def repeatable(self) -> bool:
+        is_flaky = any(each.rule == FLAKY for each in self.observations)
+        return not is_flaky and not (self.run and used_service(self.run))
+
+
+def run_head(suite: Suite, demand: Demand) -> HeadRun:
+    source, key = suite.side.source, store.digest(circumstances(suite))[:32]
+    before = known.load(source, key) if demand.remembers else None
+    selection = _select(suite, demand, before)
+    plan = replace(demand.plan, trace=True, coverage=True)
+    if before and not selection.doubt:
+        chosen = plan_for(selection, before, suite.named)
+        if not chosen.files and not chosen.must_compile:
+            return HeadRun(None, (), before, None)
+        plan = replace(chosen, trace=True, lines=plan.lines, plugins=plan.plugins)
+    run = suite.run(plan)
+    is_selected = plan.files is not None and not run.widened
+    if is_selected and not run.loaded_all:
+        # A test file may need another to have been collected first.
+        run, is_selected = suite.run(replace(demand.plan, trace=True, coverage=True)), False
+    before = before or Knowledge()
+    retry = Retry(suite, run, None, before.failing)
+    if is_selected or plan.shard:
+        retry = Retry(suite, run, lambda tests: _failing_on_base(demand, tests), before.failing)
+    observations = tuple(retry.observations())
+    after = None
+    if run.traces and run.loaded_all and not run.trouble and not plan.shard:
+        collected = plan.files if is_selected else None
+        after = known.learn(run, source, _failing(observations), before, collected=collected)
+        # A failure of the run as a whole would be forgotten by the next selection.
+        if demand.remembers and all(each.symbol for each in observations) and _is_unmoved(source):
+            known.save(source, key, after)
+    return HeadRun(run, observations, after, None if is_selected else selection.doubt)
+
+
+def _select(suite: Suite, demand: Demand, knowledge: Knowledge | None) -> Selection:
+    if demand.everything or not knowledge or not demand.base:
+        return Selection(doubt=demand.everything or "no earlier run is known")
+    selection = select(knowledge, suite.side.source)
+    if demand.plan.lines or demand.plan.plugins:
+        # The other checks look at the whole change, not just at what is new since the last run.
+        base = demand.base.side.source
+        paths = [p for p in demand.diff.paths if knowledge.tree.get(p) != base.tree.get(p)]
+        change = reached_by_edits(knowledge, base, sorted(paths))
+        selection |= Selection(change.bits, change.doubt)
+    return selection
+
+
+def _failing_on_base(demand: Demand, tests: list[Test]) -> list[str]:
+    if demand.base is None:
+        return [test.id for test in tests]
+    return Baseline(demand.base, demand.diff).failing(tests)
+
+
+def _failing(observations: tuple[Observation, ...]) -> dict[str, tuple[str, ...]]:
+    failing: dict[str, tuple[str, ...]] = {each.symbol or "": () for each in observations}
+    for each in observations:
+        if each.symbol and each.signature and each.rule not in (FLAKY, ORDER_DEPENDENT):
+            failing[each.symbol] += (each.signature,)
+    return failing
+
+
+def _is_unmoved(source: Source) -> bool:
+    """A file that was edited during the run may have been tested in either form."""
+    if not source.is_checkout:
+        return True
+    now = Source.of_working_tree(source.repository).tree
+    return all(now.get(path) == entry for path, entry in source.tree.items())

@@ -1,0 +1,182 @@
+"""What traced runs have shown: which tests touch each function and file, and how each last went.
+
+A set of tests is a number, in which bit 0 stands for code that runs on import and bit N for the
+Nth test. It is stored in hexadecimal.
+"""
+
+import contextlib
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from twinrun import store
+from twinrun.git import Source
+from twinrun.testrun.events import Test, Traced
+from twinrun.testrun.outline import Outline, outline
+from twinrun.testrun.run import Run
+
+ON_IMPORT = 1
+
+_MOST_KEPT = 8
+_NEVER_THE_SAME = ("/proc/", "/sys/", "/dev/", "/run/")
+
+
+class Knowledge(Struct, frozen=True, kw_only=True):
+    # The mode and content of each file when it was learned.
+    tree: dict[str, tuple[str, str]] = {}
+    # None holds the place of a test that has gone.
+    tests: list[Test | None] = []
+    seconds: dict[str, float] = {}
+    # The signatures of each failing test. They are empty unless it failed alone too.
+    failing: dict[str, tuple[str, ...]] = {}
+    # Of the files that were imported.
+    outlines: dict[str, Outline] = {}
+    calls: dict[str, dict[str, str]] = {}
+    reads: dict[str, str] = {}
+    # Files that were read but are not source, with their size and time.
+    stamps: dict[str, str] = {}
+    # Tests that started a process, and those that used a service.
+    opaque: str = "0"
+    service: str = "0"
+    # Top-level modules that came from outside the repository, perhaps from a copy of it.
+    elsewhere: frozenset[str] = frozenset()
+    # Whether compiled or generated modules were loaded, which any file may have gone into.
+    has_built_code: bool = False
+    has_threshold: bool = False
+    version: str | None = None
+    configuration: str | None = None
+
+    def bits(self, wanted: Iterable[str]) -> int:
+        names = set(wanted)
+        return sum(2 << n for n, test in enumerate(self.tests) if test and test.id in names)
+
+    def among(self, bits: int) -> list[Test]:
+        flags = f"{bits >> 1:b}"[::-1]
+        return [test for test, flag in zip(self.tests, flags, strict=False) if test and flag == "1"]
+
+    @property
+    def total(self) -> int:
+        return sum(test is not None for test in self.tests)
+
+
+def load(source: Source, key: str) -> Knowledge | None:
+    return store.load_cached(_folder(source) / key, Knowledge)
+
+
+def save(source: Source, key: str, knowledge: Knowledge) -> None:
+    store.save_cached(_folder(source) / key, knowledge)
+    with contextlib.suppress(OSError):
+        # One for each way in which the tests are run: from a shell, a hook, another environment.
+        for old in sorted(_folder(source).iterdir(), key=os.path.getmtime)[:-_MOST_KEPT]:
+            old.unlink()
+
+
+def stamp(source: Source, path: str) -> str:
+    try:
+        found = os.stat(source.repository.root / path)
+    except (OSError, ValueError):
+        return ""
+    return f"{found.st_size} {found.st_mtime_ns}"
+
+
+def learn(
+    run: Run,
+    source: Source,
+    failing: Mapping[str, tuple[str, ...]],
+    before: Knowledge,
+    *,
+    collected: Iterable[str] | None,
+) -> Knowledge:
+    """Add a run of the files `collected` to what was known. A run of all replaces it."""
+    tree = {path: (entry.mode, entry.oid) for path, entry in source.tree.items()}
+    old = Knowledge() if collected is None else before
+    loaded = {path for trace in run.traces for path in trace.loaded} | old.outlines.keys()
+    outlines = {
+        path: before.outlines[path]
+        if path in before.outlines and before.tree.get(path) == tree[path]
+        else outline(source.read(path) or b"")
+        for path in loaded & tree.keys()
+    }
+    tests = _merged(old.tests, run.tests, set(collected or ()))
+    touches = _Touches(old, outlines, {test.id: 2 << n for n, test in enumerate(tests) if test})
+    for trace in run.traces:
+        touches.add(trace)
+    written = {path for trace in run.traces for path in trace.written}
+    for path in loaded - tree.keys():
+        touches.reads[path] |= ON_IMPORT
+    transient = (*_NEVER_THE_SAME, str(store.cache_dir()))
+    outside = {
+        path
+        for path in touches.reads.keys() - tree.keys() - written
+        if not path.startswith(transient) and "pytest-of-" not in path
+    }
+    return Knowledge(
+        tree=tree,
+        tests=tests,
+        seconds=old.seconds | run.seconds,
+        failing=dict(failing),
+        outlines=outlines,
+        calls={path: _stored(calls) for path, calls in touches.calls.items()},
+        reads=_stored({p: bits for p, bits in touches.reads.items() if p in tree or p in outside}),
+        stamps={path: stamp(source, path) for path in outside},
+        opaque=f"{touches.opaque:x}",
+        service=f"{touches.service:x}",
+        elsewhere=old.elsewhere.union(*(trace.elsewhere for trace in run.traces)),
+        has_built_code=old.has_built_code
+        or bool(loaded - tree.keys() - written)
+        or any(trace.native for trace in run.traces),
+        has_threshold=old.has_threshold or bool(run.coverage and run.coverage.threshold),
+        version=run.version or before.version,
+        configuration=run.configuration or before.configuration,
+    )
+
+
+class _Touches:
+    """A test keeps what it touched before: a run of fewer tests finds other caches warm."""
+
+    def __init__(self, old: Knowledge, outlines: dict[str, Outline], bits: dict[str, int]) -> None:
+        self._outlines = outlines
+        self._bits = {**bits, "": ON_IMPORT}
+        self.calls = {path: _loaded(old.calls.get(path, {})) for path in outlines}
+        self.reads = _loaded(old.reads)
+        self.opaque, self.service = int(old.opaque, 16), int(old.service, 16)
+
+    def add(self, trace: Traced) -> None:
+        # What a shared fixture touched, each test that uses it touched.
+        users: dict[str, int] = defaultdict(int)
+        for name, span in trace.spans.items():
+            for fixture in span.uses:
+                users[fixture] |= self._bits.get(name, ON_IMPORT)
+        callers = [0] * len(trace.functions)
+        for name, span in trace.spans.items():
+            bits = self._bits.get(name) or users.get(name) or ON_IMPORT
+            for position in span.calls:
+                callers[position] |= bits
+            for path in span.reads:
+                self.reads[path] |= bits
+            self.opaque |= bits * span.opaque
+            self.service |= bits * span.service
+        for (path, line), bits in zip(trace.functions, callers, strict=True):
+            if path in self._outlines and (function := self._outlines[path].function_at(line)):
+                self.calls[path][function] |= bits
+
+
+def _merged(old: list[Test | None], found: dict[str, Test], files: set[str]) -> list[Test | None]:
+    known = {test.id for test in old if test}
+    kept = [test and found.get(test.id, None if test.file in files else test) for test in old]
+    return [*kept, *(test for test in found.values() if test.id not in known)]
+
+
+def _stored(sets: Mapping[str, int]) -> dict[str, str]:
+    return {name: f"{bits:x}" for name, bits in sets.items()}
+
+
+def _loaded(sets: Mapping[str, str]) -> dict[str, int]:
+    return defaultdict(int, {name: int(bits, 16) for name, bits in sets.items()})
+
+
+def _folder(source: Source) -> Path:
+    return store.repository_cache(source.repository.root) / "tests"

@@ -1,0 +1,46 @@
+"""What one run of the tests is to do. Paths are from the repository root."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from twinrun.model.request import Shard
+
+
+class Plugin(Struct, frozen=True):
+    """A guest script that is loaded in each test process, before any of the project's code.
+
+    It defines `start(settings, folder)` and may define `begin(test_id)` and `finish()`. The files
+    that it writes in `folder` come back in `Run.attachments[name]`.
+    """
+
+    name: str
+    script: Path
+    settings: dict[str, Any] = {}
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    """By default: every test, in the project's own order, with no coverage and no tracing."""
+
+    # Just these tests, in this order.
+    only: tuple[str, ...] | None = None
+    # Every test up to the last of these.
+    through: tuple[str, ...] = ()
+    # Tests to leave out. Naming those, and not the others, lets a test that is not known run.
+    skip: tuple[str, ...] = ()
+    # Collect only these files, and run them in this order.
+    files: tuple[str, ...] | None = None
+    # Unless all of these compile, `skip` and `files` are dropped.
+    must_compile: tuple[str, ...] = ()
+    shard: Shard | None = None
+    durations: dict[str, float] = {}
+    # In one process, whatever the project asks of pytest-xdist.
+    serial: bool = False
+    stop_at_failure: bool = False
+    # Leave the project's pytest-cov options in force.
+    coverage: bool = False
+    trace: bool = False
+    # With `trace`: report the lines that run in the code around these.
+    lines: dict[str, tuple[int, ...]] = {}
+    plugins: tuple[Plugin, ...] = ()
