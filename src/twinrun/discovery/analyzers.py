@@ -144,7 +144,17 @@ def _version(evidence: Evidence, package: str, mentions: list[Mention]) -> str:
     lines = (line for mention in (*mentions, *related) for line in mention.requirements)
     named = [each for each in (*own, *parse_requirements(lines)) if each and each.name == package]
     specifiers = [each.specifier for each in named if each.specifier and ";" not in each.line]
+    specifiers += _required_version(evidence.files, package)
     return min(specifiers, key=lambda specifier: not specifier.startswith("=="), default="")
+
+
+def _required_version(files: Files, package: str) -> list[str]:
+    """Ruff and black refuse to run at any other version than their settings ask for."""
+    section = nearest_section(files, package)
+    wanted = str(section.values.get("required-version", "")).replace(" ", "") if section else ""
+    if wanted.isdigit():
+        return [f"=={wanted}.*"]
+    return [f"=={wanted}" if wanted[0].isdigit() else wanted] if wanted else []
 
 
 def _companions(

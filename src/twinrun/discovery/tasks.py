@@ -14,7 +14,7 @@ _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 _NAMES_A_TOOL = re.compile(
     rf"^(?![ \t-]*(name:|#)).*(?<![\w-])({'|'.join(ANALYZERS)}|unittest|manage\.py test)\b", re.M
 )
-_MAKE_VARIABLE = re.compile(r"^(\w+)[ \t]*[:?]?=[ \t]*(.*)$", re.MULTILINE)
+_MAKE_VARIABLE = re.compile(r"^(?:export )?(\w+)[ \t]*[:?]?=[ \t]*(.*)$", re.MULTILINE)
 _RECIPE_FILES = ("Makefile", "makefile", "GNUmakefile", "justfile", "Justfile")
 _CHECK_SCRIPTS = ("scripts/check", "scripts/lint", "scripts/check.sh", "scripts/lint.sh")
 

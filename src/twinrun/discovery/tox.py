@@ -85,6 +85,8 @@ def _from_ini(document: Table) -> Iterator[_Environment]:
 def _ini_environment(
     name: str | None, condition: str, lines: dict[str, list[tuple[str, str]]]
 ) -> _Environment:
+    if condition and "{" in (name or ""):
+        name = condition  # One of the environments that a section such as `lint-{a,b}` stands for.
     factors = _factors(condition) | _factors(name or "")
 
     def value(key: str) -> list[str]:

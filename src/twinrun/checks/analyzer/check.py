@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from twinrun import store
 from twinrun.checks.analyzer.call import Call, NothingChecked, Stopped
-from twinrun.checks.analyzer.installation import Needs, Wanted, install
+from twinrun.checks.analyzer.installation import Needs, Wanted, identify, install
 from twinrun.checks.analyzer.setup import Setup, read_setup
 from twinrun.checks.analyzer.tally import Tally
 from twinrun.checks.protocol import SnapshotCheck, Task
@@ -22,7 +22,6 @@ from twinrun.discovery.arguments import without
 from twinrun.discovery.files import join, relative
 from twinrun.discovery.settings import nearest_section, sections_of
 from twinrun.discovery.targets import selected_files
-from twinrun.errors import UnavailableError
 from twinrun.model.check import Outcome, Status, Tool
 from twinrun.model.finding import Observation
 from twinrun.process import Command, Completed
@@ -87,20 +86,13 @@ class Analyzer(SnapshotCheck, ABC):
     def inputs(self, side: Side, task: Task) -> object | None:
         setup = read_setup(side, task)
         wanted = self._wanted(side, setup)
-        if wanted.is_apart_from(side):
-            environment: object = dict(install(side, wanted).packages)
-        else:
-            try:
-                environment = side.identity(), wanted.extras
-            except UnavailableError:
-                return None
         whole_repository = wanted.needs is not Needs.SOURCE
         return (
             side.source.digest(setup.files_read(self.suffixes, self.widening, whole_repository)),
             setup.digest,
             setup.declaration,
             side.import_roots,
-            environment,
+            identify(side, wanted),
             store.digest([os.environ.get(name) for name in self.variables]),
         )
 

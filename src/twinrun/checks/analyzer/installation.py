@@ -65,6 +65,18 @@ def install(side: Side, wanted: Wanted) -> Installation:
     return _for_imports(side, wanted)
 
 
+def identify(side: Side, wanted: Wanted) -> object:
+    """What fixes the tool and all that it sees installed. When warm, this prepares nothing."""
+    if wanted.is_apart_from(side):
+        return dict(install(side, wanted).packages)
+    plan = side.plan
+    if wanted.package in plan.requirements or plan.existing or wanted.needs is Needs.IMPORTS:
+        return side.identity(), wanted.extras, _declared_version(side, wanted)
+    requirement = wanted.package + wanted.extras + _declared_version(side, wanted)
+    plugins = wanted.declaration.companions if wanted.needs is Needs.SOURCE else ()
+    return side.identity(), dict(side.tool_packages((requirement, *plugins)))
+
+
 def _for_source(side: Side, wanted: Wanted) -> Installation:
     try:
         installed = side.packages()
@@ -109,10 +121,10 @@ def _tool_environment(side: Side, wanted: Wanted, version: str) -> Installation:
 
 
 def _declared_version(side: Side, wanted: Wanted) -> str:
-    pin = side.plan.requirements.get(wanted.package)
-    planned = pin.requirement("") if pin else ""
-    declared = wanted.declaration.version
-    return declared if declared.startswith("==") else planned or declared
+    declared, pin = wanted.declaration.version, side.plan.pins.get(wanted.package)
+    if declared.startswith("==") or pin is None:
+        return declared
+    return f"=={pin.version}" if pin.version else declared or pin.specifier
 
 
 def _missing(wanted: Wanted, installed: Mapping[str, str]) -> tuple[str, ...]:
