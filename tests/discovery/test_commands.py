@@ -12,7 +12,10 @@ from twinrun.discovery.targets import product_code, selected_files
         ("uv run --frozen --group lint ruff check src", [("ruff", "src")]),
         ("uvx ruff@0.6.9 format --check", [("ruff-format", "--check")]),
         ("A=1 poetry run python -W error -m mypy -p app 2>&1 | tee log", [("mypy", "-p app")]),
-        ("coverage run --source app -m pytest -x && isort -c .", [("pytest", "-x"), ("isort", "-c .")]),
+        (
+            "coverage run --source app -m pytest -x && isort -c .",
+            [("pytest", "-x"), ("isort", "-c .")],
+        ),
         ("mypy --python-version ${{ matrix.python }} \\\n  src", [("mypy", "src")]),
         ("python manage.py test shop", [("unittest", "shop")]),
         ("ruff clean; ty server; pyright --verifytypes app; echo mypy; mypy 'open", []),
@@ -103,7 +106,11 @@ def test_pre_commit_hooks(repo, found, files):
                 additional_dependencies: [types-six, attrs>=23]
           - repo: local
             hooks:
-              - {id: lint, entry: uv run pylint -j2, args: [app], language: system, pass_filenames: false}
+              - id: lint
+                entry: uv run pylint -j2
+                args: [app]
+                language: system
+                pass_filenames: false
         """
     written = dict.fromkeys(("vendor/a.py", "docs/conf.py", "app/b.pyi", "notes"), "")
     repo.write({"bin/tool": "#!/usr/bin/env python3\n"})

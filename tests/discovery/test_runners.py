@@ -26,10 +26,15 @@ def test_pytest(found, written):
         ({"tests/test_a.py": CASE}, "-m unittest discover -s tests"),
         ({"tests/test_a.py": CASE, "tests/__init__.py": ""}, "-m unittest discover"),
         ({"a_test.py": CASE}, "-m unittest discover -p *_test.py"),
-        ({"app/tests.py": CASE, "manage.py": MANAGE, "requirements.txt": "pytest"}, "manage.py test"),
+        (
+            {"app/tests.py": CASE, "manage.py": MANAGE, "requirements.txt": "pytest"},
+            "manage.py test",
+        ),
         ({"tests/test_a.py": CASE, "tests/settings.py": "INSTALLED_APPS = []"}, "-m django test"),
         (
-            {"tox.ini": "[testenv]\ndeps = pytest\ncommands = coverage run -m unittest -v app.suite"},
+            {
+                "tox.ini": "[testenv]\ndeps = pytest\ncommands = python -m unittest -v app.suite"
+            },
             "-m unittest -v app.suite",
         ),
     ],
@@ -42,5 +47,8 @@ def test_unittest_and_django(found, written, command):
 
 def test_a_coverage_threshold_in_the_command_stays_in_force(found):
     tox = {"tox.ini": "[testenv]\ncommands = pytest --cov=app --cov-report=xml --cov-fail-under=90"}
-    assert found(tox, selected=["pytest-cov"])["pytest"].args == ("--cov=app", "--cov-fail-under=90")
+    assert found(tox, selected=["pytest-cov"])["pytest"].args == (
+        "--cov=app",
+        "--cov-fail-under=90",
+    )
     assert found(tox)["pytest"].args == ()

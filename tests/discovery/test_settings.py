@@ -14,8 +14,18 @@ START = {
 @pytest.mark.parametrize(
     ("tool", "name", "text", "differs"),
     [
-        ("ruff", "pyproject.toml", "# Why.\n[project]\nname = 'a'\n" + START["pyproject.toml"], False),
-        ("ruff", "pyproject.toml", START["pyproject.toml"] + "format.quote-style = 'single'", False),
+        (
+            "ruff",
+            "pyproject.toml",
+            "# Why.\n[project]\nname = 'a'\n" + START["pyproject.toml"],
+            False,
+        ),
+        (
+            "ruff",
+            "pyproject.toml",
+            START["pyproject.toml"] + "format.quote-style = 'single'",
+            False,
+        ),
         ("ruff", "ruff.toml", 'lint = { select = ["F"] }\nextend = "ci/shared.toml"', False),
         ("ruff", "app/pyproject.toml", "[project]\nname = 'inner'\n", False),
         ("ruff", "ci/shared.toml", "line-length = 80\n", True),
