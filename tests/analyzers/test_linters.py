@@ -1,7 +1,7 @@
 from support.findings import seen
 
 TOOLS = ("flake8", "pylint", "bandit", "black", "isort")
-FAULTY = 'import sys\nimport os\nVALUE = eval( sys.argv[1])\n'
+FAULTY = "import sys\nimport os\nVALUE = eval( sys.argv[1])\n"
 SETTINGS = """
     [tool.black]
     quiet = true

@@ -92,7 +92,9 @@ def test_only_what_the_tool_reads_makes_it_run_again(library):
 
 
 def test_configured_arguments_replace_the_discovered_ones(app):
-    repo = app(settings=SELECT + "[tool.twinrun.checks.ruff]\nargs = ['--select=T20', '-q', 'app']\n")
+    repo = app(
+        settings=SELECT + "[tool.twinrun.checks.ruff]\nargs = ['--select=T20', '-q', 'app']\n"
+    )
     repo.write({"app/new.py": "import os\nprint()\n", "other.py": "print()\n"})
     assert seen(repo.review(*RUFF)) == [("T201", "app/new.py", 2)]
 

@@ -1,6 +1,6 @@
 import pytest
-from support.findings import notebook, seen
 
+from support.findings import notebook, seen
 from twinrun.checks.weakening.source import new_marks
 from twinrun.git import Repository, Source, diff_sources
 
@@ -83,7 +83,11 @@ def test_what_is_only_text_moved_or_narrowed_is_not_new(added, before, after):
         ("f()  # noqa: E1\n", "f()  # noqa: E1, E2\n", 1),
         ("f()  # type: ignore[misc]\n", "f()  # type: ignore\n", 1),
         ("f(1)  # noqa\nf(2)\n", "f(1)\nf(2)  # noqa\n", 2),
-        ({"a.py": b"# ruff: noqa\na\n", "b.py": b"b\n"}, {"a.py": b"a\n", "b.py": b"# ruff: noqa"}, 1),
+        (
+            {"a.py": b"# ruff: noqa\na\n", "b.py": b"b\n"},
+            {"a.py": b"a\n", "b.py": b"# ruff: noqa"},
+            1,
+        ),
         (TESTS.format(SKIP, ""), TESTS.format("", SKIP), 8),
         (TESTS.format(SKIP, ""), TESTS.format(SKIP.replace("WINDOWS", "True"), ""), 4),
         ("slow = pytest.mark.skip()\n", "slow = pytest.mark.skip()\n@slow\ndef test(): ...", 2),
@@ -132,7 +136,10 @@ def test_changes_to_the_checks_themselves(app):
     assert seen(result, fields=("path", "message")) == [
         (".coveragerc", "coverage's configuration changed: report.fail_under"),
         (".gitignore", "`old.py` hides app/old.py from the tools that read .gitignore"),
-        (".pre-commit-config.yaml", "isort no longer runs; it was run by the pre-commit hook `isort`"),
+        (
+            ".pre-commit-config.yaml",
+            "isort no longer runs; it was run by the pre-commit hook `isort`",
+        ),
         (".pre-commit-config.yaml", "the pre-commit hook `codespell` no longer runs"),
         (".pre-commit-config.yaml", "the way black runs changed: exclude"),
         ("pyproject.toml", "mypy's configuration changed: strict"),

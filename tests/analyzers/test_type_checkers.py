@@ -1,6 +1,7 @@
 import os
 
 import pytest
+
 from support.findings import seen
 
 MYPY = ("--check", "mypy")

@@ -32,9 +32,7 @@ def test_pytest(found, written):
         ),
         ({"tests/test_a.py": CASE, "tests/settings.py": "INSTALLED_APPS = []"}, "-m django test"),
         (
-            {
-                "tox.ini": "[testenv]\ndeps = pytest\ncommands = python -m unittest -v app.suite"
-            },
+            {"tox.ini": "[testenv]\ndeps = pytest\ncommands = python -m unittest -v app.suite"},
             "-m unittest -v app.suite",
         ),
     ],

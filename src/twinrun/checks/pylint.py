@@ -16,6 +16,7 @@ from twinrun.process import Completed
 _STOPPING = re.compile(r"F\d+|E0013")
 # Pylint pins these on whichever module it read last.
 _ACROSS_FILES = ("R0801", "R0401")
+_NO_FILE = re.compile(r"^(No files to lint|Linting 0 modules)", re.MULTILINE)
 _USAGE_ERROR = 32
 
 
@@ -44,7 +45,8 @@ class Pylint(Analyzer):
         return setup.product_code()
 
     def arguments(self, call: Call) -> list[str]:
-        arguments = ["--output-format=json", "--persistent=n", "--reports=n"]
+        # Only when verbose does it say how many modules it found.
+        arguments = ["--output-format=json", "--persistent=n", "--reports=n", "--verbose"]
         if not call.has("--rcfile"):
             arguments.append(f"--rcfile={call.settings_file or call.scratch_file('pylintrc')}")
         return arguments
@@ -53,7 +55,7 @@ class Pylint(Analyzer):
         return {"PYLINTHOME": str(call.session.cache / "pylint"), "PYLINTRC": None}
 
     def read(self, call: Call, completed: Completed) -> Iterator[Observation]:
-        if completed.stdout.startswith("No files to lint"):
+        if _NO_FILE.search(completed.stdout[:500]):
             raise NothingChecked
         messages = decode(completed, list[_Message])
         stopping = [each for each in messages if _STOPPING.fullmatch(each.id)]
