@@ -1,0 +1,49 @@
+"""Untrusted text in Markdown: it stays text, and mentions or links to nothing."""
+
+import html
+import re
+
+from twinrun.render.text import one_line, plain
+
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+# A forge finds mentions, references, links and emoji after it has undone every escape.
+_LIVE = re.compile(r"@|[#!](?=\d)|(?<=GH)-(?=\d)|:(?=//|[\w+-]+:)|(?<=www)\.", re.IGNORECASE)
+_ZERO_WIDTH_SPACE = "&#8203;"
+_LONGEST_LINE = 600
+_LONGEST_BLOCK = 3000
+
+
+def text(raw: str, longest: int = _LONGEST_LINE) -> str:
+    """Inert anywhere but at the start of a line."""
+    parts = re.split(f"({_LIVE.pattern})", _cut(one_line(raw), longest), flags=_LIVE.flags)
+    return "".join(
+        part + _ZERO_WIDTH_SPACE if index % 2 else _MARKUP.sub(r"\\\g<0>", html.escape(part, False))
+        for index, part in enumerate(parts)
+    )
+
+
+def code(raw: str) -> str:
+    return f"<code>{text(raw)}</code>"
+
+
+def prose(raw: str, longest: int = _LONGEST_LINE) -> str:
+    """Text whose `quoted` parts are shown as code."""
+    parts = re.split(r"`([^`]+)`", _cut(one_line(raw), longest))
+    return "".join(
+        code(part) if index % 2 else re.sub(r"\S(.*\S)?", lambda m: text(m[0], longest), part)
+        for index, part in enumerate(parts)
+    )
+
+
+def block(raw: str, attributes: str = "", longest: int = _LONGEST_BLOCK) -> str:
+    """In HTML, since no content can close it as it could a fence."""
+    shown = html.escape(_cut(plain(raw).strip("\n"), longest), quote=False)
+    return f"<pre{attributes}>{shown.replace('@', '&#64;')}</pre>"
+
+
+def folded(title: str, content: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{content}\n\n</details>"
+
+
+def _cut(raw: str, longest: int) -> str:
+    return raw if len(raw) <= longest else f"{raw[: longest - 1]}…"
