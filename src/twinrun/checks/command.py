@@ -30,7 +30,7 @@ class CustomCommand(SnapshotCheck):
     def run(self, side: Side, task: Task) -> Outcome:
         settings = task.settings
         with side.session() as session, side.turn(settings.parallel):
-            argv = (*self._program(side, task), *(settings.args or ()))
+            argv = self._argv(side, task, session)
             command = Command(argv, session.directory / (settings.cwd or ""), settings.env or {})
             completed = session.run(command, timeout=self.timeout(task))
             status, reason, remedy = self._status(completed, task)
@@ -54,8 +54,11 @@ class CustomCommand(SnapshotCheck):
             return None
         return side.source.digest(files), side.identity(), digest(lasting_environment())
 
-    def _program(self, side: Side, task: Task) -> tuple[str, ...]:
-        return task.settings.command or ()
+    def _argv(self, side: Side, task: Task, session: Session) -> tuple[str, ...]:
+        settings = task.settings
+        if settings.script and not settings.command:
+            return side.script(settings.script, settings.args or (), session)
+        return (*(settings.command or ()), *(settings.args or ()))
 
     def _status(self, completed: Completed, task: Task) -> tuple[Status, str | None, str | None]:
         if completed.timed_out:

@@ -1,6 +1,7 @@
 """Where one version of the source is prepared: its snapshots, and the environments it holds."""
 
 import contextlib
+import os
 import re
 import threading
 from collections.abc import Callable, Hashable
@@ -58,4 +59,9 @@ class Bench:
         role = self.role
         if project != ".":
             role += f"-{re.sub(r'[^A-Za-z0-9]+', '-', project)[-24:]}-{store.digest(project)[:6]}"
-        return self._once(role, lambda: self.held.enter_context(open_snapshot(self.source, role)))
+        return self._once(role, lambda: self._open(role))
+
+    def _open(self, role: str) -> Snapshot:
+        snapshot = self.held.enter_context(open_snapshot(self.source, role))
+        os.utime(snapshot.state.parent)  # Tells when it was last used.
+        return snapshot

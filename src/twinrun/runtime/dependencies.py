@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from twinrun import store
 from twinrun.model.project import ManagerRecord
-from twinrun.runtime import managers
+from twinrun.runtime import inventory, managers
 from twinrun.runtime.bench import Bench
 from twinrun.runtime.declared.files import ProjectFiles
 from twinrun.runtime.environments.shelf import Label, Shelved
@@ -72,6 +72,7 @@ def _fill(plan: Plan, bench: Bench, environment: Environment) -> Label:
     assert plan.selection
     title = plan.selection.name or (bench.source.repository.root / plan.project).resolve().name
     bench.progress(f"installing the dependencies of {title} with {plan.manager}")
+    inventory.remove_forgotten()
     job, snapshot = job_for(plan, bench), bench.snapshot(plan.project)
     try:
         record = manager_of(plan).install(job, environment)

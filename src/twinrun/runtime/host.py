@@ -65,9 +65,10 @@ def open_on_host(
             # A script that calls `uv run` must use this environment as it is.
             "UV_PROJECT_ENVIRONMENT": environment.prefix,
             "UV_NO_SYNC": 1,
-            "PYTEST_ADDOPTS": f'-o "cache_dir={(scratch / "pytest").as_posix()}"',
         }
         variables = activation(plan, environment, root) | {k: str(v) for k, v in elsewhere.items()}
+        own = f'-o "cache_dir={(scratch / "pytest").as_posix()}"'
+        variables["PYTEST_ADDOPTS"] = f"{variables.get('PYTEST_ADDOPTS', '')} {own}".strip()
         directory = root / plan.project
         yield HostSession(
             executed_on, root, directory, environment.python, scratch, cache, variables

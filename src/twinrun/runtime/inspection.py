@@ -82,8 +82,8 @@ class _Planner:
 
             raise unsupported(outline.manager)
         if not self._borrow(name, self._select(name, python), wishes):
-            reason = " and ".join(map(str, wishes)) or "the project asks for no version"
-            self._note(Choice("python", python.version, f"the first found; {reason}"))
+            reason = " ".join(["the first found", *(f"for {wish}" for wish in wishes[:1])])
+            self._note(Choice("python", python.version, reason))
 
     def _outline(self, files: ProjectFiles) -> _Outline:
         from twinrun.runtime.declared.python import pinned_python, required_python

@@ -144,7 +144,7 @@ def _name(files: ProjectFiles) -> str | None:
 def _needs(files: ProjectFiles, names: dict[str | None, str]) -> list[str]:
     from twinrun.runtime.declared.manifest import name_of, read_manifest
     from twinrun.runtime.declared.requirements import read_requirements
-    from twinrun.runtime.managers import poetry_config, uv
+    from twinrun.runtime.managers import common, poetry_config, uv
     from twinrun.runtime.managers.pip_selection import REQUIREMENT_FILES
 
     manifest, top = read_manifest(files), uv.workspace_of(files)
@@ -152,7 +152,11 @@ def _needs(files: ProjectFiles, names: dict[str | None, str]) -> list[str]:
     declared += strings(files.tool("uv").get("dev-dependencies"))
     for environment in files.tool("hatch", "envs").values():
         declared += strings(table(environment).get("dependencies"))
-    needs = [*uv.source_paths(files), *poetry_config.source_paths(files)]
+    needs = [
+        *uv.source_paths(files),
+        *poetry_config.source_paths(files),
+        *common.folders_named(files, declared),
+    ]
     sources = {
         normalise(k): v
         for k, v in (top.tool("uv", "sources") | files.tool("uv", "sources")).items()
@@ -164,10 +168,6 @@ def _needs(files: ProjectFiles, names: dict[str | None, str]) -> list[str]:
             and any("workspace" in s or "path" in s for s in tables(sources.get(name)))
         ):
             needs.append(names[name])
-        elif pointer := re.search(
-            r"@\s*(?:\{root:(?:parent:)*uri\}/|file:(?://\$\{PROJECT_ROOT\}/)?)([^\s;]+)", line
-        ):
-            needs.append(files.path("../" * line.count("parent:") + pointer[1]))
     if top is not files:
         needs += [top.path(name) for name in _WORKSPACE_FILES]
     for name in files.matching(REQUIREMENT_FILES):

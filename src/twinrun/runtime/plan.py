@@ -46,6 +46,8 @@ class Selection(Struct, frozen=True, kw_only=True):
     is_package: bool = False
     # The manager's own name for the environment.
     environment: str | None = None
+    # Where the project tells its manager to keep it.
+    location: str | None = None
     groups: tuple[str, ...] = ()
     extras: tuple[str, ...] = ()
     requirement_files: tuple[str, ...] = ()

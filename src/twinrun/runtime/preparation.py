@@ -14,6 +14,7 @@ from twinrun.runtime.bench import Bench
 from twinrun.runtime.build import Install, build_in_snapshot, install_on_host
 from twinrun.runtime.declared.files import ProjectFiles, is_inside
 from twinrun.runtime.dependencies import Dependencies
+from twinrun.runtime.environments.shelf import lease
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.host import HostSession, guard_checkout_caches, open_on_host
@@ -38,7 +39,11 @@ class Prepared:
         """For the caches and environments that belong with these files."""
         if self.snapshot:
             return self.snapshot.state
-        return store.repository_cache(self.root) / "checkout" / store.digest(self.plan.project)[:10]
+        return (
+            store.repository_cache(self.root)
+            / "checkout"
+            / store.digest([self.root, self.plan.project])[:10]
+        )
 
     def open(
         self, executed_on: ExecutedOn = ExecutedOn.HOST
@@ -59,6 +64,7 @@ def prepare_for_host(plan: Plan, bench: Bench, dependencies: Dependencies) -> Pr
         prepared = Prepared(plan, dependencies.environment, None)
         with contextlib.suppress(PreparationError):
             verify_origins(plan, prepared.environment, prepared.root, dependencies.local)
+            lease(prepared.state, bench.held)
             guard_checkout_caches(plan.source, prepared.state / "cache")
             _remember_secrets(_linked(plan), prepared.root)
             return prepared

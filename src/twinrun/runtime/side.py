@@ -18,13 +18,14 @@ from twinrun.git import Source
 from twinrun.model.check import ExecutedOn
 from twinrun.model.project import Capability, Failure, ProjectRecord, ProjectStatus
 from twinrun.model.report import Gap
+from twinrun.process import inherited_environment
 from twinrun.redact import redact
 from twinrun.runtime import analyzers
 from twinrun.runtime.bench import Bench, Once
 from twinrun.runtime.build import inputs_of
 from twinrun.runtime.declared.files import ProjectFiles
 from twinrun.runtime.dependencies import Dependencies, hold, manager_of, obtain_dependencies
-from twinrun.runtime.environments.venv import Environment
+from twinrun.runtime.environments.venv import WINDOWS, Environment
 from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.host import declared_variables, shell
 from twinrun.runtime.inspection import plan_project
@@ -162,9 +163,13 @@ class Side:
             listed = f"It has: {', '.join(scripts)}." if scripts else "Use `command` instead."
             remedy = userfiles.suggest(name, set(scripts)) or listed
             raise UnavailableError(f"the selected environment has no script `{name}`", remedy)
-        manager = manager_of(self.plan)
+        manager, directory = manager_of(self.plan), session.directory
+        visible = {} if session.executed_on is ExecutedOn.SANDBOX else inherited_environment()
+        visible |= declared_variables(self.plan, session.root, visible)
+        # A variable stays one, so that the command can be shown with no secret in it.
+        hidden = {name: f"%{name}%" if WINDOWS else f"${{{name}}}" for name in visible}
         return tuple(
-            shell([manager.fill_in(line, session.directory, args) for line in scripts[name]])
+            shell([manager.fill_in(each, directory, args, hidden) for each in scripts[name]])
         )
 
     def variant(self, files: Mapping[str, bytes | None]) -> "Side":

@@ -17,10 +17,12 @@ _PROGRAM = re.compile(r"(?:python|pypy)(?:3(?:\.(\d+))?t?)?(?:\.exe)?")
 
 
 class Wish(Struct, frozen=True):
-    """What one source asks of the interpreter. Any of `requests` will do, the first preferred."""
+    """What one source asks of the interpreter. Any of `requests` will do."""
 
     requests: tuple[str, ...]
     source: str
+    # Whether an earlier request is preferred, as in a pin. Otherwise the order of PATH decides.
+    is_ordered: bool = True
 
     def accepts(self, python: Interpreter) -> bool:
         return any(_accepts(request, python) for request in self.requests)
@@ -31,11 +33,11 @@ class Wish(Struct, frozen=True):
 
 def find_interpreter(wishes: tuple[Wish, ...]) -> Interpreter:
     """The first on PATH, in pyenv or among uv's own that grants every wish."""
-    first, *others = wishes or (Wish(("3",), "any"),)
-    for request in first.requests:
+    first = wishes[0] if wishes else Wish(("3",), "any")
+    for request in first.requests if first.is_ordered or len(first.requests) == 1 else ["3"]:
         for program in _named(request) or installed_pythons(request):
             python = probe(program)
-            if python and _accepts(request, python) and all(w.accepts(python) for w in others):
+            if python and _accepts(request, python) and all(w.accepts(python) for w in wishes):
                 return python
     raise _missing(wishes)
 
@@ -60,7 +62,7 @@ def _named(request: str) -> list[Path]:
 
 def _accepts(request: str, python: Interpreter) -> bool:
     if request[:1] in tuple("<>=!~"):
-        return any(_satisfies(python.version, each) for each in request.split("||"))
+        return any(satisfies(python.version, each) for each in request.split("||"))
     if is_path(request) or not (found := _REQUEST.fullmatch(request)):
         return any(probe(program) == python for program in _named(request))
     kind, version, free_threaded = found.groups()
@@ -72,14 +74,16 @@ def _accepts(request: str, python: Interpreter) -> bool:
     return _numbers(python.version)[: len(wanted)] == wanted
 
 
-def _satisfies(version: str, specifier: str) -> bool:
-    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+def satisfies(version: str, specifier: str) -> bool:
+    if not specifier:
+        return True
+    from packaging.specifiers import SpecifierSet
 
     # Old projects write ">=3.6.*", which installers once took for ">=3.6".
     specifier = re.sub(r"([<>]=?\s*[\d.]+?)\.\*", r"\1", specifier)
     try:
         return SpecifierSet(specifier).contains(version, prereleases=True)
-    except InvalidSpecifier:
+    except ValueError:
         return False
 
 

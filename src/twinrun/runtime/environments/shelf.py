@@ -45,10 +45,8 @@ class Shelved:
     def obtain(self, fill: Callable[[Environment], Label], held: contextlib.ExitStack) -> Label:
         """Build it unless it is there, and keep it from being cleaned away while `held` lasts."""
         with store.locked(_lock(self.folder)):
-            leases = (store.try_lock(_lock(self.folder, f"-{n}")) for n in itertools.count(1))
-            held.callback(next(lease for lease in leases if lease).release)
+            lease(self.folder, held)
             if label := self.label():
-                os.utime(self.folder)
                 return label
             discard(self.folder)
             self.folder.mkdir(parents=True)
@@ -92,6 +90,14 @@ def discard(folder: Path) -> None:
     store.remove(folder / "label")
     store.remove(folder)
     store.remove(bytecode_of(folder))
+
+
+def lease(folder: Path, held: contextlib.ExitStack) -> None:
+    """Mark a folder as in use while `held` lasts."""
+    attempts = (store.try_lock(_lock(folder, f"-{n}")) for n in itertools.count(1))
+    held.callback(next(lock for lock in attempts if lock).release)
+    with contextlib.suppress(OSError):
+        os.utime(folder)
 
 
 @contextlib.contextmanager

@@ -1,19 +1,32 @@
 """What the managers' selections have in common."""
 
 import base64
+import contextlib
 import hashlib
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+from twinrun import store
 from twinrun.config import Config
 from twinrun.model.project import Capability, Choice
+from twinrun.process import Completed
+from twinrun.redact import redact
 from twinrun.runtime.declared import conventions
+from twinrun.runtime.declared.files import ProjectFiles, is_inside
 from twinrun.runtime.declared.manifest import Manifest, name_of, specifier_of
 from twinrun.runtime.environments.interpreter import Interpreter
+from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.failure import PreparationError
+from twinrun.runtime.managers.protocol import Job
 from twinrun.runtime.plan import Locked, Pin
+
+_POINTER = re.compile(
+    r"@\s*(?:\{root:(?:parent:)*uri\}/|file:(?://\$\{PROJECT_ROOT\}/)?|(?=\.))([^\s;]+)"
+)
 
 
 @dataclass(frozen=True)
@@ -85,6 +98,7 @@ def applicable(lines: Iterable[str], python: Interpreter | None) -> list[str]:
 
 def path_id(path: str) -> str:
     """How Hatch and Poetry tell the environments of projects with one name apart."""
+    path = path.casefold() if sys.platform == "win32" else path
     return base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(path)).digest()).decode()[:8]
 
 
@@ -102,6 +116,43 @@ def refuse_keys(config: Config, manager: str, *keys: str) -> None:
         if getattr(config, key):
             raise PreparationError(
                 Capability.MANAGER,
-                f"`{key}` has no meaning for a {manager} project",
+                f"`{key}` cannot be selected in a {manager} project",
                 'Remove it, or set `manager = "pip"`.',
             )
+
+
+def first_unmet(lines: Iterable[str], versions: Mapping[str, str | None]) -> str | None:
+    """A requirement that a lock's versions do not satisfy."""
+    from packaging.specifiers import SpecifierSet
+
+    for line in lines:
+        if (name := name_of(line) or "") not in versions:
+            return line
+        with contextlib.suppress(ValueError):
+            version = versions[name]
+            if version and not SpecifierSet(specifier_of(line)).contains(version, prereleases=True):
+                return line
+    return None
+
+
+def folders_named(files: ProjectFiles, lines: Iterable[str]) -> list[str]:
+    """What requirements such as `lib @ {root:parent:uri}/lib` point to in the repository."""
+    pointers = filter(None, map(_POINTER.search, lines))
+    paths = (files.path("../" * each[0].count("parent:") + each[1]) for each in pointers)
+    return [path for path in paths if is_inside(path)]
+
+
+def record_resolution(lock: Path, target: Environment) -> None:
+    """Keep the lock that a manager wrote for an unlocked project, beside the environment."""
+    if lock.exists():
+        text = redact(lock.read_text(encoding="utf-8"))
+        store.publish(target.prefix.parent / "resolution.lock", text.encode())
+
+
+def with_refusals(done: Completed, job: Job, pip_install: Sequence[str | Path]) -> Completed:
+    """pip reports an index that refused it as a missing package, except in its debugging output."""
+    if not (missing := re.search(r"No matching distribution found for (\S+)", done.output)):
+        return done
+    probe = [*pip_install, "-vv", "--dry-run", "--no-deps", "--no-input", "--retries=0", missing[1]]
+    refusals = re.findall(r"Could not fetch URL .*\b40[13] Client Error.*", job.run(probe).output)
+    return replace(done, stderr="\n".join([done.stderr, *refusals[-1:]]))

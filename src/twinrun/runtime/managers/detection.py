@@ -8,6 +8,7 @@ from twinrun.runtime.declared.manifest import read_manifest
 from twinrun.runtime.declared.tox import read_tox
 from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.managers import MANAGERS, UNSUPPORTED, Signs
+from twinrun.runtime.managers.hatch_config import testing_families
 from twinrun.runtime.managers.pip_selection import REQUIREMENT_FILES
 from twinrun.runtime.managers.uv import workspace_of
 
@@ -23,7 +24,7 @@ def detect_manager(files: ProjectFiles, config: Config) -> Choice:
         for name, each in (MANAGERS | UNSUPPORTED).items()
         if (sign := _sign(files, each))
     }
-    if config.environment and config.environment in _hatch_environments(files):
+    if config.environment and config.environment.split(".")[0] in _hatch_environments(files):
         return Choice("manager", "hatch", f"`{config.environment}` is one of its environments")
     locks = {
         name: files.path(lock)
@@ -86,7 +87,7 @@ def _is_aside(manager: str, files: ProjectFiles) -> bool:
     if manager == "uv":
         return "project" not in files.toml("pyproject.toml") and not files.tool("uv", "workspace")
     if manager == "hatch":
-        return declares_tests or bool(read_tox(files, "3"))
+        return not testing_families(files) and bool(declares_tests or read_tox(files, "3"))
     if manager == "conda":
         return has_files
     return manager == "nox" and (declares_tests or has_files or bool(read_tox(files, "3")))

@@ -71,13 +71,14 @@ class Pip(Manager):
     def _install(self, job: Job, argv: list[str]) -> None:
         variables = dict.fromkeys(_ELSEWHERE) | {"PIP_USER": "0", "PIP_REQUIRE_VIRTUALENV": "0"}
         done = job.run(argv, variables)
-        if not done.ok and "No matching distribution" in done.output:
-            # Only its debugging output says that an index refused it.
-            verbose = job.run([*argv, "-vv", "--dry-run", "--retries=0"], variables)
-            refusals = re.findall(
-                r"(?m)^Could not fetch URL .*\b40[13] Client Error.*", verbose.output
-            )
-            done = replace(done, stderr="\n".join([done.stderr, *refusals[-1:]]))
+        if not done.ok:
+            indexes = [
+                os.path.expandvars(word)
+                for pair in job.selection.index_options
+                for word in pair
+                if word
+            ]
+            done = common.with_refusals(done, job, [*argv[: argv.index("install") + 1], *indexes])
         if not done.ok:
             raise self._explain(job, diagnose(done, "pip's installation", self.credentials))
 

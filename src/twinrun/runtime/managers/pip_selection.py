@@ -15,7 +15,6 @@ from twinrun.runtime.declared.manifest import (
     extras_of,
     name_of,
     read_manifest,
-    specifier_of,
 )
 from twinrun.runtime.declared.requirements import Listing, read_requirements
 from twinrun.runtime.declared.setup_script import UNKNOWN, setup_arguments
@@ -30,6 +29,8 @@ REQUIREMENT_FILES = (
     r"|req(?:uirement)?s(?:\.d)?/[\w.-]+\.(?:txt|pip)"
 )
 _MAIN = ("", "base", "main", "common", "default", "prod", "production")
+# pip-compile leaves these out unless told otherwise.
+_LEFT_OUT = (None, "pip", "setuptools", "distribute")
 _INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(\S+)")
 
 
@@ -253,27 +254,15 @@ def _check_compiled(files: ProjectFiles, listing: Listing, python: Interpreter |
         source = f"{posixpath.splitext(path)[0]}.in"
         if source == path or not top.has(source) or not is_inside(path):
             continue
-        from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
-        compiled = common.pins_of(
-            each
-            for each in read_requirements(top, [path]).requirements
-            if common.applicable(each[:1], python)
-        )
+        listed = read_requirements(top, [path]).requirements
+        compiled = common.pins_of(each for each in listed if common.applicable(each[:1], python))
         direct = [
-            line for line, file in read_requirements(top, [source]).requirements if file == source
+            line
+            for line, file in read_requirements(top, [source]).requirements
+            if file == source and name_of(line) not in _LEFT_OUT
+            # One with a marker may have been compiled on another platform.
+            if name_of(line) in compiled or ";" not in line
         ]
-        for line in common.applicable(direct, python):
-            name = name_of(line)
-            # pip-compile leaves these out unless told otherwise.
-            if name in (None, "pip", "setuptools", "distribute") or (
-                name not in compiled and ";" in line
-            ):
-                continue
-            try:
-                allowed = SpecifierSet(specifier_of(line), prereleases=True)
-            except InvalidSpecifier:
-                continue
-            pin = compiled.get(name or "")
-            if pin is None or (pin.version and pin.version not in allowed):
-                raise common.stale_lock(path, f"pip-compile {source}", f"{source} asks for {line}")
+        versions = {name: pin.version for name, pin in compiled.items()}
+        if unmet := common.first_unmet(common.applicable(direct, python), versions):
+            raise common.stale_lock(path, f"pip-compile {source}", f"{source} asks for {unmet}")

@@ -11,14 +11,14 @@ from typing import ClassVar
 
 from twinrun import process, store
 from twinrun.config import Config
-from twinrun.model.project import ManagerRecord
+from twinrun.model.project import Capability, ManagerRecord
 from twinrun.runtime.declared.files import ProjectFiles
 from twinrun.runtime.environments.indexes import uv_follows_pip
 from twinrun.runtime.environments.interpreter import Interpreter
-from twinrun.runtime.environments.search import Wish
+from twinrun.runtime.environments.search import Wish, satisfies
 from twinrun.runtime.environments.tools import INSTALL_TIMEOUT, Toolbox
 from twinrun.runtime.environments.venv import UV_NEUTRAL, Environment, own_uv
-from twinrun.runtime.failure import diagnose
+from twinrun.runtime.failure import PreparationError, diagnose
 from twinrun.runtime.plan import Selection
 
 Variables = Mapping[str, str | None]
@@ -108,14 +108,23 @@ class Manager(ABC):
         if not done.ok:
             raise diagnose(done, doing or f"{self.name}'s installation", self.credentials)
 
-    def locate(self, job: Job, requirement: str = "") -> tuple[str, ManagerRecord]:
-        """The user's own copy of the manager, or else one in a tool environment."""
+    def locate(
+        self, job: Job, specifier: str = "", shipped: str | None = None
+    ) -> tuple[str, ManagerRecord]:
+        """The user's own copy of the manager; else a `shipped` one; else a tool environment's."""
         plugins = job.selection.plugins
         # A manager would install its plugins into its own environment, which is the user's.
-        found = None if plugins or requirement else shutil.which(self.name)
-        if found and (version := version_of(found)):
-            return found, ManagerRecord(self.name, version)
-        tools = job.toolbox.standalone([requirement or self.name, *plugins], None)
+        for program in filter(None, [] if plugins else [shutil.which(self.name), shipped]):
+            if (version := version_of(program)) and satisfies(version, specifier):
+                return program, ManagerRecord(self.name, version, program is shipped)
+        try:
+            tools = job.toolbox.standalone([f"{self.name}{specifier}", *plugins], None)
+        except PreparationError as error:
+            if error.failure.capability in (Capability.CREDENTIALS, Capability.NETWORK):
+                raise
+            message = f"{self.name}{specifier} is not installed, and {error.message}"
+            remedy = f"Install {self.name}, or correct the version that the project asks for."
+            raise PreparationError(Capability.MANAGER, message, remedy) from None
         program = shutil.which(self.name, path=tools.programs) or self.name
         return program, ManagerRecord(self.name, tools.packages().get(self.name), True)
 

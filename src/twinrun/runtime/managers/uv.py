@@ -3,15 +3,14 @@
 import os
 import posixpath
 import re
-import shutil
 from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from twinrun import redact, store
+from twinrun import store
 from twinrun.config import Config
-from twinrun.model.project import Capability, Choice, ManagerRecord
+from twinrun.model.project import Choice, ManagerRecord
 from twinrun.process import Completed
 from twinrun.runtime.declared.conventions import for_tests
 from twinrun.runtime.declared.files import (
@@ -26,9 +25,8 @@ from twinrun.runtime.declared.manifest import Manifest, dependency_digests, read
 from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.environments.search import Wish
 from twinrun.runtime.environments.venv import Environment, own_uv
-from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.managers import common
-from twinrun.runtime.managers.protocol import Job, Manager, Variables, version_of
+from twinrun.runtime.managers.protocol import Job, Manager, Variables
 from twinrun.runtime.plan import Locked, Selection
 
 _STALE = r"needs to be updated|Unable to find lockfile|Failed to parse `?uv\.lock|missing field"
@@ -105,9 +103,8 @@ class Uv(Manager):
         if selection.further:
             shared = [f"--only-group={name}" for name in selection.further]
             self._require(job, job.run([*argv, "--inexact", "--project", top, *shared], variables))
-        if not selection.lock and (top / "uv.lock").exists():
-            resolution = redact.redact((top / "uv.lock").read_text(encoding="utf-8"))
-            store.publish(target.prefix.parent / "resolution.lock", resolution.encode())
+        if not selection.lock:
+            common.record_resolution(top / "uv.lock", target)
         return record
 
     def check_lock(self, job: Job) -> ManagerRecord:
@@ -127,20 +124,9 @@ class Uv(Manager):
         )
 
     def _program(self, job: Job) -> tuple[str, ManagerRecord]:
-        from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
         top = workspace_of(job.files)
         required = str((top.toml("uv.toml") or top.tool("uv")).get("required-version", ""))
-        required = f"=={required}" if required[:1].isdigit() else required
-        try:
-            allowed = SpecifierSet(required)
-        except InvalidSpecifier:
-            message = f"uv's required-version is not valid: {required}"
-            raise PreparationError(Capability.MANAGER, message, "Correct it.") from None
-        for program, is_own in ((shutil.which("uv"), False), (own_uv(), True)):
-            if program and (version := version_of(program)) and version in allowed:
-                return program, ManagerRecord(self.name, version, is_own)
-        return self.locate(job, f"uv{required}")
+        return self.locate(job, f"=={required}" if required[:1].isdigit() else required, own_uv())
 
     def _require(self, job: Job, done: Completed) -> None:
         if not done.ok and job.selection.lock and re.search(_STALE, done.output):

@@ -1,0 +1,188 @@
+"""`twinrun runtime`: see, build and use the project's environment."""
+
+import contextlib
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+from msgspec.structs import asdict, replace
+
+from twinrun.cli.options import json_option, selection_options
+from twinrun.config import Config, read_project_config
+from twinrun.errors import InputError, UnavailableError
+from twinrun.git import Repository, Source
+from twinrun.model.project import Choice, ProjectRecord
+from twinrun.model.report import Report, Sources, Verdict, this_controller
+from twinrun.process import Command
+from twinrun.redact import redact
+from twinrun.render import runtime as render
+from twinrun.render.json import to_json
+from twinrun.render.text import counted, one_line
+from twinrun.runtime import inventory
+from twinrun.runtime.host import HostSession
+from twinrun.runtime.monorepo import affected_projects, project_of
+from twinrun.runtime.side import Side, Workspace
+
+EXAMPLES = """\b
+Examples:
+  twinrun runtime inspect              what would be used, and why
+  twinrun runtime prepare              build it now, as a review would
+  twinrun runtime exec -- pytest -x    run a command in it
+  twinrun runtime clean --days 7       free what has not been used for a week
+"""
+
+
+@click.group("runtime", epilog=EXAMPLES)
+def command() -> None:
+    """See, build and use the project's environment.
+
+    In a repository of several projects, the current folder says which is meant.
+    """
+
+
+@command.command()
+@selection_options
+@json_option
+def inspect(overrides: Config, as_json: bool) -> int:
+    """Show the interpreter, manager, dependencies and checks, and why each was chosen.
+
+    It installs nothing and runs none of the project's code.
+    """
+    with _sides(overrides) as sides:
+        return _answer([_with_checks(side) for side in sides], sides[0].source, as_json)
+
+
+@command.command()
+@selection_options
+@json_option
+def prepare(overrides: Config, as_json: bool) -> int:
+    """Build the environment for the working tree, outside the repository."""
+    with _sides(overrides) as sides:
+        return _answer([side.prepare() for side in sides], sides[0].source, as_json)
+
+
+@command.command("exec", context_settings={"allow_interspersed_args": False})
+@selection_options
+@click.argument("argv", nargs=-1, required=True, type=click.UNPROCESSED)
+def execute(overrides: Config, argv: tuple[str, ...]) -> int:
+    """Run a command in the environment, and exit with its status.
+
+    Unless your own environment serves the project, the command runs in a copy of the working
+    tree, so what it writes there does not reach your files.
+    """
+    with _sides(overrides) as sides:
+        if len(sides) > 1:
+            listed = ", ".join(side.project for side in sides)
+            raise InputError(f"there are several projects: {listed}", "Run it in one's folder.")
+        with sides[0].session() as session:
+            assert isinstance(session, HostSession)
+            here = session.root / _here(sides[0].source.repository)
+            return _run_attached(session.complete(Command(argv, here if here.is_dir() else None)))
+
+
+@command.command("list")
+@json_option
+def list_kept(as_json: bool) -> int:
+    """List the environments and snapshots that twinrun keeps, for every repository."""
+    sized = [(kept, kept.size()) for kept in inventory.list_kept()]
+    if as_json:
+        click.echo(to_json({"kept": [asdict(kept) | {"bytes": size} for kept, size in sized]}))
+    else:
+        click.echo(render.inventory(sized))
+    return 0
+
+
+@command.command()
+@click.option("--days", type=click.IntRange(0), default=0, help="Keep what was used since then.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be removed.")
+@json_option
+def clean(days: int, dry_run: bool, as_json: bool) -> int:
+    """Remove those environments and snapshots. Your own, and any in use, are left alone."""
+    old = [k for k in inventory.list_kept() if time.time() - k.last_used >= days * inventory.DAY]
+    sizes = {kept: kept.size() for kept in old}
+    removed = [kept for kept in old if dry_run or inventory.remove(kept)]
+    in_use, freed = (
+        [kept for kept in old if kept not in removed],
+        sum(map(sizes.__getitem__, removed)),
+    )
+    if as_json:
+        click.echo(
+            to_json({"removed": removed, "in_use": in_use, "bytes": freed, "dry_run": dry_run})
+        )
+        return 0
+    done = f"{'would remove' if dry_run else 'removed'} {counted(len(removed), 'item')}"
+    click.echo(f"{done}, {render.size(freed)}" + f"; {len(in_use)} in use" * bool(in_use))
+    return 0
+
+
+@contextlib.contextmanager
+def _sides(overrides: Config) -> Iterator[list[Side]]:
+    repository = Repository.find(Path.cwd())
+    source = Source.of_working_tree(repository)
+    projects = affected_projects(source, None, overrides)
+    here = _here(repository)
+    if (own := project_of(here, projects)) and not (here == "." and len(projects) > 1):
+        projects = [own]
+    with Workspace(source, "head", progress=_progress) as workspace:
+        yield [
+            workspace.side(project, overrides.over(read_project_config(source.read, project)))
+            for project in projects
+        ]
+
+
+def _here(repository: Repository) -> str:
+    return Path.cwd().resolve().relative_to(repository.root).as_posix()
+
+
+def _progress(message: str) -> None:
+    if sys.stderr.isatty():
+        click.echo(one_line(message), err=True)
+
+
+def _with_checks(side: Side) -> ProjectRecord:
+    from twinrun.discovery import declarations
+
+    settings = side.config.checks
+    found = {name: each.reason for name, each in declarations(side).items()}
+    found |= {
+        name: "in twinrun's configuration"
+        for name, each in settings.items()
+        if each.command or each.script or (each.enabled and name not in found)
+    }
+    found |= {name: "disabled" for name in found if side.config.check(name).enabled is False}
+    checks = (Choice("check", name, reason) for name, reason in found.items())
+    return redact(replace(side.record, choices=(*side.record.choices, *checks)))
+
+
+def _answer(records: list[ProjectRecord], source: Source, as_json: bool) -> int:
+    complete = not any(record.failure for record in records)
+    report = Report(
+        verdict=Verdict.PASS if complete else Verdict.INCOMPLETE,
+        complete=complete,
+        source=Sources(head=source.record),
+        controller=this_controller(),
+        projects=tuple(records),
+    )
+    click.echo(to_json(report) if as_json else "\n\n".join(map(render.project, records)))
+    return report.verdict.exit_code
+
+
+def _run_attached(attached: Command) -> int:
+    """On the user's terminal, where Ctrl-C is the command's to handle."""
+    try:
+        child = subprocess.Popen(attached.argv, cwd=attached.cwd, env=attached.environment())
+    except OSError as error:
+        message = f"cannot run `{attached.argv[0]}`: {error.strerror}"
+        raise UnavailableError(
+            message, "Add it to the project's dependencies, or correct the name."
+        ) from None
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        status = child.wait()
+    finally:
+        child.terminate()
+    return status if status >= 0 else 128 - status

@@ -1,0 +1,93 @@
+"""The environments and snapshots that twinrun keeps, and their removal."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from twinrun import store
+from twinrun.runtime.environments import shelf
+
+DAY = 86400
+_KEPT_DAYS = 30
+
+
+class Kept(Struct, frozen=True):
+    # "dependencies", "tools", "snapshot", "caches", or "unfinished" for an interrupted build.
+    kind: str
+    title: str
+    path: str
+    last_used: float
+    python: str | None = None
+    manager: str | None = None
+
+    def size(self) -> int:
+        """In bytes. A file that is linked from a manager's cache counts in full."""
+        total = 0
+        for folder, _, names in os.walk(self.path):
+            with contextlib.suppress(OSError):
+                total += sum(os.lstat(os.path.join(folder, name)).st_size for name in names)
+        return total
+
+
+def list_kept() -> list[Kept]:
+    """The most recently used first."""
+    return sorted(_scan(), key=lambda kept: -kept.last_used)
+
+
+def remove(kept: Kept) -> bool:
+    """False if a run is using it."""
+    folder = Path(kept.path)
+    with _if_unused(kept, folder) as is_unused:
+        if is_unused:
+            # Without its ledger, a half-removed snapshot is written again in full.
+            store.remove(folder / "ledger")
+            store.remove(folder / "state/built")
+            shelf.discard(folder)
+    return is_unused
+
+
+def remove_forgotten() -> None:
+    """What no run has used for a month."""
+    for kept in list_kept():
+        if time.time() - kept.last_used > _KEPT_DAYS * DAY:
+            remove(kept)
+
+
+@contextlib.contextmanager
+def _if_unused(kept: Kept, folder: Path) -> Iterator[bool]:
+    if kept.kind != "snapshot":
+        with shelf.if_unused(folder) as is_unused:
+            yield is_unused
+    elif lock := store.try_lock(folder.with_name(f"{folder.name}.lock")):
+        try:
+            yield True
+        finally:
+            lock.release()
+    else:
+        yield False
+
+
+def _scan() -> Iterator[Kept]:
+    for folder in filter(Path.is_dir, shelf.shelf().glob("*")):
+        if label := shelf.read_label(folder):
+            manager = label.manager.name if label.manager else None
+            yield Kept(label.kind, label.title, str(folder), _time(folder), label.python, manager)
+        else:
+            yield Kept("unfinished", folder.name, str(folder), _time(folder))
+    for repository in (store.cache_dir() / "repositories").glob("*"):
+        name = repository.name.rpartition("-")[0]
+        for slot in filter(Path.is_dir, repository.glob("snapshots/*")):
+            yield Kept("snapshot", f"{name} {slot.name}", str(slot), _time(slot))
+        for folder in repository.glob("checkout/*"):
+            yield Kept("caches", name, str(folder), _time(folder))
+
+
+def _time(folder: Path) -> float:
+    try:
+        return folder.stat().st_mtime
+    except OSError:  # Another run has just removed it.
+        return time.time()

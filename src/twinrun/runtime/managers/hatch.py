@@ -1,0 +1,257 @@
+"""Hatch's virtual environments, with their matrices, variables and scripts."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from twinrun import store, userfiles
+from twinrun.config import Config
+from twinrun.errors import InputError
+from twinrun.model.project import Capability, Choice, ManagerRecord
+from twinrun.runtime.declared.conventions import is_for_tests
+from twinrun.runtime.declared.files import ProjectFiles, normalise, strings, table, tables
+from twinrun.runtime.declared.manifest import dependency_digests, name_of, read_manifest
+from twinrun.runtime.environments.interpreter import Interpreter
+from twinrun.runtime.environments.search import Wish
+from twinrun.runtime.environments.venv import Environment, own_uv
+from twinrun.runtime.failure import PreparationError
+from twinrun.runtime.managers import common, hatch_context
+from twinrun.runtime.managers.hatch_config import (
+    BUILT_IN_TEST,
+    HatchEnvironment,
+    expand_scripts,
+    hatch_settings,
+    read_environments,
+    testing_families,
+)
+from twinrun.runtime.managers.protocol import Job, Manager
+from twinrun.runtime.plan import Locked, Selection
+
+_PREFERRED = ("test", "tests", BUILT_IN_TEST, "default", "dev")
+_NOT_FOR_INSTALLING = ("scripts", "extra-scripts", "description", "overrides", "matrix", "path")
+
+
+class Hatch(Manager):
+    name = "hatch"
+    credentials = "Put it in the index URL that pip or uv uses, or add the host to ~/.netrc."
+
+    def wishes(self, files: ProjectFiles, config: Config) -> tuple[Wish | None, Wish | None]:
+        members, _ = _candidates(files, config)
+        versions = tuple(dict.fromkeys(each.python for each in members))
+        source = f"Hatch's environment `{members[0].family}`"
+        return None, Wish(versions, source, is_ordered=False) if all(versions) else None
+
+    def select(self, files: ProjectFiles, config: Config, python: Interpreter | None) -> Selection:
+        common.refuse_keys(config, "hatch", "requirements", "constraints", "groups", "extras")
+        members, reason = _candidates(files, config)
+        fitting = (m for m in members if python and Wish((m.python or "3",), "").accepts(python))
+        chosen = next(fitting, members[0])
+        settings, manifest = chosen.settings, read_manifest(files)
+        _refuse_other_types(chosen)
+        file = files.path("hatch.toml" if "envs" in files.toml("hatch.toml") else "pyproject.toml")
+
+        def filled(lines: Iterable[str]) -> tuple[str, ...]:
+            return tuple(
+                hatch_context.fill_static(each, chosen.name, chosen.matrix) for each in lines
+            )
+
+        declared = common.applicable(filled(chosen.requirements(manifest)), python)
+        neighbours = common.folders_named(files, declared)
+        lock, locked = _lock(files, chosen, declared, python)
+        before, after = (
+            filled(strings(settings.get(f"{w}-install-commands"))) for w in ("pre", "post")
+        )
+        before, after = (before, after) if chosen.installs_project else ((), ())
+        read = [word for line in (*before, *after) for word in line.split() if files.has(word)]
+        digests: dict[str, object] = {files.path(name): files.digest(name) for name in read}
+        for folder in (files.project, *neighbours):
+            digests |= dependency_digests(files.at(folder))
+        digests |= {lock: files.at(".").digest(lock)} if lock else {}
+        installing = {
+            key: value for key, value in settings.items() if key not in _NOT_FOR_INSTALLING
+        }
+        digests[file] = digests.get(file), repr([installing, hatch_settings(files).get("sources")])
+        requirements = common.pins_of(((line, file) for line in declared), locked, lock or "")
+        others = (
+            line
+            for each in read_environments(files).values()
+            for line in each[0].requirements(manifest)
+        )
+        is_known = (
+            manifest.is_static or not chosen.installs_project
+        ) and "workspace" not in settings
+        return Selection(
+            manager=self.name,
+            name=manifest.name,
+            is_package=chosen.installs_project,
+            environment=chosen.name,
+            location=next(iter(strings(settings.get("path"))), None),
+            groups=chosen.names("dependency-groups"),
+            extras=chosen.names("features"),
+            secret_names=tuple(re.findall(r"\{env:(\w+)[^@\s]*@", " ".join(declared))),
+            lock=lock,
+            locked=locked,
+            wanted=tuple(re.sub(r"\s*@\s*\{root.*", "", line) for line in declared)
+            if is_known
+            else None,
+            requirements=requirements,
+            pins=common.pins_of((line, file) for line in others) | requirements,
+            neighbours=tuple(neighbours),
+            variables={key: filled([value])[0] for key, value in _variables(chosen).items()},
+            scripts={name: filled(lines) for name, lines in expand_scripts(settings).items()},
+            before_build=before,
+            after_build=after,
+            plugins=strings(table(hatch_settings(files), "env").get("requires")),
+            inputs=tuple(digests),
+            fingerprint=store.digest(digests),
+            choices=(Choice("environment", chosen.name, reason), *_not_applied(chosen)),
+        )
+
+    def usual_places(self, checkout: Path, selection: Selection) -> Iterable[Path]:
+        if named := os.environ.get("HATCH_ENV_TYPE_VIRTUAL_PATH") or selection.location:
+            return [checkout / named]
+        own_id = common.path_id(str(checkout))
+        project = selection.name or f"{own_id}-unmanaged"
+        name = project if selection.environment == "default" else str(selection.environment)
+        home = checkout / _environments_folder()
+        is_flat = home == Path.home() / ".virtualenvs" or home.is_relative_to(checkout)
+        return [home / name if is_flat else home / project / own_id / name]
+
+    def install(self, job: Job, target: Environment) -> ManagerRecord:
+        if job.selection.lock:
+            # Hatch would rewrite the lock as it installs.
+            target.create()
+            argv = [own_uv(), "pip", "sync", "--python", str(target.python)]
+            self.require(job.run([*argv, job.root / job.selection.lock]))
+            return ManagerRecord(self.name)
+        program, record = self.locate(job)
+        python = job.interpreter.executable
+        with store.scratch_dir() as scratch:
+            (scratch / "config.toml").touch()
+            variables = {
+                "HATCH_ENV_TYPE_VIRTUAL_PATH": str(target.prefix),
+                "HATCH_DATA_DIR": str(scratch / "data"),
+                "HATCH_CACHE_DIR": str(scratch / "cache"),
+                "HATCH_CONFIG": str(scratch / "config.toml"),
+                "HATCH_PYTHON": python,
+                # Where an environment names a version, Hatch looks on PATH, and then downloads it.
+                "PATH": os.pathsep.join([os.path.dirname(python), *os.get_exec_path()]),
+                f"HATCH_PYTHON_CUSTOM_SOURCE_{job.interpreter.minor.replace('.', '_')}": "none:",
+                "PIP_NO_INPUT": "1",
+                "PIP_COMPILE": "0",
+                **dict.fromkeys(("HATCH_ENV", "HATCH_ENV_ACTIVE", "HATCH_PROJECT")),
+            }
+            done = job.run([program, "env", "create", str(job.selection.environment)], variables)
+            if not done.ok and target.python.exists():
+                done = common.with_refusals(done, job, [target.python, "-m", "pip", "install"])
+            self.require(done)
+        return record
+
+    def fill_in(
+        self,
+        template: str,
+        directory: Path,
+        args: Sequence[str] = (),
+        inherited: Mapping[str, str] = os.environ,
+    ) -> str:
+        if args and "{args" not in template:
+            template += " {args}"
+        return hatch_context.fill(template, directory, args, inherited)
+
+
+def _candidates(files: ProjectFiles, config: Config) -> tuple[list[HatchEnvironment], str]:
+    """The members of one family, and why it was chosen."""
+    families = read_environments(files)
+    if name := config.environment:
+        members = {each.name: [each] for group in families.values() for each in group} | families
+        if name not in members:
+            remedy = userfiles.suggest(name, set(members)) or f"It has: {', '.join(families)}."
+            raise InputError(f"Hatch has no environment `{name}` for this platform", remedy)
+        return members[name], "selected"
+    testing = testing_families(files)
+    preferred = [name for name in _PREFERRED if name in testing] or list(
+        filter(is_for_tests, testing)
+    )
+    if preferred or len(testing) == 1:
+        return families[(preferred or testing)[0]], "holds what the tests need"
+    if testing:
+        raise PreparationError(
+            Capability.AMBIGUOUS,
+            f"several of Hatch's environments could run the tests: {', '.join(testing)}",
+            f'Select one: `environment = "{testing[0]}"` in [tool.twinrun], or --environment.',
+            tuple(testing),
+        )
+    if named := next(filter(is_for_tests, families), None):
+        return families[named], "named for the tests"
+    return families.get("default") or families[BUILT_IN_TEST], "Hatch's default"
+
+
+def _variables(chosen: HatchEnvironment) -> dict[str, str]:
+    variables = {name: str(value) for name, value in table(chosen.settings, "env-vars").items()}
+    if chosen.family == BUILT_IN_TEST and not chosen.settings.get("randomize"):
+        # As `hatch test` does, for the plugin that this environment always has.
+        variables["PYTEST_ADDOPTS"] = f"{variables.get('PYTEST_ADDOPTS', '')} -p no:randomly"
+    return variables | {"HATCH_ENV_ACTIVE": chosen.name}
+
+
+def _refuse_other_types(chosen: HatchEnvironment) -> None:
+    if (kind := chosen.settings.get("type", "virtual")) != "virtual":
+        raise PreparationError(
+            Capability.MANAGER,
+            f"Hatch's environment `{chosen.name}` has the type `{kind}`, not `virtual`",
+            f"Run `hatch env create {chosen.name}`, and select what `hatch env find {chosen.name}` "
+            "prints with --environment.",
+        )
+
+
+def _not_applied(chosen: HatchEnvironment) -> list[Choice]:
+    keys = (key for key in ("env-include", "env-exclude") if chosen.settings.get(key))
+    return [Choice(key, "not applied", "checks on the host see your variables") for key in keys]
+
+
+def _lock(
+    files: ProjectFiles, chosen: HatchEnvironment, declared: list[str], python: Interpreter | None
+) -> tuple[str | None, dict[str, Locked]]:
+    if not chosen.settings.get("locked", hatch_settings(files).get("lock-envs")):
+        return None, {}
+    usual = (
+        "pylock.toml"
+        if chosen.name == "default"
+        else f"pylock.{chosen.name.replace('.', '-')}.toml"
+    )
+    name = str(chosen.settings.get("lock-filename", usual))
+    locked = {
+        normalise(str(each.get("name"))): Locked(
+            str(each.get("version", "")),
+            table(each, "vcs").get("commit-id") or table(each, "archive").get("url"),
+        )
+        for each in tables(files.toml(name).get("packages"))
+        if common.holds(str(each.get("marker", "")), python)
+    }
+    versions = {package: each.version for package, each in locked.items()}
+    unmet = common.first_unmet(
+        [line for line in declared if name_of(line) and "{root" not in line], versions
+    )
+    if unmet or not files.has(name):
+        raise common.stale_lock(files.path(name), f"hatch env lock {chosen.name}", unmet)
+    return files.path(name), locked
+
+
+def _environments_folder() -> Path:
+    import platformdirs
+
+    file = (
+        os.environ.get("HATCH_CONFIG")
+        or platformdirs.user_config_path("hatch", False) / "config.toml"
+    )
+    folders = {}
+    with contextlib.suppress(InputError):
+        folders = table(userfiles.parse_toml(userfiles.read_bytes(Path(file)), str(file)), "dirs")
+    data = os.environ.get("HATCH_DATA_DIR") or folders.get("data")
+    usual = Path(data or platformdirs.user_data_path("hatch", False), "env", "virtual")
+    return Path(os.path.expandvars(table(folders, "env").get("virtual") or usual)).expanduser()
+
+
+MANAGER = Hatch()
