@@ -29,6 +29,7 @@ Examples:
   twinrun review --base-ref HEAD~1              the last commit, and what followed it
   twinrun review src/app/cart.py                one file, whether or not it changed
   twinrun review --expect-same-behavior         check a refactoring
+  twinrun review --pr 41 --post                 a pull request, with the result as comments
   twinrun review --untrusted --scope range --head-ref stranger
 
 \b
@@ -58,6 +59,13 @@ def _shard(_context: click.Context, _option: click.Parameter, value: str | None)
 )
 @click.option("--base-ref", metavar="REF", help="Compare with the merge base of this commit.")
 @click.option("--head-ref", metavar="REF", help="The commit to review, with --scope range.")
+@click.option(
+    "--pr",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Review this pull request's commits: as untrusted if it comes from a fork.",
+)
+@click.option("--post", is_flag=True, help="With --pr: comment on the pull request.")
 @click.option(
     "--depth",
     type=click.Choice([depth.value for depth in Depth]),
@@ -89,6 +97,8 @@ def command(
     scope: str,
     base_ref: str | None,
     head_ref: str | None,
+    pr: int | None,
+    post: bool,
     depth: str,
     checks: tuple[str, ...],
     expect_same_behavior: bool,
@@ -118,7 +128,16 @@ def command(
         expect_same_behavior=expect_same_behavior,
         untrusted=untrusted,
     )
+    if post and not pr:
+        raise InputError("--post needs a pull request", "Name it with --pr N.")
+    pull = None
     with progress() as listener:
+        if pr:
+            from twinrun.cli.pull_request import Pull
+
+            listener.working(f"fetching pull request {pr}")
+            pull = Pull.open(repository, pr, request, post=post)
+            request = pull.request(request)
         options = Options(
             overrides=overrides,
             trust=trust,
@@ -128,10 +147,13 @@ def command(
             durations=durations and durations.absolute(),
             listener=listener,
         )
-        report = run_review(repository, request, options)
+        report = run_review(pull.repository if pull else repository, request, options)
     remember(repository, report, overrides)
     output.write(report)
-    return 0 if enforcement == "shadow" else report.verdict.exit_code
+    delivered = pull.post(report) if pull and post else True
+    if enforcement == "shadow":
+        return 0
+    return report.verdict.exit_code or (0 if delivered else 3)
 
 
 def _from_root(path: Path, repository: Repository) -> str:

@@ -72,6 +72,14 @@ class FileChange:
         old, new = self.hunks[position - 1]
         return None if line in old else line + new.stop - old.stop
 
+    def line_near(self, line: int) -> int | None:
+        """The line of head that best stands for one of base. None if the file is gone or empty."""
+        for old, new in self.hunks:
+            if line in old:
+                near = min(new.start + line - old.start, max(new.stop - 1, new.start))
+                return min(near, len(self.new.splitlines())) or None
+        return self.line_in_head(line)
+
 
 @dataclass(frozen=True, eq=False)
 class Diff:

@@ -42,3 +42,4 @@ class Request(Struct, frozen=True, kw_only=True):
     all_tests: bool = False
     expect_same_behavior: bool = False
     untrusted: bool = False
+    pull_request: int | None = None

@@ -95,6 +95,8 @@ def tally(report: Report, about_old: str = "") -> str:
 def about_change(report: Report) -> list[str]:
     source, request = report.source, report.request
     parts = [" → ".join(_side(side) for side in (source.base, source.head) if side)]
+    if request and request.pull_request:
+        parts.insert(0, f"pull request {request.pull_request}")
     if source.base:
         parts.append(counted(len(source.files), "file"))
     if request and request.shard:

@@ -1,0 +1,138 @@
+"""`contracts`: a call that breaks the icontract contracts of a changed function."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from twinrun import syntax
+from twinrun.checks.protocol import PairCheck, Task
+from twinrun.contracts.targets import SUPPORTED, Target, find_targets
+from twinrun.errors import TwinrunError
+from twinrun.model.check import Outcome, Status
+from twinrun.model.finding import Observation
+from twinrun.runtime.side import Side
+
+if TYPE_CHECKING:
+    from twinrun.contracts.crosshair import Examined, Result
+
+
+class Contracts(PairCheck):
+    default_timeout = 600
+
+    def inputs(self, side: Side, task: Task) -> object | None:
+        if not any(target.mechanism == SUPPORTED for target in _targets(side, task)):
+            return None
+        return side.source.identity, side.identity(), side.config, task.request.checks
+
+    def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
+        from twinrun.runtime.guests import NoAnswerError
+
+        try:
+            outcome = self._run(base, head, task)
+        except NoAnswerError as error:
+            outcome = error.outcome
+        except TwinrunError as error:
+            outcome = Outcome(status=Status.UNAVAILABLE, reason=error.message, remedy=error.remedy)
+        return replace(outcome, makes_required=outcome.status is not Status.NOT_APPLICABLE)
+
+    def _run(self, base: Side | None, head: Side, task: Task) -> Outcome:
+        from twinrun.contracts import crosshair, judge
+
+        options = crosshair.read_options(task.settings.args or (), task.request.depth)
+        targets = [each for each in _targets(head, task) if each.mechanism == SUPPORTED]
+        others = [each for each in _targets(head, task) if each.mechanism != SUPPORTED]
+        if others and (task.id in task.request.checks or task.settings.required):
+            return Outcome(
+                status=Status.UNAVAILABLE,
+                reason=f"{others[0].symbol} has {others[0].mechanism} contracts, "
+                "and only icontract's are checked",
+                remedy="Run their own checker as a [checks.NAME] command.",
+            )
+        if not targets:
+            reason = "no changed function has an icontract contract"
+            return Outcome(status=Status.NOT_APPLICABLE, summary="none", reason=reason)
+        questions = [crosshair.Question(each.module, each.definition.name) for each in targets]
+        answers, executed_on = crosshair.examine(head, questions, options, self.timeout(task))
+        examined = list(zip(targets, answers, strict=True))
+        found = [(t, result) for t, answer in examined for result in judge.violations(t, answer)]
+        states = Counter(result.state for answer in answers for result in answer.results)
+        outcome = Outcome(
+            observations=tuple(self._against_base(found, base, options, task)),
+            summary=f"{states['confirmed']} of {states.total()} proved",
+            explored={
+                "functions": len(targets),
+                "conditions": states.total(),
+                "proved": states["confirmed"],
+                "never reached": states["pre_unsat"],
+            },
+            tool=crosshair.tool(head),
+            executed_on=executed_on,
+        )
+        return _with_trouble(outcome, examined)
+
+    def _against_base(
+        self,
+        found: list[tuple[Target, Result]],
+        base: Side | None,
+        options: dict[str, float],
+        task: Task,
+    ) -> list[Observation]:
+        from twinrun.contracts import crosshair, judge
+
+        questions = {}
+        for index, (target, result) in enumerate(found):
+            old, name = target.change, target.definition.name
+            if base and old.old_path and syntax.parse(old.old).definition(name):
+                module = syntax.module_name(old.old_path, base.import_roots) or target.module
+                calls = [result.call] if result.call and judge.is_replayable(result) else []
+                questions[index] = crosshair.Question(module, name, not calls, calls)
+        answers: dict[int, Examined] = {}
+        if base and questions:
+            try:
+                said, _ = crosshair.examine(
+                    base, [*questions.values()], options, self.timeout(task)
+                )
+            except TwinrunError as error:
+                said = [crosshair.Examined(failure=error.message)] * len(questions)
+            answers = dict(zip(questions, said, strict=True))
+        return [
+            judge.observe(
+                target, result, answer.replays[0] if answer and answer.replays else None, answer
+            )
+            for index, (target, result) in enumerate(found)
+            for answer in [answers.get(index)]
+        ]
+
+
+def _targets(side: Side, task: Task) -> list[Target]:
+    def find() -> list[Target]:
+        manifests = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
+        has_icontract = any(SUPPORTED.encode() in (side.read(name) or b"") for name in manifests)
+        return find_targets(task.focus, side.import_roots, may_inherit=has_icontract)
+
+    return side.once("contracts", find)
+
+
+def _with_trouble(outcome: Outcome, examined: list[tuple[Target, Examined]]) -> Outcome:
+    """A contract that could not be examined is never a pass."""
+    from twinrun.contracts.judge import is_side_effect
+
+    opt_out = "Put `# crosshair: off` in that function, or set `required = false` for the check."
+    for target, answer in examined:
+        if answer.failure:
+            remedy = "Make the module importable in the project's environment, with no side effect."
+            return replace(outcome, status=Status.FAILED, reason=answer.failure, remedy=remedy)
+        for result in answer.results:
+            if is_side_effect(result):
+                reason = f"{target.symbol} has a side effect, which CrossHair does not allow"
+                return replace(outcome, status=Status.UNAVAILABLE, reason=reason, remedy=opt_out)
+            if result.state in ("syntax_err", "import_err"):
+                reason = f"CrossHair cannot read {target.symbol}: {result.text}"
+                return replace(outcome, status=Status.FAILED, reason=reason, remedy=opt_out)
+    return outcome
+
+
+CHECK = Contracts()

@@ -1,0 +1,1 @@
+"""Find a web application, read its routes, and compare them with another version or a file."""

@@ -1,0 +1,86 @@
+"""Hold one application to its OpenAPI file: the work of `twinrun api`."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from twinrun.errors import InputError, UnavailableError
+from twinrun.model.check import ExecutedOn
+from twinrun.model.finding import Observation
+from twinrun.runtime.side import Side
+from twinrun.webapi.description import find_descriptions, hold_to
+from twinrun.webapi.extract import extract
+from twinrun.webapi.locate import App, Layout, find_apps
+
+
+class Route(Struct, frozen=True):
+    method: str
+    route: str
+    handler: str | None
+    path: str | None
+    line: int | None
+
+
+class Problem(Struct, frozen=True):
+    # "missing", "undocumented" or "mismatched".
+    rule: str
+    method: str
+    route: str
+    message: str
+    path: str | None
+    line: int | None
+
+
+class Audit(Struct, frozen=True, kw_only=True):
+    """`openapi` is None where the project has no such file, and nothing was compared."""
+
+    schema_version: str = "1.0"
+    app: str
+    framework: str
+    openapi: str | None
+    executed_on: ExecutedOn
+    routes: tuple[Route, ...]
+    findings: tuple[Problem, ...]
+
+
+def audit(side: Side, file: str | None, read: Callable[[str], bytes | None]) -> Audit:
+    layout = Layout(side.source, side.project, side.import_roots)
+    app = _only_app(find_apps(layout, side.config.app))
+    file = file or _only_description(side, layout)
+    service = extract(side, app, side.config.check("http-api"))
+    operations = sorted(service.operations, key=lambda each: each.path)
+    return Audit(
+        app=str(app),
+        framework=service.framework,
+        openapi=file,
+        executed_on=service.executed_on,
+        routes=tuple(Route(e.method, e.path, e.handler, *e.place) for e in operations),
+        findings=tuple(map(_problem, hold_to(file, read, operations) if file else ())),
+    )
+
+
+def _only_app(apps: list[App]) -> App:
+    if not apps:
+        raise UnavailableError(
+            "found no FastAPI, Flask or Django application in this project",
+            "Name it with --app MODULE:NAME, or run twinrun in its project's folder.",
+        )
+    if apps[1:]:
+        raise UnavailableError(
+            f"found several applications: {', '.join(map(str, apps))}",
+            f"Choose one, as in --app '{apps[0]}'.",
+        )
+    return apps[0]
+
+
+def _only_description(side: Side, layout: Layout) -> str | None:
+    files = [side.path(side.config.openapi)] if side.config.openapi else find_descriptions(layout)
+    if files[1:]:
+        message = f"found several OpenAPI files: {', '.join(files)}"
+        raise InputError(message, "Choose one with --openapi FILE.")
+    return files[0] if files else None
+
+
+def _problem(found: Observation) -> Problem:
+    method, _, route = (found.symbol or "").partition(" ")
+    return Problem(found.rule or "", method, route, found.message, found.path, found.line)
