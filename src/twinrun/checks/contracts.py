@@ -85,7 +85,13 @@ class Contracts(PairCheck):
         questions = {}
         for index, (target, result) in enumerate(found):
             old, name = target.change, target.definition.name
-            if base and old.old_path and syntax.parse(old.old).definition(name):
+            # A base with no icontract has no contract to break.
+            if (
+                base
+                and old.old_path
+                and syntax.parse(old.old).definition(name)
+                and _has_icontract(base)
+            ):
                 module = syntax.module_name(old.old_path, base.import_roots) or target.module
                 calls = [result.call] if result.call and judge.is_replayable(result) else []
                 questions[index] = crosshair.Question(module, name, not calls, calls)
@@ -105,6 +111,13 @@ class Contracts(PairCheck):
             for index, (target, result) in enumerate(found)
             for answer in [answers.get(index)]
         ]
+
+
+def _has_icontract(side: Side) -> bool:
+    try:
+        return SUPPORTED in side.packages()
+    except TwinrunError:  # Examining it will say why, and leave the finding unknown.
+        return True
 
 
 def _targets(side: Side, task: Task) -> list[Target]:

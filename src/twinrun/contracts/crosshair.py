@@ -91,6 +91,11 @@ def read_options(args: Sequence[str], depth: Depth) -> dict[str, float]:
 def examine(
     side: Side, questions: Sequence[Question], options: dict[str, float], timeout: float
 ) -> tuple[list[Examined], ExecutedOn]:
+    if "icontract" not in side.packages():
+        raise UnavailableError(
+            "icontract is not installed in the project's environment",
+            "Add it to the project's dependencies, or select the group that has it.",
+        )
     with side.tool_session(_REQUIREMENTS, with_project=True, work=Work.CONTRACTS) as session:
         request = {
             "targets": [question._asdict() for question in questions],

@@ -27,8 +27,6 @@ def violations(target: Target, head: Examined) -> list[Result]:
         if each.is_violation
         and not is_side_effect(each)
         and (is_typed or each.state == "post_fail")
-        # A counterexample that holds for real values came from CrossHair's model of them.
-        if not (each.replay and each.replay.error is None)
     }
     return list(found.values())
 
@@ -38,7 +36,7 @@ def is_side_effect(result: Result) -> bool:
 
 
 def is_replayable(result: Result) -> bool:
-    return result.replay is not None and not result.replay.unusable
+    return bool(result.replay and result.replay.error and not result.replay.unusable)
 
 
 def observe(
@@ -62,11 +60,15 @@ def observe(
         reproduction = Reproduction(_script(target, call), call, on_base.value, after)
     # The contracts say nothing against an exception that the function raises on purpose.
     is_meant = replay is not None and replay.deliberate
+    # CrossHair's model of a value, such as a float, can differ from the value.
+    is_doubtful = found.replay is not None and found.replay.error is None
+    if is_doubtful:
+        reason = reason or "CrossHair found it, but the call succeeds with real values"
     return Observation(
         rule=rule,
         message=f"{call} {outcome}",
         signature=_cause(found),
-        severity=Severity.P2 if is_meant else Severity.P1,
+        severity=Severity.P2 if is_meant or is_doubtful else Severity.P1,
         path=target.change.path,
         line=target.definition.line,
         symbol=target.symbol,

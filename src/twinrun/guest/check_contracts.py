@@ -18,6 +18,22 @@ from typing import Any
 COUNTEREXAMPLE = re.compile(r"when calling \w+(\(.*?\))(?: \(which returns (.*)\))?$", re.DOTALL)
 
 
+class Enforcement:
+    """Importing CrossHair switches icontract's own checks off. Inside this block they are on."""
+
+    def __init__(self) -> None:
+        self._checkers = vars(import_module("icontract._checkers"))
+        self._on = dict(self._checkers)
+        import_module("crosshair.core_and_libs")
+        self._off = dict(self._checkers)
+
+    def __enter__(self) -> None:
+        self._checkers.update(self._on)
+
+    def __exit__(self, *_: object) -> None:
+        self._checkers.update(self._off)
+
+
 def locate(target: dict[str, Any]) -> tuple[Any, Any, str]:
     owner = module = import_module(target["module"])
     *classes, name = target["name"].split(".")
@@ -31,7 +47,7 @@ def search(target: dict[str, Any], options: dict[str, Any]) -> list[dict[str, An
         import_module("crosshair.core_and_libs"),
         import_module("crosshair.options"),
     )
-    module, owner, name = locate(target)
+    _, owner, name = locate(target)
     descriptor = inspect.getattr_static(owner, name)
     function = import_module("crosshair.fnutil").FunctionInfo(owner, name, descriptor)
     chosen = settings.AnalysisOptionSet(analysis_kind=[settings.AnalysisKind.icontract], **options)
@@ -46,7 +62,7 @@ def search(target: dict[str, Any], options: dict[str, Any]) -> list[dict[str, An
             found = COUNTEREXAMPLE.search(message.message)
             if found:
                 call = target["name"] + reach + found.group(1)
-                result.update(call=call, returns=found.group(2), replay=replay(module, call))
+                result.update(call=call, returns=found.group(2))
             results.append(result)
     return results
 
@@ -67,14 +83,19 @@ def replay(module: Any, call: str) -> dict[str, Any]:
         }
 
 
-def examine(target: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+def examine(
+    target: dict[str, Any], options: dict[str, Any], enforced: Enforcement
+) -> dict[str, Any]:
     try:
         with import_module("crosshair.pure_importer").prefer_pure_python_imports():
             module, _, _ = locate(target)
     except BaseException as error:
         return {"failure": f"cannot import {target['module']}: {type(error).__name__}: {error}"}
-    replays = [replay(module, call) for call in target["replay"]]
-    return {"replays": replays, "results": search(target, options) if target["search"] else []}
+    results = search(target, options) if target["search"] else []
+    with enforced:
+        for result in results:
+            result["replay"] = replay(module, result["call"]) if "call" in result else None
+        return {"results": results, "replays": [replay(module, call) for call in target["replay"]]}
 
 
 def main() -> None:
@@ -84,9 +105,9 @@ def main() -> None:
     sys.path[:] = [*(path for path in sys.path if path != here), *request["fallbacks"]]
     # Opened first, since the guard lets nothing be opened for writing.
     with open(sys.argv[2], "w", encoding="utf-8") as file:
-        import_module("crosshair.core_and_libs")
+        enforced = Enforcement()
         import_module("crosshair.auditwall").engage_auditwall()
-        json.dump([examine(target, request["options"]) for target in request["targets"]], file)
+        json.dump([examine(t, request["options"], enforced) for t in request["targets"]], file)
     os._exit(0)
 
 
