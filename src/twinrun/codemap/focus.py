@@ -10,6 +10,7 @@ from twinrun.git import Source
 from twinrun.git.diff import is_under
 
 MAX_TOPIC_FILES = 25
+_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _FILLER = frozenset({"a", "an", "and", "are", "does", "for", "how", "in", "is", "of", "the", "to"})
 
 
@@ -19,8 +20,8 @@ def files_under(atlas: Atlas, place: str) -> list[str]:
 
 
 def files_about(atlas: Atlas, source: Source, topic: str) -> list[str]:
-    """Best first: a word counts most in a path, then in a name or a claim, then in the text."""
-    words = {_stem(word) for word in re.findall(r"[^\W_]+", topic.lower()) if word not in _FILLER}
+    """A word counts most in a path, then in a name or a claim, then in the text."""
+    words = {f" {_stem(word)}" for word in _spaced(topic).split() if word not in _FILLER}
     labels = {
         path: [file.reading.summary, *(fact.name for fact in file.reading.facts)]
         for path, file in atlas.files.items()
@@ -34,10 +35,13 @@ def files_about(atlas: Atlas, source: Source, topic: str) -> list[str]:
     candidates = (p for p in _readable(atlas) if paths.language_of(p) or paths.is_prose(p))
     for path, data in source.read_many(candidates):
         places = (path, " ".join(labels[path]), data.decode(errors="replace"))
-        in_path, in_names, in_text = (place.lower() for place in places)
+        whole = " ".join(places).lower()
+        if not any(word[1:] in whole for word in words):
+            continue
+        in_path, in_names, in_text = map(_spaced, places)
         for word in words:
             score = 20 * (word in in_path) + 8 * (word in in_names) + min(in_text.count(word), 5)
-            scores[path] += score if paths.is_prose(path) or paths.serves_tests(path) else 2 * score
+            scores[path] += score
             matched[path] += score > 0
     most = max(matched.values(), default=0)
     if not most:
@@ -45,7 +49,9 @@ def files_about(atlas: Atlas, source: Source, topic: str) -> list[str]:
             f"no mapped file is under `{topic}` or mentions it", "Name a path, or try another word."
         )
     best = sorted((path for path in scores if matched[path] == most), key=lambda p: (-scores[p], p))
-    return [path for path in best[:MAX_TOPIC_FILES] if 5 * scores[path] >= scores[best[0]]]
+    close = [path for path in best if 5 * scores[path] >= scores[best[0]]]
+    close.sort(key=lambda path: (paths.is_prose(path), paths.serves_tests(path)))
+    return close[:MAX_TOPIC_FILES]
 
 
 def _readable(atlas: Atlas) -> list[str]:
@@ -53,4 +59,10 @@ def _readable(atlas: Atlas) -> list[str]:
 
 
 def _stem(word: str) -> str:
-    return re.sub(r"(?<=\w{4})(ing|ies|es|ed|s)$", "", word)
+    """Enough to find "stop" by "stopping", and "retry" by "retries"."""
+    return re.sub(r"(?<=\w{4})(?:(?<=([bdgmnpt]))\1)?(ing|ed)$|(?<=\w{4})(ies|es|s|y|e)$", "", word)
+
+
+def _spaced(text: str) -> str:
+    """With a space before each word of a name, so that "rate" is not found in "generate"."""
+    return " " + _WORD_BREAK.sub(" ", text).lower()
