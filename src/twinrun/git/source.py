@@ -38,6 +38,8 @@ class Source:
     # The commit that this source is or builds on, from which versions are derived.
     history: str | None = None
     is_working_tree: bool = False
+    # A stranger's. It may name no file of the host, and nothing read from it is cached.
+    is_untrusted: bool = False
     untracked: frozenset[str] = frozenset()
     read_at: int = 0
     # By folder. The files of each are in `tree`; one whose commit is not local stays a link.

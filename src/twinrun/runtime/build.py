@@ -96,6 +96,8 @@ def _key(plan: Plan, snapshot: Snapshot, dependencies: Dependencies, reach: Reac
     source, below = snapshot.source, dependencies.environment
     parts: list[object] = [below.prefix, below.signature(), below.interpreter.identity]
     parts += [plan.selection.before_build, plan.selection.after_build, dependencies.local]
+    if source.is_untrusted:  # What one stranger's build left must never serve another's review.
+        return store.digest([parts, source.identity])
     for folder in dict.fromkeys([plan.project, *dependencies.local]):
         files = ProjectFiles(source, folder)
         inputs = inputs_of(files)

@@ -7,6 +7,7 @@ import contextlib
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import msgspec
@@ -16,7 +17,7 @@ from twinrun.config import Config
 from twinrun.errors import InputError, UnavailableError
 from twinrun.git import Source
 from twinrun.model.check import ExecutedOn
-from twinrun.model.project import Capability, Failure, ProjectRecord, ProjectStatus
+from twinrun.model.project import Failure, ProjectRecord, ProjectStatus
 from twinrun.model.report import Gap
 from twinrun.process import inherited_environment
 from twinrun.redact import redact
@@ -59,6 +60,8 @@ class Workspace(Bench):
         dependencies_from: "Workspace | None" = None,
         progress: Callable[[str], None] = lambda _: None,
     ) -> None:
+        if dependencies_from:
+            source, role = replace(source, is_untrusted=True), f"untrusted-{role}"
         super().__init__(source, role, progress)
         self.trust = trust or Trust()
         self.dependencies_from = dependencies_from
@@ -88,6 +91,11 @@ class Side:
     @property
     def plan(self) -> Plan:
         return self._once("plan", self._inspect)
+
+    @property
+    def authority(self) -> "Side":
+        """The side whose declarations may be obeyed: this one, unless it is a stranger's."""
+        return self._approved or self
 
     @property
     def record(self) -> ProjectRecord:
@@ -201,7 +209,9 @@ class Side:
                 _turn.is_held = False
 
     def disturbances(self) -> list[Gap]:
-        """Whether the user's own environment changed while it was in use."""
+        """What keeps the results from standing for this side, though each check completed."""
+        if self._approved and (failure := self.prepare().failure):
+            return [Gap(failure.message, failure.remedy)]
         if not self._borrowed or self._borrowed[0].signature() == self._borrowed[1]:
             return []
         message = f"the packages in {self._borrowed[0].prefix} changed during the review"
@@ -227,6 +237,10 @@ class Side:
             found = (
                 approved._dependencies() if approved else obtain_dependencies(plan, self._workspace)
             )
+            if approved:
+                from twinrun.runtime.untrusted.needs import require_same_dependencies
+
+                require_same_dependencies(approved.plan, self._files, found)
             if plan.existing:
                 self._borrowed = found.environment, found.environment.signature()
             self._ready = ready_record(plan, found)
@@ -237,11 +251,14 @@ class Side:
     def _prepared(self, executed_on: ExecutedOn | None = None) -> Prepared:
         """For the sandbox it is always a snapshot, even where the host runs the checkout."""
         plan, bench, dependencies = self.plan, self._workspace, self._dependencies()
-        owner = self._approved or self
+        owner = self.authority
         self._step("hold", lambda: hold(dependencies, owner.plan, owner._workspace))
         if self._approved:
+            from twinrun.runtime.untrusted.build import install_in_sandbox
+
+            install = partial(install_in_sandbox, self._approved.source)
             return self._step(
-                "untrusted", lambda: prepare_snapshot(plan, bench, dependencies, _refuse)
+                "untrusted", lambda: prepare_snapshot(plan, bench, dependencies, install)
             )
         prepared = self._step("host", lambda: prepare_for_host(plan, bench, dependencies))
         if executed_on is ExecutedOn.SANDBOX and not prepared.snapshot:
@@ -304,13 +321,4 @@ def ready_record(plan: Plan, dependencies: Dependencies) -> ProjectRecord:
     )
     return msgspec.structs.replace(
         record, status=ProjectStatus.READY, manager=dependencies.manager, environment=environment
-    )
-
-
-def _refuse(plan: Plan, bench: Bench, dependencies: Dependencies, environment: Environment) -> None:
-    """The place of `build.install_on_host` for code that may be built only in the sandbox."""
-    raise PreparationError(
-        Capability.BUILD,
-        "an untrusted change cannot be built on the host",
-        "Review it without --untrusted once you have read it.",
     )

@@ -2,7 +2,7 @@
 
 from twinrun.sandbox.backend import Layout, Limits
 from twinrun.sandbox.box import Box, open_box
-from twinrun.sandbox.files import copy_files, read_file
+from twinrun.sandbox.files import copy_files, discard, read_file
 from twinrun.sandbox.gates import Gate, find_backend, probe, verified
 from twinrun.sandbox.installation import installation
 from twinrun.sandbox.witness import unchanged
@@ -13,6 +13,7 @@ __all__ = [
     "Layout",
     "Limits",
     "copy_files",
+    "discard",
     "find_backend",
     "installation",
     "open_box",

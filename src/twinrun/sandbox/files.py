@@ -58,16 +58,20 @@ def write_file(folder: Path, name: str, data: bytes, mtime: int, owner: int | No
 
 
 def copy_files(source: Path, names: Iterable[str], target: Path, owner: int | None = None) -> None:
-    """Copy files with their times, and links as links. What lies behind a link is left out."""
+    """Copy files with their times, and links as links. No link is followed, on either side."""
     real = {"": True}
 
     def enter(folder: str) -> bool:
         if folder not in real:
-            inside = enter(os.path.dirname(folder)) and not (source / folder).is_symlink()
-            real[folder] = inside and (source / folder).is_dir()
+            old, new = source / folder, target / folder
+            real[folder] = (
+                enter(os.path.dirname(folder))
+                and not (old.is_symlink() or new.is_symlink() or new.is_file())
+                and old.is_dir()
+            )
             if real[folder]:
-                (target / folder).mkdir(exist_ok=True)
-                give(target / folder, owner)
+                new.mkdir(exist_ok=True)
+                give(new, owner)
         return real[folder]
 
     for name in names:
@@ -75,6 +79,8 @@ def copy_files(source: Path, names: Iterable[str], target: Path, owner: int | No
         if not enter(os.path.dirname(name)) or not os.path.lexists(old):
             continue
         found = os.lstat(old)
+        if os.path.lexists(new):
+            store.remove(Path(new))
         if stat.S_ISLNK(found.st_mode):
             os.symlink(os.readlink(old), new)
         elif stat.S_ISREG(found.st_mode):

@@ -84,7 +84,7 @@ class ProjectFiles:
         if kind == "matching":
             return "\0".join(sorted(filter(re.compile(subject).fullmatch, tree)))
         if os.path.isabs(subject):
-            exists = os.path.isfile(subject)
+            exists = not self.source.is_untrusted and os.path.isfile(subject)
             return store.digest(userfiles.read_bytes(Path(subject))) if exists else ""
         if (entry := tree.get(subject)) is None:
             return ""

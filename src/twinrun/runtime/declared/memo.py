@@ -27,6 +27,8 @@ def remembered(
     files: ProjectFiles, key: object, shape: type[T], derive: Callable[[ProjectFiles], T]
 ) -> T:
     """`derive` may depend on nothing but `key` and what it asks of the files."""
+    if files.source.is_untrusted:
+        return derive(files)
     name = store.digest([_reader(), files.project, key])[:24]
     file = store.repository_cache(files.source.repository.root) / "declared" / name
     entries = store.load_cached(file, list[_Entry]) or []

@@ -1,0 +1,1 @@
+"""Prepare a stranger's code: the approved side says what to install, and the sandbox builds it."""
