@@ -63,6 +63,9 @@ class FakeGitHub(Loopback):
         match path.split("/"):
             case ["user"]:
                 return _NOT_ALLOWED if "[bot]" in self.login else Reply({"login": self.login})
+            case ["branches", name]:
+                commit = self.repo.git("-C", self.remote, "rev-parse", name)
+                return Reply({"commit": {"sha": commit}})
             case ["pulls", number] if int(number) in self.pulls:
                 return Reply(self.pulls[int(number)])
             case ["pulls", number, "files"]:

@@ -19,6 +19,10 @@ _FETCH = (
 )
 
 
+def is_commit_id(text: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-f]{40}", text))
+
+
 class Mirror:
     """It has no checked-out file. Read it through `repository`, by commit id."""
 

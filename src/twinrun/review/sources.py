@@ -66,7 +66,7 @@ def source_gaps(head: Source, diff: Diff) -> Iterator[Gap]:
             )
 
 
-def patch_of(change: FileChange) -> str | None:
+def patch_of(change: FileChange, largest: int = _LARGEST_PATCH) -> str | None:
     """A unified diff, unless the file is binary or the diff too long to read."""
     if any(len(data) > _LARGEST_FILE or b"\0" in data for data in (change.old, change.new)):
         return None
@@ -78,7 +78,7 @@ def patch_of(change: FileChange) -> str | None:
         else:
             groups.append([hunk])
     patch = b"\n".join(line for group in groups for line in _patch_lines(group, old, new))
-    return patch.decode(errors="replace") if len(patch) <= _LARGEST_PATCH else None
+    return patch.decode(errors="replace") if len(patch) <= largest else None
 
 
 def _patch_lines(

@@ -1,0 +1,105 @@
+"""Past runs: each arm's results, what they cost, and how two arms compare."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from msgspec import Struct
+
+from twinrun.advise import ledger, revisions, storage
+from twinrun.advise.request import AdviceRequest, is_arm
+from twinrun.advise.result import Advice, RubricResult, State, Verdict
+from twinrun.advise.rubrics import RUBRICS
+from twinrun.errors import InputError
+
+
+class Cost(Struct, frozen=True):
+    day: str
+    repository: str
+    arm: str
+    provider: str
+    model: str
+    calls: int
+    usd: float
+    # The part that is a reservation, for calls that reported no use or never finished.
+    estimated_usd: float
+
+
+class Side(Struct, frozen=True):
+    verdict: Verdict
+    model: str | None
+    findings: int
+    disproved: int
+    cost_usd: float
+
+
+class Pair(Struct, frozen=True):
+    """Each arm's latest answer to one rubric, on the same diff."""
+
+    head: str
+    rubric: str
+    first: Side
+    second: Side
+    same_context: bool
+
+
+def run_folder(state: Path, arm: str, run: str) -> Path:
+    return state / "arms" / arm / "runs" / run
+
+
+def keep(state: Path, advice: Advice) -> None:
+    storage.save(state / "arms" / advice.arm / "results" / f"{advice.run}.json", advice)
+
+
+def costs(storage_dir: Path) -> list[Cost]:
+    groups = defaultdict(list)
+    for entry in ledger.entries(storage_dir):
+        day = f"{entry.at:%Y-%m-%d}"
+        groups[day, entry.repository, entry.arm, entry.provider, entry.model].append(entry)
+    return [
+        Cost(
+            *key,
+            calls=len(group),
+            usd=round(sum(entry.usd for entry in group), 6),
+            estimated_usd=round(sum(e.usd for e in group if e.source == "estimate"), 6),
+        )
+        for key, group in sorted(groups.items())
+    ]
+
+
+def compare(folder: Path, request: AdviceRequest, first: str, second: str) -> list[Pair]:
+    key = revisions.repository_key(revisions.find_store(folder, request), request)
+    arms = request.preferences.storage_dir / "repositories" / key / "arms"
+    ours, theirs = _answers(arms, first), _answers(arms, second)
+    changes = dict.fromkeys((head, base) for head, base, _ in ours)
+    pairs = []
+    for shared in ((*change, rubric) for change in changes for rubric in RUBRICS):
+        if shared in ours and shared in theirs:
+            (one, mine), (other, yours) = ours[shared], theirs[shared]
+            same = one.commits.context == other.commits.context
+            pairs.append(Pair(shared[0], shared[2], _side(one, mine), _side(other, yours), same))
+    if not pairs:
+        raise InputError(
+            f"{first} and {second} have answered no rubric on the same commits",
+            "Run both on one change.",
+        )
+    return pairs
+
+
+def _answers(arms: Path, arm: str) -> dict[tuple[str, str, str], tuple[Advice, RubricResult]]:
+    known = sorted(results.parent.name for results in arms.glob("*/results"))
+    if not is_arm(arm) or arm not in known:
+        remedy = f"The arms are {', '.join(known)}." if known else "Run one with --shadow LABEL."
+        raise InputError(f"this repository has no arm `{arm}`", remedy)
+    runs = (storage.load(file, Advice) for file in sorted(arms.glob(f"{arm}/results/[!.]*.json")))
+    return {
+        (advice.commits.head, advice.commits.merge_base, result.rubric): (advice, result)
+        for advice in runs
+        for result in advice.rubrics
+        if result.state is State.ASKED
+    }
+
+
+def _side(advice: Advice, result: RubricResult) -> Side:
+    assert result.judgement
+    verdict, findings = result.judgement.verdict, result.judgement.findings
+    return Side(verdict, advice.model, len(findings), result.judgement.disproved, result.cost_usd)

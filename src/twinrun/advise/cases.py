@@ -1,0 +1,75 @@
+"""A case file for each rubric of a change: every round, with its findings."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from twinrun.advise import storage
+from twinrun.advise.result import Judgement, Verdict
+from twinrun.advise.rubrics import RUBRICS
+
+
+class Round(Struct, frozen=True, kw_only=True):
+    run: str
+    at: datetime
+    head: str
+    # A digest of the context, the diff base, the prompts, the tooling and the dependencies.
+    basis: str
+    provider: str
+    model: str
+    # Whether the model was given measurements, and its findings were run.
+    checked: bool
+    reply: str | None = None
+    judgement: Judgement
+    cost_usd: float
+
+
+class _Case(Struct, frozen=True, kw_only=True):
+    schema_version: Literal[1] = 1
+    rubric: str
+    rounds: tuple[Round, ...] = ()
+
+
+class Cases:
+    """With no folder they start empty and are not kept, as in a shadow arm."""
+
+    def __init__(self, folder: Path | None, head: str, basis: str) -> None:
+        self._folder = folder
+        self._head = head
+        self._basis = basis
+        self._rounds: dict[str, tuple[Round, ...]] = dict.fromkeys(RUBRICS, ())
+        for rubric in RUBRICS:
+            if folder and (file := folder / f"{rubric}.json").exists():
+                self._rounds[rubric] = storage.load(file, _Case).rounds
+
+    def earlier(self, rubric: str) -> Round | None:
+        """The last answer, at any head, unless it has been invalidated."""
+        last = self._last_answer(rubric)
+        return last if last and last.basis == self._basis else None
+
+    def standing(self, rubric: str) -> Round | None:
+        """The last answer, if it is neither stale nor invalidated. An error does not undo it."""
+        last = self.earlier(rubric)
+        return last if last and last.head == self._head else None
+
+    def status(self, rubric: str) -> str | None:
+        if standing := self.standing(rubric):
+            return standing.judgement.verdict.value
+        if self.earlier(rubric):
+            return "stale"
+        return "invalidated" if self._last_answer(rubric) else None
+
+    def blockers(self) -> set[str]:
+        return {rubric for rubric in RUBRICS if self.status(rubric) == Verdict.BLOCK}
+
+    def add(self, rubric: str, new: Round) -> None:
+        self._rounds[rubric] += (new,)
+        if self._folder:
+            case = _Case(rubric=rubric, rounds=self._rounds[rubric])
+            storage.save(self._folder / f"{rubric}.json", case)
+
+    def _last_answer(self, rubric: str) -> Round | None:
+        rounds = reversed(self._rounds[rubric])
+        return next((each for each in rounds if each.judgement.verdict is not Verdict.ERROR), None)

@@ -1,0 +1,187 @@
+"""The one entry: commits, sources, workspace, rubrics, output."""
+
+import contextlib
+import os
+import secrets
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from twinrun import forge, store
+from twinrun.advise import archive, markdown, record, revisions, storage, workspace
+from twinrun.advise.cases import Cases
+from twinrun.advise.docket import Docket
+from twinrun.advise.evidence import Evidence, Sources, verify_sources
+from twinrun.advise.hearing import Hearing
+from twinrun.advise.labels import labels_of
+from twinrun.advise.ledger import Account
+from twinrun.advise.request import MAIN_ARM, AdviceRequest
+from twinrun.advise.result import Advice, Completion, Label, Published, RubricResult
+from twinrun.advise.reviewer import Reviewer, choose_reviewer, limits
+from twinrun.advise.rubrics import in_order
+from twinrun.errors import InputError, UnavailableError
+from twinrun.git import Repository
+from twinrun.model.report import Report
+from twinrun.redact import redact
+
+Progress = Callable[[str], None]
+
+
+def advise(folder: Path, request: AdviceRequest, progress: Progress = lambda _: None) -> Advice:
+    """Advise on a change to the repository that holds `folder`, and write the output folder."""
+    request.refuse_contradictions()
+    in_order(request.rubrics, "--rubrics")
+    in_order(request.replies, "the reply")
+    if request.output and os.path.lexists(request.output):
+        raise _output_exists(request.output)
+    budget, daily_cap = limits(request)
+    reviewer = choose_reviewer(request)
+    local = revisions.find_store(folder, request)
+    key, storage_dir = revisions.repository_key(local, request), request.preferences.storage_dir
+    state = storage_dir / "repositories" / key
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(_serialised(state / "lock", progress))
+        github, found = _resolve(local, request, stack, progress)
+        sources = verify_sources(found, request, progress)
+        if github and request.post:
+            record.require_publisher(github, sources.approved.policy)
+        run = f"{storage.now():%Y%m%dT%H%M%S.%f}-{secrets.token_hex(2)}"
+        arm = request.shadow or MAIN_ARM
+        account = Account(storage_dir, run, key, found.subject, arm, budget, daily_cap)
+        advice, evidence = _run(request, sources, reviewer, account, state, github, progress)
+        if not request.dry_run:
+            _conclude(advice, evidence, sources, state)
+        if github and found.pull and request.post and advice.verdicts:
+            advice = _post(advice, evidence, github, found.pull)
+    return advice
+
+
+def _resolve(
+    local: Repository | None,
+    request: AdviceRequest,
+    stack: contextlib.ExitStack,
+    progress: Progress,
+) -> tuple[forge.GitHub | None, revisions.Revisions]:
+    if local and (request.local_sources or not request.pull_request):
+        return None, revisions.of_local_store(local, request)
+    github = stack.enter_context(forge.connect(local, request.github_repository))
+    progress(f"reading pull request {request.pull_request} of {github.slug}")
+    return github, revisions.of_pull_request(github, local, request)
+
+
+def _run(
+    request: AdviceRequest,
+    sources: Sources,
+    reviewer: Reviewer | None,
+    account: Account,
+    state: Path,
+    github: forge.GitHub | None,
+    progress: Progress,
+) -> tuple[Advice, Evidence]:
+    evidence, found, keep = sources.evidence, sources.revisions, request.keep_workspace
+    case_folder = None if request.shadow else state / "cases" / found.subject
+    cases = Cases(case_folder, evidence.commits.head, evidence.basis)
+    docket = Docket(request, cases)
+    records: tuple[Published, ...] = ()
+    if github and found.pull and request.read_records:
+        records = record.read_records(github, found.pull, sources.approved.policy, evidence)
+    with contextlib.ExitStack() as stack:
+        parent, size = request.preferences.workspaces, evidence.source_bytes
+        root = stack.enter_context(workspace.open_workspace(parent, state, size, keep=keep))
+        workspace.fill(root, found, sources.dependencies, "\n".join(sources.patches.values()))
+        output = _new_folder(request.output or archive.run_folder(state, account.arm, account.run))
+        storage.save(output / "evidence.json", evidence)
+        results: tuple[RubricResult, ...] = docket.plan() if evidence.changes else ()
+        measured = None
+        if reviewer and evidence.changes:
+            home = store.cache_dir() / "advise" / f"home-{store.digest(state)[:16]}"
+            hearing = Hearing(
+                request, sources, reviewer, account, cases, root, home, progress, stack
+            )
+            results, measured = docket.hear(hearing.ask, hearing.is_own), hearing.measured
+    if isinstance(measured, Report):
+        evidence = replace(evidence, review=measured)
+        storage.save(output / "evidence.json", evidence)
+    labels = labels_of(request, evidence, results, measured)
+    advice = Advice(
+        completion=_completion(request, evidence, labels),
+        labels=labels,
+        mode="shadow" if request.shadow else request.mode.value,
+        verdicts={each.rubric: each.judgement.verdict for each in results if each.judgement},
+        run=account.run,
+        arm=account.arm,
+        pull_request=request.pull_request,
+        commits=evidence.commits,
+        provider=request.preferences.provider,
+        model=reviewer.access.model if reviewer else request.preferences.model,
+        rubrics=results,
+        spending=account.spending(),
+        output=str(output),
+        workspace=str(root) if keep else None,
+        records=records,
+    )
+    storage.save(output / "result.json", advice)
+    return redact(advice), evidence
+
+
+def _completion(request: AdviceRequest, evidence: Evidence, labels: dict[Label, str]) -> Completion:
+    if request.dry_run:
+        return Completion.DRY_RUN
+    if not evidence.changes:
+        return Completion.UNCHANGED
+    if Label.ERRORED in labels:
+        return Completion.ERROR
+    return Completion.PARTIAL if Label.PARTIAL in labels else Completion.COMPLETE
+
+
+def _conclude(advice: Advice, evidence: Evidence, sources: Sources, state: Path) -> None:
+    output, proposed = (
+        Path(advice.output),
+        record.record_of(advice, evidence, sources.revisions.pull),
+    )
+    storage.save(output / "record.json", proposed)
+    pages = {
+        "record.md": markdown.record(proposed),
+        "advisory.md": markdown.advisory(advice, evidence),
+    }
+    for name, text in pages.items():
+        store.publish(output / name, redact(text).encode(errors="backslashreplace"))
+    archive.keep(state, advice)
+
+
+def _post(
+    advice: Advice, evidence: Evidence, github: forge.GitHub, pull: forge.PullRequest
+) -> Advice:
+    text = redact(markdown.record(record.record_of(advice, evidence, pull)))
+    try:
+        advice = replace(advice, published=record.publish(github, pull, text))
+    except UnavailableError as error:
+        remedy = f"{error.remedy} The advice is in {advice.output}."
+        raise UnavailableError(error.message, remedy) from None
+    storage.save(Path(advice.output, "result.json"), advice)
+    return advice
+
+
+@contextlib.contextmanager
+def _serialised(file: Path, progress: Progress) -> Iterator[None]:
+    if free := store.try_lock(file):
+        free.release()
+    else:
+        progress("waiting for another run on this repository")
+    with store.locked(file):
+        yield
+
+
+def _new_folder(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True)
+    except FileExistsError:
+        raise _output_exists(folder) from None
+    except OSError as error:
+        raise InputError(f"cannot make {folder}: {error.strerror}", "Check --output.") from None
+    return folder.absolute()
+
+
+def _output_exists(folder: Path) -> InputError:
+    return InputError(f"{folder} already exists", "Name a new folder with --output.")

@@ -1,0 +1,80 @@
+"""One run's dealings with its model. The change is measured when the first rubric is asked."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from twinrun.advise import storage
+from twinrun.advise.cases import Cases, Round
+from twinrun.advise.evidence import Sources
+from twinrun.advise.judge import Judge
+from twinrun.advise.ledger import Account
+from twinrun.advise.prompt import Prompter
+from twinrun.advise.request import AdviceRequest
+from twinrun.advise.result import Claim
+from twinrun.advise.reviewer import Reviewer
+from twinrun.model.report import Report
+
+_NO_CHECKS = "the checks were turned off, and no reproduction will be run"
+
+
+@dataclass
+class Hearing:
+    request: AdviceRequest
+    sources: Sources
+    reviewer: Reviewer
+    account: Account
+    cases: Cases
+    workspace: Path
+    home: Path
+    progress: Callable[[str], None]
+    # Holds the snapshots that reproductions run on.
+    stack: contextlib.ExitStack
+    # The review, or why there is none. None until a rubric is asked.
+    measured: Report | str | None = None
+
+    def ask(self, rubric: str) -> Round:
+        judge, reply = self._judge, self.request.replies.get(rubric)
+        self.progress(f"asking {self.reviewer.name} about {rubric}")
+        judgement = judge.judge(rubric, self.cases.earlier(rubric), reply)
+        new = Round(
+            run=self.account.run,
+            at=storage.now(),
+            head=self.sources.evidence.commits.head,
+            basis=self.sources.evidence.basis,
+            provider=self.reviewer.name,
+            model=self.reviewer.access.model,
+            checked=self.request.checks,
+            reply=reply,
+            judgement=judgement,
+            cost_usd=self.account.spent(rubric),
+        )
+        self.cases.add(rubric, new)
+        return new
+
+    def is_own(self, earlier: Round) -> bool:
+        same = (earlier.provider, earlier.model) == (self.reviewer.name, self.reviewer.access.model)
+        return same and (earlier.checked or not self.request.checks)
+
+    @cached_property
+    def _judge(self) -> Judge:
+        revisions = self.sources.revisions
+        examine: Callable[[Claim], Claim | None] = _as_it_is
+        self.measured = _NO_CHECKS
+        if self.request.checks:
+            from twinrun.advise import measure
+
+            self.progress("reviewing the change in the sandbox")
+            self.measured = measure.review_change(revisions)
+            examine = self.stack.enter_context(measure.open_examiner(revisions)).examine
+        ask = partial(
+            self.reviewer.ask, account=self.account, workspace=self.workspace, home=self.home
+        )
+        paths = revisions.head.tree.keys() | revisions.diff.paths
+        return Judge(Prompter(self.sources, self.measured), ask, examine, paths)
+
+
+def _as_it_is(claim: Claim) -> Claim:
+    return claim

@@ -1,0 +1,104 @@
+"""Get one rubric's verdict: ask, read the answer, run its findings, and weigh what is left."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from twinrun.advise.answer import NoVerdictError, new_marker, read_answer
+from twinrun.advise.cases import Round
+from twinrun.advise.ledger import OverBudgetError
+from twinrun.advise.prompt import Prompter
+from twinrun.advise.providers.protocol import Response
+from twinrun.advise.result import Claim, Judgement, Verdict
+from twinrun.advise.rubrics import BLOCKING
+from twinrun.model.finding import Change, Severity
+from twinrun.redact import redact
+from twinrun.render.text import counted
+
+_ATTEMPTS = 2
+
+
+@dataclass
+class Judge:
+    prompter: Prompter
+    # Takes the rubric and its prompt.
+    ask: Callable[[str, str], Response]
+    # Gives None for a claim that it disproves.
+    examine: Callable[[Claim], Claim | None]
+    # The paths of H, and those that the change removed.
+    paths: Collection[str]
+    _lasting_failure: str | None = None
+
+    def judge(self, rubric: str, earlier: Round | None, reply: str | None) -> Judgement:
+        """Raises OverBudgetError if not even one call can be paid for."""
+        if self._lasting_failure:
+            return _error(f"Not asked, since the provider had failed: {self._lasting_failure}")
+        problem, disproved = "", 0
+        refuted: Sequence[Claim] = ()
+        for _ in range(_ATTEMPTS):
+            marker = new_marker()
+            prompt = self.prompter.write(
+                rubric, marker, earlier=earlier, reply=reply, refuted=refuted
+            )
+            try:
+                response = self.ask(rubric, prompt)
+                answer = _answer(response, marker)
+            except OverBudgetError:
+                if not problem:
+                    raise
+                break
+            except NoVerdictError as error:
+                problem = str(error)
+                self._lasting_failure = response.failure if response.lasting else None
+                if response.lasting or response.timed_out:
+                    break
+                continue
+            kept = list(filter(None, map(self._tested, answer.findings)))
+            disproved += len(answer.findings) - len(kept)
+            if judgement := weigh(rubric, answer, kept):
+                return replace(judgement, disproved=disproved)
+            # The code under review can make a script pass, so a disproof alone approves nothing.
+            problem = "The verdict rested only on findings that running did not bear out."
+            refuted = answer.findings
+        return replace(_error(problem), disproved=disproved)
+
+    def _tested(self, claim: Claim) -> Claim | None:
+        if claim.path and claim.path not in self.paths:
+            path = claim.path.removeprefix("./").removeprefix("code/").replace(".inert", "")
+            claim = replace(claim, path=path)
+        if claim.test and claim.test.partition("::")[0] not in self.paths:
+            claim = replace(claim, test=claim.test.removeprefix("code/"))
+        return self.examine(claim)
+
+
+def weigh(rubric: str, answer: Judgement, kept: Sequence[Claim]) -> Judgement | None:
+    """The verdict that the surviving findings support. None if it has lost them all."""
+    new = [claim for claim in kept if claim.change is not Change.EXISTING]
+    serious = any(claim.severity is not Severity.P2 for claim in new)
+    verdict, lost = answer.verdict, len(answer.findings) - len(new)
+    if verdict in (Verdict.BLOCK, Verdict.REQUEST_CHANGES) and lost and not new:
+        return None
+    if verdict is Verdict.BLOCK and (rubric not in BLOCKING or (lost and not serious)):
+        verdict = Verdict.REQUEST_CHANGES
+    if verdict is Verdict.APPROVE and serious:
+        verdict = Verdict.REQUEST_CHANGES
+    summary = answer.summary
+    if len(kept) < len(answer.findings):  # It may repeat what was disproved.
+        summary = (
+            f"{counted(len(kept), 'finding')} of {len(answer.findings)} remained after running."
+        )
+    return Judgement(verdict=verdict, summary=summary, findings=tuple(kept))
+
+
+def _answer(response: Response, marker: str) -> Judgement:
+    if response.failure:
+        raise NoVerdictError(f"The provider failed: {response.failure}")
+    try:
+        return read_answer(response.text, marker)
+    except NoVerdictError as error:
+        raise NoVerdictError(f"The answer has no verdict: {error}.") from None
+
+
+def _error(problem: str) -> Judgement:
+    return Judgement(verdict=Verdict.ERROR, summary=redact(problem))

@@ -1,0 +1,118 @@
+"""What was spent: one file for each call to a model, in a folder for each day (UTC).
+
+An entry is written before its call, at the estimate, and replaced after it. A run that is killed
+leaves the estimate standing.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from twinrun import store
+from twinrun.advise import storage
+from twinrun.advise.providers.protocol import Dollars, Price, Response, Usage
+from twinrun.advise.result import Spending
+
+CAVEAT = "Costs are estimates, not a billing limit: set one with your provider."
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    schema_version: Literal[1] = 1
+    at: datetime
+    run: str
+    attempt: int
+    repository: str
+    subject: str
+    arm: str
+    rubric: str
+    provider: str
+    model: str
+    usd: Dollars
+    # Where the figure is from.
+    source: Literal["estimate", "tokens", "provider"] = "estimate"
+    outcome: Literal["unfinished", "answered", "failed"] = "unfinished"
+    usage: Usage | None = None
+
+
+class OverBudgetError(Exception):
+    pass
+
+
+def entries(storage_dir: Path, day: str = "*") -> Iterator[Entry]:
+    for file in sorted(storage_dir.glob(f"ledger/{day}/[!.]*.json")):
+        yield storage.load(file, Entry)
+
+
+@dataclass
+class Account:
+    """One run's part of the ledger. The daily cap is shared by every repository and arm."""
+
+    storage_dir: Path
+    run: str
+    repository: str
+    subject: str
+    arm: str
+    budget: float
+    daily_cap: float
+    _own: dict[int, Entry] = field(default_factory=dict)
+
+    def spent(self, rubric: str | None = None) -> float:
+        return round(sum(e.usd for e in self._own.values() if rubric in (None, e.rubric)), 6)
+
+    def spending(self) -> Spending:
+        return Spending(self.spent(), self.budget, self._spent_today(), self.daily_cap)
+
+    def reserve(
+        self, rubric: str, provider: str, model: str, estimate: float
+    ) -> tuple[Entry, float]:
+        """The entry, and the most that the call may cost. Raises if there is no room for it."""
+        with store.locked(self.storage_dir / "ledger.lock"):
+            limits = {
+                f"the budget of ${self.budget:.2f}": self.budget - self.spent(),
+                f"the daily cap of ${self.daily_cap:.2f}": self.daily_cap - self._spent_today(),
+            }
+            for limit, left in limits.items():
+                if estimate and estimate > round(left, 6):
+                    raise OverBudgetError(
+                        f"a call is estimated at ${estimate:.2f}, and {limit} has "
+                        f"${max(left, 0):.2f} left"
+                    )
+            entry = Entry(
+                at=storage.now(),
+                run=self.run,
+                attempt=len(self._own) + 1,
+                repository=self.repository,
+                subject=self.subject,
+                arm=self.arm,
+                rubric=rubric,
+                provider=provider,
+                model=model,
+                usd=estimate,
+            )
+            self._write(entry)
+        return entry, min(limits.values())
+
+    def settle(self, entry: Entry, response: Response, price: Price) -> None:
+        """Where nothing says what a call cost, its estimate stands."""
+        outcome = "failed" if response.failure else "answered"
+        entry = replace(entry, outcome=outcome, usage=response.usage)
+        if response.cost is not None:
+            entry = replace(entry, usd=response.cost, source="provider")
+        elif response.usage and response.usage != Usage():
+            entry = replace(entry, usd=round(max(price.of(response.usage), 0), 6), source="tokens")
+        if response.timed_out:  # The turn that was cut off is in no count.
+            entry = replace(entry, usd=max(entry.usd, self._own[entry.attempt].usd))
+        self._write(entry)
+
+    def _write(self, entry: Entry) -> None:
+        self._own[entry.attempt] = entry
+        name = f"{entry.at:%Y-%m-%d}/{entry.run}-{entry.attempt:02}.json"
+        storage.save(self.storage_dir / "ledger" / name, entry)
+
+    def _spent_today(self) -> float:
+        return round(sum(e.usd for e in entries(self.storage_dir, f"{storage.now():%Y-%m-%d}")), 6)

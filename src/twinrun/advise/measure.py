@@ -1,0 +1,103 @@
+"""What running the change shows. All of H's code runs in the sandbox, on T's configuration."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from dataclasses import replace as replace_option
+
+from msgspec.structs import replace
+
+from twinrun import review, userfiles
+from twinrun.advise.result import Claim
+from twinrun.advise.revisions import Revisions
+from twinrun.errors import TwinrunError
+from twinrun.git import Comparison
+from twinrun.model.check import Status
+from twinrun.model.finding import Confidence, Reproduction, ValidationState
+from twinrun.model.report import Report
+from twinrun.model.request import Request, Scope
+from twinrun.review.evidence import examine_suspicions
+from twinrun.review.projects import Project, open_projects
+from twinrun.runtime.session import Trust
+from twinrun.validation import Suspicion
+
+_SUSPICION_FIELDS = ("path", "line", "severity", "message", "test", "script")
+
+
+def review_change(revisions: Revisions) -> Report | str:
+    """The findings, the declared command's result and the impact; or why there are none."""
+    commits = revisions.commits
+    request = Request(
+        scope=Scope.RANGE, base_ref=commits.merge_base, head_ref=commits.head, untrusted=True
+    )
+    try:
+        return review.run_review(revisions.repository, request, _options(revisions))
+    except TwinrunError as error:
+        return error.message
+
+
+@dataclass(frozen=True)
+class Examiner:
+    projects: list[Project]
+    options: review.Options
+    # Why nothing can be run, if so.
+    obstacle: str = "no Python project holds the changed files"
+
+    def examine(self, claim: Claim) -> Claim | None:
+        """The claim with what a run showed, or None if the run disproved it."""
+        if not (claim.test or claim.script):
+            return claim
+        if not self.projects:
+            return _inconclusive(claim, self.obstacle)
+        fields = {name: value for name in _SUSPICION_FIELDS if (value := getattr(claim, name))}
+        try:
+            suspicion = userfiles.convert({"path": "."} | fields, Suspicion, "the finding")
+        except TwinrunError as error:
+            return _inconclusive(claim, error.message)
+        options = replace_option(self.options, suspicions=(suspicion,))
+        [result] = examine_suspicions(self.projects, options)
+        if not result.findings:
+            if result.record.status is Status.COMPLETED:
+                return None
+            return _inconclusive(claim, result.record.reason)
+        finding = result.findings[0]
+        proof = finding.reproduction or Reproduction("")
+        said = [
+            finding.reason,
+            proof.before and f"before: {proof.before}",
+            proof.after and f"after: {proof.after}",
+        ]
+        return replace(
+            claim,
+            validation=finding.validation,
+            confidence=finding.confidence,
+            change=finding.change,
+            detail="\n".join(filter(None, said)) or None,
+        )
+
+
+@contextlib.contextmanager
+def open_examiner(revisions: Revisions) -> Iterator[Examiner]:
+    options, diff = _options(revisions), revisions.diff
+    comparison = Comparison(revisions.merge_base, revisions.head)
+    with contextlib.ExitStack() as stack:
+        try:
+            projects = stack.enter_context(open_projects(comparison, diff, diff, options))
+            examiner = Examiner(projects, options)
+        except TwinrunError as error:
+            examiner = Examiner([], options, error.message)
+        yield examiner
+
+
+def _options(revisions: Revisions) -> review.Options:
+    trust = Trust(untrusted=True, sandbox_only=True)
+    return review.Options(trust=trust, policy=revisions.context)
+
+
+def _inconclusive(claim: Claim, reason: str | None) -> Claim:
+    return replace(
+        claim,
+        validation=ValidationState.ATTEMPTED_INCONCLUSIVE,
+        confidence=Confidence.RUNTIME_VALIDATION_UNAVAILABLE,
+        detail=reason,
+    )

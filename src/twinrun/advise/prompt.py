@@ -1,0 +1,172 @@
+"""Write a rubric's prompt. What all rubrics share comes first, so that a provider can cache it."""
+
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from string import Template
+
+from twinrun.advise import rubrics
+from twinrun.advise.cases import Round
+from twinrun.advise.evidence import Sources
+from twinrun.advise.result import Claim
+from twinrun.advise.workspace import inert
+from twinrun.model.finding import Change, Finding
+from twinrun.model.report import Report
+from twinrun.redact import redact
+from twinrun.render.text import one_line
+
+# In characters. What does not fit is named, and can be read from the workspace.
+_DIFF_ROOM = 160_000
+_DOCUMENT_ROOM = 40_000
+_SECTION_ROOM = 20_000
+_MOST_LISTED = 60
+
+_MAY_BLOCK = '"approve", "request_changes" or "block". A block needs a P0 or P1 finding.'
+_MAY_NOT_BLOCK = '"approve" or "request_changes". This rubric cannot block.'
+
+
+class Prompter:
+    """It reads the sources once, when it is made."""
+
+    def __init__(self, sources: Sources, measured: Report | str) -> None:
+        """`measured` is the review, or why there is none."""
+        self._instructions = sources.instructions
+        # Random, so that the material cannot close its own quotation.
+        self._code = secrets.token_hex(8)
+        description = _cut(sources.revisions.description()) or "[nothing]"
+        self._shared = [
+            rubrics.shipped_text("common"),
+            "## Approved documents",
+            *self._documents(sources),
+            "## What the author says",
+            self._quoted(description),
+            "## The diff",
+            *self._diff(sources.patches),
+            "## What was measured",
+            f"Nothing was measured: {one_line(measured)}"
+            if isinstance(measured, str)
+            else self._quoted(_cut("\n".join(_measurements(measured)))),
+        ]
+
+    def write(
+        self,
+        rubric: str,
+        marker: str,
+        *,
+        earlier: Round | None = None,
+        reply: str | None = None,
+        refuted: Sequence[Claim] = (),
+    ) -> str:
+        parts = [*self._shared, "Your rubric follows.", self._instructions[rubric]]
+        if earlier and earlier.judgement.findings:
+            parts += [
+                "## An earlier round",
+                f"At {earlier.head[:7]} this rubric's verdict was {earlier.judgement.verdict}, "
+                "with these findings. They may have been wrong, or fixed since. Check each against "
+                "the code, and report again those that still hold.",
+                self._quoted(_claims(earlier.judgement.findings)),
+            ]
+        if reply:
+            parts += [
+                "## The author's reply",
+                "The author contests the verdict. Check what they say against the code. Withdraw a "
+                "finding for a reason that you have verified, never for insistence or a promise, "
+                "and answer them directly in your summary.",
+                self._quoted(_cut(reply)),
+            ]
+        if refuted:
+            parts += [
+                "## Findings that did not hold",
+                "A first answer rested on these findings. When they were run, each reproduction "
+                "passed, or failed in the same way before the change. Judge again. Repeat one only "
+                "with a reproduction that shows a fault of this change.",
+                self._quoted(_claims(refuted)),
+            ]
+        verdicts = _MAY_BLOCK if rubric in rubrics.BLOCKING else _MAY_NOT_BLOCK
+        parts.append(Template(rubrics.shipped_text("answer")).substitute(verdicts=verdicts))
+        text = redact("\n\n".join(parts)).encode(errors="replace").decode()
+        return f"{text}\n\nThe marker for your {rubric} verdict is:\n{marker}\n"
+
+    def _quoted(self, text: str) -> str:
+        return f"<<<UNTRUSTED {self._code}\n{text}\nUNTRUSTED>>> {self._code}"
+
+    def _documents(self, sources: Sources) -> Iterator[str]:
+        evidence, room = sources.evidence, _DOCUMENT_ROOM
+        if not evidence.documents:
+            yield "There are none. Do not take any file for a decision of the maintainers."
+        for document in evidence.documents:
+            place = f"approved/{inert(document.path)}"
+            data = sources.revisions.context.read(document.path) or b""
+            if len(data) <= room and b"\0" not in data:
+                room -= len(data)
+                text = data.decode(errors="replace").strip()
+                yield f'<document path="{place}">\n{text}\n</document>'
+            else:
+                yield f"`{place}` is approved too. Read it if your rubric needs it."
+        if evidence.missing:
+            yield f"Listed, but missing: {_listed(evidence.missing)}. Do not guess what they say."
+        if evidence.proposals:
+            yield "The change edits or adds these. Its versions are proposals, and not approved:"
+            yield self._quoted(_listed(evidence.proposals))
+        if evidence.dependencies:
+            yield f"`dependencies/` holds: {_listed(each.name for each in evidence.dependencies)}."
+
+    def _diff(self, patches: dict[str, str]) -> Iterator[str]:
+        shown, room = set(), _DIFF_ROOM
+        for path in sorted(patches, key=lambda path: (path.endswith(".lock"), len(patches[path]))):
+            if len(patches[path]) <= room:
+                shown.add(path)
+                room -= len(patches[path])
+        yield self._quoted("\n".join(patch for path, patch in patches.items() if path in shown))
+        if left_out := [path for path in patches if path not in shown]:
+            yield "These files changed too. There is no room for them, so read `change.diff`:"
+            yield self._quoted(_listed(left_out))
+
+
+def _measurements(report: Report) -> Iterator[str]:
+    yield f"The review's verdict: {report.verdict}."
+    for check in report.checks:
+        yield " ".join(
+            filter(None, (f"check {check.id}: {check.status}.", check.summary, check.reason))
+        )
+    yield from (f"gap: {gap.message}" for gap in report.gaps)
+    for validation in report.validations:
+        said = (f"validate: {validation.outcome}.", validation.command, validation.reason)
+        yield " ".join(filter(None, said))
+        if validation.exit_code and validation.output:
+            yield validation.output[-1500:]
+    if impact := report.impact:
+        yield f"impact, files that the change can reach: {_listed(impact.files)}"
+        yield f"impact, tests among them: {_listed(impact.tests)}"
+        yield f"impact, concepts: {_listed(impact.concepts)}"
+    new = [finding for finding in report.findings if finding.change is not Change.EXISTING]
+    yield f"{len(new)} findings are new or may be; {len(report.findings) - len(new)} are old."
+    yield from map(_finding, new)
+
+
+def _finding(finding: Finding) -> str:
+    place = ":".join(str(part) for part in (finding.path, finding.line) if part)
+    words = (finding.severity, finding.change, place, finding.check, finding.rule, finding.message)
+    text = " ".join(filter(None, words))[:500]
+    if (proof := finding.reproduction) and proof.call:
+        text += f"\n  {proof.call}  before: {proof.before}  after: {proof.after}"[:500]
+    return text
+
+
+def _claims(claims: Sequence[Claim]) -> str:
+    lines = (
+        f"{claim.severity} {claim.place} [{claim.validation}] {claim.message}\n"
+        f"{claim.test or claim.script or ''}"
+        for claim in claims
+    )
+    return _cut("\n".join(lines).strip())
+
+
+def _listed(names: Iterable[str]) -> str:
+    names = list(names)
+    more = f", and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(names[:_MOST_LISTED]) + more or "none"
+
+
+def _cut(text: str) -> str:
+    # Masked first, so that the cut cannot leave half a secret.
+    return text if len(text) <= _SECTION_ROOM else f"{redact(text)[:_SECTION_ROOM]}\n[cut]"

@@ -1,0 +1,142 @@
+"""OpenAI's Codex.
+
+Its only way to read a file is a shell, which could also run the code under review. So the shell
+is turned off, and twinrun serves the read-only file tools in its place.
+"""
+
+import contextlib
+import json
+import re
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from twinrun.advise.providers import credentials, program
+from twinrun.advise.providers.file_server import serve_files
+from twinrun.advise.providers.protocol import (
+    Access,
+    Auth,
+    Call,
+    Price,
+    Response,
+    Usage,
+    is_lasting,
+    timed_out,
+)
+from twinrun.process import Completed
+
+_FLAGS = (
+    *("exec", "--json", "--strict-config", "--sandbox", "read-only"),
+    *("--skip-git-repo-check", "--ephemeral", "--ignore-rules"),
+)
+_FEATURES_OFF = (
+    *("shell_tool", "unified_exec", "shell_snapshot", "view_image", "image_generation"),
+    *("hooks", "plugins", "apps", "browser_use", "computer_use", "goals", "multi_agent"),
+    *("daemon_auto_start", "unbounded_connection_retries"),
+)
+_CONFIG = """\
+web_search = "disabled"
+project_doc_max_bytes = 0
+project_root_markers = []
+cli_auth_credentials_store = "file"
+check_for_update_on_startup = false
+analytics.enabled = false
+agents.enabled = false
+skills.include_instructions = false
+shell_environment_policy.inherit = "none"
+mcp_servers.workspace.required = true
+mcp_servers.workspace.default_tools_approval_mode = "approve"
+"""
+
+
+class _Item(Struct):
+    type: str = ""
+    text: str = ""
+
+
+class _Usage(Struct):
+    input_tokens: int = 0
+    cached_input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class _Error(Struct):
+    message: str = ""
+
+
+class _Event(Struct):
+    type: str
+    item: _Item | None = None
+    usage: _Usage | None = None
+    error: _Error | None = None
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Codex:
+    default_model: str
+    price: Price
+
+    def check(self, access: Access) -> None:
+        _program()
+        if not _credential(access):
+            _login().read()
+
+    def ask(self, call: Call) -> Response:
+        folder, credential = call.home / ".codex", _credential(call.access)
+        argv = [_program(), *_FLAGS, "--model", call.access.model, "--cd", str(call.workspace), "-"]
+        with (
+            serve_files(call.workspace) as tools_url,
+            contextlib.nullcontext() if credential else _login().lent(folder / "auth.json"),
+        ):
+            credentials.write_private(folder / "config.toml", _config(call.access, tools_url))
+            done = program.run_program(call, argv, {"CODEX_HOME": str(folder), **credential})
+        return timed_out(call) if done.timed_out else _read(done)
+
+
+def _program() -> str:
+    return program.find_program("codex", "Run `npm install -g @openai/codex`.")
+
+
+def _credential(access: Access) -> dict[str, str]:
+    if access.auth is Auth.API:
+        return {"CODEX_API_KEY": credentials.api_key("CODEX_API_KEY", "OPENAI_API_KEY")}
+    return {}
+
+
+def _login() -> credentials.Login:
+    return credentials.Login(
+        credentials.personal_folder("CODEX_HOME", ".codex") / "auth.json",
+        ("tokens", "last_refresh", "auth_mode"),
+        "Run `codex login`, or use --auth api.",
+    )
+
+
+def _config(access: Access, tools_url: str) -> str:
+    lines = [f"features.{name} = false" for name in _FEATURES_OFF]
+    lines.append(f"mcp_servers.workspace.url = {json.dumps(tools_url)}")
+    if access.base_url:  # Codex ignores OPENAI_BASE_URL.
+        lines.append(f"openai_base_url = {json.dumps(access.base_url)}")
+    return _CONFIG + "\n".join(lines) + "\n"
+
+
+def _read(done: Completed) -> Response:
+    text, complaint, usage, completed = None, None, None, False
+    for event in program.events(done, _Event):
+        if event.type == "item.completed" and event.item and event.item.type == "agent_message":
+            text = event.item.text
+        elif event.type in ("error", "turn.failed"):
+            # An error may be followed by a retry that completes the turn.
+            complaint, completed = event.error.message if event.error else event.message, False
+        elif event.type == "turn.completed":
+            completed = True
+            if tokens := event.usage:
+                cached = tokens.cached_input_tokens
+                usage = Usage(tokens.input_tokens - cached, tokens.output_tokens, cached)
+    if completed and done.ok:
+        return Response(text or "", usage=usage)
+    if not complaint:
+        return program.unanswered(done)
+    status = re.search(r'status"?:? ?(\d{3})\b', complaint)
+    lasting = is_lasting(int(status[1]) if status else None)
+    return Response(failure=complaint[:300], lasting=lasting, usage=usage)

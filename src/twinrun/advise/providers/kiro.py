@@ -1,0 +1,91 @@
+"""Kiro's command line. It reports no tokens, so each call is charged at its estimate."""
+
+import contextlib
+import json
+import re
+import sqlite3
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from twinrun import redact
+from twinrun.advise.providers import credentials, program
+from twinrun.advise.providers.protocol import Access, Auth, Call, Price, Response, timed_out
+from twinrun.errors import InputError
+
+_TOOLS = ["read", "grep", "glob"]
+_AGENT = {"name": "twinrun", "tools": _TOOLS, "allowedTools": _TOOLS, "includeMcpJson": False}
+_FLAGS = (
+    *("chat", "--no-interactive", "--v2", "--agent", "twinrun"),
+    f"--trust-tools={','.join(_TOOLS)}",
+)
+_DATA = "Library/Application Support" if sys.platform == "darwin" else ".local/share"
+_DATABASE = "kiro-cli/data.sqlite3"
+_LOGIN_REMEDY = "Run `kiro-cli login`, or use --auth api."
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+# Kiro only warns, and goes on with a model or an agent of its own choice.
+_NOT_AS_ASKED = re.compile(
+    r"^\W*(warning|error)\b.*\b(model|agent)\b.*", re.IGNORECASE | re.MULTILINE
+)
+
+
+@dataclass(frozen=True)
+class Kiro:
+    default_model: str
+    price: Price
+
+    def check(self, access: Access) -> None:
+        _program()
+        if access.base_url:
+            raise InputError("kiro cannot be sent to another address", "Leave out --base-url.")
+        # With no credential Kiro would wait for a device login for ever.
+        if access.auth is Auth.API:
+            credentials.api_key("KIRO_API_KEY")
+        elif not _database().is_file():
+            raise credentials.no_login(_database(), _LOGIN_REMEDY)
+
+    def ask(self, call: Call) -> Response:
+        folder = call.home / ".kiro"
+        credentials.write_private(folder / "agents/twinrun.json", json.dumps(_AGENT))
+        env = {"KIRO_HOME": str(folder)}
+        if call.access.auth is Auth.API:
+            env["KIRO_API_KEY"] = credentials.api_key("KIRO_API_KEY")
+        else:
+            _copy_login(call.home / _DATA / _DATABASE)
+        done = program.run_program(call, [_program(), *_FLAGS, "--model", call.access.model], env)
+        if done.timed_out:
+            return timed_out(call)
+        if warning := _NOT_AS_ASKED.search(redact.redact(_ESCAPES.sub("", done.stderr))):
+            return Response(failure=warning[0].strip()[:300], lasting=True)
+        text = _ESCAPES.sub("", done.stdout).strip()
+        return Response(text) if text and done.ok else program.unanswered(done)
+
+
+def _program() -> str:
+    return program.find_program("kiro-cli", "Install Kiro's command line from its vendor.")
+
+
+def _database() -> Path:
+    return credentials.personal_folder("XDG_DATA_HOME", _DATA) / _DATABASE
+
+
+def _copy_login(copy: Path) -> None:
+    """The database also holds the user's conversations and shell history, which stay behind."""
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    address = f"{_database().resolve().as_uri()}?mode=ro"
+    try:
+        with (
+            contextlib.closing(sqlite3.connect(address, uri=True)) as personal,
+            contextlib.closing(sqlite3.connect(copy, isolation_level=None)) as private,
+        ):
+            personal.backup(private)
+            tables = private.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+            for (table,) in tables.fetchall():
+                if re.fullmatch(r"(conversations|history)\w*", table):
+                    private.execute(f"DELETE FROM {table}")
+                elif table == "auth_kv":
+                    stored = str(private.execute("SELECT * FROM auth_kv").fetchall())
+                    redact.remember(re.findall(r"[\w.~+/=:-]{24,}", stored))
+            private.execute("VACUUM")
+    except sqlite3.Error:
+        raise credentials.no_login(_database(), _LOGIN_REMEDY) from None

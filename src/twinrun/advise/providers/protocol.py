@@ -1,0 +1,102 @@
+"""What every provider is given, and what it gives back."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Protocol
+
+from msgspec import Meta, Struct
+
+Dollars = Annotated[float, Meta(ge=0, le=1_000_000)]
+
+# A bad credential, no credit, or no such model: the next rubric would fare no better.
+_LASTING_STATUSES = (401, 402, 403, 404)
+
+
+class Auth(StrEnum):
+    SUBSCRIPTION = "subscription"
+    API = "api"
+
+
+class Usage(Struct, frozen=True):
+    """Tokens. `input` leaves out those read from a cache."""
+
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input + other.input, self.output + other.output, self.cached + other.cached
+        )
+
+
+class Price(Struct, frozen=True, forbid_unknown_fields=True):
+    """For a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cached: Dollars | None = None
+
+    def of(self, usage: Usage) -> float:
+        cached = self.input if self.cached is None else self.cached
+        return (usage.input * self.input + usage.output * self.output + usage.cached * cached) / 1e6
+
+
+@dataclass(frozen=True)
+class Access:
+    """Which model, where, and with which kind of credential."""
+
+    model: str
+    auth: Auth = Auth.SUBSCRIPTION
+    base_url: str | None = None
+
+
+@dataclass(frozen=True)
+class Call:
+    access: Access
+    prompt: str
+    # What the model may read.
+    workspace: Path
+    # Empty and private. It stands in for the user's home, and lasts for this call.
+    home: Path
+    timeout: float
+    # What is left of the budget, for a provider that can stop at it. None where it is free.
+    allowance: float | None
+    price: Price
+
+
+@dataclass(frozen=True)
+class Response:
+    """With a `failure`, no text counts. `usage` and `cost` are None where they are not known."""
+
+    text: str = ""
+    failure: str | None = None
+    # Whether the failure would meet every other call too.
+    lasting: bool = False
+    timed_out: bool = False
+    usage: Usage | None = None
+    cost: float | None = None
+
+
+class Provider(Protocol):
+    @property
+    def default_model(self) -> str | None: ...
+
+    @property
+    def price(self) -> Price | None:
+        """None for a provider that charges nothing."""
+
+    def check(self, access: Access) -> None:
+        """Raise if the program or the credential is missing. Starts and sends nothing."""
+
+    def ask(self, call: Call) -> Response: ...
+
+
+def is_lasting(status: object) -> bool:
+    return status in _LASTING_STATUSES
+
+
+def timed_out(call: Call, usage: Usage | None = None) -> Response:
+    failure = f"no answer within {call.timeout / 60:g} minutes"
+    return Response(failure=failure, timed_out=True, usage=usage)

@@ -1,0 +1,140 @@
+"""The values that advice is made of. `Advice` is result.json."""
+
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+from twinrun.model.finding import Change, Confidence, Severity, ValidationState
+
+
+class Verdict(StrEnum):
+    APPROVE = "approve"
+    REQUEST_CHANGES = "request_changes"
+    BLOCK = "block"
+    ERROR = "error"
+
+
+class Claim(Struct, frozen=True, kw_only=True):
+    """A model's finding. Only a run sets `validation`, `change` and `detail`."""
+
+    message: str
+    severity: Severity = Severity.P2
+    path: str | None = None
+    line: int | None = None
+    fix: str | None = None
+    test: str | None = None
+    script: str | None = None
+    confidence: Confidence = Confidence.CREDIBLE
+    validation: ValidationState = ValidationState.REASONED
+    change: Change | None = None
+    detail: str | None = None
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
+
+
+class Judgement(Struct, frozen=True, kw_only=True):
+    """For an error, the summary says what went wrong."""
+
+    verdict: Verdict
+    summary: str = ""
+    findings: tuple[Claim, ...] = ()
+    # How many findings a run disproved. Their text is kept nowhere.
+    disproved: int = 0
+
+
+class State(StrEnum):
+    ASKED = "asked"
+    # The case file's verdict still stood, so no model was asked.
+    CARRIED = "carried"
+    # The budget or the daily cap had no room.
+    DEFERRED = "deferred"
+    # An earlier rubric blocked.
+    HELD = "held"
+    PLANNED = "planned"
+    NOT_SELECTED = "not-selected"
+
+
+class RubricResult(Struct, frozen=True, kw_only=True):
+    rubric: str
+    state: State
+    judgement: Judgement | None = None
+    reason: str | None = None
+    # What the case file held before this run: a verdict that stands, "stale" or "invalidated".
+    earlier: str | None = None
+    cost_usd: float = 0.0
+
+
+class Completion(StrEnum):
+    COMPLETE = "complete"
+    PARTIAL = "partial"
+    ERROR = "error"
+    DRY_RUN = "dry-run"
+    UNCHANGED = "unchanged"
+
+
+class Label(StrEnum):
+    ERRORED = "errored"
+    PARTIAL = "partial"
+    SHADOW = "shadow"
+    PROSPECTIVE = "prospective"
+    MISSING_CONTEXT = "missing-context"
+    UNMEASURED = "unmeasured"
+
+
+class Commits(Struct, frozen=True, forbid_unknown_fields=True):
+    # T, the commit whose configuration and documents count as approved.
+    context: str
+    head: str
+    base: str
+    merge_base: str
+
+
+class Spending(Struct, frozen=True):
+    run_usd: float = 0.0
+    budget_usd: float = 0.0
+    today_usd: float = 0.0
+    daily_cap_usd: float = 0.0
+
+
+class Published(Struct, frozen=True, kw_only=True):
+    """A record found on the pull request. One that was refused has a reason and no verdicts."""
+
+    url: str
+    author: str | None
+    refused: str | None = None
+    verdicts: dict[str, Verdict] = {}
+    labels: tuple[Label, ...] = ()
+    # Whether it was made with the same context, base, prompts, tooling and dependencies.
+    same_basis: bool = False
+
+
+class Advice(Struct, frozen=True, kw_only=True):
+    schema_version: Literal[1] = 1
+    completion: Completion
+    # Why this is less than a whole, approved review.
+    labels: dict[Label, str] = {}
+    mode: str
+    verdicts: dict[str, Verdict] = {}
+    merge_eligible: bool = False
+    run: str
+    arm: str
+    pull_request: int | None = None
+    commits: Commits
+    provider: str | None = None
+    model: str | None = None
+    rubrics: tuple[RubricResult, ...] = ()
+    spending: Spending = Spending()
+    output: str
+    workspace: str | None = None
+    records: tuple[Published, ...] = ()
+    # Where the record was posted. Until then it is only a proposal.
+    published: str | None = None
+
+    @property
+    def exit_code(self) -> int:
+        """What was advised makes no difference."""
+        deferred = any(result.state is State.DEFERRED for result in self.rubrics)
+        return 3 if deferred or Verdict.ERROR in self.verdicts.values() else 0

@@ -1,0 +1,126 @@
+"""The chosen model, and the one way to call it: reserve, ask in a private home, settle."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from twinrun import redact, store, userfiles
+from twinrun.advise.ledger import Account
+from twinrun.advise.providers import PROVIDERS
+from twinrun.advise.providers.local import is_loopback
+from twinrun.advise.providers.protocol import Access, Auth, Call, Price, Provider, Response, Usage
+from twinrun.advise.request import AdviceRequest, Preferences
+from twinrun.errors import InputError, TwinrunError
+
+_FREE = Price(0, 0)
+_DAILY_CAP_USD = 20.0
+_TIMEOUT_MINUTES = 30
+_CHARACTERS_A_TOKEN = 3
+# What a call is assumed to use beyond its prompt, as the model reads around the change.
+_READING = Usage(input=30_000, output=4_000, cached=100_000)
+
+
+@dataclass(frozen=True)
+class Reviewer:
+    name: str
+    provider: Provider
+    access: Access
+    price: Price
+    preferences: Preferences
+
+    @property
+    def is_paid(self) -> bool:
+        return self.provider.price is not None or self.price.of(_READING) > 0
+
+    def estimate(self, prompt: str) -> float:
+        if not self.is_paid:
+            return 0.0
+        usage = _READING + Usage(input=len(prompt) // _CHARACTERS_A_TOKEN)
+        return self.preferences.reserve_usd or max(round(self.price.of(usage), 2), 0.01)
+
+    def ask(
+        self, rubric: str, prompt: str, account: Account, workspace: Path, home: Path
+    ) -> Response:
+        """Raises OverBudgetError, before any call, if there is no room for it."""
+        entry, left = account.reserve(rubric, self.name, self.access.model, self.estimate(prompt))
+        timeout = 60 * (self.preferences.timeout_minutes or _TIMEOUT_MINUTES)
+        allowance = left if self.is_paid else None
+        store.remove(home)
+        home.mkdir(mode=0o700, parents=True)
+        try:
+            call = Call(self.access, prompt, workspace, home, timeout, allowance, self.price)
+            response = self.provider.ask(call)
+        except TwinrunError as error:  # It never started.
+            response = Response(failure=error.message, lasting=True, cost=0)
+        finally:
+            store.remove(home)
+        account.settle(entry, response, self.price)
+        return response
+
+
+def limits(request: AdviceRequest) -> tuple[float, float]:
+    """The run's budget and the daily cap. By default nothing can be spent."""
+    preferences = request.preferences
+    budget = request.shadow_budget_usd if request.shadow else preferences.budget_usd
+    cap = _DAILY_CAP_USD if preferences.daily_cap_usd is None else preferences.daily_cap_usd
+    for flag, amount in ((_budget_flag(request), budget or 0), ("--daily-cap-usd", cap)):
+        if not 0 <= amount < math.inf:
+            raise InputError(f"{flag} {amount} is not an amount of money", "Give one, such as 5.")
+    return budget or 0.0, cap
+
+
+def choose_reviewer(request: AdviceRequest) -> Reviewer | None:
+    """None for a dry run, which needs no provider, program or credential."""
+    preferences, name = request.preferences, request.preferences.provider
+    known = f"The providers are {', '.join(PROVIDERS)}."
+    if name is not None and name not in PROVIDERS:
+        remedy = userfiles.suggest(name, set(PROVIDERS)) or known
+        raise InputError(f"there is no provider `{name}`", remedy)
+    if request.dry_run:
+        return None
+    if name is None:
+        raise InputError("name a model with --provider, or call none with --dry-run", known)
+    provider = PROVIDERS[name]
+    model = preferences.model or provider.default_model
+    if not model or model.startswith("-"):
+        raise InputError(f"the provider `{name}` needs a model's name", "Give it with --model.")
+    access = Access(model, preferences.auth or Auth.SUBSCRIPTION, _address(preferences.base_url))
+    price = (preferences.prices or {}).get(model) or provider.price or _unpriced(access)
+    reviewer = Reviewer(name, provider, access, price, preferences)
+    if reviewer.is_paid and not limits(request)[0]:
+        flag = _budget_flag(request)
+        raise InputError(
+            f"`{name}` is a paid provider, and needs a positive {flag}",
+            f"Say what this run may spend, such as `{flag} 5`. A subscription's use counts too.",
+        )
+    provider.check(access)
+    return reviewer
+
+
+def _budget_flag(request: AdviceRequest) -> str:
+    return "--shadow-budget-usd" if request.shadow else "--budget-usd"
+
+
+def _address(url: str | None) -> str | None:
+    if url is None:
+        return None
+    redact.remember(redact.secrets_in({"url": url}))
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url
+    except ValueError:
+        pass
+    raise InputError(f"--base-url {url} is not a URL", "Write it as http://HOST:PORT/v1.")
+
+
+def _unpriced(access: Access) -> Price:
+    """A server that wants a key, on another machine, may well send a bill."""
+    if access.auth is Auth.API and access.base_url and not is_loopback(access.base_url):
+        raise InputError(
+            f"the price of `{access.model}` is not known, so no budget can be kept",
+            f'In --operator-config, add prices."{access.model}" = {{ input = 0, output = 0 }} '
+            "with its dollars for a million tokens.",
+        )
+    return _FREE

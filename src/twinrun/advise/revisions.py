@@ -1,0 +1,174 @@
+"""Find the commits: T (the approved context), H (the head), the base and their merge base."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from twinrun import forge, store
+from twinrun.advise.request import AdviceRequest
+from twinrun.advise.result import Commits
+from twinrun.advise.stores import open_store, require_commit, whole
+from twinrun.errors import InputError
+from twinrun.forge.remote import find_remote
+from twinrun.git import Diff, Repository, Source, diff_sources
+from twinrun.git.repository import run_git
+from twinrun.git.scope import default_branches
+from twinrun.git.tree import commit_tree
+
+_MOST_MESSAGES = 30
+
+
+@dataclass(frozen=True)
+class Revisions:
+    repository: Repository
+    commits: Commits
+    # How T was chosen, in a few words.
+    context_origin: str
+    # What the case files are kept under: it lasts from one head to the next.
+    subject: str
+    pull: forge.PullRequest | None = None
+
+    @cached_property
+    def context(self) -> Source:
+        return raw_source(self.repository, self.commits.context)
+
+    @cached_property
+    def head(self) -> Source:
+        return raw_source(self.repository, self.commits.head)
+
+    @cached_property
+    def merge_base(self) -> Source:
+        return raw_source(self.repository, self.commits.merge_base)
+
+    @cached_property
+    def diff(self) -> Diff:
+        return diff_sources(self.merge_base, self.head)
+
+    def description(self) -> str:
+        """What the author says of the change."""
+        log = self.repository.output(
+            *("rev-list", "--reverse", "--no-merges", f"--max-count={_MOST_MESSAGES}"),
+            *("--encoding=UTF-8", "--format=%B"),
+            f"{self.commits.merge_base}..{self.commits.head}",
+        )
+        said = [self.pull.title, self.pull.body] if self.pull else []
+        return "\n\n".join(filter(None, [*said, log.decode(errors="replace").strip()]))
+
+
+class _Commit(Struct):
+    sha: str
+
+
+class _Branch(Struct):
+    commit: _Commit
+
+
+def raw_source(repository: Repository, commit: str) -> Source:
+    """Unlike `Source.of_commit`, this leaves submodules as links, whatever is checked out."""
+    return Source(repository, commit[:7], commit_tree(repository, commit), commit, commit)
+
+
+def find_store(folder: Path, request: AdviceRequest) -> Repository | None:
+    """The local store, which a pull request can do without."""
+    if request.source_repo:
+        return open_store(request.source_repo)
+    try:
+        return Repository.find(folder, nested=True)
+    except InputError:
+        if request.pull_request and not request.local_sources:
+            return None
+        raise
+
+
+def repository_key(local: Repository | None, request: AdviceRequest) -> str:
+    """The same for every clone and worktree of a repository, as far as that can be told."""
+    try:
+        remote = find_remote(local, request.github_repository)
+    except InputError:
+        if local is None:
+            raise
+        common = local.common_dir
+        return store.repository_key(common.parent if common.name == ".git" else common)
+    slug = remote.slug.lower()
+    return f"{slug.replace('/', '-')[:60]}-{store.digest([remote.api_url, slug])[:10]}"
+
+
+def of_pull_request(
+    github: forge.GitHub, local: Repository | None, request: AdviceRequest
+) -> Revisions:
+    assert request.pull_request
+    pull = forge.resolve_pull(github, request.pull_request)
+    context = request.tooling
+    if request.source_repo and local:
+        repository = local
+        branch = f"branches/{quote(pull.default_branch)}"
+        context = context or github.get(branch, _Branch).commit.sha
+    else:
+        mirror = forge.fetch_pull(github, pull)
+        repository = mirror.repository
+        if context is None:
+            context = mirror.fetch_branch(pull.default_branch)
+        elif forge.is_commit_id(context):
+            mirror.fetch([context])
+        else:
+            raise InputError(f"--tooling {context} is not a full commit id", "Give all 40 digits.")
+    origin = "--tooling" if request.tooling else f"{pull.default_branch} of {pull.slug}"
+    commits = _commits(repository, context, pull.head, pull.base)
+    return Revisions(repository, commits, origin, f"pr-{pull.number}", pull)
+
+
+def of_local_store(local: Repository, request: AdviceRequest) -> Revisions:
+    """Nothing is fetched, so T is the default branch as the store last saw it."""
+    whole(local)
+    context, base = request.tooling, request.base
+    if context is None or base is None:
+        default = _default_branch(local)
+        context, base = context or default, base or default
+    commits = _commits(local, context, request.head or "HEAD", base)
+    branch = local.ask("symbolic-ref", "--quiet", "--short", "HEAD")
+    if local.ask("merge-base", "--is-ancestor", commits.head, "HEAD") is None:
+        containing = ("for-each-ref", "--count=1", "--format=%(refname:short)", "--contains")
+        branch = local.ask(*containing, commits.head, "refs/heads", "refs/remotes")
+    subject = f"branch-{store.repository_key(Path((branch or 'detached').replace('/', '-')))}"
+    return Revisions(
+        local,
+        commits,
+        "--tooling" if request.tooling else context,
+        f"pr-{request.pull_request}" if request.pull_request else subject,
+    )
+
+
+def _default_branch(local: Repository) -> str:
+    remedy = "Name the commits with --tooling and --base."
+    try:
+        refs = default_branches(local)
+    except InputError as error:
+        raise InputError(error.message, remedy) from None
+    if not refs:
+        raise InputError("there is no default branch to take the approved context from", remedy)
+    # A local branch may hold what nobody has approved.
+    order = ("refs/remotes/upstream/", "refs/remotes/origin/", "refs/remotes/")
+    return min(refs, key=lambda ref: [not ref.startswith(prefix) for prefix in order])
+
+
+def _commits(repository: Repository, context: str, head: str, base: str) -> Commits:
+    context = require_commit(repository, context, "the context commit")
+    head = require_commit(repository, head, "the head")
+    base = require_commit(repository, base, "the base")
+    no_grafts = {"GIT_GRAFT_FILE": os.devnull}
+    forks = run_git(
+        repository.root, "merge-base", "--all", base, head, env=no_grafts
+    ).stdout.split()
+    if len(forks) > 1:
+        raise InputError(
+            f"base and head have {len(forks)} merge bases, so there is no one diff to judge",
+            "Merge the base into the change, or rebase it.",
+        )
+    if not forks:
+        remedy = "Run `git fetch --unshallow`." if repository.is_shallow else "Name another --base."
+        raise InputError(f"{base[:10]} and {head[:10]} have no merge base here", remedy)
+    return Commits(context, head, base, forks[0].decode())

@@ -1,0 +1,39 @@
+"""Read and write the files that advice keeps. Unlike a cache, none is ever silently dropped."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from twinrun import store, userfiles
+from twinrun.errors import InputError
+from twinrun.redact import redact
+from twinrun.render.json import to_json
+
+T = TypeVar("T")
+
+_LARGEST = 64 * 2**20
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def save(file: Path, value: object) -> None:
+    store.publish(file, f"{to_json(redact(value))}\n".encode(), durable=True)
+
+
+def load(file: Path, shape: type[T]) -> T:
+    document = userfiles.read_bytes(file, _LARGEST)
+    try:
+        return msgspec.json.decode(document, type=shape)
+    except msgspec.DecodeError as error:
+        if "schema_version" in str(error):
+            message, remedy = "was written by another version of twinrun", "Upgrade twinrun."
+        else:
+            message, remedy = (
+                f"is damaged: {error}",
+                "Repair it, or remove it and lose what it held.",
+            )
+        raise InputError(f"{file} {message}", remedy) from None

@@ -1,0 +1,124 @@
+"""Advice, costs and comparisons, for the terminal. The caller may strip the styles."""
+
+from collections.abc import Iterator, Sequence
+
+from click import style
+
+from twinrun.advise import ledger, wording
+from twinrun.advise.archive import Cost, Pair, Side
+from twinrun.advise.result import Advice, Claim, Completion, RubricResult, State, Verdict
+from twinrun.render.text import counted, one_line
+
+_COLOURS = {
+    Verdict.APPROVE: "green",
+    Verdict.REQUEST_CHANGES: "yellow",
+    Verdict.BLOCK: "red",
+    Verdict.ERROR: "magenta",
+}
+_INDENT = " " * 5
+
+
+def advice(result: Advice) -> str:
+    commits = result.commits
+    about = [
+        f"#{result.pull_request}" if result.pull_request else None,
+        f"{commits.merge_base[:7]} → {commits.head[:7]}",
+        f"context {commits.context[:7]}",
+        *dict.fromkeys((result.provider, result.model)),
+    ]
+    top = [one_line(" · ".join(filter(None, about)))]
+    for label, why in result.labels.items():
+        top.append(f"{style(label.upper(), fg='yellow', bold=True)}  {one_line(why)}")
+    records = [f"record {one_line(wording.published(found))}" for found in result.records]
+    sections = (top, list(_body(result)), records, list(_foot(result)))
+    return "\n\n".join("\n".join(section) for section in sections if section)
+
+
+def costs(rows: Sequence[Cost]) -> str:
+    if not rows:
+        return "Nothing has been spent."
+    table = [
+        [
+            *(row.day, row.repository, row.arm, f"{row.provider} {row.model}", str(row.calls)),
+            f"${row.usd:.2f}" + (f" (${row.estimated_usd:.2f} reserved)" * (row.estimated_usd > 0)),
+        ]
+        for row in rows
+    ]
+    total = f"${sum(row.usd for row in rows):.2f} in all. {ledger.CAVEAT}"
+    return (
+        f"{_table(['day (UTC)', 'repository', 'arm', 'model', 'calls', 'cost'], table)}\n\n{total}"
+    )
+
+
+def comparison(first: str, second: str, pairs: Sequence[Pair]) -> str:
+    def cell(side: Side) -> str:
+        return f"{side.verdict}, {counted(side.findings, 'finding')}, {side.disproved} disproved"
+
+    def agrees(pair: Pair) -> bool:
+        return pair.first.verdict is pair.second.verdict is not Verdict.ERROR
+
+    table = [
+        [
+            *(pair.head[:7], pair.rubric, cell(pair.first), cell(pair.second)),
+            ("" if agrees(pair) else "≠") + ("" if pair.same_context else " another context"),
+        ]
+        for pair in pairs
+    ]
+    total = (
+        f"They agree on {sum(map(agrees, pairs))} of {len(pairs)}. "
+        f"{first} cost ${sum(pair.first.cost_usd for pair in pairs):.2f}, "
+        f"and {second} ${sum(pair.second.cost_usd for pair in pairs):.2f}."
+    )
+    return f"{_table(['head', 'rubric', first, second, ''], table)}\n\n{total}"
+
+
+def _body(result: Advice) -> Iterator[str]:
+    if not result.rubrics:
+        yield wording.UNCHANGED
+    elif result.completion is Completion.DRY_RUN:
+        planned = sum(each.state is State.PLANNED for each in result.rubrics)
+        yield f"Dry run: verified the sources for {counted(planned, 'rubric')}; asked no model."
+    else:
+        told = set()
+        for each in result.rubrics:
+            if each.judgement:
+                # One failure of the provider can stand behind every error.
+                is_news = each.judgement.summary not in told
+                told.add(each.judgement.summary)
+                yield from _rubric(each, is_news)
+
+
+def _rubric(result: RubricResult, with_summary: bool) -> Iterator[str]:
+    judgement = result.judgement
+    assert judgement
+    verdict = style(judgement.verdict, fg=_COLOURS[judgement.verdict], bold=True)
+    yield f"{result.rubric:<14} {verdict}  {wording.remark(result)}".rstrip()
+    if judgement.summary and with_summary and judgement.verdict is not Verdict.APPROVE:
+        yield f"  {one_line(judgement.summary)}"
+    for claim in judgement.findings:
+        yield from _finding(claim)
+
+
+def _finding(claim: Claim) -> Iterator[str]:
+    place = f"{style(one_line(claim.place), bold=True)}  " if claim.path else ""
+    yield f"  {claim.severity} {place}{one_line(claim.message)}"
+    if claim.fix:
+        yield f"{_INDENT}fix: {one_line(claim.fix)}"
+    proof = [", ".join(wording.standing(claim)), *(claim.detail or "").splitlines()[:4]]
+    yield from (_INDENT + style(one_line(line)[:200], dim=True) for line in proof if line)
+
+
+def _foot(result: Advice) -> Iterator[str]:
+    if result.spending.budget_usd and result.completion is not Completion.DRY_RUN:
+        yield f"Spent {wording.spending(result.spending)}. {ledger.CAVEAT}"
+    if result.published:
+        yield f"Posted the record: {one_line(result.published)}"
+    if result.workspace:
+        yield f"Kept the workspace: {one_line(result.workspace)}"
+    yield f"Wrote {one_line(result.output)}"
+
+
+def _table(heading: list[str], rows: list[list[str]]) -> str:
+    cells = [[one_line(cell) for cell in row] for row in (heading, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

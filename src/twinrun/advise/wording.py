@@ -1,0 +1,43 @@
+"""The words that the terminal and advisory.md share."""
+
+from twinrun.advise.result import Claim, Published, RubricResult, Spending, State
+from twinrun.model.finding import Change, Confidence, ValidationState
+from twinrun.render.text import counted
+
+UNCHANGED = "Nothing changed since the merge base, so no model was asked."
+
+
+def outcome(result: RubricResult) -> str:
+    return result.judgement.verdict if result.judgement else result.state.replace("-", " ")
+
+
+def remark(result: RubricResult) -> str:
+    if not (judgement := result.judgement):
+        return result.reason or (f"case file: {result.earlier}" if result.earlier else "")
+    parts = [
+        judgement.findings and counted(len(judgement.findings), "finding"),
+        judgement.disproved and f"{judgement.disproved} disproved by running",
+        result.state is State.CARRIED and "from the case file",
+    ]
+    return ", ".join(str(part) for part in parts if part)
+
+
+def standing(claim: Claim) -> list[str]:
+    """How far a finding was shown. Defaults go unsaid."""
+    words = [] if claim.validation is ValidationState.REASONED else [claim.validation.value]
+    if claim.confidence is not Confidence.CREDIBLE:
+        words.append(claim.confidence)
+    return [*words, "already in base"] if claim.change is Change.EXISTING else words
+
+
+def published(found: Published) -> str:
+    verdicts = ", ".join(f"{rubric} {verdict}" for rubric, verdict in found.verdicts.items())
+    notes = [*found.labels, *([] if found.same_basis else ["another context or tooling"])]
+    accepted = f"{verdicts} ({', '.join(notes)})" if notes else verdicts
+    said = f"refused, since {found.refused}" if found.refused else accepted
+    return f"by {found.author or 'a deleted account'}, {said}"
+
+
+def spending(spent: Spending) -> str:
+    run = f"${spent.run_usd:.2f}" + (f" of ${spent.budget_usd:.2f}" if spent.budget_usd else "")
+    return f"{run}; today ${spent.today_usd:.2f} of ${spent.daily_cap_usd:.2f}"
