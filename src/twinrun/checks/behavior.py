@@ -1,0 +1,82 @@
+"""Calls on which base and head differ, found by running both side by side."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from twinrun.checks.protocol import PairCheck, Task
+from twinrun.discovery import declaration_of
+from twinrun.model.check import Outcome, Status
+
+if TYPE_CHECKING:
+    from twinrun.differential import Exploration
+    from twinrun.runtime.side import Side
+
+_MOST_NAMED = 5
+
+
+class Behavior(PairCheck):
+    default_timeout = 900
+
+    def inputs(self, side: Side, task: Task) -> object:
+        return (
+            side.source.identity,
+            side.identity(),
+            side.config.check("pytest"),
+            sorted(task.focus.paths),
+        )
+
+    def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
+        if base is None:
+            return _not_applicable("there is no base to compare with", "no base")
+        from twinrun.differential import Options, explore
+
+        tests, declared = head.config.check("pytest"), declaration_of(head, "pytest")
+        options = Options(
+            task.request,
+            self.timeout(task),
+            declared.args if tests.args is None else tests.args,
+            {**declared.env, **(tests.env or {}), **(task.settings.env or {})},
+        )
+        found = explore(base, head, task.focus, options)
+        if found is None:
+            return _not_applicable("no existing code or dependency changed", "no code changed")
+        return _outcome(found, task.request.expect_same_behavior)
+
+
+def _not_applicable(reason: str, summary: str) -> Outcome:
+    return Outcome(status=Status.NOT_APPLICABLE, reason=reason, summary=summary)
+
+
+def _outcome(found: Exploration, expect_same: bool) -> Outcome:
+    status, remedy, notes = Status.COMPLETED, None, []
+    if found.unreached:
+        more = len(found.unreached) - _MOST_NAMED
+        names = ", ".join(found.unreached[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
+        notes.append(f"no call reached the change in {names}")
+        if expect_same:
+            status, remedy = Status.FAILED, "Add a test or a doctest that runs the changed lines."
+    if found.was_cut_short:
+        notes.append("the clock cut the search short")
+        if expect_same and status is Status.COMPLETED:
+            status, remedy = Status.TIMED_OUT, "Raise `timeout` under [checks.behavior]."
+    counts = found.counts
+    summary = f"{counts['calls_tried']:,} calls"
+    if found.functions:
+        summary = f"{counts['functions_reached']} of {len(found.functions)} reached, {summary}"
+    if hidden := counts["causes_not_shown"]:
+        notes.append(f"up to {hidden} more causes are not shown; name a PATH to see its own")
+    return Outcome(
+        status=status,
+        reason="; ".join(notes) or None,
+        remedy=remedy,
+        summary=summary + ", cut short" * found.was_cut_short,
+        executed_on=found.executed_on,
+        explored=counts,
+        observations=found.observations,
+        repeatable=not found.was_cut_short,
+        makes_required=expect_same,
+    )
+
+
+CHECK = Behavior()

@@ -1,0 +1,285 @@
+"""Tell two runs of one program apart, in the ways that a caller could and would care to."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum, IntEnum, auto
+from typing import Any
+
+from twinrun.differential.program import Program
+from twinrun.differential.wire import Raised, Run, Seen, Step
+from twinrun.guest.behavior.observe import HOLE, MOST_PROBES
+from twinrun.syntax.nodes import parse_natively
+
+MISSING = "<missing>"
+STREAMS = ("<stdout>", "<stderr>")
+# A run that stops counts as endless only if base needed no more steps than this.
+_QUICK = 8000
+_INCIDENTAL = re.compile(r"0x[0-9a-f]{7,}|/tmp/|Traceback \(most recent|^b'\\x80|copy_?reg\\n")
+_IDENTITY = re.compile(r"\b(hash|id|__hash__|__sizeof__)\(")
+_FAMILIES = (
+    {"int", "float", "bool", "Decimal", "Fraction", "str"},
+    {"str", "bytes", "bytearray"},
+    {"list", "tuple", "set", "frozenset", "range", "list_iterator", "tuple_iterator"},
+)
+
+
+class Effect(Enum):
+    CRASHES = auto()
+    HANGS = auto()
+    # A name is no longer there.
+    GONE = auto()
+    REJECTS = auto()
+    RESULT = auto()
+    OTHER_ERROR = auto()
+    # What the project refused on purpose now passes.
+    ACCEPTS = auto()
+    # What crashed now works, or is refused properly.
+    MENDED = auto()
+
+
+class Fit(IntEnum):
+    """How well the arguments suit the annotations, or the types that real calls pass."""
+
+    WRONG = 0
+    NEAR = 1
+    NONE = 2
+    RIGHT = 3
+
+
+@dataclass(frozen=True)
+class Difference:
+    """In the value of statement `index`, or in `variable` once the whole program has run."""
+
+    program: Program
+    index: int
+    variable: str | None
+    probe: str
+    before: Seen
+    after: Seen
+    effect: Effect
+    fit: Fit
+    base: Run
+    # The watched lines that ran up to it, and those that ran in its own statement.
+    lines: frozenset[int]
+    own_lines: frozenset[int]
+
+    @property
+    def symptom(self) -> tuple[object, ...]:
+        """The same for differences that look alike, whatever their input."""
+        attribute = re.findall(r"\.(?!islice)(\w+)|^(repr|str|<\w+>)", self.probe)[-1:]
+        site = self.after.stack[-1:] if isinstance(self.after, Raised) else ()
+        return (self.effect, kind_of(self.before), kind_of(self.after), *attribute, *site)
+
+    def same_as(self, other: Difference) -> bool:
+        return self._identity == other._identity
+
+    @property
+    def _identity(self) -> tuple[object, ...]:
+        seen = (s.name if isinstance(s, Raised) else s for s in (self.before, self.after))
+        return (self.index, self.variable, self.probe, *seen)
+
+    def seen_in(self, run: Run) -> Seen | None:
+        steps = run.steps[self.index : self.index + 1]
+        step = run.variables.get(self.variable) if self.variable else next(iter(steps), None)
+        return _read(step, self.probe) if step else None
+
+
+def _read(step: Step, probe: str) -> Seen:
+    return step.values.get(probe, "''" if probe in STREAMS else MISSING)
+
+
+def kind_of(seen: Seen) -> str:
+    if isinstance(seen, Raised):
+        return seen.name
+    if seen.startswith("<"):
+        return seen[1:-1].partition(" ")[0]
+    first = {"'": "str", '"': "str", "b": "bytes", "[": "list", "(": "tuple", "N": "None"}
+    first |= {
+        "T": "bool",
+        "F": "bool",
+        "s": "set",
+        "{": "dict" if ":" in seen or seen == "{}" else "set",
+    }
+    return first.get(seen[:1], "int" if seen.lstrip("-").isdigit() else "float")
+
+
+class Judge:
+    def __init__(self, incidental: Iterable[str], versions: tuple[str, str] | None) -> None:
+        self._incidental = [_letters(each) for each in incidental]
+        self._versions = versions
+        # By parameter: the types that real calls pass, and those that fit its annotation too.
+        self._real: dict[str, set[str]] = defaultdict(set)
+        self._fitting: dict[str, set[str]] = defaultdict(set)
+
+    def learn(self, program: Program, base: Run) -> None:
+        for step in base.steps:
+            is_real = program.distance == 0 and not isinstance(step.values.get(HOLE), Raised)
+            for place, kind, verdict in step.arguments:
+                if is_real:
+                    self._real[place].add(kind)
+                if is_real or verdict:
+                    self._fitting[place].add(kind)
+
+    def fit(self, steps: Iterable[Step]) -> Fit:
+        fits = (self._fit(*argument) for step in steps for argument in step.arguments)
+        return min(fits, default=Fit.RIGHT)
+
+    def _fit(self, place: str, kind: str, verdict: bool | None) -> Fit:
+        if verdict or kind in self._real[place]:
+            return Fit.RIGHT
+        if kind == "NoneType":
+            return Fit.NONE
+        known = self._fitting[place]
+        is_near = kind in known or any(kind in each and each & known for each in _FAMILIES)
+        return Fit.NEAR if verdict is None or is_near else Fit.WRONG
+
+    def differences(self, program: Program, base: Run, head: Run) -> list[Difference]:
+        if base.stopped:
+            return []
+        found: list[Difference] = []
+        pairs: list[tuple[int, str | None, Step, Step | None]] = [
+            (index, None, old, head.steps[index] if index < len(head.steps) else None)
+            for index, old in enumerate(base.steps)
+        ]
+        if not head.stopped:
+            shared = (name for name in base.variables if name in head.variables)
+            pairs += [(len(base.steps), n, base.variables[n], head.variables[n]) for n in shared]
+        changes: list[tuple[str, Seen, Seen, Effect]]
+        for index, variable, old, new in pairs:
+            if new is None:
+                is_endless = base.cost < _QUICK and isinstance(old.values[HOLE], str)
+                changes = [(HOLE, old.values[HOLE], MISSING, Effect.HANGS)] * is_endless
+            elif old.values == new.values:
+                changes = []
+            else:
+                changes = list(self._changes(old, new, program, index))[:2]
+            if changes:
+                fit = self.fit(base.steps[: index + 1])
+                own = {*(new.lines if new else head.last_lines), *(-line for line in old.lines)}
+                lines = own.union(*(step.lines for step in head.steps[:index]))
+                lines.update(-line for step in base.steps[:index] for line in step.lines)
+                found += [
+                    Difference(
+                        program, index, variable, *each, fit, base, frozenset(lines), frozenset(own)
+                    )
+                    for each in changes
+                    if _counts(each[1], each[3], fit)
+                ]
+            if new is None or len(found) > 3 or (not variable and self._derails(old, new)):
+                break
+        return found
+
+    def _derails(self, old: Step, new: Step) -> bool:
+        """After this, the two sides are no longer in states that should be alike."""
+        before, after = old.values[HOLE], new.values.get(HOLE)
+        if isinstance(before, Raised) != isinstance(after, Raised):
+            return True
+        return isinstance(before, Raised) and self.fit([old]) is not Fit.RIGHT
+
+    def _changes(
+        self, old: Step, new: Step, program: Program, index: int
+    ) -> Iterator[tuple[str, Seen, Seen, Effect]]:
+        explained: list[str] = []
+        streams = {name: old.values.get(name, "''") for name in STREAMS}
+        for probe, before in (old.values | streams).items():
+            after = _read(new, probe)
+            if before == after or any(each in probe for each in explained):
+                continue
+            if after == MISSING and not _is_lost_attribute(probe, before, new):
+                continue
+            effect = self._effect(before, after)
+            if effect or kind_of(before) != kind_of(after):
+                explained += [probe, *STREAMS] if isinstance(after, Raised) else [probe]
+            if effect and not _is_private(probe, before, after, program.lines[: index + 1]):
+                yield probe, before, after, effect
+
+    def _effect(self, before: Seen, after: Seen) -> Effect | None:
+        if isinstance(before, Raised):
+            if not isinstance(after, Raised):
+                return Effect.ACCEPTS if before.deliberate else Effect.MENDED
+            if {before.name, before.classes[0]} & {after.name, *after.classes}:
+                return None
+            is_mended = not before.deliberate and (after.deliberate or not before.stack)
+            return Effect.MENDED if is_mended else Effect.OTHER_ERROR
+        if isinstance(after, Raised):
+            if not after.stack and {"AttributeError", "ImportError"} & set(after.classes):
+                return Effect.GONE if _is_about_a_name(after) else Effect.RESULT
+            return Effect.REJECTS if after.deliberate else Effect.CRASHES
+        return None if self.is_same(before, after) else Effect.RESULT
+
+    def is_same(self, before: str, after: str) -> bool:
+        if before == after:
+            return True
+        if before.startswith("<") and after.startswith("<") and after != MISSING:
+            # A subclass will do wherever its base did.
+            return kind_of(before) in ("", *after[1:-1].split())
+        if self._versions and before.replace(*self._versions) == after:
+            return True
+        letters = _letters(before) if "/" in before else ""
+        is_incidental = _INCIDENTAL.search(before) or any(p in letters for p in self._incidental)
+        if is_incidental and kind_of(before) == kind_of(after):
+            return True
+        if kind_of(before) != kind_of(after) or kind_of(before) in ("str", "bytes", "int"):
+            return False
+        with contextlib.suppress(SyntaxError, ValueError, TypeError, RecursionError):
+            return _is_equal(value_of(before), value_of(after))
+        return False
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\W", "", text)
+
+
+def value_of(text: str) -> Any:
+    """Raises ValueError for what is no literal."""
+
+    class Floats(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.AST:
+            return ast.Constant(float(node.id)) if node.id in ("nan", "inf") else node
+
+    (node,) = Floats().visit(parse_natively(text)).body
+    return ast.literal_eval(node.value)
+
+
+def _is_equal(old: Any, new: Any) -> bool:
+    """Up to the order of a dictionary, and the rounding that comes with another order of sums."""
+    if type(old) is not type(new):
+        return False
+    if isinstance(old, float):
+        both_nan = math.isnan(old) and math.isnan(new)
+        return both_nan or math.isclose(old, new, rel_tol=1e-9, abs_tol=1e-12)
+    if isinstance(old, dict):
+        return old.keys() == new.keys() and all(_is_equal(old[key], new[key]) for key in old)
+    if isinstance(old, list | tuple):
+        return len(old) == len(new) and all(map(_is_equal, old, new))
+    return bool(old == new)
+
+
+def _is_private(probe: str, before: Seen, after: Seen, lines: Iterable[str]) -> bool:
+    """A hash or an address, or a generated `repr` that lists private fields."""
+    if kind_of(before) == kind_of(after) == "int":
+        return any(map(_IDENTITY.search, lines))
+    return probe.startswith("repr") and bool(re.search(r"\b_\w+=", f"{before}{after}"))
+
+
+def _counts(before: Seen, effect: Effect, fit: Fit) -> bool:
+    """How a call fails by accident on the wrong type is nothing that a caller relies on."""
+    is_accident = isinstance(before, Raised) and not before.deliberate
+    return fit is Fit.RIGHT or (fit is not Fit.WRONG and not is_accident)
+
+
+def _is_lost_attribute(probe: str, before: Seen, new: Step) -> bool:
+    owner, _, name = probe.rpartition(".")
+    is_whole = len(new.values) < MOST_PROBES and owner == HOLE
+    return is_whole and name.isidentifier() and isinstance(before, str)
+
+
+def _is_about_a_name(error: Raised) -> bool:
+    return not re.match(r"'(NoneType|str|int|list|dict|tuple|bool)' object", error.message)

@@ -1,0 +1,95 @@
+"""One confirmed observation for each cause."""
+
+from twinrun.differential.causes import Case
+from twinrun.differential.changes import Kind, Unit
+from twinrun.differential.compare import STREAMS, Difference, Effect, Fit, Judge, kind_of
+from twinrun.differential.reproduction import confirmed, write
+from twinrun.differential.shrink import shrink
+from twinrun.differential.targets import Targets
+from twinrun.differential.wire import Raised
+from twinrun.differential.workers import Twins
+from twinrun.model.finding import Confidence, Observation, Reproduction, Severity, ValidationState
+from twinrun.redact import redact
+
+_FIT_NOTES = {
+    Fit.NONE: "The input passes None where no annotation or real call does. Base accepted it.",
+    Fit.NEAR: "The input has a type that no annotation or real call has. Base accepted it.",
+}
+
+
+def prove(
+    causes: list[list[Case]], twins: Twins, judge: Judge, targets: Targets, most: int
+) -> list[tuple[Case, Reproduction]]:
+    """The first causes that have a reproduction, in their order."""
+    proven: dict[int, tuple[Case, Reproduction]] = {}
+    waiting = {number: list(cases[:3]) for number, cases in enumerate(causes)}
+    for _ in range(3):
+        numbers = [n for n in waiting if waiting[n] and n not in proven][: most - len(proven)]
+        found = [waiting[number].pop(0) for number in numbers]
+        # Programs in one process can lean on each other, so what was shrunk may not stand alone.
+        for cases in (shrink(found, twins, judge, targets), found):
+            open_ = {n: case for n, case in zip(numbers, cases, strict=True) if n not in proven}
+            written = {number: write(case.difference) for number, case in open_.items()}
+            scripts = [each.script for each in written.values()]
+            sound = confirmed(twins, [case.difference for case in open_.values()], scripts)
+            for number, each in written.items():
+                if each.script in sound and redact(each) == each:
+                    proven[number] = (open_[number], each)
+    unique = {proven[n][1].script: proven[n] for n in sorted(proven, reverse=True)}
+    return sorted(unique.values(), key=list(map(proven.get, sorted(proven))).index)
+
+
+def observation(case: Case, reproduction: Reproduction, *, expect_same: bool) -> Observation:
+    difference, (target, line) = case.difference, case.spot
+    unit = target.unit
+    is_crash = (
+        difference.effect in (Effect.CRASHES, Effect.HANGS)
+        and difference.fit is Fit.RIGHT
+        and unit.keeps_signature
+    )
+    change = f"{_subject(unit)} {_predicate(difference)}"
+    text = unit.file.new.splitlines()[line - 1 : line] if unit.file and line else []
+    return Observation(
+        message=change if is_crash else f"behavior changed: {change}",
+        severity=Severity.P1 if is_crash or expect_same else Severity.P2,
+        rule="new-crash" if is_crash else "changed-behavior",
+        path=unit.path,
+        line=line if text else None,
+        symbol=unit.symbol,
+        signature=" ".join(b"".join(text).decode(errors="replace").split()) or unit.name,
+        detail=_FIT_NOTES.get(difference.fit),
+        confidence=Confidence.CONFIRMED,
+        validation=ValidationState.RUNTIME_CONFIRMED,
+        reproduction=reproduction,
+    )
+
+
+def _subject(unit: Unit) -> str:
+    if unit.kind is Kind.FUNCTION and unit.new:
+        return f"{unit.name}()"
+    return (
+        f"after the change to {unit.name}, a call"
+        if unit.new or not unit.old
+        else f"without {unit.name}, a call"
+    )
+
+
+def _predicate(difference: Difference) -> str:
+    before, after = difference.before, difference.after
+    if difference.effect is Effect.HANGS:
+        return "no longer ends"
+    if isinstance(after, Raised):
+        was = f"raised {before.name}" if isinstance(before, Raised) else "returned"
+        return f"now raises {after.name} where it {was}"
+    if isinstance(before, Raised):
+        return f"now returns where it raised {before.name}"
+    if difference.probe in STREAMS:
+        return "prints something else"
+    if difference.variable and not difference.program.lines[-1].startswith(difference.variable):
+        return f"leaves another value in `{difference.variable}`"
+    old, new = kind_of(before), kind_of(after)
+    return (
+        f"now gives {new} where it gave {old}"
+        if old != new and old and new
+        else "gives another result"
+    )

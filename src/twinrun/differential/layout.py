@@ -1,0 +1,90 @@
+"""Which of a side's files are its own modules, its tests and its documents."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from twinrun import syntax
+
+if TYPE_CHECKING:
+    from twinrun.runtime.side import Side
+
+_TEST = re.compile(
+    r"(^|/)(tests/|conftest\.py$|tests?\.py$|test_[^/]*\.py$|[^/]*_tests?\.py$)|^(test|testing)/"
+)
+# What stands beside a flat package without being part of what it offers.
+_TOOLING = re.compile(
+    r"(docs?|examples?|scripts?|tools|bench(marks?)?|setup|noxfile|tasks|fabfile|manage|build"
+    r"|hatch_build|versioneer)(\.|$)|.*\b__main__$"
+)
+_CHANGELOG = re.compile(r"change|history|news|release", re.IGNORECASE)
+_DOCUMENTS = (".md", ".rst", ".txt")
+
+
+def is_changelog(path: str) -> bool:
+    return not path.endswith(".py") and bool(_CHANGELOG.search(path))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Paths are from the repository root."""
+
+    side: Side
+
+    def read(self, path: str) -> bytes:
+        return self.side.source.read(path) or b""
+
+    def local(self, path: str) -> str:
+        return posixpath.relpath(path, self.side.project)
+
+    @cached_property
+    def roots(self) -> tuple[str, ...]:
+        return self.side.import_roots or (self.side.project,)
+
+    @cached_property
+    def modules(self) -> dict[str, str]:
+        """The name of the module in each file."""
+        found = {}
+        for path in self._files:
+            if path.endswith(".py") and not _TEST.search(self.local(path)):
+                name = syntax.module_name(path, self.roots) or ""
+                if all(map(str.isidentifier, name.split("."))) and not _TOOLING.match(name):
+                    found[path] = name
+        return found
+
+    @cached_property
+    def packages(self) -> frozenset[str]:
+        return frozenset(name.partition(".")[0] for name in self.modules.values())
+
+    @cached_property
+    def tests(self) -> list[str]:
+        return [p for p in self._files if p.endswith(".py") and _TEST.search(self.local(p))]
+
+    @cached_property
+    def documents(self) -> list[str]:
+        return [p for p in self._files if p.endswith(_DOCUMENTS) and not is_changelog(p)]
+
+    def is_data(self, path: str) -> bool:
+        """A file that lies among a package's modules, for them to read."""
+        if path.endswith((".py", ".pyi", ".typed", ".md", ".rst")) or _TEST.search(
+            self.local(path)
+        ):
+            return False
+        return path.startswith(self._package_folders)
+
+    def from_root(self, path: str) -> str:
+        root = max((r for r in self.roots if r == "." or path.startswith(f"{r}/")), key=len)
+        return posixpath.relpath(path, root)
+
+    @cached_property
+    def _package_folders(self) -> tuple[str, ...]:
+        inits = (path for path in self.modules if path.endswith("/__init__.py"))
+        return tuple(path.removesuffix("__init__.py") for path in inits)
+
+    @cached_property
+    def _files(self) -> list[str]:
+        return sorted(self.side.source.files(self.side.project))

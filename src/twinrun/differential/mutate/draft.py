@@ -1,0 +1,61 @@
+"""One program that is about to be mutated, with all that a mutation may draw on."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from twinrun.differential.mutate.sites import CONTAINERS, Site, callee, constant, sites
+from twinrun.differential.mutate.values import Values
+from twinrun.differential.program import Fragment, Program, statement
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Draft:
+    program: Program
+    values: Values
+    # From a run of an ancestor: each variable's classes, and what the changed code compared.
+    classes: Mapping[str, Sequence[str]]
+    operands: Sequence[tuple[str, str]]
+
+    def choice(self, options: Sequence[T]) -> T:
+        """Raises IndexError if there is none, which abandons the mutation."""
+        return self.values.random.choice(options)
+
+    def chance(self, probability: float) -> bool:
+        return self.values.random.random() < probability
+
+    def all_sites(self) -> list[tuple[int, Site]]:
+        statements = enumerate(self.program.statements)
+        return [(index, site) for index, each in statements for site in sites(each).values]
+
+    def site(self, *kinds: str) -> tuple[int, Site]:
+        """A `constant`, `container` or `computed` value. What the change names is likelier."""
+        found = [pair for pair in self.all_sites() if not kinds or _kind(pair[1].node) in kinds]
+        tries = [self.choice(found) for _ in range(3)]
+        words = self.values.target.words
+        keys = self.values.lore.keys
+        return next((pair for pair in tries if words.intersection(keys(pair[1]))), tries[0])
+
+    def call(self) -> tuple[int, ast.Call]:
+        statements = enumerate(self.program.statements)
+        found = [(index, call) for index, each in statements for call in sites(each).calls]
+        tries = [self.choice(found) for _ in range(2)]
+        name = self.values.target.unit.name.split(".")
+        return next((pair for pair in tries if callee(pair[1]) in name), tries[0])
+
+    def source(self, index: int, node: ast.expr | ast.keyword) -> str:
+        return statement(self.program.lines[index]).source(node)
+
+    def replaced(self, index: int, node: ast.expr, new: Fragment | str) -> Program:
+        text, imports = Fragment(new) if isinstance(new, str) else new
+        line = statement(self.program.lines[index]).with_replaced(node, text)
+        return self.program.spliced(index, index + 1, [line], imports)
+
+
+def _kind(node: ast.expr) -> str:
+    if constant(node) is not ...:
+        return "constant"
+    return "container" if isinstance(node, CONTAINERS) else "computed"

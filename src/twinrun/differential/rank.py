@@ -1,0 +1,72 @@
+"""How likely a difference is an accident that someone will want to hear of."""
+
+import re
+
+from twinrun.differential.changes import Unit
+from twinrun.differential.compare import MISSING, Difference, Effect, Fit, kind_of
+from twinrun.differential.wire import Raised
+
+_BY_EFFECT = {
+    Effect.CRASHES: 90,
+    Effect.HANGS: 85,
+    Effect.GONE: 85,
+    Effect.RESULT: 60,
+    Effect.REJECTS: 60,
+    Effect.ACCEPTS: 52,
+    Effect.OTHER_ERROR: 40,
+    Effect.MENDED: 0,
+}
+_BY_FIT = {Fit.RIGHT: 0, Fit.NONE: -15, Fit.NEAR: -28, Fit.WRONG: -60}
+# What a changed test accounts for was meant, more surely than what a changelog line only names.
+TESTED = -22
+_ANNOUNCED = -6
+_DEPRECATED = -50
+_WORD = re.compile(r"[^\W_]+")
+
+
+def gravity(difference: Difference) -> int:
+    """From the difference alone, so that shrinking can keep it."""
+    before, after = difference.before, difference.after
+    score = _BY_EFFECT[difference.effect] + _BY_FIT[difference.fit]
+    # The further from the value that the call gave, the fewer callers look.
+    score -= 8 * max(0, len(re.findall(r"\.(?!islice)", difference.probe)) - 1)
+    if isinstance(before, Raised) and isinstance(after, Raised):
+        score += 20 * (before.deliberate and not after.deliberate)
+    elif difference.effect is Effect.RESULT and isinstance(before, str) and isinstance(after, str):
+        score -= 15 * (after == MISSING or difference.probe.startswith("repr"))
+        score += 6 * (kind_of(before) != kind_of(after))
+        score += 12 * _loses_input(difference, before, after)
+        score += 12 * _leaks(before, after)
+    return score
+
+
+def merit(difference: Difference) -> float:
+    """Among equally grave differences, prefer a short input that is close to a real one."""
+    program = difference.program
+    return gravity(difference) - min(program.distance, 6) / 2 - min(program.size / 150, 6)
+
+
+def allowance(unit: Unit, changelog: str) -> int:
+    """What the change's own words take off."""
+    old = unit.old
+    if old and not unit.new and unit.file:
+        lines = unit.file.old.splitlines()[old.span.start - 1 : old.node.end_lineno]
+        if re.search(rb"(?i)deprecat", b"".join(lines)):
+            return _DEPRECATED
+    name = unit.name.partition(".")[0] if unit.own_name.startswith("__") else unit.own_name
+    is_documented = bool(old and unit.new and old.docstring != unit.new.docstring)
+    return _ANNOUNCED * (is_documented + bool(re.search(rf"\b{re.escape(name)}\b", changelog)))
+
+
+def _loses_input(difference: Difference, before: str, after: str) -> bool:
+    """Some of what was passed in used to come out, and no longer does."""
+    lost = set(_WORD.findall(before.replace("\\n", " "))) - {""}
+    lost = {word for word in lost if word not in after}
+    texts = re.findall(r"'([^']*)'", " ".join(difference.program.lines)) if lost else ()
+    return any(word in lost for text in texts for word in _WORD.findall(text.replace("\\n", " ")))
+
+
+def _leaks(before: str, after: str) -> bool:
+    """A plain value became an object, or the text that stands for one."""
+    is_object = after.startswith("<") and after != MISSING and not before.startswith("<")
+    return is_object or ("None" in before and "None" not in after)

@@ -1,0 +1,169 @@
+"""Run one program, statement by statement, and note what a caller would see of each."""
+
+from __future__ import annotations
+
+import contextlib
+import dis
+import io
+import random
+import signal
+import sys
+import traceback
+import types
+from typing import Any, Callable
+
+from .observe import HOLE, Observer
+from .project import Project
+from .tracing import PROGRAM, Stop, Tracer
+
+STDOUT, STDERR = "<stdout>", "<stderr>"
+_CPU_SECONDS = 0.4
+_WALL_SECONDS = 4
+_RAISE = dis.opmap["RAISE_VARARGS"]
+
+
+class _Capture(io.TextIOWrapper):
+    def __init__(self) -> None:
+        self._bytes = io.BytesIO()
+        super().__init__(self._bytes, encoding="utf-8", errors="replace", write_through=True)
+
+    def take(self) -> str:
+        if self.closed or not self._bytes.tell():
+            return ""
+        text = self._bytes.getvalue()[:20_000].decode(errors="replace")
+        self.seek(0)
+        self.truncate()
+        return text
+
+
+def _stop(*_: object) -> None:
+    raise Stop
+
+
+class Executor:
+    def __init__(self, project: Project, tracer: Tracer) -> None:
+        self._project = project
+        self._tracer = tracer
+        self._observe = Observer(self._is_own, self._describe)
+        self._compiled: dict[str, types.CodeType] = {}
+
+    def compile(self, statement: str) -> types.CodeType:
+        if statement not in self._compiled:
+            try:
+                code = compile(statement, PROGRAM, "eval", dont_inherit=True)
+            except SyntaxError:
+                code = compile(statement, PROGRAM, "exec", dont_inherit=True)
+            if len(self._compiled) > 20_000:
+                self._compiled.clear()
+            self._compiled[statement] = code
+        return self._compiled[statement]
+
+    def run(self, program: list[str], seed: int, compares: bool) -> dict[str, Any]:
+        tracer = self._tracer
+        tracer.reset(compares)
+        random.seed(seed)
+        module = sys.modules["__main__"] = types.ModuleType("__main__")
+        streams = {STDOUT: _Capture(), STDERR: _Capture()}
+        sys.stdin, sys.stdout, sys.stderr = _Capture(), streams[STDOUT], streams[STDERR]
+        steps: list[dict[str, Any]] = []
+        variables: dict[str, dict[str, Any]] = {}
+        stopped = False
+        for number in (signal.SIGPROF, signal.SIGALRM):
+            signal.signal(number, _stop)
+        try:
+            for statement in program:
+                if statement.startswith(("import ", "from ")):
+                    steps.append(self._import(statement, vars(module)))
+                    continue
+                steps.append(self._step(lambda s=statement: eval(self.compile(s), vars(module))))  # type: ignore[misc]
+                for name, stream in streams.items():
+                    if text := stream.take():
+                        steps[-1]["values"][name] = repr(text)
+            imported = {
+                word for line in program if line.startswith("from ") for word in line.split()
+            }
+            for name, value in list(vars(module).items()):
+                if name[0] != "_" and name not in imported and _holds_state(value):
+                    variables[name] = self._step(lambda value=value: value)  # type: ignore[misc]
+        except (Stop, MemoryError):
+            stopped = True
+        return {
+            "steps": steps,
+            "variables": variables,
+            "stopped": stopped,
+            "last_lines": list(tracer.lines) if stopped else [],
+            "cost": tracer.steps,
+            "features": list(tracer.features),
+            "operands": list(tracer.operands),
+        }
+
+    def _import(self, statement: str, namespace: dict[str, Any]) -> dict[str, Any]:
+        """Untraced and untimed: whether it does any work depends on what ran before."""
+        try:
+            exec(self.compile(statement), namespace)
+        except (Exception, SystemExit) as error:
+            return {"values": {HOLE: self._describe(error)}}
+        return {"values": {HOLE: "None"}}
+
+    def _step(self, evaluate: Callable[[], Any]) -> dict[str, Any]:
+        tracer = self._tracer
+        tracer.lines, tracer.arguments = set(), set()
+        # The timers repeat, since the project may swallow the first Stop.
+        signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS, 0.05)
+        signal.setitimer(signal.ITIMER_REAL, _WALL_SECONDS, 0.5)
+        sys.settrace(self._tracer.on_call)
+        try:
+            values = self._observe(evaluate())
+        except Stop:
+            raise
+        except BaseException as error:
+            values = {HOLE: self._describe(error)}
+        finally:
+            sys.settrace(None)
+            signal.setitimer(signal.ITIMER_PROF, 0)
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        return {"values": values, "lines": list(tracer.lines), "arguments": list(tracer.arguments)}
+
+    def _is_own(self, kind: type) -> bool:
+        return kind.__module__ == "__main__" or self._project.owns(kind)
+
+    def _describe(self, error: BaseException) -> dict[str, Any]:
+        if isinstance(error, MemoryError):
+            raise Stop
+        trace = sys.gettrace()
+        sys.settrace(None)
+        try:
+            return _describe(error, self._project)
+        finally:
+            sys.settrace(trace)
+
+
+def _holds_state(value: Any) -> bool:
+    return not isinstance(value, (type, types.ModuleType, types.FunctionType))
+
+
+def _describe(error: BaseException, project: Project) -> dict[str, Any]:
+    frames = list(traceback.walk_tb(error.__traceback__))
+    stack = [
+        (project.paths[frame.f_code.co_filename], line or 0)
+        for frame, line in frames
+        if frame.f_code.co_filename in project.paths
+    ]
+    last: Any = error.__traceback__
+    while last.tb_next:
+        last = last.tb_next
+    code = last.tb_frame.f_code
+    by_raise = code.co_code[last.tb_lasti] == _RAISE and not isinstance(error, AssertionError)
+    message = ""
+    with contextlib.suppress(Exception):
+        message = str(error).partition("\n")[0][:160].encode(errors="replace").decode()
+    public = next(filter(None, map(project.name_of, type(error).__mro__)))
+    return {
+        "module": public[0],
+        "name": public[1],
+        "classes": [base.__name__ for base in type(error).__mro__],
+        "message": message,
+        "stack": stack[-12:],
+        "deliberate": project.owns(type(error))
+        or (by_raise and (code.co_filename in project.paths or code.co_filename == PROGRAM)),
+    }

@@ -1,0 +1,89 @@
+"""Run work in forked copies of this process, so that nothing it does can last or hang."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import resource
+import select
+import shutil
+import signal
+import tempfile
+from typing import Any, Callable, Sequence
+
+_MOST_MEMORY = 384 * 2**20
+_LARGEST_FILE = 16 * 2**20
+
+
+def in_forks(
+    items: Sequence[Any],
+    work: Callable[[Any], Any],
+    *,
+    seconds: int,
+    alone: bool,
+    prepare: Callable[[], None] = lambda: None,
+) -> list[bytes]:
+    """Each item's result as JSON, or `null` if it ended its process or used `seconds` of CPU."""
+    results: list[bytes] = []
+    while len(results) < len(items):
+        share = items[len(results) : len(results) + 1 if alone else None]
+        lines = _in_fork(share, work, seconds, prepare)
+        results += lines if len(lines) == len(share) else [*lines, b"null"]
+    return results
+
+
+def _in_fork(
+    items: Sequence[Any], work: Callable[[Any], Any], seconds: int, prepare: Callable[[], None]
+) -> list[bytes]:
+    folder = tempfile.mkdtemp(prefix="twinrun-")
+    reader, writer = os.pipe()
+    child = os.fork()
+    if child == 0:
+        try:
+            os.setsid()
+            os.close(reader)
+            _serve(items, work, seconds, prepare, folder, writer)
+        finally:
+            os._exit(0)
+    os.close(writer)
+    chunks, count = [], 0
+    while count < len(items) and select.select([reader], [], [], 10 * seconds)[0]:
+        chunks.append(os.read(reader, 2**16))
+        count += chunks[-1].count(b"\n")
+        if not chunks[-1]:
+            break
+    os.close(reader)
+    with contextlib.suppress(OSError):
+        os.killpg(child, signal.SIGKILL)
+    os.waitpid(child, 0)
+    shutil.rmtree(folder, ignore_errors=True)
+    return b"".join(chunks).split(b"\n")[:count]
+
+
+def _serve(
+    items: Sequence[Any],
+    work: Callable[[Any], Any],
+    seconds: int,
+    prepare: Callable[[], None],
+    folder: str,
+    writer: int,
+) -> None:
+    with contextlib.suppress(OSError, ValueError), open("/proc/self/statm") as sizes:
+        used = int(sizes.read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + _MOST_MEMORY,) * 2)
+    with contextlib.suppress(OSError, ValueError):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (_LARGEST_FILE,) * 2)
+    tempfile.tempdir = folder
+    own, encode, set_timer = os.getpid(), json.JSONEncoder().encode, signal.setitimer
+    with open(writer, "wb") as pipe:
+        prepare()
+        for item in items:
+            os.chdir(folder)
+            # Unhandled, this signal ends even a loop in C.
+            set_timer(signal.ITIMER_VIRTUAL, seconds)
+            result = work(item)
+            if os.getpid() != own:
+                return
+            pipe.write(encode(result).encode() + b"\n")
+            pipe.flush()

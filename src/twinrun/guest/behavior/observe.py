@@ -1,0 +1,173 @@
+"""What a caller can see of a value: a table from expressions to the literals that they equal.
+
+In an expression, HOLE stands for the value. Where there is no literal, `<Class Base ...>` names
+the public classes of the object. So every difference between two tables is one assertion.
+"""
+
+from __future__ import annotations
+
+import collections.abc
+import enum
+import functools
+import inspect
+import io
+import itertools
+import types
+from typing import Any, Callable
+
+HOLE = "\0"
+MOST_ITEMS = 30
+MOST_PROBES = 80
+_MOST_DEPTH = 3
+_LONGEST_TEXT = 20_000
+_SCALARS = {type(None), bool, int, float, complex, str, bytes}
+_SHOWN_BY_REPR = {"datetime", "decimal", "fractions", "uuid", "ipaddress", "pathlib", "re"}
+_PLAIN_FORMS: list[tuple[Any, Any]] = [
+    (str, str),
+    ((bytes, bytearray), bytes),
+    (int, int),
+    (float, float),
+    (collections.abc.Mapping, dict),
+    (collections.abc.Set, set),
+]
+_OPAQUE = (type, types.ModuleType, types.FunctionType, types.MethodType, functools.partial)
+
+
+def literal(value: Any, depth: int = 0) -> str | None:
+    """Source for a value made of built-in types only."""
+    kind = type(value)
+    if kind in _SCALARS:
+        if kind is int and value.bit_length() > 4000:
+            return None
+        return repr(value) if kind not in (str, bytes) or len(value) <= _LONGEST_TEXT else None
+    if kind not in (list, tuple, set, dict) or depth > 6 or len(value) > 200:
+        return None
+    texts = []
+    for item in itertools.chain.from_iterable(value.items()) if kind is dict else value:
+        text = literal(item, depth + 1)
+        if text is None:
+            return None
+        texts.append(text)
+    if kind is dict:
+        return "{" + ", ".join(map("{}: {}".format, texts[::2], texts[1::2])) + "}"
+    if kind is set:
+        return "{" + ", ".join(sorted(texts)) + "}" if texts else "set()"
+    joined = ", ".join(texts)
+    return f"[{joined}]" if kind is list else f"({joined},)" if len(texts) == 1 else f"({joined})"
+
+
+class Observer:
+    def __init__(self, is_own: Callable[[type], bool], describe: Callable[[Exception], Any]):
+        self._is_own = is_own
+        self._describe = describe
+        self._properties: dict[type, list[str]] = {}
+
+    def __call__(self, value: Any) -> dict[str, Any]:
+        table: dict[str, Any] = {}
+        seen = {}
+        # Breadth first, so that the plainest expression for a difference comes first.
+        queue: collections.deque[Any] = collections.deque([(HOLE, lambda: value, 0)])
+        while queue and len(table) < MOST_PROBES:
+            probe, get, depth = queue.popleft()
+            try:
+                found = get()
+                table[probe] = text = literal(found)
+                if text is None:
+                    table[probe] = _classes(found)
+                    if depth < _MOST_DEPTH and id(found) not in seen:
+                        seen[id(found)] = found
+                        for step, read, cost in self._steps(found, depth):
+                            queue.append((step.replace(HOLE, probe), read, depth + cost))
+            except Exception as error:
+                table[probe] = self._describe(error)
+        return table
+
+    def _steps(self, value: Any, depth: int) -> list[tuple[str, Callable[[], Any], float]]:
+        kind = type(value)
+        if isinstance(value, (*_OPAQUE, BaseException)):
+            return []
+        if isinstance(value, enum.Enum):
+            return [(f"{HOLE}.name", lambda: value.name, 1)]
+        if kind.__module__.partition(".")[0] in _SHOWN_BY_REPR:
+            return [(f"str({HOLE})", lambda: str(value), 1)]
+        if isinstance(value, (io.StringIO, io.BytesIO)):
+            return [(f"{HOLE}.getvalue()", value.getvalue, 1)]
+        if isinstance(value, io.IOBase):
+            return []
+        if inspect.iscoroutine(value) or inspect.isasyncgen(value):
+            return [_awaited(value)]
+        steps = _contents(value)
+        if self._is_own(kind):
+            for name in self._attributes(value):
+                steps.append((f"{HOLE}.{name}", functools.partial(getattr, value, name), 1.5))
+            for show in (str, repr):
+                method = getattr(kind, f"__{show.__name__}__")
+                if depth < 1 and isinstance(method, types.FunctionType):
+                    steps.append((f"{show.__name__}({HOLE})", functools.partial(show, value), 1))
+        return steps
+
+    def _attributes(self, value: Any) -> list[str]:
+        kind = type(value)
+        if kind not in self._properties:
+            members = ((name, inspect.getattr_static(kind, name, None)) for name in dir(kind))
+            self._properties[kind] = [
+                name
+                for name, member in members
+                if not (callable(member) or isinstance(member, (classmethod, staticmethod)))
+            ]
+        names = {*self._properties[kind], *getattr(value, "__dict__", ())}
+        return sorted(name for name in names if name.isidentifier() and name[0] != "_")
+
+
+def _classes(value: Any) -> str:
+    """Which kind of iterator or function it is, is no business of a caller's."""
+    if isinstance(value, collections.abc.Iterator):
+        return "<Iterator>"
+    if isinstance(value, _OPAQUE) or inspect.isroutine(value):
+        return "<>"
+    names = [base.__name__ for base in type(value).__mro__[:-1]]
+    return f"<{' '.join(name for name in names if name.isidentifier() and name[0] != '_')}>"
+
+
+def _contents(value: Any) -> list[tuple[str, Callable[[], Any], float]]:
+    kind = type(value)
+    if kind in (list, tuple):
+        places: Any = range(min(len(value), 8))
+    elif kind is dict:
+        places = [key for key in itertools.islice(value, 12) if literal(key)]
+    else:
+        return _converted(value)
+    items = [
+        (f"{HOLE}[{place!r}]", functools.partial(value.__getitem__, place), 0.5) for place in places
+    ]
+    return [(f"len({HOLE})", value.__len__, 1), *items]
+
+
+def _converted(value: Any) -> list[tuple[str, Callable[[], Any], float]]:
+    if hasattr(type(value), "__array__") and hasattr(value, "shape"):
+        return [
+            (f"tuple({HOLE}.shape)", lambda: tuple(value.shape), 1),
+            (f"str({HOLE}.__array__().dtype)", lambda: str(value.__array__().dtype), 1),
+            (f"{HOLE}.__array__().tolist()", lambda: value.__array__().tolist(), 0),
+        ]
+    for kinds, plain in _PLAIN_FORMS:
+        if isinstance(value, kinds) and type(value) is not plain:
+            return [(f"{plain.__name__}({HOLE})", functools.partial(plain, value), 0.5)]
+    if isinstance(value, (set, str, bytes)):
+        return [(f"len({HOLE})", value.__len__, 1)]
+    if isinstance(value, collections.abc.Iterable):
+        probe = f"list(itertools.islice({HOLE}, {MOST_ITEMS}))"
+        return [(probe, lambda: list(itertools.islice(value, MOST_ITEMS)), 0.25)]
+    return []
+
+
+async def collect(items: Any) -> list[Any]:
+    return [item async for item in items]
+
+
+def _awaited(value: Any) -> tuple[str, Callable[[], Any], float]:
+    import asyncio
+
+    if inspect.iscoroutine(value):
+        return f"asyncio.run({HOLE})", lambda: asyncio.run(value), 0
+    return f"asyncio.run(collect({HOLE}))", lambda: asyncio.run(collect(value)), 0

@@ -1,0 +1,87 @@
+"""A long-lived process for one side: a line of JSON in, a line of JSON out."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import json
+import logging
+import os
+import sys
+import time
+import warnings
+from typing import Any
+
+from .catalog import catalog
+from .execute import Executor
+from .forks import in_forks
+from .project import Project
+from .tracing import Stop, Tracer
+
+
+def main(setup: dict[str, Any]) -> None:
+    requests, answers = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
+    void = os.open(os.devnull, os.O_RDWR)
+    os.dup2(void, 0)
+    os.dup2(void, 1)
+    warnings.simplefilter("ignore")
+    logging.disable()
+    _refuse_long_sleeps()
+    project = Project(setup)
+    errors = project.load(setup["load"])
+    hello = {
+        "strangers": project.strangers(),
+        "errors": errors,
+        "catalog": catalog(project),
+        "version": project.version(),
+    }
+    executor = Executor(project, Tracer(setup, project))
+    os.dup2(void, 2)
+    # A collection in a fork would copy every page that holds an object.
+    gc.freeze()
+    answers.write(json.dumps(hello).encode() + b"\n")
+    answers.flush()
+    for line in requests:
+        answers.write(b"[" + b",".join(_answer(json.loads(line), project, executor)) + b"]\n")
+        answers.flush()
+
+
+def _answer(request: dict[str, Any], project: Project, executor: Executor) -> list[bytes]:
+    # What is done here, before the fork, serves later requests too.
+    for statement in dict.fromkeys(line for program in request["programs"] for line in program):
+        with contextlib.suppress(Exception):
+            executor.compile(statement)
+            _preload(statement, project)
+
+    def prepare() -> None:
+        if request["replace"]:
+            project.replace(*request["replace"])
+
+    return in_forks(
+        request["programs"],
+        lambda program: executor.run(program, request["seed"], request["compares"]),
+        seconds=4 if request["replace"] else 2,
+        alone=request["alone"],
+        prepare=prepare,
+    )
+
+
+_tried: set[str] = set()
+
+
+def _preload(statement: str, project: Project) -> None:
+    if statement.startswith(("import ", "from ")) and statement not in _tried:
+        _tried.add(statement)
+        if statement.split()[1] not in sys.modules:
+            project.load([statement.split()[1]])
+
+
+def _refuse_long_sleeps() -> None:
+    sleep = time.sleep
+
+    def short_sleep(seconds: Any) -> None:
+        if seconds > 0.02:
+            raise Stop
+        sleep(seconds)
+
+    time.sleep = short_sleep
