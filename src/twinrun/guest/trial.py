@@ -1,6 +1,6 @@
 """Run one script or one test, and say how it ended.
 
-Usage: trial.py ANSWER script FILE | trial.py ANSWER test ID
+Usage: trial.py ANSWER (script FILE | test ID) [IMPORT_ROOT...]
 """
 
 from __future__ import annotations
@@ -115,8 +115,9 @@ def run_with_unittest(name: str) -> dict[str, Any]:
 
 
 def main() -> None:
-    answer, kind, subject = sys.argv[1:]
-    sys.path[0] = os.getcwd()
+    answer, kind, subject, *roots = sys.argv[1:]
+    # Last, for a project that is not installed and leaves its paths to its test runner.
+    sys.path[:] = [os.getcwd(), *sys.path[1:], *roots]
     own = os.getpid()
     if kind == "script":
         found = run_script(subject)

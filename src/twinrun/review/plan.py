@@ -112,6 +112,7 @@ def _is_custom(settings: CheckConfig) -> bool:
 def _refuse_unknown_tables(config: Config) -> None:
     """A misspelt check would otherwise be configured in silence, and never run."""
     for name, settings in config.checks.items():
-        if name not in _KNOWN and not _is_custom(settings) and settings.enabled is not False:
+        is_known = name in _KNOWN or name in ("suspicions", "validation")  # They take a `timeout`.
+        if not is_known and not _is_custom(settings) and settings.enabled is not False:
             remedy = userfiles.suggest(name, _KNOWN) or "Give it a `command`."
             raise InputError(f"[checks.{name}] is not a known check, and has no command", remedy)

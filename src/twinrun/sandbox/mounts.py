@@ -26,19 +26,20 @@ _SETTINGS = (
 )
 # Where /usr holds settings, and the sources that container images put there.
 _NOT_PROGRAMS = ("/usr/etc", "/usr/local/etc", "/usr/src", "/usr/local/src")
+_TEMPORARY = ("/dev/shm", "/tmp", "/var/tmp", HOME)
 _LONGEST_LINK_CHAIN = 40
 
 
 def mount_arguments(layout: Layout, limits: Limits) -> list[str]:
     size = ("--size", str(limits.written // 4))
     arguments = ["--proc", "/proc", "--dev", "/dev"]
-    for folder in ("/dev/shm", "/tmp", "/var/tmp", HOME):
+    for folder in _TEMPORARY:
         arguments += [*size, "--tmpfs", folder]
     for name in _SETTINGS:
         arguments += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
-    placed, masks = _place(layout.readable, tuple(layout.writable.items()), layout.hidden)
+    placed, empty = _place(layout.readable, tuple(layout.writable.items()), layout.hidden)
     arguments += placed
-    for folder in (*masks, "/proc", "/dev", "/"):
+    for folder in (*empty, "/proc", "/dev", "/"):
         arguments += ["--remount-ro", folder]
     return arguments
 
@@ -47,7 +48,7 @@ def mount_arguments(layout: Layout, limits: Limits) -> list[str]:
 def _place(
     readable: tuple[Path, ...], writable: tuple[tuple[Path, Path], ...], hidden: tuple[Path, ...]
 ) -> tuple[list[str], list[str]]:
-    """The arguments for a layout, and the empty folders among them that cover hidden ones."""
+    """The arguments for a layout, and the new, empty folders among them."""
     steps: dict[Path, tuple[str, ...]] = {}
     for path in (*map(Path, _SYSTEM), *readable):
         if os.path.exists(path):
@@ -58,13 +59,20 @@ def _place(
             steps[path.resolve()] = ("--tmpfs",)
     steps |= {inside: ("--bind", str(outside)) for inside, outside in writable}
 
+    # The folders made on the way to a read-only one are read-only too, even below /tmp.
+    parents = {path.parent for path, step in steps.items() if step[0] == "--ro-bind"}
+    sealed = {each for each in parents if set(map(str, each.parents)).intersection(_TEMPORARY)}
+    masks = {path for path, step in steps.items() if step[0] == "--tmpfs"}
+    steps |= dict.fromkeys(sealed - steps.keys(), ("--tmpfs",))
+
     made: dict[Path, str] = {}
     arguments: list[str] = []
     for path in sorted(steps):  # A folder sorts before what it holds.
         kind = steps[path][0]
         around = next((made[parent] for parent in path.parents if parent in made), "--tmpfs")
         # Within a visible folder only a mask adds anything; elsewhere there is nothing to mask.
-        if kind == "--bind" or (kind == "--tmpfs") == (around != "--tmpfs"):
+        is_needed = path in masks if around != "--tmpfs" else path not in masks or path in sealed
+        if is_needed or kind == "--bind":
             made[path] = kind
             arguments += [*steps[path], str(path)]
     return arguments, [str(path) for path, kind in made.items() if kind == "--tmpfs"]

@@ -125,6 +125,7 @@ def _try(side: Side, work: Work, kind: str, subject: str, default_timeout: float
             Path(argument).write_bytes(script.encode(errors="replace"))
         answer = session.scratch / "answer.json"
         argv = [str(session.python), str(_GUEST), str(answer), kind, argument]
+        argv += [str(session.root / root) for root in side.import_roots]
         variables = {"PYTHONHASHSEED": "0", **(side.config.check("pytest").env or {})}
         done = session.run(Command(argv, env=variables), timeout=timeout)
         data = sandbox.read_file(session.scratch, answer, 2**20)

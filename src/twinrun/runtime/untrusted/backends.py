@@ -21,6 +21,7 @@ BUILD_TIMEOUT = 1800
 _DEFAULT = {"requires": ["setuptools>=40.8.0"], "build-backend": "setuptools.build_meta:__legacy__"}
 _STAND_IN = """
 export GIT_AUTHOR_NAME=twinrun GIT_COMMITTER_NAME=twinrun EMAIL=twinrun@localhost
+export GIT_AUTHOR_DATE='2000-01-01T00:00Z' GIT_COMMITTER_DATE='2000-01-01T00:00Z'
 git init -q && git add --all --force && git commit -qm tagged || exit
 [ -z "$1" ] || git tag -am tagged -- "$1"
 [ "$2" = exact ] || git commit -q --allow-empty -m later

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from twinrun import sandbox
+from twinrun.errors import TwinrunError
 from twinrun.git import Snapshot, Source
 from twinrun.model.project import Capability
 from twinrun.process import Command
@@ -38,6 +39,18 @@ _READ_IT = "Read the change, and review it without --untrusted once you trust it
 
 
 def install_in_sandbox(
+    approved: Source, plan: Plan, bench: Bench, dependencies: Dependencies, environment: Environment
+) -> None:
+    """The counterpart of `install_on_host`. Whatever stops it is a failed preparation."""
+    try:
+        _install(approved, plan, bench, dependencies, environment)
+    except PreparationError:
+        raise
+    except TwinrunError as error:
+        raise PreparationError(Capability.BUILD, error.message, error.remedy) from None
+
+
+def _install(
     approved: Source, plan: Plan, bench: Bench, dependencies: Dependencies, environment: Environment
 ) -> None:
     assert plan.selection
