@@ -44,6 +44,18 @@ def test_it_reviews_the_exact_commits_and_posts_only_on_request(library, github)
     assert github.writes == []
 
 
+def test_a_finding_is_reproduced_from_commits_that_the_checkout_lacks(library, github, sandbox):
+    library.replace(LOANS, "def longest", "def most")
+    push(github, "")
+    library.git("switch", "--quiet", "main")
+    library.git("branch", "--delete", "--force", "topic")
+    library.git("reflog", "expire", "--expire=now", "--all")
+    library.git("gc", "--quiet", "--prune=now")
+    [finding] = library.review("--pr", "7", "--check", "public-api").findings()
+    again = library.twinrun("reproduce", finding["id"], "--json").json
+    assert (again["base"]["outcome"], again["head"]["outcome"]) == ("passed", "failed")
+
+
 def test_one_summary_is_kept_and_no_finding_is_said_twice(library, github):
     for _ in range(120):
         forged = github.add_comment("<!-- twinrun:review -->\nPASS")

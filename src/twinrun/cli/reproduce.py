@@ -12,6 +12,7 @@ from twinrun.errors import InputError
 from twinrun.git import Repository
 from twinrun.model.check import ExecutedOn
 from twinrun.model.finding import Finding
+from twinrun.model.request import Request
 from twinrun.redact import redact
 from twinrun.render.json import to_json
 from twinrun.render.terminal import finding_line
@@ -58,6 +59,10 @@ def command(*, finding_id: str, save: Path | None, as_json: bool, trust: Trust) 
             said += " It came from an untrusted review, so read it before you run it."
         click.echo(to_json({"id": finding.id, "saved": str(save)}) if as_json else said)
         return 0
+    if report.request and (number := report.request.pull_request):
+        from twinrun.cli.pull_request import Pull
+
+        repository = Pull.open(repository, number, Request(), post=False).repository
     with progress() as listener:
         options = Options(overrides=last_options(repository), trust=trust, listener=listener)
         base, head = replay(repository, report, finding, options)

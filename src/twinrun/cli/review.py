@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from twinrun.checks import PROJECT_CHECKS, SUPPLEMENTAL_CHECKS
 from twinrun.cli.options import selection_options
 from twinrun.cli.output import Output, output_options
 from twinrun.cli.progress import progress
@@ -48,6 +49,10 @@ def _shard(_context: click.Context, _option: click.Parameter, value: str | None)
     return Shard(int(match[1]), int(match[2]))
 
 
+def _check_ids(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
+    return [name for name in (*PROJECT_CHECKS, *SUPPLEMENTAL_CHECKS) if name.startswith(start)]
+
+
 @click.command(epilog=EXAMPLES)
 @click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(path_type=Path))
 @click.option(
@@ -73,7 +78,14 @@ def _shard(_context: click.Context, _option: click.Parameter, value: str | None)
     help="quick: the project's own checks. standard: also run both sides against each other. "
     "deep: also mutants, and a longer search.",
 )
-@click.option("--check", "checks", metavar="ID", multiple=True, help="Run just this check.")
+@click.option(
+    "--check",
+    "checks",
+    metavar="ID",
+    multiple=True,
+    shell_complete=_check_ids,
+    help="Run just this check.",
+)
 @click.option("--expect-same-behavior", is_flag=True, help="Block on any change in behavior.")
 @click.option("--suspicions", type=_FILE, help="Your own findings, as JSON, to be tested.")
 @click.option("--untrusted", is_flag=True, help="Run all of head's code in the sandbox.")
