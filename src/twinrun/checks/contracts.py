@@ -13,6 +13,7 @@ from twinrun.contracts.targets import SUPPORTED, Target, find_targets
 from twinrun.errors import TwinrunError
 from twinrun.model.check import Outcome, Status
 from twinrun.model.finding import Observation
+from twinrun.process import lasting_environment
 from twinrun.runtime.side import Side
 
 if TYPE_CHECKING:
@@ -25,7 +26,13 @@ class Contracts(PairCheck):
     def inputs(self, side: Side, task: Task) -> object | None:
         if not any(target.mechanism == SUPPORTED for target in _targets(side, task)):
             return None
-        return side.source.identity, side.identity(), side.config, task.request.checks
+        return (
+            side.source.identity,
+            side.identity(),
+            lasting_environment(),
+            side.config,
+            task.request.checks,
+        )
 
     def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
         from twinrun.runtime.guests import NoAnswerError

@@ -8,6 +8,7 @@ from twinrun.checks.protocol import PairCheck, Task
 from twinrun.git import Diff
 from twinrun.model.check import Outcome, Status
 from twinrun.model.finding import Observation
+from twinrun.process import lasting_environment
 from twinrun.runtime.side import Side
 from twinrun.webapi.locate import App, Layout, find_apps, uses_framework
 
@@ -19,7 +20,7 @@ class HttpApi(PairCheck):
     def inputs(self, side: Side, task: Task) -> object | None:
         if _why_not(side, task) or not _apps(side):
             return None
-        return side.source.identity, side.identity(), side.config
+        return side.source.identity, side.identity(), lasting_environment(), side.config
 
     def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
         if why := _why_not(head, task):

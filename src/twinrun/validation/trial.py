@@ -159,8 +159,8 @@ def _judge(answer: _Answer | None, done: Completed, script: str, session: Sessio
     own = [frame for frame in error.frames if _is_in(frame, session.scratch)]
     if "ImportError" in error.types:
         said = f"it imports what is not there: {said}"
-        # Where the project's own import fails, the environment may be at fault, or the change.
-        return Trial(Ending.INCONCLUSIVE, said, unless_base_passes=bool(ours))
+        # The script or the environment may be at fault, unless base has what it imports.
+        return Trial(Ending.INCONCLUSIVE, said, unless_base_passes=True)
     if ours:
         file = PurePath(ours[-1].file).name
         return Trial(
