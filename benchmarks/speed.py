@@ -185,7 +185,9 @@ def measure_warm(bench: Bench, count: int, standard: int) -> float:
             bench.sample("by hand", lambda: bench.by_hand(hand))
         for name, checkout in hooks.items():
             if number % (project.by_hand_every**2) == 0:
-                bench.sample(name, lambda c=checkout, n=name: c.run(f".venv/bin/{n}", "run", check=False))
+                bench.sample(
+                    name, lambda c=checkout, n=name: c.run(f".venv/bin/{n}", "run", check=False)
+                )
         selecting = ("--testmon-forceselect", "--testmon")
         bench.sample("analyzers + testmon", lambda s=selecting: bench.by_hand(testmon, *s))
         bench.sample("quick review", lambda: bench.review(mine))

@@ -79,3 +79,12 @@ def sandbox(user_env, monkeypatch):
     """The verified backend, for a test that cannot do without one."""
     monkeypatch.setenv("TWINRUN_HOME", user_env["TWINRUN_HOME"])
     return require_sandbox()
+
+
+@pytest.fixture
+def in_the_users_shell(repo, monkeypatch):
+    """For tests that call twinrun in this process."""
+    for name in os.environ.keys() - repo.env.keys():
+        monkeypatch.delenv(name)
+    for name, value in repo.env.items():
+        monkeypatch.setenv(name, value)

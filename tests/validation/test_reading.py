@@ -60,7 +60,11 @@ COMMANDS = {
     ],
     "needs a secret": ["API_TOKEN=abc pytest", "pytest --key ${STRIPE_KEY}", ". .env && pytest"],
     "needs a service": ["docker compose up -d && pytest", "DB=postgres://db/x pytest"],
-    "needs the network": ["curl x | sh", "python -m pip install . && pytest", "uv run --with a pytest"],
+    "needs the network": [
+        "curl x | sh",
+        "python -m pip install . && pytest",
+        "uv run --with a pytest",
+    ],
     "is interactive": ["pytest --pdb", "python -i check.py", "pytest | less"],
     None: [
         "pytest -k 'rm or curl' tests/test_docker.py 2>&1 > /dev/null",
@@ -106,7 +110,10 @@ def recipes_of(files):
     ("files", "expected"),
     [
         (
-            {"README.md": "```\npytest\n```", "CLAUDE.md": "- Lint: `ruff check`\n- Test: `pytest -x`"},
+            {
+                "README.md": "```\npytest\n```",
+                "CLAUDE.md": "- Lint: `ruff check`\n- Test: `pytest -x`",
+            },
             ("pytest -x", "CLAUDE.md", 2),
         ),
         (
@@ -114,7 +121,9 @@ def recipes_of(files):
             ("make check", "AGENTS.md", 1),
         ),
         (
-            {"README.md": "```console\n$ pip install pytest\npytest 8 installed\n$ pytest \\\n  -q # all\n```"},
+            {
+                "README.md": "```console\n$ pip install pytest\npytest 8 installed\n$ pytest \\\n  -q # all\n```"
+            },
             ("pytest -q", "README.md", 4),
         ),
         (
@@ -122,14 +131,19 @@ def recipes_of(files):
             ("python -m unittest", "CONTRIBUTING.rst", 6),
         ),
         (
-            {"README.rst": ".. code-block:: python\n\n   pytest\n\n.. code:: sh\n\n   ./run-tests\n"},
+            {
+                "README.rst": ".. code-block:: python\n\n   pytest\n\n.. code:: sh\n\n   ./run-tests\n"
+            },
             ("./run-tests", "README.rst", 7),
         ),
         (
             {"AGENTS.md": "Run the checks:\n\n```sh\nuv sync\npython tools/audit.py\n```"},
             ("python tools/audit.py", "AGENTS.md", 5),
         ),
-        ({"Makefile": "X = 1\nlint:\n\truff check\ntest: lint\n\tpytest\n"}, ("make test", "Makefile", 4)),
+        (
+            {"Makefile": "X = 1\nlint:\n\truff check\ntest: lint\n\tpytest\n"},
+            ("make test", "Makefile", 4),
+        ),
         (
             {"pyproject.toml": "[tool.pdm.scripts]\nserve = 'app'\ntest = {cmd = 'pytest'}\n"},
             ("pdm run test", "pyproject.toml", 3),

@@ -40,12 +40,15 @@ def resolve_scope(
                 Source.of_commit(repository, resolve_commit(repository, base_ref)), head
             )
         return Comparison(Source.empty(repository), head)
+    incoming = [commit for name in _INCOMING for commit in _incoming(repository, name)]
     if scope is Scope.AUTO:
         merging = _incoming(repository, "MERGE_HEAD")
-        return Comparison(_fork_point(repository, base_ref, [head.history, *merging]), head)
-    incoming = dict.fromkeys(commit for name in _INCOMING for commit in _incoming(repository, name))
-    others = tuple(Source.of_commit(repository, commit) for commit in incoming)
-    return Comparison(Source.of_commit(repository, head.history, "HEAD"), head, others)
+        base = _fork_point(repository, base_ref, [head.history, *merging])
+    else:
+        base = Source.of_commit(repository, head.history, "HEAD")
+    parents = dict.fromkeys([head.history, *incoming] if incoming else [])
+    others = (Source.of_commit(repository, commit) for commit in parents if commit != base.commit)
+    return Comparison(base, head, tuple(others))
 
 
 def resolve_commit(repository: Repository, ref: str) -> str:

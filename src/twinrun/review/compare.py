@@ -1,18 +1,20 @@
 """Run a job, and place each of its observations in the change: introduced, existing or unknown."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from twinrun.checks.protocol import PairCheck, SnapshotCheck
+from twinrun.config import Acceptance
 from twinrun.git.diff import is_under
 from twinrun.matching import already_in_base, finding_ids
 from twinrun.model.check import CheckRecord, Execution, Outcome, Status
 from twinrun.model.finding import Change, Finding, Observation, Origin
 from twinrun.review.execute import Executor
 from twinrun.review.plan import Job
-from twinrun.review.projects import Parent, Project
+from twinrun.review.projects import Parent
 
 # Where an observation stands in the change and, if that is unknown, why.
 _Place = tuple[Change, str | None]
@@ -31,9 +33,9 @@ class Result:
 
 def run_job(job: Job, executor: Executor, epoch: float) -> Result:
     started = time.monotonic()
-    check = job.check
+    check, project = job.check, job.project
     if isinstance(check, SnapshotCheck):
-        run = executor.on_side(job, check, job.project.head)
+        run = executor.on_side(job, check, project.head)
         outcome = _narrowed(run.outcome, job) if check.is_analyzer else run.outcome
         places = _compare(job, check, outcome, executor)
         outcome = _if_nothing_could_run(outcome, places)
@@ -41,7 +43,9 @@ def run_job(job: Job, executor: Executor, epoch: float) -> Result:
         assert isinstance(check, PairCheck)
         run = executor.on_pair(job, check)
         outcome, places = run.outcome, None
-    result = to_result(job.task.id, job.origin, job.project, outcome, places)
+    result = to_result(
+        job.task.id, job.origin, project.root, outcome, project.config.accept, places
+    )
     record = replace(
         result.record,
         required=job.required
@@ -56,8 +60,9 @@ def run_job(job: Job, executor: Executor, epoch: float) -> Result:
 def to_result(
     name: str,
     origin: Origin,
-    project: Project,
+    root: str,
     outcome: Outcome,
+    accept: Iterable[Acceptance] = (),
     places: list[_Place] | None = None,
 ) -> Result:
     """With no places given, the observations carry their own."""
@@ -68,8 +73,8 @@ def to_result(
     placed = sorted(
         zip(observations, places, strict=True), key=lambda p: p[1][0] != Change.EXISTING
     )
-    ids = finding_ids(name, project.root, (observation for observation, _ in placed))
-    accepted = {entry.id: entry.reason for entry in project.config.accept}
+    ids = finding_ids(name, root, (observation for observation, _ in placed))
+    accepted = {entry.id: entry.reason for entry in accept}
     findings = [
         Finding(
             id=finding_id,
@@ -78,13 +83,13 @@ def to_result(
             change=change,
             reason=reason,
             accepted=accepted.get(finding_id),
-            project=project.root,
+            project=root,
             **{field: getattr(observation, field) for field in _SHARED_FIELDS},
         )
         for finding_id, (observation, (change, reason)) in zip(ids, placed, strict=True)
     ]
     execution = {field: getattr(outcome, field) for field in Execution.__struct_fields__}
-    record = CheckRecord(id=name, project=project.root, origin=origin, required=False, **execution)
+    record = CheckRecord(id=name, project=root, origin=origin, required=False, **execution)
     return Result(record, findings)
 
 

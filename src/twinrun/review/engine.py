@@ -50,6 +50,11 @@ class Stopwatch:
 def run_review(repository: Repository, request: Request, options: Options | None = None) -> Report:
     request, options = _agree_on_trust(request, options or Options())
     _refuse_state_inside(repository)
+    if options.durations:
+        from twinrun.testrun.shards import read_durations
+
+        # Refused now, rather than as one check's trouble.
+        read_durations(options.durations)
     clock = Stopwatch()
     with clock.stage("source"):
         comparison = resolve_scope(repository, request.scope, request.base_ref, request.head_ref)

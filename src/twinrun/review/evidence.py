@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from twinrun.git import Comparison, Diff
 from twinrun.git.diff import is_under
 from twinrun.model.check import CheckRecord, Status
@@ -18,8 +20,6 @@ from twinrun.review.projects import Project
 def examine_suspicions(projects: list[Project], options: Options) -> list[Result]:
     if not options.suspicions or not projects:
         return []
-    from msgspec.structs import replace
-
     from twinrun.validation import examine
 
     def owner(path: str) -> Project:
@@ -31,7 +31,9 @@ def examine_suspicions(projects: list[Project], options: Options) -> list[Result
         if mine := tuple(each for each in options.suspicions if owner(each.path) is project):
             options.listener.working("running the suspicions")
             outcome = guarded(partial(examine, mine, project.base, project.head))
-            result = to_result("suspicions", Origin.SUPPLEMENTAL, project, outcome)
+            result = to_result(
+                "suspicions", Origin.SUPPLEMENTAL, project.root, outcome, project.config.accept
+            )
             # They count toward the verdict, so losing them must not read as a pass.
             lost = not outcome.status.is_conclusive and not outcome.observations
             results.append(Result(replace(result.record, required=lost), result.findings))

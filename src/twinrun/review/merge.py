@@ -8,11 +8,13 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from twinrun.errors import InputError
-from twinrun.model.check import CheckRecord, Status, TestCounts
+from twinrun.model.check import CheckRecord, Status
 from twinrun.model.finding import Finding
 from twinrun.model.project import ProjectStatus
 from twinrun.model.report import Gap, Report
+from twinrun.review.compare import Result, to_result
 from twinrun.review.verdict import decide, ranked
+from twinrun.testrun.shards import combine_shards
 
 T = TypeVar("T")
 
@@ -42,12 +44,15 @@ def merge_reports(reports: Sequence[Report]) -> Report:
         chain.from_iterable(report.projects for report in alike),
         key=lambda project: project.status is ProjectStatus.FAILED,
     )
+    results = [_merge_check(records) for records in by_check.values()]
     merged = replace(
         first,
         request=replace(first.request, shard=None),
         projects=tuple({project.root: project for project in projects}.values()),
-        checks=tuple(_merge_check(records) for records in by_check.values()),
-        findings=_merge_findings(chain.from_iterable(report.findings for report in alike)),
+        checks=tuple(result.record for result in results),
+        findings=_merge_findings(
+            chain(*(r.findings for r in alike), *(r.findings for r in results))
+        ),
         validations=_distinct(chain.from_iterable(report.validations for report in alike)),
         gaps=_distinct(gaps),
         notes=_distinct(chain.from_iterable(report.notes for report in alike)),
@@ -74,19 +79,25 @@ def _missing_shards(reports: Sequence[Report]) -> Iterator[Gap]:
             yield Gap(f"shard {index}/{count} is missing", "Pass the report of every shard.")
 
 
-def _merge_check(records: Sequence[CheckRecord]) -> CheckRecord:
+def _merge_check(records: Sequence[CheckRecord]) -> Result:
+    """The record of the whole, and what only the whole can show, such as too little coverage."""
     worst = min(records, key=lambda r: (r.status.is_conclusive, r.status is not Status.COMPLETED))
-    counts = [record.tests for record in records if record.tests]
-    total = max((count.total for count in counts), default=0)
-    return replace(
+    merged = replace(
         worst,
         required=any(record.required for record in records),
         cached=all(record.cached for record in records),
-        tests=TestCounts(min(sum(c.selected for c in counts), total), total) if counts else None,
         summary=worst.summary if len({record.summary for record in records}) == 1 else None,
         shard=None,
         seconds=max(record.seconds for record in records),
     )
+    work = [record.shard for record in records if record.shard]
+    if not work or not worst.status.is_conclusive:
+        return Result(merged, [])
+    whole = combine_shards(work)
+    merged = replace(
+        merged, status=whole.status, reason=whole.reason, remedy=whole.remedy, tests=whole.tests
+    )
+    return Result(merged, to_result(worst.id, worst.origin, worst.project, whole).findings)
 
 
 def _merge_findings(findings: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -50,7 +50,7 @@ def plan_checks(project: Project, request: Request, diff: Diff, options: Options
             use_cache=options.use_cache and not options.trust.untrusted,
             durations=options.durations,
             base=project.base,
-            authority=project.authority if options.trust.untrusted else None,
+            authority=project.head.authority if options.trust.untrusted else None,
         )
         jobs.append(
             Job(
@@ -87,7 +87,7 @@ def _found(project: Project, request: Request) -> list[str]:
     if request.checks:
         return []
     config = project.config
-    declared = discover(project.authority)
+    declared = discover(project.head.authority)
     own = [name for name in PROJECT_CHECKS if name in declared or name in config.checks]
     supplemental = [
         name

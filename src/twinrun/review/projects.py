@@ -30,8 +30,6 @@ class Project:
     head: Side
     # Base, then the other parents of a merge in progress. Empty where the project is new.
     parents: tuple[Parent, ...]
-    # Whose declarations choose the checks: head's own, unless head is not trusted.
-    authority: Side
     focus: Diff
 
     @property
@@ -40,7 +38,7 @@ class Project:
 
     @property
     def config(self) -> Config:
-        return self.authority.config
+        return self.head.config
 
     @property
     def base(self) -> Side | None:
@@ -67,16 +65,12 @@ def open_projects(
         policy = _policy(comparison, options)
         approved = workspace(policy, "base") if policy else None
         head = workspace(comparison.head, "head", approved)
-        parents = [
-            (
-                workspace(base, "base", approved),
-                diff_sources(base, comparison.head) if other else diff,
-            )
-            if base is not policy or approved is None
-            else (approved, diff)
-            for other, base in enumerate((comparison.base, *comparison.other_bases))
-            if base is not None
-        ]
+        parents = []
+        if base := comparison.base:
+            same = approved if base is policy else None
+            parents.append((same or workspace(base, "base", approved), diff))
+        for other in comparison.other_bases:
+            parents.append((workspace(other, "base", approved), diff_sources(other, head.source)))
         rules = policy or comparison.head
         changed = None if comparison.base is None else focus.paths
         projects = []
@@ -84,10 +78,7 @@ def open_projects(
             config = _config(rules, root, options)
             side = head.side(root, config)
             before = (_parent(space, way, root, config, options) for space, way in parents)
-            authority = approved.side(root, config) if approved else side
-            projects.append(
-                Project(side, tuple(filter(None, before)), authority, focus.under(root))
-            )
+            projects.append(Project(side, tuple(filter(None, before)), focus.under(root)))
         yield projects
 
 
@@ -99,9 +90,7 @@ def focus_on(paths: tuple[str, ...], comparison: Comparison, diff: Diff) -> Diff
     for path in paths:
         if path not in head.tree and not head.files(path) and not diff.under(path):
             raise InputError(
-                f"{path} is not in the {head.label}"
-                if not head.commit
-                else f"{path} is not in {head.label}",
+                f"{path} is not in head ({head.label})",
                 "Check the path. A file that Git ignores is not reviewed.",
             )
     unchanged = (path for path in head.tree if is_under(path, paths) and path not in diff.paths)

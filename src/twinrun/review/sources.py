@@ -37,7 +37,9 @@ def describe(comparison: Comparison, diff: Diff) -> Sources:
 
 
 def notes(comparison: Comparison, diff: Diff) -> Iterator[str]:
-    """What a snapshot cannot hold, so that a failure which it causes can be understood."""
+    """What the reader must know of the sources to understand the findings."""
+    if comparison.other_bases:
+        yield "A merge or rebase is in progress, so what either parent had counts as already there."
     sources = filter(None, (comparison.base, comparison.head))
     absent = {path for s in sources for path, entry in s.tree.items() if entry.mode == SUBMODULE}
     for path in sorted(absent):
