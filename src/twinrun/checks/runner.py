@@ -58,7 +58,8 @@ def _outcome(suite: Suite, result: HeadRun) -> Outcome:
         command=("python", *suite.arguments),
         configuration=(configuration,) if configuration in suite.side.source.tree else (),
         executed_on=run.executed_on if run else None,
-        tests=replace(counts, reason=result.doubt),
+        tests=counts,
+        why_all_tests=result.doubt,
         observations=result.observations,
         # A run that could not start left no trace of what it lacked.
         repeatable=result.repeatable and not any(o.prevented_run for o in result.observations),

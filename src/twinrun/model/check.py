@@ -37,8 +37,6 @@ class TestCounts(Struct, frozen=True):
 
     selected: int
     total: int
-    # Why no test was left out, where none was.
-    reason: str | None = None
 
 
 class ShardWork(Struct, frozen=True):
@@ -65,6 +63,8 @@ class Execution(Struct, frozen=True, kw_only=True):
     configuration: tuple[str, ...] = ()
     executed_on: ExecutedOn | None = None
     tests: TestCounts | None = None
+    # Why no test was left out, where none was.
+    why_all_tests: str | None = None
     shard: ShardWork | None = None
     # Counts of what was explored, so that silence does not read as proof.
     explored: dict[str, int] = {}
