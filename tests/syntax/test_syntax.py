@@ -96,8 +96,8 @@ NEWER = """
     ]:
         async def show[U](self, d: dict[str, U]) -> str:
             try:
-                return "é" f"{d["#"]:>{width}} {f"{"\\n".join(d)}"}"  # shown
-            except KeyError, ValueError:
+                return "é" f"{d["#"]:>{self.width}} {f"{"\\n".join(d)}"}"  # shown
+            except KeyError, ValueError,:
                 return t"def no[T]() {cart.label(
                     d
                 )!r}"
@@ -115,12 +115,12 @@ def test_syntax_newer_than_the_interpreter_keeps_its_names_and_places():
     assert [(c.line, c.text) for c in module.comments] == [(5, "# bound"), (12, "# shown")]
     calls = [node for node in ast.walk(module.tree) if isinstance(node, ast.Attribute)]
     segments = {ast.get_source_segment(module.text, node) for node in calls}
-    assert segments == {'"\\n".join', "cart.label"}
+    assert segments == {'"\\n".join', "self.width", "cart.label"}
 
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("T = int", "T = str"), ("(int, str)", "int"), ("{width}", "{w}"), ('t"def', 'f"def')],
+    [("T = int", "T = str"), ("(int, str)", "int"), ("self.width", "w"), ('t"def', 'f"def')],
 )
 def test_a_change_inside_newer_syntax_is_a_difference(old, new):
     assert differences(read(NEWER), read(NEWER.replace(old, new)))

@@ -3,7 +3,7 @@
 tree-sitter finds the strings and comments. Each construct that the interpreter refuses is
 overwritten with older syntax of the same size, so that every position stays true, and what it meant
 is put back into the tree. The interpreter's parser still judges the rest, so broken code stays
-broken.
+broken, unless the fault is inside one of these:
 
     def f[T]()     `type_params` holds one Constant: the parameters as canonical text
     type X = Y     X: TypeAlias = Y
@@ -114,7 +114,9 @@ class _Rewrite:
                     setattr(node, offset, getattr(node, offset) + column - 1)
         ast.increment_lineno(value, line - 1)
         rest = self._data[expression.end_byte : field.end_byte - 1].strip().decode()
-        spec = ast.JoinedStr([ast.Constant(rest)]) if rest else None
+        specifier = field.child_by_field_name("format_specifier")
+        inner = map(self._formatted, specifier.named_children if specifier else ())
+        spec = ast.JoinedStr([ast.Constant(rest), *inner]) if rest else None
         return self._placed(ast.FormattedValue(value, -1, spec), field)
 
     def _hide_type_syntax(self) -> None:
@@ -161,7 +163,8 @@ class _Rewrite:
             if commas and not _is_native(b"try: pass\nexcept A, B: pass"):
                 self._handlers.add(self._code.index(b"except", match.start()))
                 for at in commas:
-                    self._older[at] = ord("|")
+                    is_last = self._code[at + 1 : at + 80].lstrip().startswith(b":")
+                    self._older[at] = ord(" " if is_last else "|")
 
     def _punctuation(self, start: int) -> Iterator[tuple[int, int]]:
         """Each mark's position, and how many brackets are open after it."""
