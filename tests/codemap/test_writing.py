@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -5,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.mapping import RATES, ROOMS, entity
+from support.mapping import RATES, ROOMS, entity, relation
 from support.repo import TWINRUN
 
 END = "<!-- notes:end -->"
@@ -140,3 +141,32 @@ def test_someone_s_own_page_and_a_newer_map_are_left_alone(inn):
     inn.repo.write({"docs/codebase/_meta/manifest.json": '{"schema_version": 2}'})
     assert "Upgrade" in inn.run("update").stderr
     assert inn.page("README.md") == "Mine.\n"
+
+
+def test_a_manifest_that_lost_a_response_in_a_merge_leaves_no_unchecked_claim(mapped):
+    manifest = mapped.folder / "_meta/manifest.json"
+    older, rates = manifest.read_text(), mapped.cite(RATES)
+    mapped.apply(entity("a", rates), entity("b", rates))
+    mapped.apply(relation("a", "calls", "b", rates))
+    newer = mapped.meta("manifest")
+    manifest.write_text(json.dumps(newer | {"responses": newer["responses"][1:]}))
+    assert "lacks what its claim" in mapped.run("verify").stdout
+
+    manifest.write_text(older)
+    assert "features/a.md is not in the manifest" in mapped.run("verify").stdout
+    mapped.run("update")
+    assert not (mapped.folder / "features").exists()
+    assert len(list((mapped.folder / "_meta/responses").iterdir())) == 2
+
+
+def test_the_worktree_takes_up_a_newer_map_that_was_committed_elsewhere(inn, monkeypatch):
+    repo, own = inn.repo, Path(inn.run("bootstrap", "--json").json["folder"])
+    repo.sh("git", "add", "--all", cwd=own)
+    repo.sh("git", "commit", "-qm", "Map", cwd=own)
+    repo.git("merge", "-q", repo.sh("git", "rev-parse", "HEAD", cwd=own))
+    with monkeypatch.context() as colleague:
+        colleague.setenv("TWINRUN_HOME", str(repo.root.parent / "other-home"))
+        inn.apply(entity("rate", inn.cite(RATES)))
+    repo.commit()
+    status = inn.run("update", "--json").json
+    assert (status["folder"], status["claims"]) == (str(own), {"EXTRACTED": 1})

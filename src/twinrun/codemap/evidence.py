@@ -3,7 +3,7 @@
 import hashlib
 
 from twinrun import store, userfiles
-from twinrun.codemap.exclusions import IGNORE_FILE, Exclusions
+from twinrun.codemap.exclusions import Exclusions
 from twinrun.codemap.inventory import MAX_FILE_BYTES, is_binary
 from twinrun.codemap.location import refuse_links
 from twinrun.codemap.schema import Citation
@@ -22,7 +22,7 @@ def read_citable(source: Source, path: str) -> bytes:
     if excluded := Exclusions(source).of(path):
         raise InputError(
             f"{path} is left out of the map: {excluded[0]}",
-            f"Cite another file. docs/map.md lists what is left out; {IGNORE_FILE} adds to it.",
+            "Cite another file.",
         )
     if path not in source.tree:
         remedy = (

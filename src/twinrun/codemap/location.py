@@ -13,6 +13,8 @@ from twinrun.git.repository import run_git
 MAP_FOLDER = "docs/codebase"
 MANIFEST_FILE = "_meta/manifest.json"
 
+_NO_DOWNLOADS = {"GIT_LFS_SKIP_SMUDGE": "1"}
+
 WriteMode = Literal["worktree", "local"]
 
 
@@ -58,7 +60,19 @@ def remember(repository: Repository, location: Location) -> None:
         _local_mark(repository).unlink(missing_ok=True)
 
 
-def open_worktree(repository: Repository, checkout: Path) -> None:
+def advance_worktree(repository: Repository, checkout: Path) -> None:
+    """Move it on to HEAD, unless it is on a branch or that would lose a commit or an edit."""
+    head = repository.commit("HEAD")
+    if not (head and (checkout / ".git").exists()):
+        return
+    is_detached = run_git(checkout, "symbolic-ref", "-q", "HEAD").returncode == 1
+    is_behind = run_git(checkout, "merge-base", "--is-ancestor", "HEAD", head).returncode == 0
+    if is_detached and is_behind:
+        checkout_head = ("checkout", "--quiet", "--detach", "--no-overwrite-ignore", head)
+        run_git(checkout, *checkout_head, env=_NO_DOWNLOADS)
+
+
+def add_worktree(repository: Repository, checkout: Path) -> None:
     """Check out HEAD there, so that the pages' links lead to source. No branch is made."""
     head = repository.commit("HEAD")
     if head is None:
@@ -66,19 +80,10 @@ def open_worktree(repository: Repository, checkout: Path) -> None:
             "a separate worktree needs a commit, and this repository has none",
             "Commit first, or write the map in place with --write-mode local.",
         )
-    if (checkout / ".git").exists():
-        is_detached = run_git(checkout, "symbolic-ref", "-q", "HEAD").returncode == 1
-        # Git declines if this would lose a commit or an edit, and the map is as good without it.
-        if (
-            is_detached
-            and not run_git(checkout, "merge-base", "--is-ancestor", "HEAD", head).returncode
-        ):
-            run_git(checkout, "checkout", "--quiet", "--detach", "--no-overwrite-ignore", head)
-        return
     checkout.parent.mkdir(parents=True, exist_ok=True)
     # --force takes over the entry of a worktree whose folder was deleted.
     add = ("worktree", "add", "--quiet", "--force", "--detach", str(checkout), head)
-    answer = run_git(repository.root, *add, env={"GIT_LFS_SKIP_SMUDGE": "1"})
+    answer = run_git(repository.root, *add, env=_NO_DOWNLOADS)
     if answer.returncode:
         raise InputError(
             f"Git cannot add the map's worktree: {answer.stderr.decode(errors='replace').strip()}",

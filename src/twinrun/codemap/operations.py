@@ -49,19 +49,18 @@ class Map:
         self, repository: Repository, origin: location.Location, target: location.Location
     ) -> None:
         self._repository, self._origin, self._target = repository, origin, target
-        self._files = folder.read_folder(origin)
 
     def bootstrap(self) -> MapStatus:
-        atlas = self._followed()
+        atlas = self._caught_up()
         return self._write(atlas, atlas.planner.whole())
 
     def update(self) -> MapStatus:
-        atlas = self._followed()
+        atlas = self._caught_up()
         return self._write(atlas, self._replanned(atlas))
 
     def focus(self, topic: str, place: str | None) -> MapStatus:
         """`place` is the topic as a path of the repository, where it can be one."""
-        atlas = self._followed()
+        atlas = self._caught_up()
         scope = focus.files_under(atlas, place) if place else []
         if not scope and ("/" in topic or (place and (self._repository.root / place).exists())):
             raise InputError(f"no mapped file is at or under {topic}", "See the map's gaps.md.")
@@ -115,6 +114,10 @@ class Map:
             return Verification(ok=False, problems=(error.message,), remedy=error.remedy)
 
     @cached_property
+    def _files(self) -> dict[str, bytes]:
+        return folder.read_folder(self._origin)
+
+    @cached_property
     def _stored(self) -> Stored:
         return storage.load(self._files)
 
@@ -141,6 +144,12 @@ class Map:
         }
         self._listing = dataclasses.replace(listing, blobs=blobs)
 
+    def _caught_up(self) -> Atlas:
+        """The worktree moves before it is read, since HEAD may hold a newer map."""
+        if self._target.mode == "worktree":
+            location.advance_worktree(self._repository, self._target.checkout)
+        return self._followed()
+
     def _followed(self) -> Atlas:
         """The stored map over the present source, with renames followed."""
         manifest, renamed = self._stored.manifest, self._changes.renamed
@@ -166,8 +175,8 @@ class Map:
         atlas = self._revised(atlas.stored, plan=plan, manifest=manifest)
         gaps, audit = find_gaps(atlas), audit_instructions(self._listing)
         new = render_pages(atlas, gaps, audit) | render_records(atlas, gaps, audit)
-        if self._target.mode == "worktree":
-            location.open_worktree(self._repository, self._target.checkout)
+        if self._target.mode == "worktree" and not (self._target.checkout / ".git").exists():
+            location.add_worktree(self._repository, self._target.checkout)
         # Read again: someone may have saved a note while the source was being scanned.
         present = folder.read_folder(self._target)
         old, overwritten = present, {}

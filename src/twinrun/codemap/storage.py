@@ -13,7 +13,7 @@ from twinrun.codemap.evidence import content_hash
 from twinrun.codemap.graphify import Context
 from twinrun.codemap.location import MANIFEST_FILE, MAP_FOLDER
 from twinrun.codemap.plan import Plan
-from twinrun.codemap.schema import Response
+from twinrun.codemap.schema import Entity, Relation, Response, claims_of, evidence_of
 from twinrun.errors import InputError
 
 T = TypeVar("T")
@@ -23,6 +23,7 @@ PLAN_FILE = "_meta/plan.json"
 INVENTORY_FILE = "_meta/inventory.json"
 CONTEXT_FILE = "_meta/context.json"
 
+_ARCHIVE = "_meta/responses/"
 _ORPHAN = b"# Notes on a page that is gone\n\nMove or delete them, and this page goes too.\n"
 
 
@@ -67,7 +68,7 @@ def to_lines(document: object) -> bytes:
 
 
 def archive_name(response: str) -> str:
-    return f"_meta/responses/{response}.json"
+    return f"{_ARCHIVE}{response}.json"
 
 
 def name_of(response: Response) -> str:
@@ -90,11 +91,13 @@ def load(files: Files) -> Stored:
         return Stored()
     manifest = load_manifest(files)
     responses = {}
+    kinds: dict[str, type] = {}
     for accepted in manifest.responses:
         name = archive_name(accepted.response)
         if hash_of(name, files.get(name, b"")) != accepted.response:
             raise DamagedMapError(name, "is missing from the archive, or was edited")
         responses[accepted.response] = _decode(files, name, Response)
+        _check_references(name, responses[accepted.response], kinds)
 
     def intact(name: str, shape: type[T], otherwise: T) -> T:
         is_intact = name in files and hash_of(name, files[name]) == manifest.generated.get(name)
@@ -121,7 +124,7 @@ def load_manifest(files: Files) -> Manifest:
 
 def find_edits(files: Files, manifest: Manifest) -> dict[str, str]:
     """What happened to each generated file that is not as it was written."""
-    edits = {}
+    edits = dict.fromkeys(_strays(files, manifest), "is not in the manifest")
     for name, expected in manifest.generated.items():
         try:
             if name not in files:
@@ -140,10 +143,11 @@ def without_generated(files: Files) -> dict[str, bytes]:
 
 def merge(old: Files, old_manifest: Manifest, new: Files, manifest: Manifest) -> Merged:
     """The folder's next contents. Notes, and files that the map did not write, stay."""
-    was_generated = old_manifest.generated.keys() | {MANIFEST_FILE}
+    was_generated = {*old_manifest.generated, *_strays(old, old_manifest), MANIFEST_FILE}
     files = {name: data for name, data in old.items() if name not in was_generated}
+    files |= {name: data for name, data in old.items() if name.startswith(_ARCHIVE)}
     for name in files.keys() & new.keys():
-        if not name.startswith("_meta/") and notes.BEGIN not in files[name]:
+        if not name.startswith("_meta/"):
             raise InputError(
                 f"{MAP_FOLDER}/{name} is not the map's, and the map needs that name", "Rename it."
             )
@@ -165,6 +169,26 @@ def merge(old: Files, old_manifest: Manifest, new: Files, manifest: Manifest) ->
         files[name] = notes.with_notes(data, kept_notes.get(name, [])) if is_page else data
     files[MANIFEST_FILE] = to_lines(replace(manifest, generated=hashes))
     return Merged(files, displaced)
+
+
+def _strays(files: Files, manifest: Manifest) -> list[str]:
+    """Pages of another version of the map, as a merge can leave. Nothing keeps them true."""
+    unlisted = files.keys() - manifest.generated.keys()
+    return sorted(name for name in unlisted if name.endswith(".md") and notes.NOTICE in files[name])
+
+
+def _check_references(name: str, response: Response, kinds: dict[str, type]) -> None:
+    """A map can come from anyone, and its archive need not have passed through `apply`."""
+    cited = {each.id for each in response.evidence}
+    for claim in claims_of(response):
+        ends = (claim.source, claim.target) if isinstance(claim, Relation) else ()
+        if (
+            kinds.setdefault(claim.id, type(claim)) is not type(claim)
+            or not cited.issuperset(evidence_of(claim))
+            or not (claim.evidence or claim.confidence == "UNKNOWN")
+            or any(kinds.get(end) is not Entity for end in ends)
+        ):
+            raise DamagedMapError(name, f"lacks what its claim {claim.id} refers to")
 
 
 def _decode(files: Files, name: str, shape: type[T]) -> T:

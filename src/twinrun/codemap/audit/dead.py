@@ -21,6 +21,9 @@ _HYPOTHETICAL = re.compile(
     r"(?i)\b(e\.g|for example|such as|like|creates?|generate[sd]?|writes?|never|don't|do not|no"
     r"|removed|formerly|if (there|it|you|present))\b"
 )
+_PLACEHOLDER = re.compile(
+    r"\.\.\.|path/to|(?<![a-z])(foo|bar|my|your|example|xxx)(?![a-z])|\.(com|org|io|dev)/"
+)
 _MAKES_ITS_ARGUMENTS = re.compile(r"\b(mkdir|touch|cp|mv|rm|echo|git|curl|wget|tee)\b|>| -o |--out")
 
 
@@ -124,7 +127,7 @@ class DeadEnds:
 
     def _is_a_path(self, word: str, here: str) -> bool:
         """Not a dotted name, a branch, a URL or a placeholder."""
-        if re.search(r"\.\.\.|path/to|\b(foo|bar|my|your|example)|\.(com|org|io|dev)/", word):
+        if _PLACEHOLDER.search(word):
             return False
         first, slash, _ = word.partition("/")
         is_rooted = bool(slash) and bool({first, paths.inside(here, first)} & self._places)
