@@ -80,7 +80,7 @@ def audit(found: "Audit") -> str:
         lines.append(f"{one_line(each.path)}:{each.line}  {each.kind}  {one_line(each.message)}")
         lines.append(f"    {one_line(each.recommendation)}")
     total = counted(len(found.observations), "observation")
-    return "\n".join([*lines, f"{total} in {one_line(', '.join(found.files))}"])
+    return "\n".join([*lines, f"{total} in {counted(len(found.files), 'instruction file')}"])
 
 
 def _section(heading: str, items: Iterable[str], most: int | None = _MOST_SHOWN) -> list[str]:

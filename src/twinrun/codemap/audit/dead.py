@@ -1,5 +1,6 @@
 """Paths and commands that instructions name, and that the repository does not have."""
 
+import difflib
 import posixpath
 import re
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ _FILE_TYPES = re.compile(r"\w\.(py|pyi|md|rst|txt|toml|ya?ml|json|cfg|ini|sh|loc
 # Such a sentence is about something that need not exist.
 _HYPOTHETICAL = re.compile(
     r"(?i)\b(e\.g|for example|such as|like|creates?|generate[sd]?|writes?|never|don't|do not|no"
-    r"|removed|formerly|if (there|it|you|present))\b"
+    r"|removed|deleted|formerly|(that|other|another) repo\w*|if (there|it|you|present))\b"
 )
 _PLACEHOLDER = re.compile(
     r"\.\.\.|path/to|(?<![a-z])(foo|bar|my|your|example|xxx)(?![a-z])|\.(com|org|io|dev)/"
@@ -148,8 +149,10 @@ class DeadEnds:
         namesakes = sorted(place for place in self._places if paths.name_of(place) == name)
         if len(namesakes) == 1:
             return f"Did you mean `{namesakes[0]}`?"
-        siblings = {p for p in self._places if paths.folder_of(p) == paths.folder_of(path)}
-        return userfiles.suggest(path, siblings)
+        folder = paths.folder_of(path)
+        siblings = [paths.name_of(p) for p in sorted(self._places) if paths.folder_of(p) == folder]
+        alike = difflib.get_close_matches(name, siblings, n=1, cutoff=0.8)
+        return f"Did you mean `{paths.inside(folder, alike[0])}`?" if alike else ""
 
     @cached_property
     def _places(self) -> set[str]:
