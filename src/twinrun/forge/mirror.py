@@ -23,6 +23,13 @@ def is_commit_id(text: str) -> bool:
     return bool(re.fullmatch(r"[0-9a-f]{40}", text))
 
 
+def mirror_holding(commit: str) -> Repository | None:
+    """The cache into which an earlier run fetched a commit."""
+    roots = (git_dir.parent for git_dir in (store.cache_dir() / "mirrors").glob("*/*/.git"))
+    repositories = (Repository.find(root, nested=True) for root in roots)
+    return next((each for each in repositories if each.commit(commit)), None)
+
+
 class Mirror:
     """It has no checked-out file. Read it through `repository`, by commit id."""
 

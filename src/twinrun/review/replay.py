@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from twinrun.errors import InputError
+from twinrun.forge.mirror import mirror_holding
 from twinrun.git import Comparison, Repository, Source, diff_sources
 from twinrun.git.scope import resolve_commit
 from twinrun.model.finding import Finding
@@ -53,6 +54,8 @@ def replay(
     """Base, where there is one, and head. What was not trusted then is not trusted now."""
     request = report.request or Request()
     options = replace(options, trust=replace(options.trust, untrusted=request.untrusted))
+    if request.pull_request and report.source.head:
+        repository = mirror_holding(report.source.head.commit or "") or repository
     comparison = _comparison(repository, report, request.scope)
     diff = diff_sources(comparison.base, comparison.head)
     focus = focus_on((finding.project,), comparison, diff)

@@ -1,6 +1,7 @@
 """Run one command that the repository declares. The result is evidence, never a verdict."""
 
 import os
+import posixpath
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -25,7 +26,7 @@ _PRESENTATION = re.compile(
     r"-[qvsx]+|-r[A-Za-z]+|-n\w*|auto|\d+|discover|check"
     r"|--(?:quiet|verbose|tb|colou?r|durations|maxfail|cov|no-cov|junit|numprocesses|pretty)\S*"
 )
-_CHECKS_NOTHING = {"echo", "printf", "true", "set", "coverage"}
+_CHECKS_NOTHING = {"cd", "echo", "printf", "true", "set", "coverage"}
 # A manager's `run` would sync an environment from the network. This one is ready, so it runs there.
 _MANAGER_SHIM = f"""#!/bin/sh
 [ "$1" = run ] || {{ echo "only \\`${{0##*/}} run\\` is available here" >&2; exit 127; }}
@@ -40,8 +41,7 @@ esac; done
 
 
 def validate(side: Side, *, already_run: Collection[Sequence[str]] = ()) -> ValidationRecord:
-    recipes = Recipes(side.read)
-    found = declarations(recipes)
+    folder, recipes, found = _declared_for(side)
     if not found:
         return ValidationRecord(
             outcome=ValidationOutcome.UNAVAILABLE,
@@ -56,7 +56,7 @@ def validate(side: Side, *, already_run: Collection[Sequence[str]] = ()) -> Vali
         outcome=ValidationOutcome.SKIPPED,
         project=side.project,
         command=chosen.command,
-        source=Declared(side.path(chosen.path), chosen.line),
+        source=Declared(posixpath.normpath(f"{folder}/{chosen.path}"), chosen.line),
     )
     if hazard := _hazard(chosen, recipes):
         return replace(record, reason=f"it {hazard}", remedy="Run it yourself, if you want it run.")
@@ -65,11 +65,24 @@ def validate(side: Side, *, already_run: Collection[Sequence[str]] = ()) -> Vali
     try:
         with supplied_session(side, Work.SUPPLIED) as session:
             timeout = side.config.check("validation").timeout or TIMEOUT
-            done = _run(session, recipes.spelled_out(chosen.command), timeout)
+            done = _run(session, folder, recipes.spelled_out(chosen.command), timeout)
     except UnavailableError as error:
         outcome = ValidationOutcome.UNAVAILABLE
         return replace(record, outcome=outcome, reason=error.message, remedy=error.remedy)
     return _with_result(record, done, session.executed_on, timeout)
+
+
+def _declared_for(side: Side) -> tuple[str, Recipes, list[Declaration]]:
+    """The project's own or, failing those, the repository's that name the project's folder."""
+    recipes = Recipes(side.read)
+    if (found := declarations(recipes)) or side.project == ".":
+        return side.project, recipes, found
+    recipes = Recipes(side.source.read)
+    names_it = re.compile(rf"[\s=](?:\./)?{re.escape(side.project)}(?![\w.-])")
+    found = [
+        d for d in declarations(recipes) if any(map(names_it.search, recipes.behind(d.command)))
+    ]
+    return ".", recipes, found
 
 
 def _hazard(declaration: Declaration, recipes: Recipes) -> str | None:
@@ -105,7 +118,7 @@ def _repeats(
     return bool(work) and all(map(has_run, work))
 
 
-def _run(session: Session, text: str, timeout: float) -> Completed:
+def _run(session: Session, folder: str, text: str, timeout: float) -> Completed:
     shims = session.scratch / "managers"
     shims.mkdir()
     for manager in MANAGERS:
@@ -113,7 +126,7 @@ def _run(session: Session, text: str, timeout: float) -> Completed:
         (shims / manager).chmod(0o755)
     shell = "bash" if Path("/bin/bash").exists() else "sh"
     script = f'PATH="$TWINRUN_SHIMS{os.pathsep}$PATH"\n{text}'
-    command = Command([shell, "-c", script], env={"TWINRUN_SHIMS": str(shims)})
+    command = Command([shell, "-c", script], session.root / folder, {"TWINRUN_SHIMS": str(shims)})
     return session.run(command, timeout=timeout)
 
 
