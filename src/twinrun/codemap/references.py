@@ -78,7 +78,7 @@ def _find_references(path: str, data: bytes, imports: tuple[str, ...] | None) ->
     loads += re.findall(rb"""["']([\w.]+)["']""", b" ".join(_LISTED.findall(text)))
     if computes:
         loads += [prefix + b".*" for prefix in _PREFIX.findall(text)]
-    imports = _imports(data) if imports is None else imports
+    imports = _imports(text) if imports is None else imports
     return References(imports, _distinct(loads), mentions, computes)
 
 
