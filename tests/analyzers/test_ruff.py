@@ -99,6 +99,12 @@ def test_configured_arguments_replace_the_discovered_ones(app):
     assert seen(repo.review(*RUFF)) == [("T201", "app/new.py", 2)]
 
 
+def test_a_file_that_a_commands_pattern_newly_matches_changes_no_rule(app):
+    repo = app({"tox.ini": "[testenv:lint]\ncommands = ruff check app *.py\n"}, SELECT)
+    repo.write({"new.py": "import os\n", "docs/conf.py": "import os\n"})
+    assert seen(repo.review(*RUFF)) == [("F401", "new.py", 1)]
+
+
 def test_mending_a_syntax_error_is_not_blamed_for_what_it_hid(app):
     repo = app({"app/old.py": "import os\ndef f(:\n    pass\n"}, SELECT)
     repo.replace("app/old.py", "f(:", "f():")

@@ -138,7 +138,7 @@ def test_changes_to_the_checks_themselves(app):
         (".gitignore", "`old.py` hides app/old.py from the tools that read .gitignore"),
         (
             ".pre-commit-config.yaml",
-            "isort no longer runs; it was run by the pre-commit hook `isort`",
+            "isort is no longer run by the pre-commit hook `isort`",
         ),
         (".pre-commit-config.yaml", "the pre-commit hook `codespell` no longer runs"),
         (".pre-commit-config.yaml", "the way black runs changed: exclude"),

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from support.findings import seen
+from support.findings import notebook, seen
 
 MYPY = ("--check", "mypy")
 OLD = 'LIMIT: int = "one"\n'
@@ -80,10 +80,16 @@ def test_basedpyright_keeps_its_baseline(app):
     entry = '{"code": "reportAssignmentType", "range": {"startColumn": 13, "endColumn": 18}}'
     baseline = f'{{"files": {{"./app/old.py": [{entry}], "./app/kept.py": [{entry}]}}}}'
     files = {"app/old.py": OLD, "app/kept.py": OLD, ".basedpyright/baseline.json": baseline}
-    repo = app(files, "\n[tool.basedpyright]\ntypeCheckingMode = 'standard'\n")
+    settings = "\n[tool.basedpyright]\ntypeCheckingMode = 'basic'\nvenvPath = '.'\nvenv = '.venv'\n"
+    repo = app(files, settings)
     repo.sh("uv", "sync", "--quiet")
     repo.append(".git/info/exclude", ".venv\n")
     repo.commit()
     repo.write({"app/old.py": "LIMIT = 1\n"})
-    result = repo.review("--check", "basedpyright", env={"CI": ""})
+    result = repo.review("--check", "basedpyright", env={"CI": "true"})
     assert (result.code, result.json["findings"]) == (0, [])
+    assert result.project["environment"]["kind"] == "existing"
+
+    # Base has no `.venv`, and the notebook's second line of code is line 10 of its file.
+    repo.write({"a.ipynb": notebook("import idna\n" + OLD)})
+    assert seen(repo.review("--check", "basedpyright")) == [("reportAssignmentType", "a.ipynb", 10)]

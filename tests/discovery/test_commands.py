@@ -127,6 +127,29 @@ def test_pre_commit_hooks(repo, found, files):
     assert (pylint.args, pylint.invocations[0].selection) == (("-j2", "app"), None)
 
 
+def test_nox_sessions_and_workflow_steps(found):
+    noxfile = """
+        CODE = ["app"]
+
+        def types(session):
+            session.install("mypy==1.11.2", "-e", ".", "types-six")
+            session.run("mypy", "--strict", f"--python-version={session.python}", *CODE)
+        """
+    workflow = """
+        jobs:
+          lint:
+            steps:
+              - run: |
+                  pip install flake8==7.1.1
+                  flake8 app --select=E9,F
+        """
+    checks = found({"noxfile.py": noxfile, ".github/workflows/lint.yaml": workflow})
+    assert {name: (each.args, each.version) for name, each in checks.items()} == {
+        "mypy": (("--strict", "app"), "==1.11.2"),
+        "flake8": (("--select=E9,F", "app"), "==7.1.1"),
+    }
+
+
 def test_a_recipe_gives_arguments_to_a_declared_tool(found):
     makefile = "CODE := app\n\nlint:\n\t@$(PYTHON) -m mypy --strict $(CODE)\n"
     assert found({"Makefile": makefile, "mypy.ini": "[mypy]\n"})["mypy"].args == ("--strict", "app")

@@ -1,5 +1,7 @@
 """basedpyright, which brings its own Node.js."""
 
+from collections.abc import Mapping
+
 from twinrun.checks.analyzer import Call
 from twinrun.checks.analyzer.setup import Setup
 from twinrun.checks.pyright import Pyright
@@ -26,6 +28,10 @@ class BasedPyright(Pyright):
             return arguments
         # It rewrites its baseline as soon as an old error is gone, so it gets a copy.
         return [*arguments, "--baselinefile", call.scratch_file("baseline.json", baseline)]
+
+    def environment(self, call: Call) -> Mapping[str, str | None]:
+        # In CI it would fail for a baseline that lists an error now mended.
+        return {"CI": "false"}
 
     def fails_on_warnings(self, call: Call) -> bool:
         is_strict = call.settings.get("typeCheckingMode", "all") in ("recommended", "all")

@@ -37,8 +37,6 @@ class Task:
     durations: Path | None = None
     # On head only: the other side, for a check that must ask it something in the middle of its run.
     base: Side | None = None
-    # Where head is not trusted, the side whose declarations say what to install and run.
-    authority: Side | None = None
 
 
 class Check:

@@ -10,7 +10,7 @@ import msgspec
 from twinrun import syntax
 from twinrun.checks.protocol import PairCheck, Task
 from twinrun.checks.ruff import Diagnostic
-from twinrun.git import FileChange
+from twinrun.git import FileChange, Source
 from twinrun.matching import already_in_base
 from twinrun.model.check import Outcome, Status, Tool
 from twinrun.model.finding import Observation, Severity
@@ -54,9 +54,9 @@ class Security(PairCheck):
         )
         with head.tool_session(_REQUIREMENTS) as session:
             # Both versions side by side, under names that no default exclusion matches.
-            for number, change in enumerate(changes):
-                (session.scratch / f"old_{number}.py").write_bytes(change.old)
-                (session.scratch / f"new_{number}.py").write_bytes(change.new)
+            for prefix, (source, paths) in _versions(changes).items():
+                for path, data in source.read_many(paths):
+                    (session.scratch / f"{prefix}_{paths[path]}.py").write_bytes(data)
             command = Command(
                 argv, session.scratch, {"RUFF_OUTPUT_FILE": None}, output_limit=_MOST_OUTPUT
             )
@@ -84,6 +84,14 @@ class Security(PairCheck):
 def _changes(task: Task) -> list[FileChange]:
     """Deleted files too, since their code may have moved."""
     return [c for c in task.focus if c.path.endswith(".py") and not _NOT_SHIPPED.search(c.path)]
+
+
+def _versions(changes: list[FileChange]) -> dict[str, tuple[Source, dict[str, int]]]:
+    """For each side, the number of the change that each of its files belongs to."""
+    old = {each.old_path: number for number, each in enumerate(changes) if each.old_path}
+    new = {each.new_path: number for number, each in enumerate(changes) if each.new_path}
+    base, head = changes[0].base, changes[0].head
+    return {"new": (head, new)} | ({"old": (base, old)} if base else {})
 
 
 def _observe(

@@ -40,7 +40,8 @@ def _declared(evidence: Evidence, tool: str) -> Declaration | None:
     commands = _usable(evidence.files, tool, evidence.commands)
     if commands:
         first = commands[0]
-        return _declaration(evidence, tool, first.source, f"run by {first.place}", commands)
+        found = _declaration(evidence, tool, first.source, f"run by {first.place}", commands)
+        return replace(found, place=first.place)
     section = _telling_section(evidence, tool)
     groups = evidence.groups_with(TOOLS[tool].package)
     if not section and not groups:
@@ -118,10 +119,11 @@ def _declaration(
     chosen = [each for each in mentions if each.source == mentions[0].source]
     invocations = tuple(dict.fromkeys(filter(None, (_invocation(files, m) for m in chosen))))
     beside = [each for mention in chosen for each in parse_requirements(mention.requirements)]
-    isolated = bool(chosen) and chosen[0].isolated
+    sections = sections_of(files, tool, invocations) if tool in ("flake8", "pyright") else []
+    # `venv` is how a pyright hook leaves its own environment for the project's.
+    isolated = bool(chosen) and chosen[0].isolated and not any("venv" in s.values for s in sections)
     companions = _companions(evidence, tool, beside, isolated)
-    sections = sections_of(files, tool, invocations) if tool == "flake8" else []
-    if any(section.path.endswith(".toml") for section in sections):
+    if tool == "flake8" and any(section.path.endswith(".toml") for section in sections):
         companions.setdefault("flake8-pyproject", "flake8-pyproject")
     return Declaration(
         source=source,

@@ -11,20 +11,19 @@ def split_arguments(files: Files, tool: str, words: Sequence[str], folder: str) 
     """Tell options from the paths to check. Patterns are expanded, as a shell would."""
     facts = TOOLS[tool]
     takes_value = {*facts.config_options, *facts.value_options}
-    options, targets = [], []
+    options, targets, patterns = [], [], []
     for previous, word in zip(("", *words), words, strict=False):
         may_be_value = previous.startswith("-") and previous != "--" and "=" not in previous
-        if word == "--":
-            continue
-        if word.startswith("-") or previous in takes_value:
+        is_option = word.startswith("-") or previous in takes_value
+        found = [] if is_option else _existing(files, word, folder)
+        if found or not (is_option or may_be_value):
+            targets += found or [word]
+            patterns.append(word)
+        elif word != "--":
             options.append(word)
-        elif found := _existing(files, word, folder):
-            targets += found
-        elif may_be_value:
-            options.append(word)
-        else:
-            targets.append(word)
-    return Invocation(options=tuple(options), targets=tuple(targets), folder=folder)
+    return Invocation(
+        options=tuple(options), targets=tuple(targets), patterns=tuple(patterns), folder=folder
+    )
 
 
 def values_of(options: Sequence[str], names: Collection[str]) -> list[str]:

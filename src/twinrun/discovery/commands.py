@@ -25,6 +25,7 @@ _OTHER_JOBS = re.compile(
     r"|generate-rcfile|bug-report|collect-only|writebaseline)(=.*)?"
 )
 _RUFF_OTHER_JOBS = {"clean", "rule", "config", "linter", "server", "version", "analyze", "help"}
+_FLAG = re.compile(r".*=.*|--(check|diff|fix|strict|no-|(dis)?allow-|warn-|ignore-missing|show-).*")
 _SHELL_VALUE = re.compile(r"\$\{\{.*?\}\}|\$\([^)]*\)|\$\{[^}]*\}|\$[\w@*]+|`[^`]*`")
 
 
@@ -110,8 +111,9 @@ def _known_words(words: Sequence[str]) -> tuple[str, ...]:
     """Without the unresolved words, and the options that they may be values of."""
     kept = []
     for word, following in zip(words, (*words[1:], ""), strict=False):
-        is_option = word.startswith("-") and "=" not in word and not following.startswith("-")
-        if UNKNOWN not in word and not (is_option and UNKNOWN in following):
+        may_take_value = word.startswith("-") and not _FLAG.fullmatch(word)
+        is_unknown_value = UNKNOWN in following and not following.startswith("-")
+        if UNKNOWN not in word and not (may_take_value and is_unknown_value):
             kept.append(word)
     return tuple(kept)
 

@@ -23,6 +23,8 @@ class Invocation(Struct, frozen=True, kw_only=True):
 
     options: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
+    # The targets as written, whichever files this version has for them.
+    patterns: tuple[str, ...] = ()
     selection: Selection | None = None
     # Where it runs, from the repository root.
     folder: str = "."
@@ -32,6 +34,8 @@ class Declaration(Struct, frozen=True, kw_only=True):
     # The file that declares the check, from the repository root.
     source: str
     reason: str
+    # The hook, environment or script that runs it, if one does.
+    place: str | None = None
     invocations: tuple[Invocation, ...] = ()
     # A specifier such as "==0.6.9", or "" where the project names none.
     version: str = ""

@@ -81,10 +81,10 @@ def groups_of(files: Files) -> list[Group]:
 
 def locked_version(files: Files, package: str) -> str | None:
     """The version in the nearest lock, unless that has one for each range of Pythons."""
-    entry = re.compile(rf'^name = "{re.escape(package)}"\nversion = "([^"]+)"', re.MULTILINE)
+    entry = re.compile(rb'\nname = "%s"\r?\nversion = "([\w.!+]+)"' % re.escape(package).encode())
     for path in (join(folder, name) for folder in files.folders for name in _LOCKS):
-        if path in files.source.tree:
-            versions: list[str] = entry.findall(files.text(path))
+        if lock := files.source.read(path):
+            versions = [match[1].decode() for match in entry.finditer(lock)]
             return versions[0] if len(versions) == 1 else None
     return None
 

@@ -5,11 +5,19 @@ from functools import cached_property
 
 from twinrun.discovery.declaration import Mention
 from twinrun.discovery.dependencies import Group, groups_of
-from twinrun.discovery.files import Files
+from twinrun.discovery.files import Files, join
+from twinrun.discovery.nox import nox_mentions
 from twinrun.discovery.precommit import hook_mentions
 from twinrun.discovery.tasks import recipe_mentions, script_mentions, workflow_mentions
+from twinrun.discovery.tools import TOOLS
 from twinrun.discovery.tox import tox_mentions
 from twinrun.errors import InputError
+
+# Fetched from Git in one call.
+_USUAL_FILES = {
+    *(place.name for facts in TOOLS.values() for place in facts.places),
+    *(".pre-commit-config.yaml", "tox.toml", "hatch.toml", "noxfile.py", "setup.py", "Makefile"),
+}
 
 
 class Evidence:
@@ -18,17 +26,20 @@ class Evidence:
         # The packages that the project's environment is declared to hold.
         self.selected = selected
         self.problem: InputError | None = None
+        paths = (join(folder, name) for folder in files.folders for name in _USUAL_FILES)
+        files.source.prefetch(path for path in paths if path in files.source.tree)
         try:
-            hooks = list(hook_mentions(files))
+            files.parse(join(files.project, "tox.ini"))
         except InputError as error:
-            hooks, self.problem = [], error
+            self.problem = error
         # The most exact first: tox and Hatch say what to check and what to install for it.
-        self.commands: list[Mention] = [
-            *tox_mentions(files),
-            *script_mentions(files),
-            *hooks,
-            *workflow_mentions(files),
-        ]
+        self.commands: list[Mention] = [*tox_mentions(files), *script_mentions(files)]
+        try:
+            self.commands += list(hook_mentions(files))
+        except InputError as error:
+            self.problem = error
+        self.commands += nox_mentions(files)
+        self.commands += workflow_mentions(files, {each.tool for each in self.commands})
 
     @cached_property
     def recipes(self) -> list[Mention]:

@@ -3,6 +3,8 @@
 import posixpath
 import re
 
+from msgspec.structs import replace
+
 from twinrun.discovery.arguments import has_option, pairs, split_arguments, without
 from twinrun.discovery.declaration import Declaration, Invocation, Mention
 from twinrun.discovery.evidence import Evidence
@@ -65,7 +67,7 @@ def pytest_declaration(evidence: Evidence, source: str, reason: str) -> Declarat
         for name in found.targets
         if "--pyargs" in options or files.exists(join(files.project, name))
     )
-    invocation = Invocation(options=options, targets=targets, folder=files.project)
+    invocation = replace(found, options=options, targets=targets)
     return Declaration(
         source=source, reason=reason, invocations=(invocation,), env=_variables(usual)
     )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from twinrun import store
 from twinrun.discovery.arguments import values_of
 from twinrun.discovery.declaration import Invocation
-from twinrun.discovery.files import Files, Table, join, table
+from twinrun.discovery.files import Files, Table, join, relative, table
 from twinrun.discovery.tools import TOOLS, Place
 
 _RUFF_SHARED = re.compile(
@@ -62,9 +62,11 @@ def sections_of(files: Files, tool: str, invocations: Sequence[Invocation] = ())
     return list(sections.values())
 
 
-def digest_of(sections: Sequence[Section]) -> str:
+def digest_of(sections: Sequence[Section], project: str = ".") -> str:
     """By folder, so that settings may move between the files of one folder."""
-    return store.digest([(each.folder, sorted(flattened(each.values))) for each in sections])
+    return store.digest(
+        [(relative(each.folder, project), sorted(flattened(each.values))) for each in sections]
+    )
 
 
 def flattened(values: object, name: str = "") -> Iterator[tuple[str, str]]:

@@ -1,7 +1,7 @@
 """The commands of other task runners: Hatch, PDM, Poe, taskipy, GitHub Actions and make."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from twinrun.discovery.commands import UNKNOWN, calls_in_script
 from twinrun.discovery.declaration import Mention
@@ -10,10 +10,7 @@ from twinrun.discovery.files import Files, Table, join, strings, table, tables
 from twinrun.discovery.tools import ANALYZERS
 
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
-# YAML is slow to parse, and most workflows run none of these by name.
-_NAMES_A_TOOL = re.compile(
-    rf"^(?![ \t-]*(name:|#)).*(?<![\w-])({'|'.join(ANALYZERS)}|unittest|manage\.py test)\b", re.M
-)
+_NAMED_TOOL = re.compile(rf"[ /]({'|'.join(ANALYZERS)}|unittest|manage\.py test|django test)\b")
 _MAKE_VARIABLE = re.compile(r"^(?:export )?(\w+)[ \t]*[:?]?=[ \t]*(.*)$", re.MULTILINE)
 _RECIPE_FILES = ("Makefile", "makefile", "GNUmakefile", "justfile", "Justfile")
 _CHECK_SCRIPTS = ("scripts/check", "scripts/lint", "scripts/check.sh", "scripts/lint.sh")
@@ -37,10 +34,12 @@ def script_mentions(files: Files) -> Iterator[Mention]:
             yield from _mentions(_script(task), path, f"the {runner} task `{name}`", files.project)
 
 
-def workflow_mentions(files: Files) -> Iterator[Mention]:
+def workflow_mentions(files: Files, settled: Collection[str]) -> Iterator[Mention]:
+    """YAML is slow to parse, so only workflows that may name a tool not yet settled are read."""
     paths = (path for path in files.source.files(".github") if _WORKFLOW.fullmatch(path))
     for path in sorted(paths):
-        if _NAMES_A_TOOL.search(files.text(path)):
+        named = set(_NAMED_TOOL.findall(text := files.text(path)))
+        if named.union(["ruff-format"] if "ruff format" in text else []).difference(settled):
             workflow = files.document(path) or {}
             for name, job in table(workflow, "jobs").items():
                 yield from _job_mentions(files, path, name, table(job), workflow)

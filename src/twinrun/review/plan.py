@@ -50,7 +50,6 @@ def plan_checks(project: Project, request: Request, diff: Diff, options: Options
             use_cache=options.use_cache and not options.trust.untrusted,
             durations=options.durations,
             base=project.base,
-            authority=project.head.authority if options.trust.untrusted else None,
         )
         jobs.append(
             Job(

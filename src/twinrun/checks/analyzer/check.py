@@ -91,6 +91,7 @@ class Analyzer(SnapshotCheck, ABC):
             side.source.digest(setup.files_read(self.suffixes, self.widening, whole_repository)),
             setup.digest,
             setup.declaration,
+            setup.invocations,
             side.import_roots,
             identify(side, wanted),
             store.digest([os.environ.get(name) for name in self.variables]),

@@ -11,7 +11,7 @@ from twinrun import store
 from twinrun.checks.protocol import Task
 from twinrun.discovery import Declaration, Invocation, declaration_of, files_of
 from twinrun.discovery.arguments import split_arguments
-from twinrun.discovery.files import Files, join
+from twinrun.discovery.files import Files, join, relative
 from twinrun.discovery.settings import Section, digest_of, flattened, nearest_section, sections_of
 from twinrun.discovery.targets import is_script, product_code
 from twinrun.discovery.tools import TOOLS
@@ -47,7 +47,12 @@ class Setup:
     @cached_property
     def digest(self) -> str:
         """Of the rules that the project set for this tool, and nothing else of its files."""
-        return store.digest([digest_of(self.sections), self.invocations])
+        project = self.files.project
+        runs = [
+            replace(each, targets=(), folder=relative(each.folder, project))
+            for each in self.invocations
+        ]
+        return store.digest([digest_of(self.sections, project), runs])
 
     def sets(self, pattern: str) -> bool:
         """Whether any setting or option has a name that matches."""
@@ -97,7 +102,7 @@ def read_setup(side: Side, task: Task) -> Setup:
 def _read(side: Side, task: Task) -> Setup:
     files, settings = files_of(side), task.settings
     # A stranger's change chooses neither what is installed nor what it is told.
-    declaration = declaration_of(task.authority or side, task.id)
+    declaration = declaration_of(side.authority, task.id)
     section = nearest_section(files, task.id)
     usual = Invocation(folder=section.folder if section else side.project)
     invocations = declaration.invocations or (usual,)

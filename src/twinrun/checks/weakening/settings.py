@@ -22,6 +22,7 @@ from twinrun.runtime.side import Side
 
 _Values = Mapping[str, str]
 
+_RUNNERS = {"pytest", "unittest"}
 _MOST_NAMED = 3
 _MOST_DETAILED = 20
 _TIGHTENING = re.compile(r"checks\..+\.(enabled|required)")
@@ -29,17 +30,22 @@ _TIGHTENING = re.compile(r"checks\..+\.(enabled|required)")
 
 def weakened_settings(base: Side, head: Side, diff: Diff) -> Iterator[Observation]:
     before, after = declarations(base), declarations(head)
+    dropped = set()
     for name, old in before.items():
-        if name not in after:
-            message = f"{name} no longer runs; it was {old.reason.replace('there', 'here')}"
+        new = after.get(name)
+        if new is None and name in _RUNNERS and after.keys() & _RUNNERS:
+            continue  # The other runner has taken its tests over.
+        if new is None or (old.place and not new.place):
+            dropped.add(name)
+            message = f"{name} is no longer run by {old.place or 'the project'}"
             yield _observation("check-dropped", message, _in_head(old.source, diff), name)
-            continue
-        yield from _changed_command(name, old, after[name], diff)
-        if name in TOOLS:
+        else:
+            yield from _changed_command(name, old, new, diff)
+        if new and name in TOOLS:
             yield from _changed_sections(name, base, head, diff)
-    if before.keys() & after.keys() & {"pytest", "unittest"}:
+    if before.keys() & after.keys() & _RUNNERS:
         yield from _changed_sections("coverage", base, head, diff)
-    yield from _dropped_hooks(files_of(base), files_of(head), before.keys() - after.keys())
+    yield from _dropped_hooks(files_of(base), files_of(head), dropped)
     yield from _changed_own_config(base, head, diff)
     yield from _newly_ignored(files_of(head), diff)
 
@@ -47,8 +53,8 @@ def weakened_settings(base: Side, head: Side, diff: Diff) -> Iterator[Observatio
 def _changed_command(
     name: str, old: Declaration, new: Declaration, diff: Diff
 ) -> Iterator[Observation]:
-    # Otherwise only the files that the command names have come or gone.
-    edited = [path for path in (new.source, _in_head(old.source, diff)) if path in diff.paths]
+    sources = (new.source, _in_head(old.source, diff), *(p for p in diff.paths if "tox." in p))
+    edited = [path for path in sources if path in diff.paths]
     before, after = _command_values(old), _command_values(new)
     before |= {f"with {each.name}": "yes" for each in parse_requirements(old.companions)}
     kept = {f"with {each.name}": "yes" for each in parse_requirements(new.companions)}
@@ -61,7 +67,7 @@ def _command_values(declaration: Declaration) -> dict[str, str]:
     runs = declaration.invocations
     selections = [each.selection for each in runs if each.selection]
     values = {
-        "arguments": "; ".join(" ".join(each.options + each.targets) for each in runs),
+        "arguments": "; ".join(" ".join(each.options + each.patterns) for each in runs),
         "files": "; ".join(pattern for each in selections for pattern in each.include),
         "exclude": "; ".join(pattern for each in selections for pattern in each.exclude),
         "types": "; ".join(" ".join(each.suffixes) for each in selections),

@@ -1,17 +1,21 @@
 """Which marks a change adds. One that was moved, re-indented or narrowed is not new."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from difflib import SequenceMatcher
+from itertools import islice
 from typing import NamedTuple
 
 from twinrun import syntax
 from twinrun.checks.weakening.marks import Mark, marks_in, squeezed
-from twinrun.git import Diff, FileChange
+from twinrun.git import Diff, FileChange, Source
 from twinrun.model.finding import Confidence, Observation, Severity
 
 _SUFFIXES = (".py", ".pyi", ".pyw", ".ipynb")
 _STILL_THE_SAME_LINE = 0.6
+_NEARBY = 30
+_MOST_CANDIDATES = 30
 
 
 class _Placed(NamedTuple):
@@ -25,13 +29,15 @@ _Key = Callable[[_Placed, bool], Hashable]
 def new_marks(diff: Diff, paths: frozenset[str]) -> Iterator[Observation]:
     """Those in some of the changed files. They may have come from any other."""
     files = [change for change in diff if change.path.endswith(_SUFFIXES)]
-    new = [_Placed(f, mark) for f in files if f.path in paths for mark in marks_in(f.path, f.new)]
+    wanted = {file.new_path: file for file in files if file.new_path and file.new_path in paths}
+    new = _marks(files[0].head, wanted) if wanted else []
     if not new:
         return
-    old = [_Placed(file, mark) for file in files for mark in marks_in(file.path, file.old)]
+    former = {file.old_path: file for file in files if file.old_path}
+    old = _marks(files[0].base, former) if files[0].base else []
     for key in (_same_line, _same_subject, _moved):
         new, old = _unpaired(new, old, key, lambda *_: True)
-    new, old = _unpaired(new, old, lambda placed, _: placed.file.path, _is_edited_form)
+    new, old = _unpaired(new, old, _same_edit, _is_edited_form)
     for file, mark in new:
         where = f" in {mark.subject}" if mark.subject and not mark.is_comment else ""
         yield Observation(
@@ -45,6 +51,11 @@ def new_marks(diff: Diff, paths: frozenset[str]) -> Iterator[Observation]:
         )
 
 
+def _marks(source: Source, files: Mapping[str, FileChange]) -> list[_Placed]:
+    found = {path: marks_in(path, data) for path, data in source.read_many(files)}
+    return [_Placed(files[path], mark) for path in sorted(found) for mark in found[path]]
+
+
 def _unpaired(
     new: list[_Placed], old: list[_Placed], key: _Key, fits: Callable[[_Placed, _Placed], bool]
 ) -> tuple[list[_Placed], list[_Placed]]:
@@ -54,7 +65,8 @@ def _unpaired(
     left = []
     for each in new:
         queue = waiting[each.mark.kind, key(each, False)]
-        match = next((o for o in queue if _covers(o.mark, each.mark) and fits(o, each)), None)
+        candidates = islice((o for o in queue if _covers(o.mark, each.mark)), _MOST_CANDIDATES)
+        match = next((o for o in candidates if fits(o, each)), None)
         if match:
             queue.remove(match)
         else:
@@ -81,20 +93,24 @@ def _moved(placed: _Placed, is_old: bool) -> Hashable:
     return placed.mark.subject or placed.file.path
 
 
+def _same_edit(placed: _Placed, is_old: bool) -> Hashable:
+    """The hunk that holds a mark or, for one that no hunk touched, its line in head."""
+    file, line = placed.file, placed.mark.line or 0
+    if line not in (file.removed_lines if is_old else file.added_lines):
+        return file.path, "line", file.line_in_head(line) if is_old else line
+    side = 0 if is_old else 1
+    return file.path, "hunk", bisect_right(file.hunks, line, key=lambda hunk: hunk[side].start)
+
+
 def _is_edited_form(old: _Placed, new: _Placed) -> bool:
     """Whether a marked line was rewritten or rewrapped, or a marked test renamed."""
     file, before, after = old.file, old.mark, new.mark
-    if not before.line or not after.line:
-        return False
-    is_near = file.line_in_head(before.line) == after.line or any(
-        before.line in hunk.old and after.line in hunk.new for hunk in file.hunks
-    )
+    module = syntax.parse(file.new)
     if not before.is_comment:
-        return is_near and syntax.parse(file.new).definition(before.subject) is None
-    if not is_near:
-        return False
-    lines = file.new.decode(errors="replace").splitlines()
-    bare = {squeezed(line) for line in lines[max(after.line - 50, 0) : after.line + 50]}
+        return module.definition(before.subject) is None
+    line = after.line or 0
+    nearby = module.text.split("\n", line + _NEARBY)[max(line - _NEARBY, 0) : line + _NEARBY]
+    bare = set(map(squeezed, nearby))
     if before.subject and before.subject in bare:
         return False  # The old line is still there, without its mark.
     shorter, longer = sorted((before.subject, after.subject), key=len)
