@@ -32,9 +32,10 @@ _FLAGS = (
 _FEATURES_OFF = (
     *("shell_tool", "unified_exec", "shell_snapshot", "view_image", "image_generation"),
     *("hooks", "plugins", "apps", "browser_use", "computer_use", "goals", "multi_agent"),
-    *("daemon_auto_start", "unbounded_connection_retries"),
+    *("daemon_auto_start", "unbounded_connection_retries", "enable_request_compression"),
 )
 _CONFIG = """\
+developer_instructions = "There is no shell. Read files with the tools in `mcp__workspace`."
 web_search = "disabled"
 project_doc_max_bytes = 0
 project_root_markers = []

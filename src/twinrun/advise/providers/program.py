@@ -41,6 +41,9 @@ def run_program(call: Call, argv: Sequence[str], env: Mapping[str, str]) -> proc
     """The prompt goes in on stdin. The whole process group ends when this returns or raises."""
     # A proxy's password is a secret too.
     whole = {name: os.environ[name] for name in _PASSED if "@" not in os.environ.get(name, "@")}
+    # The file tools are served on loopback, which a proxy cannot reach.
+    direct = ",".join(filter(None, (whole.get("no_proxy", whole.get("NO_PROXY")), "127.0.0.1")))
+    whole |= {"NO_PROXY": direct, "no_proxy": direct}
     for names, folder in _FOLDERS.items():
         (call.home / folder).mkdir(parents=True, exist_ok=True)
         whole |= dict.fromkeys(names.split(), str(call.home / folder))
