@@ -86,6 +86,14 @@ def test_a_member_of_a_monorepo_inherits_from_the_folders_above(found):
     assert set(found(files, "a")) == {"ruff", "mypy"}
     assert set(found(files, "b")) == {"mypy"}
 
+    files["pyproject.toml"] += "files = ['a/**/*.py']\n"
+    files["tox.ini"] = "[testenv]\ncommands =\n  flake8 app b\n  black --check .\n  pytest\n"
+    assert set(found(files, "a")) == {"ruff", "mypy", "black"}
+    assert {name: each.args for name, each in found(files, "b").items()} == {
+        "flake8": ("b",),
+        "black": ("--check", "b"),
+    }
+
 
 @pytest.mark.parametrize(
     ("written", "version"),

@@ -22,7 +22,7 @@ class Isort(Analyzer):
     def arguments(self, call: Call) -> list[str]:
         # Only when verbose does isort say that it looked at a file.
         arguments = ["--check-only", "--verbose"]
-        return [*arguments, "--filter-files"] if call.by_name else arguments
+        return [*arguments, "--filter-files"] if call.filters_targets else arguments
 
     def read(self, call: Call, completed: Completed) -> Iterator[Observation]:
         unsorted = _UNSORTED.findall(completed.output)

@@ -37,7 +37,7 @@ class RuffTool(Analyzer):
     widening = "(extend-)?include|extension"
 
     def arguments(self, call: Call) -> list[str]:
-        arguments = ["--force-exclude"] if call.by_name else []
+        arguments = ["--force-exclude"] if call.filters_targets else []
         is_unconfigured = not call.section and not call.has("--config", "--isolated")
         if is_unconfigured and call.has_stray_settings(("ruff.toml", ".ruff.toml"), "ruff"):
             arguments.append("--isolated")

@@ -9,14 +9,15 @@ import re
 
 from msgspec.structs import replace
 
-from twinrun.discovery.arguments import has_option, split_arguments
-from twinrun.discovery.declaration import Declaration, Invocation, Mention
+from twinrun.discovery.arguments import has_option
+from twinrun.discovery.declaration import Declaration, Mention
 from twinrun.discovery.dependencies import Requirement, locked_version, parse_requirements
 from twinrun.discovery.evidence import Evidence
 from twinrun.discovery.files import Files, join, table
 from twinrun.discovery.settings import Section, lints_with_ruff, nearest_section, sections_of
-from twinrun.discovery.targets import selected_files
+from twinrun.discovery.targets import invocation_of, reaches
 from twinrun.discovery.tools import ANALYZERS, TOOLS
+from twinrun.git.diff import is_under
 
 _FORMATTERS = ("ruff-format", "black", "isort")
 _NEEDS_IMPORTS = ("mypy", "pyright", "basedpyright", "ty", "pylint")
@@ -44,7 +45,8 @@ def _declared(evidence: Evidence, tool: str) -> Declaration | None:
         return replace(found, place=first.place)
     section = _telling_section(evidence, tool)
     groups = evidence.groups_with(TOOLS[tool].package)
-    if not section and not groups:
+    sources = [group.source for group in groups] + ([section.path] if section else [])
+    if not sources or _is_for_other_projects(evidence, tool, sources):
         return None
     recipes = _usable(evidence.files, tool, evidence.recipes)
     signs = [section, groups and tool != "ruff-format", recipes]
@@ -53,6 +55,15 @@ def _declared(evidence: Evidence, tool: str) -> Declaration | None:
     if section:
         return _declaration(evidence, tool, section.path, "configured there", recipes)
     return _declaration(evidence, tool, groups[0].source, "a development dependency", recipes)
+
+
+def _is_for_other_projects(evidence: Evidence, tool: str, sources: list[str]) -> bool:
+    """A monorepo that points a tool at some of its projects does not mean it for the rest."""
+    files = evidence.files
+    if any(is_under(source, (files.project,)) for source in sources):
+        return False
+    is_run_elsewhere = any(each.tool == tool for each in evidence.commands)
+    return is_run_elsewhere or not reaches(nearest_section(files, tool), files.project)
 
 
 def _has_rival(evidence: Evidence, tool: str) -> bool:
@@ -88,7 +99,7 @@ def _telling_section(evidence: Evidence, tool: str) -> Section | None:
 
 def _usable(files: Files, tool: str, mentions: list[Mention]) -> list[Mention]:
     """The commands that reach this project's files, checking ones before rewriting ones."""
-    usable = [each for each in mentions if each.tool == tool and _invocation(files, each)]
+    usable = [each for each in mentions if each.tool == tool and invocation_of(files, each)]
     return [each for each in usable if not _only_rewrites(each)] or usable
 
 
@@ -100,24 +111,12 @@ def _only_rewrites(mention: Mention) -> bool:
     return has_option(mention.words, "--fix", "--fix-only")
 
 
-def _invocation(files: Files, mention: Mention) -> Invocation | None:
-    found = split_arguments(files, mention.tool, mention.words, mention.folder)
-    # A path that this version lacks is passed over. pylint also takes the names of modules.
-    targets = tuple(name for name in found.targets if files.exists(join(found.folder, name)))
-    if found.targets and not targets and mention.tool != "pylint":
-        return None
-    found = replace(found, targets=targets, selection=mention.selection)
-    if mention.selection and not selected_files(files, found):
-        return None
-    return found if files.is_folder(found.folder) else None
-
-
 def _declaration(
     evidence: Evidence, tool: str, source: str, reason: str, mentions: list[Mention]
 ) -> Declaration:
     files = evidence.files
     chosen = [each for each in mentions if each.source == mentions[0].source]
-    invocations = tuple(dict.fromkeys(filter(None, (_invocation(files, m) for m in chosen))))
+    invocations = tuple(dict.fromkeys(filter(None, (invocation_of(files, m) for m in chosen))))
     beside = [each for mention in chosen for each in parse_requirements(mention.requirements)]
     sections = sections_of(files, tool, invocations) if tool in ("flake8", "pyright") else []
     # `venv` is how a pyright hook leaves its own environment for the project's.

@@ -9,7 +9,7 @@ from twinrun.discovery.files import Files, join
 from twinrun.discovery.nox import nox_mentions
 from twinrun.discovery.precommit import hook_mentions
 from twinrun.discovery.tasks import recipe_mentions, script_mentions, workflow_mentions
-from twinrun.discovery.tools import TOOLS
+from twinrun.discovery.tools import ANALYZERS, TOOLS
 from twinrun.discovery.tox import tox_mentions
 from twinrun.errors import InputError
 
@@ -33,12 +33,17 @@ class Evidence:
         except InputError as error:
             self.problem = error
         # The most exact first: tox and Hatch say what to check and what to install for it.
-        self.commands: list[Mention] = [*tox_mentions(files), *script_mentions(files)]
+        self.commands: list[Mention] = []
+        for folder in files.folders:
+            above = files if folder == files.project else Files(files.source, folder)
+            for mention in (*tox_mentions(above), *script_mentions(above), *nox_mentions(above)):
+                # An outer project's tests are its own, but its analyzers may reach in here.
+                if above is files or mention.tool in ANALYZERS:
+                    self.commands.append(mention)
         try:
             self.commands += list(hook_mentions(files))
         except InputError as error:
             self.problem = error
-        self.commands += nox_mentions(files)
         self.commands += workflow_mentions(files, {each.tool for each in self.commands})
 
     @cached_property

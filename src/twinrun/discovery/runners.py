@@ -11,6 +11,7 @@ from twinrun.discovery.evidence import Evidence
 from twinrun.discovery.files import Files, join, relative
 from twinrun.discovery.settings import flattened, nearest_section
 from twinrun.discovery.tox import BASE_ENVIRONMENT
+from twinrun.git.diff import is_under
 
 _TEST_FILE = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
 _USUAL_COMMAND = re.compile(rf"{BASE_ENVIRONMENT}|the Hatch script `(default|tests?):(test|run)`")
@@ -28,7 +29,8 @@ _MOST_SAMPLED = 30
 def declared_runner(evidence: Evidence) -> dict[str, Declaration]:
     files = evidence.files
     tests = _test_files(files)
-    commands = [each for each in evidence.commands if each.tool == "pytest"]
+    own = [each for each in evidence.commands if is_under(each.folder, (files.project,))]
+    commands = [each for each in own if each.tool == "pytest"]
     if section := nearest_section(files, "pytest"):
         is_own = section.folder == files.project
         if is_own or tests:

@@ -1,10 +1,14 @@
 """Which files a tool is pointed at."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from twinrun.discovery.declaration import Invocation
-from twinrun.discovery.files import Files, join, relative
+from msgspec.structs import replace
+
+from twinrun.discovery.arguments import has_option, split_arguments
+from twinrun.discovery.declaration import Invocation, Mention
+from twinrun.discovery.files import Files, join, relative, strings, table
+from twinrun.discovery.settings import Section, nearest_section
 from twinrun.git.diff import is_under
 from twinrun.git.tree import EXECUTABLE, SYMLINK
 
@@ -12,6 +16,44 @@ _NOT_THE_PRODUCT = re.compile(
     r"\..*|tests?(_.*|ing|\.py)?|.*_tests?(\.py)?|docs?|examples?|samples?|bench(marks?)?|scripts"
     r"|tools|build|(setup|conftest|noxfile|tasks|fabfile|manage|runtests|versioneer)\.py"
 )
+
+
+def invocation_of(files: Files, mention: Mention) -> Invocation | None:
+    """The part of a command that concerns this project, if any does."""
+    found = split_arguments(files, mention.tool, mention.words, mention.folder)
+    # A path that this version lacks is passed over. pylint also takes the names of modules.
+    paths = [path for name in found.targets if files.exists(path := join(found.folder, name))]
+    is_from_above = found.folder in files.folders[1:]
+    if is_from_above:
+        paths = _within(files.project, paths)
+    if found.targets and not paths and (mention.tool != "pylint" or is_from_above):
+        return None
+    targets = tuple(relative(path, found.folder) for path in paths)
+    found = replace(found, targets=targets, selection=mention.selection)
+    if mention.selection:
+        return found if selected_files(files, found) else None
+    if is_from_above and not paths:
+        section = nearest_section(files, mention.tool, found.folder)
+        if has_option(found.options, "-p", "--package") or not reaches(section, files.project):
+            return None
+    return found if files.is_folder(found.folder) else None
+
+
+def _within(project: str, paths: Iterable[str]) -> list[str]:
+    """The part of some paths that belongs to a project."""
+    inside = (project if is_under(project, (path,)) else path for path in paths)
+    return list(dict.fromkeys(path for path in inside if is_under(path, (project,))))
+
+
+def reaches(section: Section | None, project: str) -> bool:
+    """Whether settings that list what to check list any of a project below them."""
+    if section is None or section.folder == project:
+        return True
+    values = table(section.values, "mypy") or section.values
+    listed = values.get("files") or values.get("include") or table(values, "src").get("include")
+    # A pattern reaches as far as the folder before its first wildcard.
+    names = (re.sub(r"[^/]*[*?].*", "", n) for each in strings(listed) for n in each.split(","))
+    return not listed or bool(_within(project, (join(section.folder, name) for name in names)))
 
 
 def selected_files(files: Files, invocation: Invocation) -> list[str]:

@@ -68,7 +68,7 @@ def _job_mentions(files: Files, path: str, name: str, job: Table, top: Table) ->
     pinned = [word for word in installed if re.match(r"[\w.-]+[=~<]=|flake8-|types-", word)]
     for step in steps:
         folder = join(".", str((defaults | step).get("working-directory", ".")))
-        if folder == files.project and not (job | step).get("continue-on-error"):
+        if folder in files.folders and not (job | step).get("continue-on-error"):
             yield from _mentions(
                 str(step.get("run", "")), path, f"the job `{name}`", folder, pinned
             )

@@ -24,7 +24,7 @@ from twinrun.review.options import Options
 from twinrun.review.plan import Job, plan_checks, refuse_unknown_checks
 from twinrun.review.projects import Project, focus_on, open_projects
 from twinrun.review.schedule import in_parallel
-from twinrun.review.verdict import decide, ranked
+from twinrun.review.verdict import decide, once_each, ranked
 
 _ANOTHER_SCOPE = {
     Scope.AUTO: "Review the last commit with `--base-ref HEAD~1`, or all with `--scope full`.",
@@ -108,7 +108,7 @@ def _review(
         report,
         projects=tuple(project.head.record for project in projects),
         checks=records,
-        findings=ranked(finding for result in results for finding in result.findings),
+        findings=ranked(once_each([finding for each in results for finding in each.findings])),
         validations=validations,
         gaps=tuple(dict.fromkeys(gaps)),
         notes=tuple(sources.notes(comparison, diff)),

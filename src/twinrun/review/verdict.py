@@ -28,3 +28,17 @@ def decide(report: Report) -> Report:
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """New before old, and grave before mild. Within that, each check's own order stays."""
     return tuple(sorted(findings, key=lambda f: (_CHANGE_ORDER[f.change], f.severity)))
+
+
+def once_each(findings: list[Finding]) -> list[Finding]:
+    """A project's tools also see the projects inside it. The innermost keeps what both found."""
+    if len({each.project for each in findings}) < 2:
+        return findings
+
+    def fault(each: Finding) -> object:
+        where = (each.path or each.project, each.line, each.column, each.symbol)
+        return where, each.check, each.rule, each.message, each.change, each.is_serious
+
+    innermost_last = sorted(findings, key=lambda each: (each.project != ".", len(each.project)))
+    keeper = {fault(each): each.project for each in innermost_last}
+    return [each for each in findings if keeper[fault(each)] == each.project]

@@ -41,8 +41,8 @@ class Call:
     # The settings that govern that folder, and all that the tool may read.
     section: Section | None
     sections: Sequence[Section]
-    # Whether it is handed each file by name, as pre-commit does.
-    by_name: bool
+    # Whether its paths were chosen for it, so that its own exclusions should still apply.
+    filters_targets: bool
     version: tuple[int, ...]
     packages: Mapping[str, str]
     # The project's, which may not be the one that the tool runs on.

@@ -104,7 +104,7 @@ class Analyzer(SnapshotCheck, ABC):
         wanted = self._wanted(side, setup)
         installation = install(side, wanted)
         version = installation.packages.get(wanted.package)
-        tally = Tally(task.id, setup.files)
+        tally = Tally(task.id, setup.files, may_be_excluded=setup.is_inherited)
         with contextlib.ExitStack() as stack:
             session = stack.enter_context(installation.open(side))
             project = (
@@ -118,7 +118,7 @@ class Analyzer(SnapshotCheck, ABC):
                     options=without(each.options, self.dropped.split()),
                     section=nearest_section(setup.files, setup.tool, each.folder),
                     sections=sections_of(setup.files, setup.tool, [each]),
-                    by_name=each.selection is not None,
+                    filters_targets=each.selection is not None or setup.is_inherited,
                     version=tuple(map(int, re.findall(r"\d+", version or "")[:3])),
                     packages=installation.packages,
                     python=(project or session).python,

@@ -34,6 +34,11 @@ class Setup:
     def package(self) -> str:
         return TOOLS[self.tool].package
 
+    @property
+    def is_inherited(self) -> bool:
+        """Whether the tool runs from a folder above the project, as in a monorepo."""
+        return all(each.folder in self.files.folders[1:] for each in self.invocations)
+
     @cached_property
     def sections(self) -> list[Section]:
         return sections_of(self.files, self.tool, self.invocations)

@@ -16,6 +16,8 @@ from twinrun.model.finding import Observation, Severity
 class Tally:
     name: str
     files: Files
+    # Settings that serve a whole monorepo may leave one of its projects out.
+    may_be_excluded: bool
     checked_a_file: bool = False
     _observations: list[Observation] = field(default_factory=list)
     _trouble: Outcome | None = None
@@ -36,6 +38,8 @@ class Tally:
         self._trouble = self._trouble or Outcome(status=status, reason=reason, remedy=remedy)
 
     def outcome(self) -> Outcome:
+        if not self.checked_a_file and not self._trouble and self.may_be_excluded:
+            return Outcome(status=Status.NOT_APPLICABLE, reason="its settings exclude this project")
         if not self.checked_a_file:
             self.stop(
                 Status.FAILED,
