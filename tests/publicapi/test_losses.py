@@ -90,7 +90,7 @@ BROKEN = [
 
 UNBROKEN = [
     ("import json\nfrom os import path\ndef _f(): ...", ""),
-    ("import logging\nlog = logging.getLogger()\nfor each in (): ...", ""),
+    ("import logging\nlog = logging.getLogger()\nfor each in (): last = each", ""),
     ("__all__ = ['f']\ndef f(): ...\ndef helper(): ...", "__all__ = ['f']\ndef f(): ..."),
     (
         {"pkg/m.py": "from pkg.n import f", "pkg/n.py": "def f(): ..."},
@@ -136,4 +136,4 @@ def test_syntax_newer_than_this_python_is_read():
 def test_what_was_announced_goes_last():
     old = 'def a():\n "Deprecated."\ndef b(): ...\ndef c(x): ...\ndef d(): ...'
     new = {"pkg/m.py": "def c(y): ...", "CHANGES.md": "Removed `b`."}
-    assert [loss.symbol[-1] for loss in losses(old, new)] == ["d", "c", "a", "b"]
+    assert [loss.symbol[-1] for loss in losses(old, new)] == ["d", "a", "b", "c"]

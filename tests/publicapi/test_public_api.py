@@ -31,6 +31,15 @@ def test_with_no_sandbox_only_what_was_read_is_reported(library):
     assert (finding["rule"], finding["confidence"]) == ("required-parameter", "credible")
 
 
+def test_many_variables_are_one_finding_and_few_findings_have_a_script(library):
+    library.write({"src/library/old.py": "".join(f"def f{n}(): ...\nV{n} = 1\n" for n in range(5))})
+    library.commit()
+    library.write({"src/library/old.py": ""})
+    *functions, variables = library.review("--check", "public-api", env=NO_SANDBOX).findings()
+    assert [bool(each["reproduction"]) for each in functions] == [True] * 3 + [False] * 2
+    assert variables["detail"] == "So were V1, V2, V3, V4"
+
+
 def test_a_module_that_no_longer_parses_is_not_a_pass(library):
     library.append(LOANS, "def (:\n")
     assert library.review("--check", "public-api").code == 3

@@ -20,7 +20,10 @@ class HttpApi(PairCheck):
     def inputs(self, side: Side, task: Task) -> object | None:
         if _why_not(side, task) or not _apps(side):
             return None
-        return side.source.identity, side.identity(), lasting_environment(), side.config
+        from twinrun.testrun.inputs import linked_files
+
+        surroundings = side.identity(), lasting_environment(), linked_files(side), side.config
+        return side.source.identity, surroundings
 
     def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
         if why := _why_not(head, task):

@@ -3,30 +3,19 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from twinrun.checks.protocol import PairCheck, Task
 from twinrun.errors import UnavailableError
 from twinrun.model.check import ExecutedOn, Outcome, Status
-from twinrun.model.finding import Confidence, Observation, Reproduction, Severity, ValidationState
 from twinrun.runtime.session import Work
 from twinrun.runtime.side import Side
 
 if TYPE_CHECKING:
-    from twinrun.publicapi.compare import Loss
-    from twinrun.publicapi.library import Library
+    from twinrun.publicapi.findings import Trial
 
-# A release that drops fifty names needs a list of them, not fifty scripts.
-_MOST_REPRODUCTIONS = 3
 _PACKAGED = re.compile(rb"^\[(project|build-system|tool\.poetry)\]", re.MULTILINE)
 _NOT_PACKAGED = re.compile(rb"^package(-mode)?\s*=\s*false", re.MULTILINE)
-
-
-class _Trial(NamedTuple):
-    """How a loss's script failed on each side. None is a pass."""
-
-    before: str | None
-    after: str | None
 
 
 class PublicApi(PairCheck):
@@ -44,6 +33,7 @@ class PublicApi(PairCheck):
             return _not_applicable("not a package", "nothing installs this project to import it")
         from twinrun.publicapi import selection
         from twinrun.publicapi.compare import Comparison
+        from twinrun.publicapi.findings import Standing, observations, stands
         from twinrun.publicapi.library import Library
         from twinrun.publicapi.rank import ranked
 
@@ -60,16 +50,13 @@ class PublicApi(PairCheck):
         losses = ranked(Comparison(old, new).losses(modules), task.diff)
         scripts = [loss.proof for loss, _ in losses]
         trials, executed_on = self._try(scripts, base, head, task)
-        observations: list[Observation] = []
-        for (loss, intent), trial in zip(losses, trials, strict=True):
-            if _stands(loss, trial):
-                shown = sum(each.reproduction is not None for each in observations)
-                place = _place(loss, old, new, task)
-                observations.append(
-                    _observe(loss, intent, trial, place, shown < _MOST_REPRODUCTIONS)
-                )
+        standing = [
+            Standing(loss, intent, trial)
+            for (loss, intent), trial in zip(losses, trials, strict=True)
+            if stands(loss, trial)
+        ]
         return Outcome(
-            observations=tuple(observations),
+            observations=tuple(observations(standing, old, new, task.diff)),
             explored={"modules": len(modules | changed)},
             executed_on=executed_on,
             repeatable=None not in trials,
@@ -77,8 +64,9 @@ class PublicApi(PairCheck):
 
     def _try(
         self, scripts: list[str], base: Side, head: Side, task: Task
-    ) -> tuple[list[_Trial | None], ExecutedOn | None]:
+    ) -> tuple[list[Trial | None], ExecutedOn | None]:
         """With no sandbox or no environment, what was read stands by itself."""
+        from twinrun.publicapi.findings import Trial
         from twinrun.runtime.guests import ask_guest
 
         failures, executed_on = [], None
@@ -100,7 +88,7 @@ class PublicApi(PairCheck):
                     executed_on = session.executed_on
         except UnavailableError:
             return [None] * len(scripts), None
-        return [_Trial(*pair) for pair in zip(*failures, strict=True)], executed_on
+        return [Trial(*pair) for pair in zip(*failures, strict=True)], executed_on
 
 
 def _has_code(task: Task) -> bool:
@@ -113,46 +101,6 @@ def _is_package(side: Side) -> bool:
         return False
     legacy = side.read("setup.py") or b"[metadata]" in (side.read("setup.cfg") or b"")
     return bool(legacy or _PACKAGED.search(manifest))
-
-
-def _stands(loss: Loss, trial: _Trial | None) -> bool:
-    # A module that needs a package which is not installed cannot be tried.
-    if trial is None or (trial.before or "").startswith("ModuleNotFoundError"):
-        return not loss.needs_run
-    return trial.before is None and trial.after is not None
-
-
-def _place(loss: Loss, old: Library, new: Library, task: Task) -> tuple[str, int | None]:
-    if loss.new:
-        return new.paths[loss.new.module], loss.new.line
-    path = old.paths[loss.old.module]
-    change = task.diff.by_old_path.get(path)
-    return (change.path, change.line_near(loss.old.line)) if change else (path, loss.old.line)
-
-
-def _observe(
-    loss: Loss,
-    intent: str | None,
-    trial: _Trial | None,
-    place: tuple[str, int | None],
-    with_script: bool,
-) -> Observation:
-    is_shown = trial is not None and trial.before is None
-    can_run = trial is None or is_shown
-    return Observation(
-        rule=loss.rule,
-        message=loss.message,
-        symbol=loss.symbol,
-        severity=Severity.P2,
-        path=place[0],
-        line=place[1],
-        reason=intent and f"probably meant: {intent}",
-        confidence=Confidence.CONFIRMED if is_shown else Confidence.CREDIBLE,
-        validation=ValidationState.RUNTIME_CONFIRMED if is_shown else ValidationState.REASONED,
-        reproduction=Reproduction(loss.proof, after=trial.after if trial else None)
-        if with_script and can_run
-        else None,
-    )
 
 
 def _not_applicable(summary: str, reason: str) -> Outcome:

@@ -257,7 +257,8 @@ def _signature(
     option = ", follow_wrapped=False" if is_redecorated else ""
     signature = f"signature = inspect.signature({name.local}{option})"
     proof = name.script(signature, found[0].proof, imports="inspect")
-    message = f"`{name}()`: {'; '.join(each.message for each in found)}"
+    more = [f"and {len(found) - 2} more"] if found[3:] else [each.message for each in found[2:]]
+    message = f"`{name}()`: {'; '.join([*(each.message for each in found[:2]), *more])}"
     needs_run = old.varies or new.varies or _is_wrapped(*definitions)
     yield Loss(found[0].rule, str(name), message, old, new, proof, needs_run)
 

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from twinrun import syntax
@@ -70,6 +70,8 @@ def read_module(module: syntax.Module, name: str, is_package: bool) -> Namespace
 def read_body(module: syntax.Module, name: str, body: list[ast.stmt], prefix: str) -> Namespace:
     space = Namespace()
     definitions = {id(each.node): each for each in module.definitions}
+    loops = [node for node in _running(body) if isinstance(node, ast.For | ast.While)]
+    in_loop = set(map(id, syntax.statements(loops)))
     for node in _running(body):
         if definition := definitions.get(id(node)):
             own = definition.node.name
@@ -84,7 +86,11 @@ def read_body(module: syntax.Module, name: str, body: list[ast.stmt], prefix: st
             for target in node.targets:
                 space.bindings.pop(syntax.dotted(target), None)
         else:
-            space.bindings.update(_assigned(node, name, prefix, space))
+            for own, binding in _assigned(node, name, prefix, space).items():
+                if id(node) in in_loop:
+                    space.bindings.setdefault(own, replace(binding, kind="incidental"))
+                else:
+                    space.bindings[own] = binding
     return space
 
 

@@ -28,12 +28,17 @@ def ranked(losses: Iterable[Loss], diff: Diff) -> list[tuple[Loss, str | None]]:
     return sorted(
         signs,
         key=lambda pair: (
+            # Few callers name a parameter that can go by position, or import a module's variable.
+            pair[0].rule == "renamed-parameter" or is_variable(pair[0]),
             pair[1] is not None,
             _GRAVEST_FIRST.index(pair[0].rule),
-            pair[0].old.kind != "definition",
             pair[0].symbol.count("."),
         ),
     )
+
+
+def is_variable(loss: Loss) -> bool:
+    return loss.rule == "removed-name" and loss.old.kind == "variable"
 
 
 def _added_notes(diff: Diff) -> dict[str, set[str]]:

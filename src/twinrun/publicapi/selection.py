@@ -15,16 +15,13 @@ def affected_modules(base: Library, head: Library, changed: set[str]) -> set[str
     names: set[str] = set()
     for module in changed:
         before, after = _outline(base, module), _outline(head, module)
-        names |= {name for name, _ in before ^ after}
+        names |= {name for name, _ in before ^ after} & {name for name, _ in before}
     if not names:
         return changed - head.paths.keys()
     mention = re.compile("|".join([r"import \*", *(rf"\b{name}\b" for name in names)]).encode())
     modules = {path: module for module, path in base.paths.items()}
-    return changed | {
-        modules[path]
-        for path, data in base.source.read_many(modules)
-        if mention.search(data) or (path.endswith("__init__.py") and b"import" in data)
-    }
+    found = base.source.read_many(modules)
+    return changed | {modules[path] for path, data in found if mention.search(data)}
 
 
 def _outline(library: Library, module: str) -> set[tuple[str, object]]:

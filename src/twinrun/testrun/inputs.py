@@ -3,6 +3,7 @@
 from twinrun import __version__, store
 from twinrun.config import DEFAULT_LINKS
 from twinrun.process import lasting_environment
+from twinrun.runtime.side import Side
 from twinrun.testrun import knowledge as known
 from twinrun.testrun.knowledge import Knowledge
 from twinrun.testrun.selection import changed_files, is_unread, reached_by_edits
@@ -12,15 +13,19 @@ from twinrun.testrun.suite import Suite
 def circumstances(suite: Suite) -> object:
     """What must stay the same for one run to say anything about the next."""
     side = suite.side
-    links = DEFAULT_LINKS if side.config.link is None else side.config.link
     return (
         __version__,
         side.project,
         side.identity(),
         (suite.arguments, suite.settings.cwd, suite.named),
         store.digest({**lasting_environment(), **suite.env}),
-        [known.stamp(side.source, path) for link in links for path in (link, side.path(link))],
+        linked_files(side),
     )
+
+
+def linked_files(side: Side) -> object:
+    links = DEFAULT_LINKS if side.config.link is None else side.config.link
+    return [known.stamp(side.source, path) for link in links for path in (link, side.path(link))]
 
 
 def knowledge_of(suite: Suite) -> Knowledge | None:
