@@ -28,6 +28,18 @@ def data_dir() -> Path:
     return _folder("data", os.environ.get("TWINRUN_HOME"))
 
 
+def drop_cache_if_damaged() -> None:
+    """Bytecode and the tools' caches have no checksums, so one file that has stands for them."""
+    seal = cache_dir() / "seal"
+    if load_cached(seal, str):
+        return
+    with contextlib.suppress(OSError), locked(cache_dir() / "locks" / "seal.lock"):
+        if seal.exists() and not load_cached(seal, str):
+            for name in ("bytecode", "repositories"):
+                remove(cache_dir() / name)
+        save_cached(seal, "intact")
+
+
 def repository_key(root: Path) -> str:
     """A folder name for one checkout's state."""
     readable = "".join(c if c.isascii() and c.isalnum() else "-" for c in root.name)[:32]

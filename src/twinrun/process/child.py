@@ -67,7 +67,7 @@ class Process:
         self._timed_out = False
         self._popen = _spawn(command, self._marker, piped)
         _running.add(self)
-        _reaper.watch(self._popen.pid)
+        _reaper.watch(self._popen.pid, self._marker)
         assert self._popen.stdout
         assert self._popen.stderr
         self._stdout = None if piped else _Capture(self._popen.stdout, command.output_limit)

@@ -7,8 +7,16 @@ import subprocess
 import sys
 import threading
 
-# Each line lists the live groups. The input ends when twinrun does, however it does.
-_REAPER = 'while read -r line; do live=$line; done; for id in $live; do kill -9 "-$id"; done'
+# Each line lists the live groups, as ID:MARKER. The input ends when twinrun does, however it does.
+_REAPER = """
+while read -r line; do live=$line; done
+for each in $live; do kill -9 "-${each%:*}"; done
+for each in $live; do
+    for file in $(grep -l "${each#*:}" /proc/[0-9]*/environ); do
+        file=${file#/proc/}; kill -9 "${file%/*}"
+    done
+done
+"""
 
 
 def end_tree(leader: int, marker: str) -> None:
@@ -40,17 +48,17 @@ class Reaper:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._groups: set[int] = set()
+        self._groups: dict[int, str] = {}
         self._shell: subprocess.Popen[bytes] | None = None
 
-    def watch(self, group: int) -> None:
+    def watch(self, group: int, marker: str) -> None:
         with self._lock:
-            self._groups.add(group)
+            self._groups[group] = f"{group}:{marker}"
             self._send()
 
     def forget(self, group: int) -> None:
         with self._lock:
-            self._groups.discard(group)
+            self._groups.pop(group, None)
             self._send()
 
     def _send(self) -> None:
@@ -68,4 +76,4 @@ class Reaper:
                 start_new_session=True,
             )
             assert self._shell.stdin
-            self._shell.stdin.write(" ".join(map(str, self._groups)).encode() + b"\n")
+            self._shell.stdin.write(" ".join(self._groups.values()).encode() + b"\n")

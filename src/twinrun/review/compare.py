@@ -155,7 +155,9 @@ def _if_nothing_could_run(outcome: Outcome, places: list[_Place]) -> Outcome:
     if not stopped or not outcome.status.is_conclusive:
         return outcome
     first = stopped[0]
-    which = f"{first.symbol or first.path}" + f" and {len(stopped) - 1} more" * (len(stopped) > 1)
+    which = (first.symbol or first.path or "it") + f" and {len(stopped) - 1} more" * (
+        len(stopped) > 1
+    )
     return replace(
         outcome,
         status=Status.FAILED,

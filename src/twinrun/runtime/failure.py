@@ -78,6 +78,9 @@ def diagnose(done: Completed, doing: str, credentials: str = "") -> PreparationE
     if done.timed_out:
         remedy = "Check the network and the build, then run `twinrun runtime prepare`."
         return error(Capability.BUILD, f"did not end in {done.seconds:.0f} s", remedy)
+    if re.search("No space left on device|Disk quota exceeded", text):
+        remedy = "Free some space, for example with `twinrun runtime clean`."
+        return error(Capability.BUILD, "failed: No space left on device", remedy)
     if re.search(_WRONG_PYTHON, text):
         remedy = "Select another interpreter with --python."
         return error(Capability.INTERPRETER, f"needs another Python: {line(_WRONG_PYTHON)}", remedy)

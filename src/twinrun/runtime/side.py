@@ -63,6 +63,7 @@ class Workspace(Bench):
         if dependencies_from:
             source, role = replace(source, is_untrusted=True), f"untrusted-{role}"
         super().__init__(source, role, progress)
+        store.drop_cache_if_damaged()
         self.trust = trust or Trust()
         self.dependencies_from = dependencies_from
 

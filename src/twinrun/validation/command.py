@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from twinrun.errors import UnavailableError
+from twinrun.errors import TwinrunError
 from twinrun.model.check import ExecutedOn
 from twinrun.model.report import Declared, ValidationOutcome, ValidationRecord
 from twinrun.process import Command, Completed
@@ -66,9 +66,10 @@ def validate(side: Side, *, already_run: Collection[Sequence[str]] = ()) -> Vali
         with supplied_session(side, Work.SUPPLIED) as session:
             timeout = side.config.check("validation").timeout or TIMEOUT
             done = _run(session, folder, recipes.spelled_out(chosen.command), timeout)
-    except UnavailableError as error:
+    except (TwinrunError, OSError) as error:
+        remedy = error.remedy if isinstance(error, TwinrunError) else None
         outcome = ValidationOutcome.UNAVAILABLE
-        return replace(record, outcome=outcome, reason=error.message, remedy=error.remedy)
+        return replace(record, outcome=outcome, reason=str(error), remedy=remedy)
     return _with_result(record, done, session.executed_on, timeout)
 
 
