@@ -46,6 +46,22 @@ def test_only_the_approved_commit_supplies_policy_documents_and_overlays(change,
     assert (run.code, repo.contents(), list(change.temporary.iterdir())) == (0, before, [])
 
 
+def test_the_context_is_the_remotes_default_branch_as_it_is_now(change):
+    repo, remote = change.repo, Repo(change.scratch / "remote", change.repo.env)
+    repo.git("clone", "--quiet", "--branch", "main", ".", remote.root)
+    repo.git("remote", "add", "origin", "../remote")
+    repo.git("fetch", "--quiet")
+    remote.write({"twinrun.toml": "advise.documents = ['new.md']", "new.md": "Decided today."})
+    tip, before = remote.commit(), repo.contents()
+
+    fresh = change.advise("--dry-run").evidence
+
+    assert (fresh["commits"]["context"], fresh["commits"]["base"]) == (tip, change.base)
+    assert (fresh["documents"][0]["path"], repo.contents()) == ("new.md", before)
+    offline = change.advise("--dry-run", "--local-sources").evidence
+    assert offline["commits"]["context"] == change.base
+
+
 def test_a_snapshot_is_raw_and_read_only_whatever_git_is_told(change):
     repo, marker = change.repo, change.scratch / "ran"
     attributes = "* filter=loud diff=loud eol=crlf export-ignore\n"
@@ -84,6 +100,8 @@ def test_what_cannot_be_shown_exactly_is_refused_by_name(change):
         assert (run.code, run.output.exists()) == (2, False)
         return run.stderr
 
+    inside = change.file("operator.toml", "workspaces = 'repo/tmp'")
+    assert "inside the repository" in refusal("--operator-config", inside)
     (repo.root / "link").symlink_to("fines.py")
     linked = repo.commit()
     assert "code/link is a symlink" in refusal()

@@ -62,7 +62,11 @@ class Cases:
         return "invalidated" if self._last_answer(rubric) else None
 
     def blockers(self) -> set[str]:
-        return {rubric for rubric in RUBRICS if self.status(rubric) == Verdict.BLOCK}
+        """A block that is only stale has not been cleared."""
+        last = {rubric: self.earlier(rubric) for rubric in RUBRICS}
+        return {
+            name for name, one in last.items() if one and one.judgement.verdict is Verdict.BLOCK
+        }
 
     def add(self, rubric: str, new: Round) -> None:
         self._rounds[rubric] += (new,)

@@ -47,7 +47,7 @@ def _store(pin: Pin, request: AdviceRequest) -> Repository:
             f"{pin.lock} pins {pin.name} from Git, and --local-sources fetches nothing",
             f"Clone it as DIR/{pin.name}, and pass --dependencies-dir DIR.",
         )
-    mirror = forge.Mirror(pin.url)
+    mirror = forge.Mirror(pin.url, history=False)
     mirror.fetch([pin.commit])
     return mirror.repository
 

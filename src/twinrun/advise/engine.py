@@ -88,7 +88,8 @@ def _run(
         records = record.read_records(github, found.pull, sources.approved.policy, evidence)
     with contextlib.ExitStack() as stack:
         parent, size = request.preferences.workspaces, evidence.source_bytes
-        root = stack.enter_context(workspace.open_workspace(parent, state, size, keep=keep))
+        opened = workspace.open_workspace(parent, found.repository.root, state, size, keep=keep)
+        root = stack.enter_context(opened)
         workspace.fill(root, found, sources.dependencies, "\n".join(sources.patches.values()))
         output = _new_folder(request.output or archive.run_folder(state, account.arm, account.run))
         storage.save(output / "evidence.json", evidence)

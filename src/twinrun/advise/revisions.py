@@ -13,7 +13,7 @@ from twinrun.advise.request import AdviceRequest
 from twinrun.advise.result import Commits
 from twinrun.advise.stores import open_store, require_commit, whole
 from twinrun.errors import InputError
-from twinrun.forge.remote import find_remote
+from twinrun.forge.remote import find_remote, remote_names
 from twinrun.git import Diff, Repository, Source, diff_sources
 from twinrun.git.repository import run_git
 from twinrun.git.scope import default_branches
@@ -25,6 +25,8 @@ _MOST_MESSAGES = 30
 @dataclass(frozen=True)
 class Revisions:
     repository: Repository
+    # It holds T, which may have been fetched apart from the change.
+    context_store: Repository
     commits: Commits
     # How T was chosen, in a few words.
     context_origin: str
@@ -34,7 +36,7 @@ class Revisions:
 
     @cached_property
     def context(self) -> Source:
-        return raw_source(self.repository, self.commits.context)
+        return raw_source(self.context_store, self.commits.context)
 
     @cached_property
     def head(self) -> Source:
@@ -117,29 +119,51 @@ def of_pull_request(
         else:
             raise InputError(f"--tooling {context} is not a full commit id", "Give all 40 digits.")
     origin = "--tooling" if request.tooling else f"{pull.default_branch} of {pull.slug}"
+    context = require_commit(repository, context, "the context commit")
     commits = _commits(repository, context, pull.head, pull.base)
-    return Revisions(repository, commits, origin, f"pr-{pull.number}", pull)
+    return Revisions(repository, repository, commits, origin, f"pr-{pull.number}", pull)
 
 
 def of_local_store(local: Repository, request: AdviceRequest) -> Revisions:
-    """Nothing is fetched, so T is the default branch as the store last saw it."""
     whole(local)
-    context, base = request.tooling, request.base
-    if context is None or base is None:
-        default = _default_branch(local)
-        context, base = context or default, base or default
-    commits = _commits(local, context, request.head or "HEAD", base)
+    head = request.head or "HEAD"
+    may_fetch = not (request.tooling or request.local_sources or request.source_repo)
+    if may_fetch and (found := _remote_context(local)):
+        holder, context, origin = found
+        base = request.base or local.commit(context) or _default_branch(local)
+    else:
+        holder, context = local, request.tooling or _default_branch(local)
+        origin = "--tooling" if request.tooling else f"{context}, as the local store has it"
+        base = request.base or _default_branch(local)
+    commits = _commits(local, require_commit(holder, context, "the context commit"), head, base)
+    number = request.pull_request
+    subject = f"pr-{number}" if number else _branch_subject(local, commits.head)
+    return Revisions(local, holder, commits, origin, subject)
+
+
+def _remote_context(local: Repository) -> tuple[Repository, str, str] | None:
+    """The store that holds the remote's default branch as it is now, its commit, and its name."""
+    name = next(iter(remote_names(local)), None)
+    if not (url := name and local.ask("remote", "get-url", "--", name)):
+        return None
+    if os.path.exists(local.root / url):
+        url = str((local.root / url).resolve())
+    if not (tip := forge.default_branch_tip(url)):
+        return None
+    holder = local
+    if not local.commit(tip):
+        mirror = forge.Mirror(url, history=False)
+        mirror.fetch([tip])
+        holder = mirror.repository
+    return holder, tip, f"the default branch of {name}"
+
+
+def _branch_subject(local: Repository, head: str) -> str:
     branch = local.ask("symbolic-ref", "--quiet", "--short", "HEAD")
-    if local.ask("merge-base", "--is-ancestor", commits.head, "HEAD") is None:
+    if local.ask("merge-base", "--is-ancestor", head, "HEAD") is None:
         containing = ("for-each-ref", "--count=1", "--format=%(refname:short)", "--contains")
-        branch = local.ask(*containing, commits.head, "refs/heads", "refs/remotes")
-    subject = f"branch-{store.repository_key(Path((branch or 'detached').replace('/', '-')))}"
-    return Revisions(
-        local,
-        commits,
-        "--tooling" if request.tooling else context,
-        f"pr-{request.pull_request}" if request.pull_request else subject,
-    )
+        branch = local.ask(*containing, head, "refs/heads", "refs/remotes")
+    return f"branch-{store.repository_key(Path('heads', branch or 'HEAD'))}"
 
 
 def _default_branch(local: Repository) -> str:
@@ -151,12 +175,11 @@ def _default_branch(local: Repository) -> str:
     if not refs:
         raise InputError("there is no default branch to take the approved context from", remedy)
     # A local branch may hold what nobody has approved.
-    order = ("refs/remotes/upstream/", "refs/remotes/origin/", "refs/remotes/")
+    order = [f"refs/remotes/{name}/" for name in remote_names(local)] + ["refs/remotes/"]
     return min(refs, key=lambda ref: [not ref.startswith(prefix) for prefix in order])
 
 
 def _commits(repository: Repository, context: str, head: str, base: str) -> Commits:
-    context = require_commit(repository, context, "the context commit")
     head = require_commit(repository, head, "the head")
     base = require_commit(repository, base, "the base")
     no_grafts = {"GIT_GRAFT_FILE": os.devnull}

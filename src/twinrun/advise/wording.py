@@ -4,7 +4,7 @@ from twinrun.advise.result import Claim, Published, RubricResult, Spending, Stat
 from twinrun.model.finding import Change, Confidence, ValidationState
 from twinrun.render.text import counted
 
-UNCHANGED = "Nothing changed since the merge base, so no model was asked."
+UNCHANGED = "No commit changes anything since the merge base, so no model was asked."
 
 
 def outcome(result: RubricResult) -> str:

@@ -65,9 +65,16 @@ def checked_size(revisions: Revisions, dependencies: Sequence[Dependency] = ()) 
 
 
 @contextlib.contextmanager
-def open_workspace(parent: str | None, owner: Path, size: int, *, keep: bool) -> Iterator[Path]:
+def open_workspace(
+    parent: str | None, repository: Path, owner: Path, size: int, *, keep: bool
+) -> Iterator[Path]:
     """An empty private folder. The caller holds the lock `owner`, which makes sweeping safe."""
     folder = Path(parent or tempfile.gettempdir()).resolve()
+    if folder.is_relative_to(repository):
+        raise InputError(
+            f"{folder} is inside the repository, whose settings a provider would then find",
+            "Point TMPDIR or the operator's `workspaces` outside it.",
+        )
     folder.mkdir(parents=True, exist_ok=True)
     prefix = f"twinrun-advise-{store.digest(owner)[:10]}-"
     for abandoned in folder.glob(f"{prefix}*"):

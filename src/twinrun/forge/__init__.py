@@ -1,7 +1,7 @@
 """GitHub: its API, its pull requests, and a private Git cache of their exact commits."""
 
 from twinrun.forge.client import GitHub, GitHubError, ReadOnlyTokenError, connect
-from twinrun.forge.mirror import Mirror, is_commit_id
+from twinrun.forge.mirror import Mirror, default_branch_tip, is_commit_id
 from twinrun.forge.pulls import PullRequest, fetch_pull, resolve_pull
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "PullRequest",
     "ReadOnlyTokenError",
     "connect",
+    "default_branch_tip",
     "fetch_pull",
     "is_commit_id",
     "resolve_pull",

@@ -12,10 +12,12 @@ from twinrun.git import Repository
 from twinrun.git.repository import run_git
 
 _FETCH_SECONDS = 30 * 60
+_QUERY_SECONDS = 30
+_REMOTE = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"}
 _FETCH = (
     *("git", "-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0"),
     *("-c", "maintenance.auto=false", "fetch", "--quiet", "--no-tags", "--force"),
-    *("--no-recurse-submodules", "--no-write-fetch-head", "--end-of-options"),
+    *("--no-recurse-submodules", "--no-write-fetch-head"),
 )
 
 
@@ -30,14 +32,23 @@ def mirror_holding(commit: str) -> Repository | None:
     return next((each for each in repositories if each.commit(commit)), None)
 
 
+def default_branch_tip(url: str) -> str | None:
+    """The commit of a remote's default branch, or None if the remote does not say."""
+    command = process.Command(["git", "ls-remote", "--end-of-options", url, "HEAD"], env=_REMOTE)
+    answer = process.run(command, timeout=_QUERY_SECONDS)
+    found = re.search(r"^([0-9a-f]{40})\tHEAD$", answer.stdout, re.MULTILINE)
+    return found[1] if found else None
+
+
 class Mirror:
     """It has no checked-out file. Read it through `repository`, by commit id."""
 
-    def __init__(self, url: str, token: str | None = None) -> None:
+    def __init__(self, url: str, token: str | None = None, *, history: bool = True) -> None:
         self._url = url
+        self._depth = [] if history else ["--depth=1"]
         self._token = token
         name = re.sub(r"[^\w.-]", "-", re.split(r"[/:\\]", url.rstrip("/"))[-1])
-        self._folder = store.cache_dir() / "mirrors" / store.digest(url)[:16]
+        self._folder = store.cache_dir() / "mirrors" / store.digest([url, history])[:16]
         self._root = self._folder / (name.removesuffix(".git").strip(".") or "repository")
 
     @property
@@ -57,7 +68,7 @@ class Mirror:
                 return
             wanted = [f"{commit}:refs/kept/{commit}" for commit in missing]
             extra = ["refs/tags/*:refs/tags/*"] if tags else []
-            if self._fetch(*wanted, *extra).ok:
+            if self._fetch(*wanted, *extra, options=self._depth).ok:
                 return
             # Some servers hand out only what a ref names.
             for ref in reachable_from:
@@ -86,7 +97,7 @@ class Mirror:
                     self._folder, "init", "--template=", "--object-format=sha1", str(self._root)
                 )
             # We hold the only lock that counts: these were left by a fetch that was killed.
-            for stale in git_dir.glob("refs/**/*.lock"):
+            for stale in (*git_dir.glob("*.lock"), *git_dir.glob("refs/**/*.lock")):
                 stale.unlink()
             yield
 
@@ -95,8 +106,8 @@ class Mirror:
         repository = self.repository
         return [c for c in dict.fromkeys(commits) if repository.commit(f"refs/kept/{c}") != c]
 
-    def _fetch(self, *refspecs: str) -> process.Completed:
-        env = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"}
+    def _fetch(self, *refspecs: str, options: Sequence[str] = ()) -> process.Completed:
+        env = dict(_REMOTE)
         if self._token and self._url.startswith(("https://", "http://")):
             # In the environment, so that it is neither stored nor seen in a list of processes.
             basic = base64.b64encode(f"x-access-token:{self._token}".encode()).decode()
@@ -105,7 +116,8 @@ class Mirror:
             env["GIT_CONFIG_COUNT"] = str(slot + 1)
             env[f"GIT_CONFIG_KEY_{slot}"] = f"http.{self._url}.extraHeader"
             env[f"GIT_CONFIG_VALUE_{slot}"] = f"Authorization: Basic {basic}"
-        command = process.Command([*_FETCH, self._url, *refspecs], cwd=self._root, env=env)
+        argv = [*_FETCH, *options, "--end-of-options", self._url, *refspecs]
+        command = process.Command(argv, cwd=self._root, env=env)
         return process.run(command, timeout=_FETCH_SECONDS)
 
     def _failure(self, what: str, answer: process.Completed) -> UnavailableError:

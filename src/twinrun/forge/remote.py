@@ -49,10 +49,14 @@ def find_remote(checkout: Repository | None, slug: str | None = None) -> Remote:
     return Remote(api_url, slug, next(filter(None, tokens), None))
 
 
-def _named_by_remotes(checkout: Repository) -> tuple[str | None, str | None]:
+def remote_names(checkout: Repository) -> list[str]:
+    """The project's own first: in a fork's clone, that is `upstream`."""
     names = (checkout.ask("remote") or "").split()
-    # In a fork's clone, pull requests belong to `upstream`.
-    for name in sorted(names, key=lambda name: (name != "upstream", name != "origin")):
+    return sorted(names, key=lambda name: (name != "upstream", name != "origin"))
+
+
+def _named_by_remotes(checkout: Repository) -> tuple[str | None, str | None]:
+    for name in remote_names(checkout):
         if found := _URL.fullmatch(checkout.ask("config", f"remote.{name}.url") or ""):
             return found["web"] or found["ssh"] or found["scp"], found["slug"]
     return None, None
