@@ -67,7 +67,9 @@ def run_head(suite: Suite, demand: Demand) -> HeadRun:
     source, key = suite.side.source, store.digest(circumstances(suite))[:32]
     before = known.load(source, key) if demand.remembers else None
     selection = _select(suite, demand, before)
-    plan = replace(demand.plan, trace=True, coverage=True)
+    plan = whole = replace(
+        demand.plan, trace=demand.remembers or bool(demand.plan.lines), coverage=True
+    )
     if before and not selection.doubt:
         chosen = plan_for(selection, before, suite.named)
         if not chosen.files and not chosen.must_compile:
@@ -77,7 +79,7 @@ def run_head(suite: Suite, demand: Demand) -> HeadRun:
     is_selected = plan.files is not None and not run.widened
     if is_selected and not run.loaded_all:
         # A test file may need another to have been collected first.
-        run, is_selected = suite.run(replace(demand.plan, trace=True, coverage=True)), False
+        run, is_selected = suite.run(whole), False
     before = before or Knowledge()
     retry = Retry(suite, run, None, before.failing)
     if is_selected or plan.shard:

@@ -6,6 +6,7 @@ Nth test. It is stored in hexadecimal.
 
 import contextlib
 import os
+import stat
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -79,7 +80,7 @@ def stamp(source: Source, path: str) -> str:
         found = os.stat(source.repository.root / path)
     except (OSError, ValueError):
         return ""
-    return f"{found.st_size} {found.st_mtime_ns}"
+    return f"{found.st_size} {found.st_mtime_ns}" if stat.S_ISREG(found.st_mode) else "other"
 
 
 def learn(
@@ -111,7 +112,7 @@ def learn(
     outside = {
         path
         for path in touches.reads.keys() - tree.keys() - written
-        if not path.startswith(transient) and "pytest-of-" not in path
+        if not path.startswith(transient) and not source.is_untrusted
     }
     return Knowledge(
         tree=tree,

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from twinrun import store, syntax
-from twinrun.testrun.memory import cached_aliases, remembered_by
+from twinrun.testrun.memory import Memories
 
 _NAME = re.compile(r"[^\W\d]\w*")
 _YIELD = re.compile(r"\byield\b")
@@ -51,12 +51,12 @@ def outline(data: bytes) -> Outline:
         s for scope in scopes for s in syntax.statements(scope.body) if not hasattr(s, "body")
     ]
     kept |= {n: lines[n] for each in simple for n in _lines_of(each)}
-    aliases = cached_aliases(simple)
+    state = Memories(module, simple)
     for each in definitions:
         start = _body_start(each, lines)
         body = "\n".join(lines[start : each.end + 1])
         bodies[each.name].append(body or "\n".join(lines[each.line : each.end + 1]))
-        memories[each.name] |= remembered_by(each, lines) | aliases.get(each.node.name, set())
+        memories[each.name] |= state.of(each)
         for number in each.lines:
             kept.pop(number, None)
         kept[each.start] = "\n".join(lines[each.start : start]) + "*" * bool(_YIELD.search(body))

@@ -32,6 +32,7 @@ class Run:
     executed_on: ExecutedOn
     completed: Completed
     root: str
+    scratch: str
     version: str | None = None
     configuration: str | None = None
     # All that were collected, and the ids of those that were to run.
@@ -176,6 +177,7 @@ class Run:
         """Each side has its own folder and environment, which must not tell them apart."""
         if "site-packages" in text:
             text = _INSTALLED.sub("", text)
+        text = text.replace(self.scratch, "/tmp")
         return re.sub(re.escape(self.root) + r"[/\\]", "", text).replace(self.root, ".")
 
 

@@ -89,7 +89,8 @@ class Suite:
             limit = timeout or self.settings.timeout or DEFAULT_TIMEOUT
             completed = session.run(command, timeout=limit)
         shown = ("python", *self.arguments)
-        run = Run(self.runner, shown, session.executed_on, completed, str(session.root))
+        places = (str(session.root), str(session.scratch))
+        run = Run(self.runner, shown, session.executed_on, completed, *places)
         for data in _files(session, folder, ".jsonl").values():
             run.add_process(read_events(data))
         run.conclude()

@@ -21,6 +21,7 @@ class Plan:
         with open(path, encoding="utf-8") as file:
             fields = json.load(file)
         self.folder = os.path.splitext(path)[0]
+        self.scratch = os.path.dirname(path)
         os.makedirs(self.folder, exist_ok=True)
         self.runner: str = fields["runner"]
         self.root: str = fields["root"]

@@ -17,8 +17,8 @@ _OVERRIDES = {
     **dict.fromkeys(("lf", "failedfirst", "newfirst", "stepwise", "stepwise_skip"), False),
     **dict.fromkeys(("usepdb", "trace", "looponfail", "testmon", "picked"), False),
     "maxworkerrestart": "0",
-    # Failures in one form, with no local variables, which may be secrets.
-    "tbstyle": "short",
+    # Failures in the cheapest form, with no local variables, which may be secrets.
+    "tbstyle": "native",
     "color": "no",
     **dict.fromkeys(("showlocals", "fulltrace"), False),
     # No report, and no rewriting of expected results.
@@ -55,8 +55,9 @@ def override(config: Any, plan: Plan) -> None:
         options.inline_snapshot = "disable"
     if getattr(options, "log_file", "") != "" and (options.log_file or config.getini("log_file")):
         options.log_file = os.path.join(plan.folder, "pytest.log")
-    if getattr(options, "basetemp", None) and not hasattr(config, "workerinput"):
-        options.basetemp = os.path.join(plan.folder, "basetemp")
+    if not hasattr(config, "workerinput"):
+        # pytest keeps three runs' folders, and ours would push out the user's.
+        options.basetemp = os.path.join(plan.scratch, "pytest-0")
     if plan.serial and hasattr(options, "numprocesses"):
         options.numprocesses, options.dist, options.distload, options.tx = 0, "no", False, []
 

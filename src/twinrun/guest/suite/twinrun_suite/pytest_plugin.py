@@ -20,6 +20,7 @@ recorder = current()
 plan = recorder.plan
 
 _PLACE = re.compile(r'^(?:E?\s*File "(.+?)", line (\d+)|(\S.*?):(\d+): )', re.MULTILINE)
+_MACHINERY = re.compile(r'^  File ".*[/\\](?:_pytest|pluggy|unittest)[/\\].*\n(?:    .*\n)*', re.M)
 # With pytest 9's subtests, the test that holds a failed one fails too.
 _ECHO = re.compile(r"contains \d+ failed subtest")
 
@@ -169,7 +170,7 @@ class _Hooks:
         return Test(name, file, code.co_firstlineno if code and is_here else None)
 
     def _fail(self, name: str, phase: str, report: Any, file: str) -> None:
-        detail = report.longreprtext
+        detail = _MACHINERY.sub("", report.longreprtext)
         crash = getattr(report.longrepr, "reprcrash", None)
         lines = [
             int(place[2] or place[4])

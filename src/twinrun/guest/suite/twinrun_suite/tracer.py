@@ -24,12 +24,7 @@ _NATIVE_CLIENTS = {
     *("psycopg2", "psycopg", "MySQLdb", "mariadb", "pyodbc", "pymssql", "cx_Oracle", "oracledb"),
     *("grpc", "confluent_kafka", "pycurl", "pylibmc", "ldap"),
 }
-_SOURCE_LOADERS = (
-    "<frozen ",
-    f"{os.sep}_pytest{os.sep}",
-    f"{os.sep}coverage{os.sep}",
-    "_bootstrap",
-)
+_SOURCE_LOADERS = ("<frozen ", "/importlib/", "/_pytest/", "/py/_", "/coverage/")
 
 
 class Span:
@@ -54,6 +49,7 @@ class Tracer:
         self._spans = {SHARED: Span()}
         self._stack = [SHARED]
         self._loaded: set[str] = set()
+        self._sources: list[tuple[Span, str]] = []
         self._written: set[str] = set()
         self._servers: weakref.WeakSet[Any] = weakref.WeakSet()
         self._connections: list[weakref.ref[Any]] = []
@@ -103,6 +99,9 @@ class Tracer:
         self._handlers.clear()
         if _NATIVE_CLIENTS & sys.modules.keys():
             self._spans[SHARED].service = True
+        for span, path in self._sources:
+            if (name := self._name(path)) and name not in self._loaded:
+                span.reads.add(path)
         inputs = {path for span in self._spans.values() for path in span.reads}
         names = {path: self._input_names(path) for path in inputs}
         origins = {name: _file_of(module) for name, module in list(sys.modules.items())}
@@ -142,7 +141,7 @@ class Tracer:
         for code in self._calls.drain():
             path = code.co_filename
             name = names[path] if path in names else self._name(path)
-            if name:
+            if name and code.co_name != "<module>":
                 span.calls.add(functions.setdefault((name, code.co_firstlineno), len(functions)))
         if self._lines:
             self._lines.renew()
@@ -157,11 +156,11 @@ class Tracer:
 
     def _input_names(self, path: str) -> set[str]:
         """A link counts under both its names. Files outside the repository stay absolute."""
-        installed = (sys.prefix + os.sep, join(sys.base_prefix, "lib"), self._plan.folder)
+        passed_over = (sys.prefix + os.sep, join(sys.base_prefix, "lib"), self._plan.scratch)
         return {
             self._plan.relative(each)
             for each in (path, realpath(path))
-            if "site-packages" not in each and not each.startswith(installed)
+            if "site-packages" not in each and not each.startswith(passed_over)
         }
 
     def _lose_track(self) -> None:
@@ -192,25 +191,31 @@ class Tracer:
         if monitoring and self._name(path):
             self._spans[SHARED].reads.add(path)
 
-    def _on_open(self, file: Any, _mode: object, flags: int) -> None:
+    def _on_open(self, file: Any, mode: object, flags: int) -> None:
         if isinstance(file, int):
             return
         path = fsdecode(file)
         if "__pycache__" in path or ".pyc" in path:
             return
+        if mode is None and sys._getframe(2).f_code.co_filename.endswith("shutil.py"):
+            # `rmtree` names each folder from the one above it.
+            return
         path = normpath(path if isabs(path) else join(getcwd(), path))
         if flags & (O_WRONLY | O_RDWR):
             self._written.add(path)
-        if flags & (O_WRONLY | O_TRUNC) or (path.endswith(".py") and self._is_loading(path)):
+        if flags & (O_WRONLY | O_TRUNC):
             return
-        self._span.reads.add(path)
+        if path.endswith(".py") and self._is_loading(path):
+            self._sources.append((self._span, path))
+        else:
+            self._span.reads.add(path)
 
     def _is_loading(self, path: str) -> bool:
         """Whether source is read to be run or shown in a traceback, rather than as data."""
         frame = sys._getframe(3)
         while frame.f_back and basename(frame.f_code.co_filename).startswith(("pathlib", "_local")):
             frame = frame.f_back
-        caller = frame.f_code.co_filename
+        caller = frame.f_code.co_filename.replace("\\", "/")
         if caller.endswith("tokenize.py"):
             return self._stack[-1] == SHARED or not self._name(path)
         return any(part in caller for part in _SOURCE_LOADERS)
