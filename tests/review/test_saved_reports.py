@@ -15,10 +15,11 @@ from twinrun.review.saved import read_report
 SCHEMA = Path(__file__).parents[2] / "docs/report.schema.json"
 
 
-def test_verify_accepts_only_a_whole_pass_of_this_source(library, tmp_path):
+def test_verify_accepts_only_a_whole_pass_of_this_source(library):
     library.append("README.md", "More.\n")
-    saved = tmp_path / "report.json"
-    report = library.review("--out", saved).json
+    saved = library.root / "report.json"
+    saved.touch()
+    report = library.twinrun("review", "--depth", "quick", "--json", "--out", saved).json
     assert json.loads(saved.read_text()) == report
     jsonschema.validate(report, json.loads(SCHEMA.read_text()))
 
@@ -37,7 +38,7 @@ def test_verify_accepts_only_a_whole_pass_of_this_source(library, tmp_path):
     ):
         assert verify(request=report["request"] | narrowing) == 1
     assert verify("--head-ref", "HEAD") == 1
-    library.commit()
+    library.git("commit", "-qam", "More")
     library.append("README.md", "Later.\n")
     assert (verify(), verify("--head-ref", "HEAD")) == (1, 0)
 

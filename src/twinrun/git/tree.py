@@ -154,7 +154,17 @@ def _untracked(repository: Repository) -> list[str]:
         path
         for path in paths
         if not (path.endswith("/") or path.startswith(environments) or _DEBRIS.search(path))
+        and not (path.endswith(".json") and _is_saved_report(f"{repository.root}/{path}"))
     ]
+
+
+def _is_saved_report(file: str) -> bool:
+    """A report cannot be part of the source that it vouches for. A redirection starts it empty."""
+    if not os.path.isfile(file):
+        return False
+    with open(file, "rb") as opened:
+        start = opened.read(400).replace(b"\0", b"")
+    return not start or (b'"schema_version"' in start and b'"merge_eligible"' in start)
 
 
 def _is_as_staged(staged: _Staged, found: os.stat_result, written: int) -> bool:
