@@ -75,7 +75,7 @@ def execute(overrides: Config, argv: tuple[str, ...]) -> int:
     tree, so what it writes there does not reach your files.
     """
     with _sides(overrides) as sides:
-        if len(sides) > 1:
+        if len(sides) > 1 and sides[0].project != ".":
             listed = ", ".join(side.project for side in sides)
             raise InputError(f"there are several projects: {listed}", "Run it in one's folder.")
         with sides[0].session() as session:
@@ -147,7 +147,7 @@ def _with_checks(side: Side) -> ProjectRecord:
     from twinrun.discovery import declarations
 
     settings = side.config.checks
-    found = {name: each.reason for name, each in declarations(side).items()}
+    found = {name: f"{each.source}: {each.reason}" for name, each in declarations(side).items()}
     found |= {
         name: "in twinrun's configuration"
         for name, each in settings.items()

@@ -7,23 +7,37 @@ from pathlib import Path
 import msgspec
 
 from twinrun import redact
-from twinrun.config import Config
+from twinrun.config import Config, read_project_config
 from twinrun.errors import InputError
-from twinrun.git import Source
+from twinrun.git import Repository, Source
 from twinrun.model.project import Capability, Choice, Failure
 from twinrun.runtime import existing, managers
+from twinrun.runtime.bench import Bench
 from twinrun.runtime.declared.files import ProjectFiles
 from twinrun.runtime.declared.memo import remembered
 from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.environments.search import Wish, find_interpreter, is_path
 from twinrun.runtime.failure import PreparationError
+from twinrun.runtime.monorepo import affected_projects, project_of
 from twinrun.runtime.plan import Plan, Selection
+from twinrun.runtime.profiles import with_profile
 
 
 class _Outline(msgspec.Struct, frozen=True):
     manager: Choice
     # The strongest first.
     wishes: tuple[Wish, ...]
+
+
+def inspect_project(folder: Path, selection: Config | None = None) -> Plan:
+    """The plan for the working tree's project that holds a folder. `selection` beats its own."""
+    repository = Repository.find(folder)
+    source, overrides = Source.of_working_tree(repository), selection or Config()
+    inner = folder.resolve().relative_to(repository.root).as_posix()
+    project = project_of(inner, affected_projects(source, None, overrides)) or inner
+    config = overrides.over(read_project_config(source.read, project))
+    with Bench(source, "head") as bench:
+        return plan_project(source, project, with_profile(config, bench, project))
 
 
 def plan_project(source: Source, project: str, config: Config, *, may_borrow: bool = True) -> Plan:

@@ -1,7 +1,7 @@
 """Turn a plan into an environment in which a side's own code runs."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from twinrun import redact, store, userfiles
@@ -13,7 +13,7 @@ from twinrun.process import Command, Completed
 from twinrun.runtime.bench import Bench
 from twinrun.runtime.build import Install, build_in_snapshot, install_on_host
 from twinrun.runtime.declared.files import ProjectFiles, is_inside
-from twinrun.runtime.dependencies import Dependencies
+from twinrun.runtime.dependencies import Dependencies, hold, obtain_dependencies
 from twinrun.runtime.environments.shelf import lease
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.failure import PreparationError
@@ -56,6 +56,16 @@ class Prepared:
         """On the host. A relative working directory starts at the project's folder."""
         with self.open() as session:
             return session.run(command, timeout=timeout)
+
+
+def prepare_project(plan: Plan, workspace: Bench) -> Prepared | Plan:
+    """Where it fails, the answer is the plan with its `failure` set."""
+    try:
+        dependencies = obtain_dependencies(plan, workspace)
+        hold(dependencies, plan, workspace)
+        return prepare_for_host(plan, workspace, dependencies)
+    except PreparationError as error:
+        return replace(plan, failure=error.failure)
 
 
 def prepare_for_host(plan: Plan, bench: Bench, dependencies: Dependencies) -> Prepared:

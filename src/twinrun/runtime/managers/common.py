@@ -12,16 +12,17 @@ from pathlib import Path
 
 from twinrun import store
 from twinrun.config import Config
+from twinrun.errors import InputError
 from twinrun.model.project import Capability, Choice
 from twinrun.process import Completed
 from twinrun.redact import redact
 from twinrun.runtime.declared import conventions
-from twinrun.runtime.declared.files import ProjectFiles, is_inside
+from twinrun.runtime.declared.files import ProjectFiles, Table, is_inside
 from twinrun.runtime.declared.manifest import Manifest, name_of, specifier_of
 from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.failure import PreparationError
-from twinrun.runtime.managers.protocol import Job
+from twinrun.runtime.managers.protocol import Job, Variables
 from twinrun.runtime.plan import Locked, Pin
 
 _POINTER = re.compile(
@@ -102,6 +103,14 @@ def path_id(path: str) -> str:
     return base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(path)).digest()).decode()[:8]
 
 
+def read_lock(files: ProjectFiles, name: str, command: str) -> Table:
+    try:
+        return files.toml(name)
+    except InputError as error:
+        remedy = f"Resolve any conflict in it, or write it again with `{command}`."
+        raise PreparationError(Capability.LOCK, error.message, remedy) from None
+
+
 def stale_lock(lock: str, command: str, detail: str | None = None) -> PreparationError:
     return PreparationError(
         Capability.LOCK,
@@ -149,10 +158,15 @@ def record_resolution(lock: Path, target: Environment) -> None:
         store.publish(target.prefix.parent / "resolution.lock", text.encode())
 
 
-def with_refusals(done: Completed, job: Job, pip_install: Sequence[str | Path]) -> Completed:
-    """pip reports an index that refused it as a missing package, except in its debugging output."""
+def with_pips_reason(done: Completed, job: Job, python: str, variables: Variables) -> Completed:
+    """pip reports an index that refused it, or never answered, as a missing package.
+
+    Only its debugging output tells them apart, so it is asked again for that one package.
+    """
     if not (missing := re.search(r"No matching distribution found for (\S+)", done.output)):
         return done
-    probe = [*pip_install, "-vv", "--dry-run", "--no-deps", "--no-input", "--retries=0", missing[1]]
-    refusals = re.findall(r"Could not fetch URL .*\b40[13] Client Error.*", job.run(probe).output)
-    return replace(done, stderr="\n".join([done.stderr, *refusals[-1:]]))
+    options = (os.path.expandvars(word) for pair in job.selection.index_options for word in pair)
+    argv = [python, "-I", "-m", "pip", "index", "versions", "-vv", "--no-input", "--retries=0"]
+    asked = job.run([*argv, *filter(None, options), name_of(missing[1]) or missing[1]], variables)
+    reasons = re.findall(r"Could not fetch URL \S+ (?!404).*", asked.output)
+    return replace(done, stderr="\n".join([done.stderr, *reasons]))

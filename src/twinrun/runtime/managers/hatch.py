@@ -144,9 +144,9 @@ class Hatch(Manager):
                 **dict.fromkeys(("HATCH_ENV", "HATCH_ENV_ACTIVE", "HATCH_PROJECT")),
             }
             done = job.run([program, "env", "create", str(job.selection.environment)], variables)
-            if not done.ok and target.python.exists():
-                done = common.with_refusals(done, job, [target.python, "-m", "pip", "install"])
-            self.require(done)
+        if not done.ok:
+            own = {k: self.fill_in(v, job.directory) for k, v in job.selection.variables.items()}
+            self.require(common.with_pips_reason(done, job, python, own))
         return record
 
     def fill_in(
@@ -227,7 +227,7 @@ def _lock(
             str(each.get("version", "")),
             table(each, "vcs").get("commit-id") or table(each, "archive").get("url"),
         )
-        for each in tables(files.toml(name).get("packages"))
+        for each in tables(common.read_lock(files, name, "hatch env lock").get("packages"))
         if common.holds(str(each.get("marker", "")), python)
     }
     versions = {package: each.version for package, each in locked.items()}

@@ -72,14 +72,7 @@ class Pip(Manager):
         variables = dict.fromkeys(_ELSEWHERE) | {"PIP_USER": "0", "PIP_REQUIRE_VIRTUALENV": "0"}
         done = job.run(argv, variables)
         if not done.ok:
-            indexes = [
-                os.path.expandvars(word)
-                for pair in job.selection.index_options
-                for word in pair
-                if word
-            ]
-            done = common.with_refusals(done, job, [*argv[: argv.index("install") + 1], *indexes])
-        if not done.ok:
+            done = common.with_pips_reason(done, job, argv[0], variables)
             raise self._explain(job, diagnose(done, "pip's installation", self.credentials))
 
     def _explain(self, job: Job, error: PreparationError) -> PreparationError:

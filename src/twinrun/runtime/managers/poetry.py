@@ -185,7 +185,7 @@ def _local_folders(files: ProjectFiles) -> list[str]:
 
 def _locked(files: ProjectFiles, python: Interpreter | None) -> dict[str, Locked]:
     locked: dict[str, Locked] = {}
-    for package in tables(files.toml("poetry.lock").get("package")):
+    for package in tables(common.read_lock(files, "poetry.lock", "poetry lock").get("package")):
         name, source = normalise(str(package.get("name"))), table(package, "source")
         markers = strings(package.get("markers")) or strings(
             list(table(package, "markers").values())

@@ -217,7 +217,7 @@ def _digests(
 
 def _locked(top: ProjectFiles, python: Interpreter | None) -> dict[str, Locked]:
     locked = {}
-    for package in tables(top.toml("uv.lock").get("package")):
+    for package in tables(common.read_lock(top, "uv.lock", "uv lock").get("package")):
         forks, source = strings(package.get("resolution-markers")), table(package, "source")
         if not forks or any(common.holds(marker, python) for marker in forks):
             origin = str(source.get("git", "")).rpartition("#")[2] or source.get("url")
