@@ -109,6 +109,8 @@ def clean(days: int, dry_run: bool, as_json: bool) -> int:
         [kept for kept in old if kept not in removed],
         sum(map(sizes.__getitem__, removed)),
     )
+    if not (days or dry_run):
+        inventory.remove_bytecode()
     if as_json:
         click.echo(
             to_json({"removed": removed, "in_use": in_use, "bytes": freed, "dry_run": dry_run})

@@ -11,6 +11,7 @@ from twinrun.runtime.environments.shelf import Label, Shelved
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.managers.protocol import Job, Manager
+from twinrun.runtime.outside import link_outside
 from twinrun.runtime.plan import Plan, Selection
 
 
@@ -74,6 +75,7 @@ def _fill(plan: Plan, bench: Bench, environment: Environment) -> Label:
     bench.progress(f"installing the dependencies of {title} with {plan.manager}")
     inventory.remove_forgotten()
     job, snapshot = job_for(plan, bench), bench.snapshot(plan.project)
+    link_outside(plan.selection, snapshot)
     try:
         record = manager_of(plan).install(job, environment)
     finally:
@@ -91,6 +93,7 @@ def _check_lock(plan: Plan, selection: Selection, bench: Bench) -> ManagerRecord
         return ManagerRecord(plan.manager or selection.manager)
     file = store.cache_dir() / "fresh-locks" / store.digest(_key(plan, selection))[:24]
     if not (record := store.load_cached(file, ManagerRecord)):
+        link_outside(selection, bench.snapshot(plan.project))
         record = manager_of(plan).check_lock(job_for(plan, bench))
         store.save_cached(file, record)
     return record

@@ -33,7 +33,8 @@ _REFUSED = (
     r"|Permission denied \(publickey|lack of valid authentication|Missing credentials"
 )
 _UNREACHABLE = (
-    r"Connection (refused|reset|timed out|aborted)|connection error:|Failed to establish a new connection|dns error"
+    r"Connection (refused|reset|timed out|aborted)|connection error:|dns error"
+    r"|Failed to establish a new connection"
     r"|Could not resolve host|Name or service not known|Temporary failure in name resolution"
     r"|Network is unreachable|error sending request|Max retries exceeded|ProxyError"
     r"|All attempts to connect to|Read timed out|operation timed out|Failed to connect to"

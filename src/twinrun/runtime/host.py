@@ -12,6 +12,7 @@ from twinrun.git import Source
 from twinrun.model.check import ExecutedOn
 from twinrun.process import Command, Completed, Process
 from twinrun.runtime import managers
+from twinrun.runtime.environments.bytecode import lend_to_host
 from twinrun.runtime.environments.shelf import bytecode_home, bytecode_of
 from twinrun.runtime.environments.venv import WINDOWS, Environment
 from twinrun.runtime.plan import Plan
@@ -51,6 +52,7 @@ class HostSession:
 def open_on_host(
     plan: Plan, environment: Environment, root: Path, cache: Path, executed_on: ExecutedOn
 ) -> Iterator[HostSession]:
+    lend_to_host(environment)
     cache.mkdir(parents=True, exist_ok=True)
     with store.scratch_dir() as scratch:
         elsewhere = {

@@ -19,6 +19,7 @@ from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.environments.search import Wish, find_interpreter, is_path
 from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.monorepo import affected_projects, project_of
+from twinrun.runtime.outside import with_outside_paths
 from twinrun.runtime.plan import Plan, Selection
 from twinrun.runtime.profiles import with_profile
 
@@ -78,8 +79,9 @@ class _Planner:
         name = outline.manager.value
         self.plan = replace(self.plan, manager=name, choices=(outline.manager,))
         wishes = tuple(self._anchored(wish) for wish in outline.wishes)
-        if self.named:
-            self._use_named(name, self.named)
+        # Only Hatch gives its environments names.
+        if self.named or (self.config.environment and name != "hatch"):
+            self._use_named(name, self.named or self.checkout / str(self.config.environment))
             return
         try:
             python = find_interpreter(wishes)
@@ -127,7 +129,7 @@ class _Planner:
 
     def _select(self, name: str, python: Interpreter | None) -> Selection:
         def select(files: ProjectFiles) -> Selection:
-            return managers.load(name).select(files, self.config, python)
+            return with_outside_paths(managers.load(name).select(files, self.config, python), files)
 
         selection = remembered(self.files, [name, self.config, python], Selection, select)
         redact.remember(os.environ.get(each, "") for each in selection.secret_names)

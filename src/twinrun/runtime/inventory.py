@@ -50,6 +50,12 @@ def remove(kept: Kept) -> bool:
     return is_unused
 
 
+def remove_bytecode() -> None:
+    """Safe at any time, since Python writes it again."""
+    with contextlib.suppress(OSError):
+        store.remove(shelf.bytecode_home())
+
+
 def remove_forgotten() -> None:
     """What no run has used for a month."""
     for kept in list_kept():

@@ -35,8 +35,8 @@ def verify_origins(
     if not names:
         return
     key = store.digest([environment.prefix, environment.signature(), root, sorted(names)])
-    proof = store.cache_dir() / "origins" / key[:24]
-    if proof.exists():
+    proof = store.cache_dir() / "origins" / store.digest([environment.prefix, plan.project])[:24]
+    if store.load_cached(proof, str) == key:
         return
     with store.scratch_dir() as scratch:
         answer = scratch / "answer.json"
@@ -58,7 +58,7 @@ def verify_origins(
                 f"`{name}` would be imported from {stray}, not from the code under review",
                 "Uninstall that copy from the selected environment, or let twinrun prepare one.",
             )
-    store.publish(proof, b"")
+    store.save_cached(proof, key)
 
 
 def _stray(

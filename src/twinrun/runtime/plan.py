@@ -66,6 +66,8 @@ class Selection(Struct, frozen=True, kw_only=True):
     pins: dict[str, Pin] = {}
     # Other projects of the repository that it may install.
     neighbours: tuple[str, ...] = ()
+    # Local dependencies that are not in it.
+    outside: tuple[str, ...] = ()
     # Templates that the manager fills in, as Hatch does with `{root}`.
     variables: dict[str, str] = {}
     scripts: dict[str, tuple[str, ...]] = {}

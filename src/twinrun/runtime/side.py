@@ -23,12 +23,12 @@ from twinrun.process import inherited_environment
 from twinrun.redact import redact
 from twinrun.runtime import analyzers
 from twinrun.runtime.bench import Bench, Once
-from twinrun.runtime.build import inputs_of
 from twinrun.runtime.declared.files import ProjectFiles
 from twinrun.runtime.dependencies import Dependencies, hold, manager_of, obtain_dependencies
 from twinrun.runtime.environments.venv import WINDOWS, Environment
 from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.host import declared_variables, shell
+from twinrun.runtime.identity import ready_record
 from twinrun.runtime.inspection import plan_project
 from twinrun.runtime.monorepo import affected_projects
 from twinrun.runtime.origins import import_roots_of
@@ -306,20 +306,3 @@ class Side:
             beneath=[layer.python for layer in environment.layers],
             variables=declared_variables(self.plan, prepared.root, {}),
         )
-
-
-def ready_record(plan: Plan, dependencies: Dependencies) -> ProjectRecord:
-    selection, record = plan.selection, plan.record
-    assert selection
-    assert record.environment
-    builds = [inputs_of(ProjectFiles(plan.source, folder)).native for folder in dependencies.local]
-    chosen = [selection.groups, selection.extras, selection.variables]
-    python = dependencies.environment.interpreter.identity
-    environment = msgspec.structs.replace(
-        record.environment,
-        identity=store.digest([python, chosen, dependencies.closure, builds]),
-        path=str(dependencies.environment.prefix),
-    )
-    return msgspec.structs.replace(
-        record, status=ProjectStatus.READY, manager=dependencies.manager, environment=environment
-    )

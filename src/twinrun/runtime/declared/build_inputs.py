@@ -20,10 +20,9 @@ _NATIVE = (
     r"|(?:.*/)?(?:Cargo\.(?:toml|lock)|CMakeLists\.txt|meson\.(?:build|options)|meson_options\.txt)"
 )
 _SCRIPTS = (*MANIFESTS, "hatch.toml", "MANIFEST.in", "hatch_build.py", "pdm_build.py", "build.py")
-_BUILDS = re.compile(
-    r"ext.modules|cffi.modules|rust.extensions|cythonize|mypyc|maturin|scikit.?build|skbuild|meson"
-    r"|hooks\.(?!vcs)\w|backend-path|cmdclass(?!\s*=\s*versioneer)|poetry\.build\]|(?m:^build\s*=\s*\")"
-)
+_SETUP_BUILDS = re.compile(r"ext.modules|cffi.modules|rust.extensions|cythonize|mypycify|skbuild")
+_OWN_COMMANDS = re.compile(r"cmdclass(?!\W*versioneer)")
+_COMPILING_BACKENDS = re.compile(r"maturin|scikit.build|meson|setuptools.rust|py.build.cmake")
 _ASKS_GIT = re.compile(
     r"setuptools.scm|use_scm_version|hatch.vcs|versioneer|dynamic.versioning|versioningit|dunamai"
     r"|flit.scm|\bpbr\b|git.versioning|source\s*=\s*.(?:vcs|scm)|git describe"
@@ -52,8 +51,19 @@ class BuildInputs(Struct, frozen=True):
 
 def has_build_step(files: ProjectFiles) -> bool:
     """Whether its build may compile or generate something, besides a version."""
-    return any(_BUILDS.search(files.text(name)) for name in (*MANIFESTS, "hatch.toml")) or (
-        files.has("pdm_build.py")
+    system, script = table(files.toml("pyproject.toml"), "build-system"), files.text("setup.py")
+    hatch = files.tool("hatch", "build") | table(files.toml("hatch.toml"), "build")
+    hooks = {*table(hatch, "hooks"), *table(hatch, "targets", "wheel", "hooks")}
+    return bool(
+        hooks - {"vcs", "version"}
+        or "backend-path" in system
+        or _COMPILING_BACKENDS.search(str(system))
+        or _SETUP_BUILDS.search(script)
+        or _OWN_COMMANDS.search(script + files.text("setup.cfg"))
+        or files.tool("setuptools").keys() & {"ext-modules", "cmdclass"}
+        or files.tool("poetry").get("build")
+        or files.tool("pdm", "build").keys() & {"custom-hook", "run-setuptools"}
+        or files.has("pdm_build.py")
     )
 
 

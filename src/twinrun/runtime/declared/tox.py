@@ -1,6 +1,7 @@
 """What tox would install to run the tests."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from twinrun.runtime.declared.files import ProjectFiles, Table, normalise, parse_ini, strings, table
@@ -41,14 +42,17 @@ def _from_ini(sections: dict[str, dict[str, str]], file: str, python: str) -> To
     settings = sections.get("testenv", {}) | own
     factors = _factors(sections.get("tox") or sections.get("tox:tox", {}), python)
 
-    def lines(key: str) -> list[str]:
-        text = settings.get(key, "")
-        for _ in range(5):
-            text = _REFERENCE.sub(lambda m: sections.get(m[1], {}).get(m[2], ""), text)
-        found = ((_CONDITION.fullmatch(line), line) for line in logical_lines(text))
-        return [m[2] if m else line for m, line in found if not m or _holds(m[1], factors)]
+    def lines(text: str, depth: int = 0) -> Iterator[str]:
+        for line in logical_lines(text):
+            if conditional := _CONDITION.fullmatch(line):
+                line = conditional[2] if _holds(conditional[1], factors) else ""
+            if (other := _REFERENCE.fullmatch(line)) and depth < 5:
+                yield from lines(sections.get(other[1], {}).get(other[2], ""), depth + 1)
+            elif line:
+                yield line
 
-    return _environment(file, {key: lines(key) for key in ("deps", "extras", "dependency_groups")})
+    keys = ("deps", "extras", "dependency_groups")
+    return _environment(file, {key: list(lines(settings.get(key, ""))) for key in keys})
 
 
 def _environment(file: str, settings: Table) -> ToxEnvironment | None:

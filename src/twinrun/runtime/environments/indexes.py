@@ -42,11 +42,12 @@ def uv_follows_pip(options: Iterable[tuple[str, str]] = ()) -> tuple[list[str], 
         earlier = settings.get(key, "") if key != "index-url" else ""
         settings[key] = f"{earlier} {os.path.expandvars(value) or 'true'}".strip()
     extra = " ".join(_present(settings.get("extra-index-url", "")))
+    links = [os.environ.get("UV_FIND_LINKS"), *_present(settings.get("find-links", ""))]
     variables = {
         "UV_DEFAULT_INDEX": settings.get("index-url"),
         "UV_INDEX": extra,
         "UV_INDEX_STRATEGY": extra and "unsafe-best-match",  # As pip chooses.
-        "UV_FIND_LINKS": ",".join(_present(settings.get("find-links", ""))),
+        "UV_FIND_LINKS": ",".join(filter(None, links)),
         "UV_INSECURE_HOST": " ".join(settings.get("trusted-host", "").split()),
         "SSL_CERT_FILE": os.environ.get("SSL_CERT_FILE") or settings.get("cert"),
     }

@@ -96,7 +96,11 @@ def _install(
         return
     title = " ".join(requirements)
     error = diagnose(done, f"installing {title}")
-    if error.failure.capability is Capability.LOCK and exactly:
+    if (
+        error.failure.capability is Capability.LOCK
+        and exactly
+        and "not found in the" not in done.output
+    ):
         cause = " ".join(done.excerpt(6).split())
         raise PreparationError(
             Capability.LOCK,

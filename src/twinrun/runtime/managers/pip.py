@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -37,7 +38,11 @@ class Pip(Manager):
     def usual_places(self, checkout: Path, selection: Selection) -> Iterable[Path]:
         active = [Path(folder)] if (folder := os.environ.get("VIRTUAL_ENV")) else []
         inside = [checkout / name for name in (".venv", "venv", "env")]
-        return [each for each in active if each in inside] or inside
+        if any(each in inside for each in active):
+            return active
+        # An active environment may be anyone's. With nothing declared, any would seem to match.
+        is_telling = selection.wanted and active != [Path(sys.prefix)]
+        return [each for each in inside if each.is_dir()] or (active if is_telling else [])
 
     def install(self, job: Job, target: Environment) -> ManagerRecord:
         selection = job.selection

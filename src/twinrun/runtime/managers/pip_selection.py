@@ -163,7 +163,7 @@ def _add_for_tests(
         _add_tox(chosen, files, manifest, python)
     if not conventions.has_runner(given()) and manifest.tests_require:
         chosen.further += [(line, files.path(manifest.file)) for line in manifest.tests_require]
-        chosen.choices.append(Choice("deps", " ".join(manifest.tests_require), "tests_require"))
+        chosen.choices.append(Choice("deps", ", ".join(manifest.tests_require), "tests_require"))
     if not conventions.has_runner(given()):
         rest = conventions.for_tests({name: option[2] for name, option in options.items()})
         has_some = bool(named or chosen.further)

@@ -87,7 +87,7 @@ class Manager(ABC):
         """Install projects of the snapshot, editable, each through its own build backend."""
         options, variables = self.build_settings(job)
         argv = [own_uv(), "pip", "install", "--python", str(target.python), *options]
-        argv += ["--no-deps", "--reinstall", *(f"--editable={job.root / f}" for f in folders)]
+        argv += ["--no-deps", *(f"--editable={job.root / f}" for f in folders)]
         self.require(job.run(argv, variables), "building the project")
 
     def builds_in_environment(self, job: Job) -> bool:

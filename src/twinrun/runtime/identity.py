@@ -1,0 +1,29 @@
+"""What makes two environments the same."""
+
+from msgspec.structs import replace
+
+from twinrun import store
+from twinrun.model.project import ProjectRecord, ProjectStatus
+from twinrun.runtime.build import inputs_of
+from twinrun.runtime.declared.files import ProjectFiles
+from twinrun.runtime.dependencies import Dependencies
+from twinrun.runtime.outside import editable_state
+from twinrun.runtime.plan import Plan
+
+
+def ready_record(plan: Plan, dependencies: Dependencies) -> ProjectRecord:
+    selection, record = plan.selection, plan.record
+    assert selection
+    assert record.environment
+    builds = [inputs_of(ProjectFiles(plan.source, folder)).native for folder in dependencies.local]
+    linked = editable_state(origin for _, _, origin in dependencies.closure)
+    chosen = [selection.groups, selection.extras, selection.variables]
+    python = dependencies.environment.interpreter.identity
+    environment = replace(
+        record.environment,
+        identity=store.digest([python, chosen, dependencies.closure, builds, linked]),
+        path=str(dependencies.environment.prefix),
+    )
+    return replace(
+        record, status=ProjectStatus.READY, manager=dependencies.manager, environment=environment
+    )

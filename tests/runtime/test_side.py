@@ -1,0 +1,75 @@
+"""The runtime as checks and other programs call it."""
+
+import subprocess
+
+import pytest
+
+from support.runtime import manifest, wheel
+from twinrun.config import Config
+from twinrun.errors import UnavailableError
+from twinrun.git import Repository, Source
+from twinrun.process import Command
+from twinrun.runtime import Workspace, inspect_project, prepare_project
+
+
+@pytest.fixture(autouse=True)
+def _users_shell(repo, monkeypatch, tmp_path):
+    for name in ("TWINRUN_HOME", "PATH"):
+        monkeypatch.setenv(name, repo.env[name])
+    monkeypatch.setenv("UV_FIND_LINKS", str(tmp_path / "wheels"))
+    for version in ("1.0", "2.0"):
+        wheel(tmp_path / "wheels", "sample_fruit", version)
+    wheel(tmp_path / "wheels", "sample_tool", requires=["sample-fruit"])
+    wheel(tmp_path / "wheels", "sample_picky", requires=["sample-fruit>=2"])
+    text = manifest(dependencies=["sample-fruit<2"], more="[tool.uv]\npackage = true")
+    repo.write({"pyproject.toml": text, "src/app/__init__.py": "WORD = 'own'"})
+    repo.commit()
+
+
+def committed(repo):
+    repository = Repository.find(repo.root)
+    return Workspace(Source.of_commit(repository, repository.commit("HEAD")), "base")
+
+
+def printed(opened, program):
+    with opened as session:
+        return session.run(Command(["python", "-c", program]), timeout=60).output
+
+
+def test_the_three_calls(repo):
+    plan = inspect_project(repo.root / "src")
+    with Workspace(plan.source, "head") as workspace:
+        prepared = prepare_project(plan, workspace)
+        command = Command(
+            ["python", "-c", "import app, os; print(app.WORD, os.environ['X'])"], env={"X": "x"}
+        )
+        assert prepared.run(command, timeout=60).stdout == "own x\n"
+
+        unfit = inspect_project(repo.root, Config(python="3.99"))
+        failed = prepare_project(unfit, workspace)
+    assert failed.failure.capability == "interpreter"
+    assert "sample-fruit" in failed.requirements
+
+
+def test_a_tool_gets_the_projects_exact_graph_or_is_unavailable(repo):
+    program = "import app, sample_fruit, sample_tool; print(app.WORD, sample_fruit.VERSION)"
+    with committed(repo) as workspace:
+        side = workspace.side(".", Config())
+        assert printed(side.tool_session(["sample-tool"], with_project=True), program) == "own 1.0"
+        assert side.tool_packages(["sample-tool"])["sample-fruit"] == "2.0"
+        assert "sample-tool" not in side.packages()
+        with pytest.raises(UnavailableError, match="conflicts with the project's own"):
+            side.tool_session(["sample-picky"], with_project=True)
+        assert side.record.status == "ready"
+
+        other = side.variant({"src/app/__init__.py": b"WORD = 'other'"})
+        assert printed(other.session(), "import app; print(app.WORD)") == "other"
+        assert printed(side.session(), "import app; print(app.WORD)") == "own"
+
+
+def test_a_warm_identity_starts_no_process(repo, monkeypatch):
+    with committed(repo) as workspace:
+        cold = workspace.side(".", Config()).identity()
+    with committed(repo) as workspace:
+        monkeypatch.delattr(subprocess, "Popen")
+        assert workspace.side(".", Config()).identity() == cold
