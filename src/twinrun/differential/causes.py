@@ -70,6 +70,8 @@ def _is_same_fault(one: Case, other: Case, targets: Targets) -> bool:
     first, second = one.spot.target.unit, other.spot.target.unit
     if one.difference.effect is other.difference.effect is Effect.GONE:
         return first.name.partition(".")[0] == second.name.partition(".")[0]
+    if one.difference.attribute and one.difference.attribute == other.difference.attribute:
+        return True
     if one.spot == other.spot or first is not second:
         return one.spot == other.spot
     # Two lines of one function are two causes only where each can act without the other.

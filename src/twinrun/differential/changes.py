@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import difflib
 import re
 from collections.abc import Iterator, Mapping
@@ -60,6 +61,15 @@ class Unit:
     @property
     def keeps_signature(self) -> bool:
         return not (self.old and self.new) or self.old.parameters == self.new.parameters
+
+    @property
+    def is_spoken_for(self) -> bool:
+        """A name that comes or goes: the code that uses it has had to change as well."""
+        part = self.old or self.new
+        if not part or (self.old and self.new) or "." in self.name:
+            return False
+        target = getattr(part.node, "targets", [None])[0]
+        return not isinstance(part.node, ast.Expr) and not isinstance(target, ast.Subscript)
 
     def reverted(self) -> str | None:
         """Head's file with base's text for this unit alone."""

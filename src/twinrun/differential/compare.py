@@ -6,10 +6,11 @@ import ast
 import contextlib
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
+from functools import cached_property
 from typing import Any
 
 from twinrun.differential.program import Program
@@ -20,9 +21,13 @@ from twinrun.syntax.nodes import parse_natively
 MISSING = "<missing>"
 STREAMS = ("<stdout>", "<stderr>")
 # A run that stops counts as endless only if base needed no more steps than this.
-_QUICK = 8000
+_QUICK = 4000
 _INCIDENTAL = re.compile(r"0x[0-9a-f]{7,}|/tmp/|Traceback \(most recent|^b'\\x80|copy_?reg\\n")
+_VARYING = re.compile(r"""['"<(:\d].*""")
 _IDENTITY = re.compile(r"\b(hash|id|__hash__|__sizeof__)\(")
+# By the first character of a literal.
+_KINDS = {"'": "str", '"': "str", "b": "bytes", "[": "list", "(": "tuple", "s": "set"}
+_KINDS |= {"N": "None", "T": "bool", "F": "bool"}
 _FAMILIES = (
     {"int", "float", "bool", "Decimal", "Fraction", "str"},
     {"str", "bytes", "bytearray"},
@@ -69,13 +74,23 @@ class Difference:
     # The watched lines that ran up to it, and those that ran in its own statement.
     lines: frozenset[int]
     own_lines: frozenset[int]
+    # It passes a keyword that hardly any real call does, and that no annotation vouches for.
+    is_unusual: bool
 
-    @property
+    @cached_property
     def symptom(self) -> tuple[object, ...]:
         """The same for differences that look alike, whatever their input."""
         attribute = re.findall(r"\.(?!islice)(\w+)|^(repr|str|<\w+>)", self.probe)[-1:]
-        site = self.after.stack[-1:] if isinstance(self.after, Raised) else ()
+        error = self.after if isinstance(self.after, Raised) else None
+        site = [*error.stack[-1:], _VARYING.sub("", error.message)[:24]] if error else []
         return (self.effect, kind_of(self.before), kind_of(self.after), *attribute, *site)
+
+    @cached_property
+    def attribute(self) -> str:
+        """The one whose value differs, if that is all there is to see."""
+        name = self.probe.rpartition(".")[2]
+        is_plain = self.effect is Effect.RESULT and name.isidentifier()
+        return name if is_plain and {kind_of(self.before), kind_of(self.after)} != {"str"} else ""
 
     def same_as(self, other: Difference) -> bool:
         return self._identity == other._identity
@@ -100,14 +115,9 @@ def kind_of(seen: Seen) -> str:
         return seen.name
     if seen.startswith("<"):
         return seen[1:-1].partition(" ")[0]
-    first = {"'": "str", '"': "str", "b": "bytes", "[": "list", "(": "tuple", "N": "None"}
-    first |= {
-        "T": "bool",
-        "F": "bool",
-        "s": "set",
-        "{": "dict" if ":" in seen or seen == "{}" else "set",
-    }
-    return first.get(seen[:1], "int" if seen.lstrip("-").isdigit() else "float")
+    if seen.startswith("{"):
+        return "dict" if ":" in seen or seen == "{}" else "set"
+    return _KINDS.get(seen[:1]) or ("int" if seen.lstrip("-").isdigit() else "float")
 
 
 class Judge:
@@ -116,6 +126,7 @@ class Judge:
         self._versions = versions
         # By parameter: the types that real calls pass, and those that fit its annotation too.
         self._real: dict[str, set[str]] = defaultdict(set)
+        self._uses: Counter[str] = Counter()
         self._fitting: dict[str, set[str]] = defaultdict(set)
 
     def learn(self, program: Program, base: Run) -> None:
@@ -124,6 +135,7 @@ class Judge:
             for place, kind, verdict in step.arguments:
                 if is_real:
                     self._real[place].add(kind)
+                    self._uses[place] += 1
                 if is_real or verdict:
                     self._fitting[place].add(kind)
 
@@ -162,12 +174,23 @@ class Judge:
                 changes = list(self._changes(old, new, program, index))[:2]
             if changes:
                 fit = self.fit(base.steps[: index + 1])
+                is_unusual = any(
+                    not verdict and self._uses[place] < 4 for place, _, verdict in old.arguments
+                )
                 own = {*(new.lines if new else head.last_lines), *(-line for line in old.lines)}
                 lines = own.union(*(step.lines for step in head.steps[:index]))
                 lines.update(-line for step in base.steps[:index] for line in step.lines)
                 found += [
                     Difference(
-                        program, index, variable, *each, fit, base, frozenset(lines), frozenset(own)
+                        program,
+                        index,
+                        variable,
+                        *each,
+                        fit,
+                        base,
+                        frozenset(lines),
+                        frozenset(own),
+                        is_unusual,
                     )
                     for each in changes
                     if _counts(each[1], each[3], fit)

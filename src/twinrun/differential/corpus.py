@@ -45,6 +45,7 @@ class Corpus:
                 self._lines[spot.target].append(line)
         edits = Counter(target.unit for target in aims)
         self._weights = {target: 1 / math.sqrt(edits[target.unit]) for target in aims}
+        self._approaches: dict[Target, list[list[int]]] = {}
         self._signatures: dict[Target, list[tuple[Entry, Entry | None]]] = {}
         # The work spent on each target since it last showed something new.
         self.spent: Counter[Target] = Counter()
@@ -65,7 +66,7 @@ class Corpus:
         classes = {
             name: _classes(step.values.get(HOLE, "")) for name, step in base.variables.items()
         }
-        handicap = (1 + head.cost / 1500) * (1 + min(program.size, 1500) / 400)
+        handicap = (1 + head.cost / 700) * (1 + min(program.size, 1500) / 400)
         handicap *= (1 if is_usable else 2.5) * (1 if fit is Fit.RIGHT else 4)
         classes[""] = _classes(results[-1]) if results else ()
         parent = Parent(program, lines, classes, head.operands, handicap)
@@ -85,7 +86,8 @@ class Corpus:
         rivals = (random.choice(self._aims) for _ in range(3))
         target = min(rivals, key=lambda each: self.spent[each] / self._weights[each])
         line, parents = self._parents(target)
-        if not parents or random.random() < (0.06 if line in self._lines[target] else 0.4):
+        is_reached = any(each in self._by_line for each in self._lines[target])
+        if not parents or random.random() < (0.06 if is_reached else 0.4):
             fresh = self._from_signature(target)
             if fresh or not parents:
                 return target, fresh
@@ -101,9 +103,13 @@ class Corpus:
         """Those that run one of the target's lines, or else come as close as any does."""
         random, by_line = self._random, self._by_line
         ran = [line for line in self._lines[target] if line in by_line]
-        if not ran or random.random() < 0.15:
-            rings = ([n for n in ring if n in by_line] for ring in self._targets.approaches(target))
-            ran = next(filter(None, rings), ran)
+        if not ran or random.random() < 0.3:
+            if target not in self._approaches:
+                self._approaches[target] = list(self._targets.approaches(target))
+            rings = [[n for n in ring if n in by_line] for ring in self._approaches[target]]
+            rings = [ring for ring in rings if ring] or [ran]
+            # A caller that did not change with the function is where a regression often shows.
+            ran = random.choice(rings[:2]) if ran else rings[0]
         if ran:
             # A line that few programs run leads to less explored ground.
             line = min(random.choices(ran, k=2), key=lambda each: len(by_line[each]))

@@ -22,7 +22,6 @@ class Sort:
     best: list[Difference] = field(default_factory=list)
     # A test or example that the change edits shows it as it stands.
     is_tested: bool = False
-    checks: int = 0
 
     def score(self, difference: Difference) -> float:
         return merit(difference) + TESTED * (
@@ -51,20 +50,18 @@ class Evidence:
             spots = self.suspects(each)
             if not spots or self._flukes[_fluke_key(each)] >= _MOST_FLUKES:
                 continue
-            key = (each.symptom, spots[0], gravity(each))
+            key = (each.symptom, each.attribute or spots[0], gravity(each))
             sort = self.sorts[key]
             sort.is_tested |= each.program.is_edited and each.program.distance == 0
-            # Each second look costs a process, so a sort must improve by more and more.
-            bar = max(map(merit, sort.best)) + sort.checks / 4 if sort.best else -1000
+            bar = max(map(merit, sort.best)) if sort.best else -1000
             if merit(each) > max(bar, merit(hopeful[key]) if key in hopeful else bar):
                 hopeful[key] = each
         new = 0
-        runs = self._twins.run([each.program for each in hopeful.values()], seed=1, alone=True)
+        runs = self._twins.run([each.program for each in hopeful.values()], seed=1)
         for (key, each), pair in zip(hopeful.items(), runs, strict=True):  # type: ignore[assignment]
             sort = self.sorts[key]
             if any(map(each.same_as, self._judge.differences(each.program, *pair))):
                 new += not sort.best
-                sort.checks += 1
                 sort.best = [each, *sort.best][:_KEPT_OF_A_SORT]
             else:
                 self._flukes[_fluke_key(each)] += 1
@@ -79,8 +76,13 @@ class Evidence:
         is_new_error = error is difference.after
         stack = [targets.number(*frame) for frame in error.stack] if error and is_new_error else []
 
+        most = max(showed.values(), default=1)
+
         def suspicion(line: int) -> tuple[float, int]:
             share = (showed[line] + 0.5) / (self.ran[line] + 3)
+            if difference.attribute:
+                # One attribute seldom has two causes, so the line must run whenever it differs.
+                share = share**0.5 * showed[line] / most
             share *= 1 if line in difference.own_lines else 0.6
             is_raiser = stack[-1:] == [line]
             return share + is_raiser + 0.1 * (line in stack) - 0.02 * (line < 0), -abs(line)
@@ -107,6 +109,7 @@ class Evidence:
             ]:
                 return raising
         text = " ".join([*difference.program.lines, difference.probe])
+        all_ = [each for each in all_ if not each.unit.is_spoken_for]
         named = [t for t in all_ if all(word in text for word in t.unit.name.split(".")[:1])]
         named.sort(key=lambda each: each.unit.own_name not in text)
         return named[:3] if named or is_explained else all_[:3]

@@ -36,8 +36,8 @@ from twinrun.runtime.session import Work
 if TYPE_CHECKING:
     from twinrun.runtime.side import Side
 
-_STANDARD = Budget(programs=24_000, work=26_000_000, patience=2_500)
-_DEEP = Budget(programs=120_000, work=130_000_000, patience=12_000)
+_STANDARD = Budget(programs=20_000, work=9_000_000, patience=2_000)
+_DEEP = Budget(programs=100_000, work=45_000_000, patience=10_000)
 _MOST_SHOWN = 10
 _MOST_SHOWN_ON_REQUEST = 25
 
@@ -107,7 +107,7 @@ def _explore(
     judge = Judge([*twins.base.places, *twins.head.places], versions)
     corpus = Corpus(targets, aims, Lore(old.catalog, seeds))
     budget = _DEEP if request.depth is Depth.DEEP else _STANDARD
-    search = Search(twins, targets, corpus, judge, budget, deadline)
+    search = Search(twins, targets, corpus, judge, budget.for_edits(len(aims)), deadline)
     search.run(seeds)
 
     expect_same = request.expect_same_behavior

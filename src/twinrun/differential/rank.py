@@ -36,14 +36,15 @@ def gravity(difference: Difference) -> int:
         score -= 15 * (after == MISSING or difference.probe.startswith("repr"))
         score += 6 * (kind_of(before) != kind_of(after))
         score += 12 * _loses_input(difference, before, after)
-        score += 12 * _leaks(before, after)
+        score += 10 * (_leaks(before, after) and not difference.variable)
     return score
 
 
 def merit(difference: Difference) -> float:
     """Among equally grave differences, prefer a short input that is close to a real one."""
     program = difference.program
-    return gravity(difference) - min(program.distance, 6) / 2 - min(program.size / 150, 6)
+    oddness = 6 * difference.is_unusual + min(program.distance, 8) / 2
+    return gravity(difference) - oddness - min(program.size / 200, 5)
 
 
 def allowance(unit: Unit, changelog: str) -> int:
@@ -60,8 +61,9 @@ def allowance(unit: Unit, changelog: str) -> int:
 
 def _loses_input(difference: Difference, before: str, after: str) -> bool:
     """Some of what was passed in used to come out, and no longer does."""
-    lost = set(_WORD.findall(before.replace("\\n", " "))) - {""}
-    lost = {word for word in lost if word not in after}
+    if kind_of(before) != kind_of(after) or len(after) >= len(before):
+        return False
+    lost = {word for word in _WORD.findall(before.replace("\\n", " ")) if word not in after}
     texts = re.findall(r"'([^']*)'", " ".join(difference.program.lines)) if lost else ()
     return any(word in lost for text in texts for word in _WORD.findall(text.replace("\\n", " ")))
 

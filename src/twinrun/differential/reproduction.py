@@ -47,11 +47,13 @@ def write(difference: Difference) -> Reproduction:
     lines += _ending(difference, _probed(difference.probe, subject))
     if len(shown) < 25 and difference.variable and lines[:-1]:
         shown = f"{program.lines[-1]}; {shown}"
+    is_silent = not statement(subject).is_expression and difference.before == "None"
     return Reproduction(
         _script(lines),
         _clipped(shown.rpartition("\n")[2].strip(), 160),
         *_contrasted(
-            _described(difference.before), _described(difference.after, difference.effect)
+            "no error" if is_silent else _described(difference.before),
+            _described(difference.after, difference.effect),
         ),
     )
 
@@ -170,7 +172,8 @@ def _described(seen: Seen, effect: Effect | None = None) -> str:
     if effect is Effect.HANGS:
         return "does not end"
     if isinstance(seen, Raised):
-        return f"{seen.classes[0]}: {seen.message}".removesuffix(": ")
+        message = re.sub(r" at 0x[0-9a-f]+", "", seen.message)
+        return f"{seen.classes[0]}: {message}".removesuffix(": ")
     if seen == MISSING:
         return "no such attribute"
     return f"<{kind_of(seen) or 'object'}>" if seen.startswith("<") else seen

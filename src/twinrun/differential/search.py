@@ -15,11 +15,11 @@ from twinrun.differential.targets import Target, Targets
 from twinrun.differential.wire import Run
 from twinrun.differential.workers import Twins
 
-_BATCH = 100
+_BATCH = 250
 # Work is counted in traced steps. Running a program at all, and stopping one, cost about this.
 _PER_PROGRAM = 250
 _PER_STATEMENT = 40
-_PER_STOP = 150_000
+_PER_STOP = 100_000
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,11 @@ class Budget:
     work: int
     # The search ends after this many programs in a row have shown nothing new.
     patience: int
+
+    def for_edits(self, count: int) -> Budget:
+        """A change of a line or two needs only a part."""
+        share = min(1, (3 + count) / 12)
+        return Budget(int(self.programs * share), int(self.work * max(share, 0.6)), self.patience)
 
 
 class Search:
@@ -54,7 +59,7 @@ class Search:
 
     def run(self, seeds: Sequence[Program]) -> None:
         waiting = iter(seeds)
-        while self._has_room(0.45) and (batch := list(islice(waiting, _BATCH))):
+        while self._has_room(0.4) and (batch := list(islice(waiting, _BATCH))):
             self._try_seeds(batch)
         self._try([(None, each) for each in self._corpus.first_calls() if self._is_new(each)])
         self._fruitless = 0
@@ -87,7 +92,10 @@ class Search:
 
     def _try_seeds(self, batch: list[Program]) -> None:
         batch = [each for each in batch if self._is_new(each)]
-        if not self._targets.unplaced and len(self._targets.units) < 5:
+        if (
+            all(t.unit.is_spoken_for and t.unit.new for t in self._targets.unplaced)
+            and len(self._targets.units) < 5
+        ):
             # Most seeds come nowhere near a small change, and one side can tell.
             self._twins.head.send(batch)
             runs = list(zip(batch, self._twins.head.receive(), strict=True))

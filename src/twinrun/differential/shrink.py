@@ -56,8 +56,10 @@ def _keeps(case: Case, found: Difference, targets: Targets) -> bool:
         found.symptom == original.symptom
         and found.fit >= original.fit
         and gravity(found) >= gravity(original)
-        and replace(case, difference=found).runs(case.spot, targets)
-        >= case.runs(case.spot, targets)
+        and (
+            replace(case, difference=found).runs(case.spot, targets)
+            or not case.runs(case.spot, targets)
+        )
     )
 
 
@@ -89,6 +91,8 @@ def _smaller(difference: Difference) -> Iterator[Program]:
     yield program.slice(last, keep_calls=False, also=also)
     yield program.slice(last, also=also)
     statements = list(enumerate(program.statements))
+    if isinstance(node := statements[last][1].node, ast.Assign):
+        yield program.spliced(last, len(statements), [statements[last][1].source(node.value)])
     for index, each in reversed(statements):
         is_needed = any(each.binds & later.reads for _, later in statements[index + 1 :])
         if not each.is_import and (not is_needed or each.binds <= _bound_before(program, index)):

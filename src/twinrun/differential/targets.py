@@ -18,6 +18,7 @@ from twinrun.guest.behavior.tracing import FILE_STRIDE
 # A name that more functions than this use says little about which of them lead to the change.
 _MOST_CALLERS = 12
 _MOST_READERS = 60
+_MOST_TRACED = 40
 
 # A file, and the line on which the function starts.
 Function = tuple[str, int]
@@ -101,8 +102,15 @@ class Targets:
         yield {unit.name.partition(".")[0]}
 
     def for_head(self) -> dict[str, Any]:
-        spans = [(path, path, part.span) for (path, _), part in self.near.items()]
-        return self._setup(self._head, spans) | {"comparisons": self._compared}
+        homes = {key for keys in self._homes.values() for key in keys}
+        # Following every caller line by line would halve the calls that a large change gets.
+        traced = homes if len(self.near) > _MOST_TRACED else self.near.keys()
+        spans = [
+            (key[0], key[0], part.span if key in traced else range(0))
+            for key, part in self.near.items()
+        ]
+        entries = [self.number(*key) for key in self.near if key not in traced]
+        return self._setup(self._head, spans) | {"comparisons": self._compared, "entries": entries}
 
     def for_base(self) -> dict[str, Any]:
         spans = [
@@ -110,15 +118,14 @@ class Targets:
             for unit in self.units
             if unit.file and unit.old and unit.kind is Kind.FUNCTION
         ]
-        return self._setup(self._base, spans) | {"comparisons": []}
+        return self._setup(self._base, spans) | {"comparisons": [], "entries": []}
 
     def _setup(self, layout: Layout, spans: list[tuple[str, str, range]]) -> dict[str, Any]:
         watch: dict[str, Any] = {}
         for path, head_path, span in spans:
             index = self.number(head_path, 0) // FILE_STRIDE
-            watch.setdefault(path, {"index": index, "spans": []})["spans"].append(
-                (span.start, span.stop - 1)
-            )
+            file = watch.setdefault(path, {"index": index, "spans": []})
+            file["spans"].append((span.start, span.stop - 1))
         changed = [unit.path for unit in self.units if unit.path in layout.modules]
         names = {layout.modules.get(path) for path in [*changed, *(p for p, _ in self.near)]}
         if any(unit.kind is Kind.OUTSIDE for unit in self.units):
@@ -133,7 +140,7 @@ class Targets:
 
     def _add(self, unit: Unit) -> None:
         runs = unit.kind is Kind.FUNCTION and unit.new
-        readers = [] if runs else list(self._readers(unit))[:_MOST_READERS]
+        readers = [] if runs or unit.is_spoken_for else list(self._readers(unit))[:_MOST_READERS]
         own = [part for part in (unit.old, unit.new) if part]
         context = own + [part for _, part, _ in readers[:5]]
         around = literals(row for part in context for row in part.rows)

@@ -70,17 +70,15 @@ class Worker:
         programs: Sequence[Program],
         *,
         seed: int = 0,
-        alone: bool = False,
         replace: tuple[str, str] | None = None,
     ) -> None:
-        """`alone` gives each a process of its own; `replace` is a path and the text to import."""
+        """They share one fresh fork. `replace` is a path and the text to import."""
         self._awaited = len(programs)
         self._write(
             {
                 "programs": [program.lines for program in programs],
                 "seed": seed,
-                "alone": alone,
-                "compares": not alone and not replace,
+                "compares": seed == 0 and not replace,
                 "replace": replace,
             }
         )
@@ -143,13 +141,11 @@ class Twins:
     def __init__(self, base: Worker, head: Worker) -> None:
         self.base, self.head = base, head
 
-    def run(
-        self, programs: Sequence[Program], *, seed: int = 0, alone: bool = False
-    ) -> list[tuple[Run, Run]]:
+    def run(self, programs: Sequence[Program], *, seed: int = 0) -> list[tuple[Run, Run]]:
         if not programs:
             return []
         for worker in (self.base, self.head):
-            worker.send(programs, seed=seed, alone=alone)
+            worker.send(programs, seed=seed)
         return list(zip(self.base.receive(), self.head.receive(), strict=True))
 
 

@@ -22,6 +22,7 @@ from twinrun.redact import redact
 # Of each kind of file. The files that name the changed code most come first.
 _MOST_BYTES = 900_000
 _RECORDER_STEPS = 2_500_000
+_RECORDER_SECONDS = 12
 
 
 def written_seeds(
@@ -63,12 +64,15 @@ def recorded_seeds(
         "pytest_args": pytest_args,
         "likely_tests": [head.local(path) for path in likeliest(head, head.tests, targets)],
         "steps": _RECORDER_STEPS,
+        "seconds": _RECORDER_SECONDS,
     }
     programs = []
     for line in worker.run_once("record", setup, timeout=timeout).splitlines():
         with contextlib.suppress(msgspec.DecodeError):
             test, lines = msgspec.json.decode(line, type=tuple[str, tuple[str, ...]])
-            programs.append(Program(lines, is_edited=_is_edited(test, base, head)))
+            # A path of this run would mean nothing in a reproduction.
+            if not any(place in line.decode() for place in [*worker.places, "'/tmp/"]):
+                programs.append(Program(lines, is_edited=_is_edited(test, base, head)))
     return list(_without_secrets(programs))
 
 

@@ -17,7 +17,7 @@ from .project import Project
 from .tracing import PROGRAM, Stop, Tracer
 
 STDOUT, STDERR = "<stdout>", "<stderr>"
-_CPU_SECONDS = 0.4
+_CPU_SECONDS = 0.25
 _WALL_SECONDS = 4
 _RAISE = dis.opmap["RAISE_VARARGS"]
 
@@ -45,6 +45,8 @@ class Executor:
         self._project = project
         self._tracer = tracer
         self._observe = Observer(self._is_own, self._describe)
+        for number in (signal.SIGPROF, signal.SIGALRM):
+            signal.signal(number, _stop)
         self._compiled: dict[str, types.CodeType] = {}
 
     def compile(self, statement: str) -> types.CodeType:
@@ -53,8 +55,6 @@ class Executor:
                 code = compile(statement, PROGRAM, "eval", dont_inherit=True)
             except SyntaxError:
                 code = compile(statement, PROGRAM, "exec", dont_inherit=True)
-            if len(self._compiled) > 20_000:
-                self._compiled.clear()
             self._compiled[statement] = code
         return self._compiled[statement]
 
@@ -68,8 +68,6 @@ class Executor:
         steps: list[dict[str, Any]] = []
         variables: dict[str, dict[str, Any]] = {}
         stopped = False
-        for number in (signal.SIGPROF, signal.SIGALRM):
-            signal.signal(number, _stop)
         try:
             for statement in program:
                 if statement.startswith(("import ", "from ")):

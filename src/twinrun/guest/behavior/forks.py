@@ -21,7 +21,7 @@ def in_forks(
     work: Callable[[Any], Any],
     *,
     seconds: int,
-    alone: bool,
+    alone: bool = False,
     prepare: Callable[[], None] = lambda: None,
 ) -> list[bytes]:
     """Each item's result as JSON, or `null` if it ended its process or used `seconds` of CPU."""

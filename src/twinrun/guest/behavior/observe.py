@@ -9,7 +9,6 @@ from __future__ import annotations
 import collections.abc
 import enum
 import functools
-import inspect
 import io
 import itertools
 import types
@@ -30,7 +29,8 @@ _PLAIN_FORMS: list[tuple[Any, Any]] = [
     (collections.abc.Mapping, dict),
     (collections.abc.Set, set),
 ]
-_OPAQUE = (type, types.ModuleType, types.FunctionType, types.MethodType, functools.partial)
+_FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType, types.MethodType, functools.partial)
+_OPAQUE = (type, types.ModuleType, *_FUNCTIONS)
 
 
 def literal(value: Any, depth: int = 0) -> str | None:
@@ -42,12 +42,15 @@ def literal(value: Any, depth: int = 0) -> str | None:
         return repr(value) if kind not in (str, bytes) or len(value) <= _LONGEST_TEXT else None
     if kind not in (list, tuple, set, dict) or depth > 6 or len(value) > 200:
         return None
+    if kind in (list, tuple) and _SCALARS.issuperset(map(type, value)):
+        text = repr(value)
+        return text if len(text) < _LONGEST_TEXT else None
     texts = []
     for item in itertools.chain.from_iterable(value.items()) if kind is dict else value:
-        text = literal(item, depth + 1)
-        if text is None:
+        inner = literal(item, depth + 1)
+        if inner is None:
             return None
-        texts.append(text)
+        texts.append(inner)
     if kind is dict:
         return "{" + ", ".join(map("{}: {}".format, texts[::2], texts[1::2])) + "}"
     if kind is set:
@@ -71,7 +74,9 @@ class Observer:
             probe, get, depth = queue.popleft()
             try:
                 found = get()
-                table[probe] = text = literal(found)
+                # Each call of a Python function costs a call of the tracer too.
+                is_tiny = found is None or type(found) is bool
+                table[probe] = text = repr(found) if is_tiny else literal(found)
                 if text is None:
                     table[probe] = _classes(found)
                     if depth < _MOST_DEPTH and id(found) not in seen:
@@ -94,12 +99,12 @@ class Observer:
             return [(f"{HOLE}.getvalue()", value.getvalue, 1)]
         if isinstance(value, io.IOBase):
             return []
-        if inspect.iscoroutine(value) or inspect.isasyncgen(value):
+        if kind in (types.CoroutineType, types.AsyncGeneratorType):
             return [_awaited(value)]
         steps = _contents(value)
-        if self._is_own(kind):
+        if depth < 2 and self._is_own(kind):
             for name in self._attributes(value):
-                steps.append((f"{HOLE}.{name}", functools.partial(getattr, value, name), 1.5))
+                steps.append((f"{HOLE}.{name}", functools.partial(getattr, value, name), 2))
             for show in (str, repr):
                 method = getattr(kind, f"__{show.__name__}__")
                 if depth < 1 and isinstance(method, types.FunctionType):
@@ -109,24 +114,27 @@ class Observer:
     def _attributes(self, value: Any) -> list[str]:
         kind = type(value)
         if kind not in self._properties:
-            members = ((name, inspect.getattr_static(kind, name, None)) for name in dir(kind))
+            members: dict[str, Any] = {}
+            for base in reversed(kind.__mro__):
+                members.update(vars(base))
             self._properties[kind] = [
                 name
-                for name, member in members
+                for name, member in members.items()
                 if not (callable(member) or isinstance(member, (classmethod, staticmethod)))
+                and name[0] != "_"
             ]
         names = {*self._properties[kind], *getattr(value, "__dict__", ())}
-        return sorted(name for name in names if name.isidentifier() and name[0] != "_")
+        return sorted([name for name in names if name.isidentifier() and name[0] != "_"])
 
 
 def _classes(value: Any) -> str:
     """Which kind of iterator or function it is, is no business of a caller's."""
-    if isinstance(value, collections.abc.Iterator):
+    if hasattr(type(value), "__next__"):
         return "<Iterator>"
-    if isinstance(value, _OPAQUE) or inspect.isroutine(value):
+    if isinstance(value, _OPAQUE):
         return "<>"
     names = [base.__name__ for base in type(value).__mro__[:-1]]
-    return f"<{' '.join(name for name in names if name.isidentifier() and name[0] != '_')}>"
+    return f"<{' '.join([name for name in names if name.isidentifier() and name[0] != '_'])}>"
 
 
 def _contents(value: Any) -> list[tuple[str, Callable[[], Any], float]]:
@@ -168,6 +176,6 @@ async def collect(items: Any) -> list[Any]:
 def _awaited(value: Any) -> tuple[str, Callable[[], Any], float]:
     import asyncio
 
-    if inspect.iscoroutine(value):
+    if isinstance(value, types.CoroutineType):
         return f"asyncio.run({HOLE})", lambda: asyncio.run(value), 0
     return f"asyncio.run(collect({HOLE}))", lambda: asyncio.run(collect(value)), 0

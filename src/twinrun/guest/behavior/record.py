@@ -11,6 +11,7 @@ import importlib.util
 import inspect
 import json
 import os
+import resource
 import signal
 import sys
 import unittest
@@ -24,7 +25,8 @@ from .tracing import watched_lines
 
 _SECONDS_PER_TEST = 3
 _CALLS_PER_TEST = 150
-_STEPS_PER_TEST = 150_000
+_STEPS_PER_TEST = 40_000
+_MOST_KILOBYTES = 500_000
 _CASES_PER_TEST = 40
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _OPERATORS = {
@@ -94,7 +96,10 @@ class Recorder:
         signal.signal(signal.SIGALRM, _give_up)
         signal.alarm(_SECONDS_PER_TEST)
         sys.settrace(self._on_call)
-        return bool(self._steps < self._setup["steps"])
+        usage = resource.getrusage(resource.RUSAGE_SELF)
+        # Work in C takes no steps, so time and memory have bounds of their own.
+        is_light = usage.ru_utime < self._setup["seconds"] and usage.ru_maxrss < _MOST_KILOBYTES
+        return bool(is_light and self._steps < self._setup["steps"])
 
     def pytest_collection_finish(self, session: Any) -> None:
         self.find_entries()

@@ -15,7 +15,7 @@ from .shapes import fits, shape_of
 PROGRAM = "<program>"
 # A line is known by one number: its file's place in the watch list times this, plus its own.
 FILE_STRIDE = 1_000_000
-_MOST_STEPS = 150_000
+_MOST_STEPS = 60_000
 _ANY_ARGUMENTS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 
@@ -39,7 +39,8 @@ def watched_lines(setup: dict[str, Any], project: Project) -> dict[str, tuple[in
 class Tracer:
     def __init__(self, setup: dict[str, Any], project: Project) -> None:
         self.watched = watched_lines(setup, project)
-        self._paths = project.paths
+        # Functions of which it is enough to know that they were called.
+        self._entries = set(setup["entries"])
         self._comparisons: dict[int, list[CodeType]] = {}
         for line, pair in setup["comparisons"]:
             with contextlib.suppress(SyntaxError):
@@ -69,9 +70,14 @@ class Tracer:
             with contextlib.suppress(Exception):
                 self._note_arguments(frame)
         watched = self.watched.get(code.co_filename)
-        if watched is None or code.co_firstlineno not in watched[1] or code.co_name == "<module>":
+        if watched is None or code.co_name == "<module>":
             return None
         offset, previous = watched[0], 0
+        if code.co_firstlineno not in watched[1]:
+            if offset + code.co_firstlineno in self._entries:
+                self.lines.add(offset + code.co_firstlineno)
+                self.features.add(offset + code.co_firstlineno)
+            return None
 
         def on_line(frame: FrameType, event: str, _: Any) -> Any:
             nonlocal previous

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import gc
 import json
 import logging
@@ -25,6 +24,7 @@ def main(setup: dict[str, Any]) -> None:
     os.dup2(void, 0)
     os.dup2(void, 1)
     warnings.simplefilter("ignore")
+    warnings.showwarning = lambda *_, **__: None
     logging.disable()
     _refuse_long_sleeps()
     project = Project(setup)
@@ -37,8 +37,6 @@ def main(setup: dict[str, Any]) -> None:
     }
     executor = Executor(project, Tracer(setup, project))
     os.dup2(void, 2)
-    # A collection in a fork would copy every page that holds an object.
-    gc.freeze()
     answers.write(json.dumps(hello).encode() + b"\n")
     answers.flush()
     for line in requests:
@@ -49,31 +47,31 @@ def main(setup: dict[str, Any]) -> None:
 def _answer(request: dict[str, Any], project: Project, executor: Executor) -> list[bytes]:
     # What is done here, before the fork, serves later requests too.
     for statement in dict.fromkeys(line for program in request["programs"] for line in program):
-        with contextlib.suppress(Exception):
-            executor.compile(statement)
-            _preload(statement, project)
+        if statement.startswith(("import ", "from ")):
+            _preload([statement.split()[1]], project)
+    # A collection in a fork would copy every page that holds an object.
+    gc.freeze()
+
+    def run(program: list[str] | None) -> object:
+        if program is None:
+            return list(sys.modules)
+        return executor.run(program, request["seed"], request["compares"])
 
     def prepare() -> None:
         if request["replace"]:
             project.replace(*request["replace"])
 
-    return in_forks(
-        request["programs"],
-        lambda program: executor.run(program, request["seed"], request["compares"]),
-        seconds=4 if request["replace"] else 2,
-        alone=request["alone"],
-        prepare=prepare,
-    )
+    *runs, loaded = in_forks([*request["programs"], None], run, seconds=3, prepare=prepare)
+    _preload(json.loads(loaded) or [], project)
+    return runs
 
 
 _tried: set[str] = set()
 
 
-def _preload(statement: str, project: Project) -> None:
-    if statement.startswith(("import ", "from ")) and statement not in _tried:
-        _tried.add(statement)
-        if statement.split()[1] not in sys.modules:
-            project.load([statement.split()[1]])
+def _preload(modules: list[str], project: Project) -> None:
+    project.load([name for name in modules if name not in sys.modules and name not in _tried])
+    _tried.update(modules)
 
 
 def _refuse_long_sleeps() -> None:
