@@ -51,9 +51,12 @@ def test_computed_dependencies_and_a_tool_that_depends_on_the_project(repo, tmp_
 def test_a_credential_is_used_named_when_refused_and_never_stored(repo, tmp_path):
     home = repo.use_own_home()
     wheel(tmp_path / "wheels", "fruit")
+    nut = wheel(tmp_path / "wheels", "nut")
     with PrivateIndex(tmp_path / "wheels", "canary-right") as index:
+        signed = index.url("${PHRASE}").replace("simple", nut.name + "?signature=${PHRASE}")
         repo.write({"requirements.txt": f"-i {index.url('${PHRASE}')}\nfruit\n", "app.py": ""})
         refused = prepare(repo, env={"PHRASE": "canary-wrong"})
+        repo.append("requirements.txt", f"nut @ {signed}\n")
         assert prepare(repo, env={"PHRASE": "canary-right"})["status"] == "ready"
     assert refused["failure"]["capability"] == "credentials"
     assert "PHRASE" in refused["failure"]["remedy"]

@@ -215,6 +215,11 @@ def test_pins_come_from_the_lock_and_follow_an_edit(repo):
     assert plan_of(repo, {"uv.lock": lock.replace("8.1", "8.2")}).pins["pytest"].version == "8.2"
 
 
+def test_a_stale_compiled_file_still_gives_the_analyzers_their_pins(repo):
+    plan = plan_of(repo, {"requirements.in": "ruff\nsix", "requirements.txt": "ruff==0.6.9"})
+    assert (plan.failure.capability, plan.pins["ruff"].version) == ("lock", "0.6.9")
+
+
 def test_only_what_decides_the_dependencies_makes_another_environment(repo):
     def fingerprint(text):
         return plan_of(repo, {"pyproject.toml": text}).selection.fingerprint

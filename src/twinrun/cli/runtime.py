@@ -110,7 +110,7 @@ def clean(days: int, dry_run: bool, as_json: bool) -> int:
         sum(map(sizes.__getitem__, removed)),
     )
     if not (days or dry_run):
-        inventory.remove_bytecode()
+        inventory.remove_leftovers()
     if as_json:
         click.echo(
             to_json({"removed": removed, "in_use": in_use, "bytes": freed, "dry_run": dry_run})

@@ -1,7 +1,8 @@
 """A snapshot's own environment: the shared dependencies, with that snapshot's code on top."""
 
+import posixpath
+import re
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -18,7 +19,9 @@ from twinrun.runtime.declared.build_inputs import (
 from twinrun.runtime.declared.files import ProjectFiles
 from twinrun.runtime.declared.memo import remembered
 from twinrun.runtime.dependencies import Dependencies, job_for, manager_of
+from twinrun.runtime.environments import installed
 from twinrun.runtime.environments.venv import Environment
+from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.host import activation, shell
 from twinrun.runtime.origins import verify_origins
 from twinrun.runtime.plan import Plan
@@ -26,7 +29,7 @@ from twinrun.runtime.plan import Plan
 # Installs the snapshot's projects, by folder, into its empty environment, and attaches the layers.
 Install = Callable[[Plan, Bench, Dependencies, Environment], None]
 
-_EDITABLE_PARTS = (".pth", ".pyc", ".egg-link")
+_EDITABLE_PARTS = (".pth", ".pyc", ".egg-link", ".cmd")
 
 
 class _Built(Struct):
@@ -55,7 +58,11 @@ def build_in_snapshot(
     store.remove(file)
     snapshot.discard_outputs()
     environment.create()
-    install(plan, bench, dependencies, environment)
+    try:
+        install(plan, bench, dependencies, environment)
+    except PreparationError:
+        snapshot.update()  # Source-only checks still read it.
+        raise
     snapshot.keep_outputs()
     reach = reach_of(snapshot.outputs, _holds_copies(environment), snapshot.source.tree)
     key = _key(plan, snapshot, dependencies, reach)
@@ -110,10 +117,11 @@ def _key(plan: Plan, snapshot: Snapshot, dependencies: Dependencies, reach: Reac
 
 def _holds_copies(environment: Environment) -> bool:
     """Whether the backend installed files of the project, where most install a pointer to them."""
-    for each in environment.distributions().values():
-        if each.info.parent == environment.site:
-            for name in each.files:
-                is_pointer = name.endswith(_EDITABLE_PARTS) or "editable" in Path(name).name
-                if not (is_pointer or name.startswith(("..", each.info.name))):
-                    return True
+    for each in installed.distributions([environment.site]).values():
+        launchers = re.findall(r"(?m)^(\S+?) *=", each.text("entry_points.txt"))
+        for name in each.files:
+            file = posixpath.basename(name).removesuffix(".exe")
+            is_pointer = file.endswith(_EDITABLE_PARTS) or "editable" in file or file in launchers
+            if not (is_pointer or name.startswith(each.info.name)):
+                return True
     return False

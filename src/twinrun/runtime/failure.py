@@ -106,8 +106,8 @@ def diagnose(done: Completed, doing: str, credentials: str = "") -> PreparationE
         problem = line(r"Because |No matching distribution|Cannot install|Unable to find")
         return error(Capability.LOCK, f"found no versions that fit: {problem}", remedy)
     remedy = (
-        "Run `twinrun runtime prepare` to read the output, and fix the build; "
-        "or select an environment that works with --environment PATH."
+        "Fix the build (`twinrun runtime prepare` shows its output), try another interpreter with "
+        "--python, or select an environment that works with --environment PATH."
     )
     cause = _RAISED if re.search(_RAISED, text) else _TELLING
     return error(Capability.BUILD, f"failed: {line(cause)}", remedy)

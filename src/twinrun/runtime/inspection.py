@@ -1,5 +1,6 @@
 """Decide how a project will be prepared. This reads only, and runs none of the project's code."""
 
+import contextlib
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -87,11 +88,12 @@ class _Planner:
             python = find_interpreter(wishes)
         except PreparationError:
             # The user's environment may stand on a Python that is nowhere on PATH.
-            if not (
-                name in managers.MANAGERS and self._borrow(name, self._select(name, None), wishes)
-            ):
-                raise
-            return
+            with contextlib.suppress(PreparationError, InputError):
+                if name in managers.MANAGERS and self._borrow(
+                    name, self._select(name, None), wishes
+                ):
+                    return
+            raise
         self.plan = replace(self.plan, interpreter=python)
         if name not in managers.MANAGERS:
             from twinrun.runtime.managers.detection import unsupported
@@ -135,6 +137,8 @@ class _Planner:
         redact.remember(os.environ.get(each, "") for each in selection.secret_names)
         choices = (self.plan.choices[0], *selection.choices)
         self.plan = replace(self.plan, selection=selection, choices=choices)
+        if selection.stale and not self.named:
+            raise PreparationError.of(selection.stale)
         return selection
 
     def _borrow(self, name: str, selection: Selection, wishes: tuple[Wish, ...]) -> bool:

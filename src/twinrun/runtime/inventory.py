@@ -13,6 +13,7 @@ from twinrun.runtime.environments import shelf
 
 DAY = 86400
 _KEPT_DAYS = 30
+_SMALL_CACHES = ("bytecode", "build-needs", "fresh-locks", "interpreters", "origins", "programs")
 
 
 class Kept(Struct, frozen=True):
@@ -41,7 +42,7 @@ def list_kept() -> list[Kept]:
 def remove(kept: Kept) -> bool:
     """False if a run is using it."""
     folder = Path(kept.path)
-    with _if_unused(kept, folder) as is_unused:
+    with (_if_free if kept.kind == "snapshot" else shelf.if_unused)(folder) as is_unused:
         if is_unused:
             # Without its ledger, a half-removed snapshot is written again in full.
             store.remove(folder / "ledger")
@@ -50,10 +51,17 @@ def remove(kept: Kept) -> bool:
     return is_unused
 
 
-def remove_bytecode() -> None:
-    """Safe at any time, since Python writes it again."""
-    with contextlib.suppress(OSError):
-        store.remove(shelf.bytecode_home())
+def remove_leftovers() -> None:
+    """Bytecode, small caches, and sandboxes that a killed run left. All of it is made again."""
+    from twinrun import sandbox
+
+    for name in _SMALL_CACHES:
+        with contextlib.suppress(OSError):
+            store.remove(store.cache_dir() / name)
+    for slot in filter(Path.is_dir, store.cache_dir().glob("sandboxes/*")):
+        with _if_free(slot) as is_free:
+            if is_free:
+                sandbox.discard(slot)
 
 
 def remove_forgotten() -> None:
@@ -64,17 +72,13 @@ def remove_forgotten() -> None:
 
 
 @contextlib.contextmanager
-def _if_unused(kept: Kept, folder: Path) -> Iterator[bool]:
-    if kept.kind != "snapshot":
-        with shelf.if_unused(folder) as is_unused:
-            yield is_unused
-    elif lock := store.try_lock(folder.with_name(f"{folder.name}.lock")):
-        try:
-            yield True
-        finally:
+def _if_free(slot: Path) -> Iterator[bool]:
+    lock = store.try_lock(slot.with_name(f"{slot.name}.lock"))
+    try:
+        yield lock is not None
+    finally:
+        if lock:
             lock.release()
-    else:
-        yield False
 
 
 def _scan() -> Iterator[Kept]:

@@ -79,6 +79,8 @@ class Selection(Struct, frozen=True, kw_only=True):
     # A digest of all that decides the dependencies.
     fingerprint: str = ""
     choices: tuple[Choice, ...] = ()
+    # Set where reading alone shows that the lock is stale. Its pins still serve the analyzers.
+    stale: Failure | None = None
 
 
 class Existing(Struct, frozen=True):

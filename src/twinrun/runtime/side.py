@@ -4,8 +4,7 @@ Everything here is lazy, done once, and safe to call from several threads.
 """
 
 import contextlib
-import threading
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -37,12 +36,11 @@ from twinrun.runtime.preparation import Prepared, prepare_for_host, prepare_snap
 from twinrun.runtime.profiles import with_profile
 from twinrun.runtime.session import Session, Trust, Work
 from twinrun.runtime.trust import place
+from twinrun.runtime.turns import take_turn
 
 __all__ = ["Side", "Workspace", "affected_projects"]
 
 T = TypeVar("T")
-
-_turn = threading.local()
 
 
 class Workspace(Bench):
@@ -195,19 +193,11 @@ class Side:
 
         return self._once(("variant", source.identity), make)
 
-    @contextlib.contextmanager
-    def turn(self, parallel: bool | None = None) -> Iterator[None]:
-        """Tests on the host may share a database or a port, so a repository's runs take turns."""
-        if parallel or self.trust.untrusted or getattr(_turn, "is_held", False):
-            yield
-            return
-        name = store.repository_key(self.source.repository.common_dir)
-        with store.locked(store.cache_dir() / "locks" / f"turn{name}.lock"):
-            _turn.is_held = True
-            try:
-                yield
-            finally:
-                _turn.is_held = False
+    def turn(self, parallel: bool | None = None) -> contextlib.AbstractContextManager[None]:
+        """Hold this around tests and custom commands on the host."""
+        if parallel or self.trust.untrusted:
+            return contextlib.nullcontext()
+        return take_turn(self.source.repository)
 
     def disturbances(self) -> list[Gap]:
         """What keeps the results from standing for this side, though each check completed."""

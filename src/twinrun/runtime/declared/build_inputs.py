@@ -72,11 +72,9 @@ def build_inputs(files: ProjectFiles) -> BuildInputs:
     text = "\n".join(files.text(name) for name in _SCRIPTS)
     builds = has_build_step(files)
     native = [(name, files.digest(name)) for name in files.matching(_NATIVE)] if builds else []
-    # A build script, or a program that setup.py installs, is named in a manifest.
+    # A build script is named in a manifest.
     named = {name.removeprefix("./") for name in re.findall(r"[\w./-]*[\w-][./][\w./-]+", text)}
-    scripts = [
-        n for n in sorted(named) if (builds and n.endswith(".py")) or re.match("bin/|scripts/", n)
-    ]
+    scripts = [name for name in sorted(named) if builds and name.endswith(".py")]
     packages = files.matching(r"(?:[^/]+/){1,3}__init__\.py|(?:src/)?[^/]+\.py")
     declared = [
         [(name, files.digest(name)) for name in (*_SCRIPTS, *scripts) if files.has(name)],

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from twinrun import store
 from twinrun.model.project import ManagerRecord
+from twinrun.redact import redact
 from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.environments.venv import Environment
 
@@ -57,6 +58,10 @@ class Shelved:
                 raise
 
     def _publish(self, label: Label) -> Label:
+        for each in self.environment.distributions().values():
+            # Installers leave a password out of a package's address, but not a token in its query.
+            if (masked := redact(text := each.text("direct_url.json"))) != text:
+                store.publish(each.info / "direct_url.json", masked.encode())
         found = self.environment.distributions()
         closure = tuple((name, each.version, each.origin) for name, each in sorted(found.items()))
         lines = (

@@ -9,7 +9,7 @@ from pathlib import Path
 from twinrun import store, userfiles
 from twinrun.config import Config
 from twinrun.errors import InputError
-from twinrun.model.project import Capability, Choice, ManagerRecord
+from twinrun.model.project import Capability, Choice, Failure, ManagerRecord
 from twinrun.runtime.declared.conventions import is_for_tests
 from twinrun.runtime.declared.files import ProjectFiles, normalise, strings, table, tables
 from twinrun.runtime.declared.manifest import dependency_digests, name_of, read_manifest
@@ -59,7 +59,7 @@ class Hatch(Manager):
 
         declared = common.applicable(filled(chosen.requirements(manifest)), python)
         neighbours = common.folders_named(files, declared)
-        lock, locked = _lock(files, chosen, declared, python)
+        lock, locked, stale = _lock(files, chosen, declared, python)
         before, after = (
             filled(strings(settings.get(f"{w}-install-commands"))) for w in ("pre", "post")
         )
@@ -105,6 +105,7 @@ class Hatch(Manager):
             after_build=after,
             plugins=strings(table(hatch_settings(files), "env").get("requires")),
             inputs=tuple(digests),
+            stale=stale,
             fingerprint=store.digest(digests),
             choices=(Choice("environment", chosen.name, reason), *_not_applied(chosen)),
         )
@@ -213,9 +214,9 @@ def _not_applied(chosen: HatchEnvironment) -> list[Choice]:
 
 def _lock(
     files: ProjectFiles, chosen: HatchEnvironment, declared: list[str], python: Interpreter | None
-) -> tuple[str | None, dict[str, Locked]]:
+) -> tuple[str | None, dict[str, Locked], Failure | None]:
     if not chosen.settings.get("locked", hatch_settings(files).get("lock-envs")):
-        return None, {}
+        return None, {}, None
     usual = (
         "pylock.toml"
         if chosen.name == "default"
@@ -234,9 +235,8 @@ def _lock(
     unmet = common.first_unmet(
         [line for line in declared if name_of(line) and "{root" not in line], versions
     )
-    if unmet or not files.has(name):
-        raise common.stale_lock(files.path(name), f"hatch env lock {chosen.name}", unmet)
-    return files.path(name), locked
+    stale = common.stale_lock(files.path(name), f"hatch env lock {chosen.name}", unmet).failure
+    return files.path(name), locked, stale if unmet or not files.has(name) else None
 
 
 def _environments_folder() -> Path:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from twinrun import store
 from twinrun.config import Config
-from twinrun.model.project import Choice
+from twinrun.model.project import Choice, Failure
 from twinrun.runtime.declared import conventions
 from twinrun.runtime.declared.files import ProjectFiles, is_inside
 from twinrun.runtime.declared.manifest import (
@@ -67,7 +67,6 @@ def select_for_pip(files: ProjectFiles, config: Config, python: Interpreter | No
     manifest = read_manifest(files)
     chosen = _choose(files, config, manifest, python)
     listing = chosen.listing(files)
-    _check_compiled(files, listing, python)
     lines = [each for each in chosen.lines(files, manifest) if common.applicable(each[:1], python)]
     limits = [each for each in listing.constraints if common.applicable(each[:1], python)]
     top = files.at(".")
@@ -108,6 +107,7 @@ def select_for_pip(files: ProjectFiles, config: Config, python: Interpreter | No
             [[path if is_inside(path) else "", v] for path, v in digests.items()]
         ),
         choices=tuple(chosen.choices),
+        stale=_stale_compiled(files, listing, python),
     )
 
 
@@ -247,7 +247,9 @@ def _is_computed(files: ProjectFiles, manifest: Manifest) -> bool:
     return hidden and not files.has("requirements.txt")
 
 
-def _check_compiled(files: ProjectFiles, listing: Listing, python: Interpreter | None) -> None:
+def _stale_compiled(
+    files: ProjectFiles, listing: Listing, python: Interpreter | None
+) -> Failure | None:
     """Nothing in pip-tools reports a stale file, so its pins are compared with its source."""
     top = files.at(".")
     for path in listing.files:
@@ -265,4 +267,6 @@ def _check_compiled(files: ProjectFiles, listing: Listing, python: Interpreter |
         ]
         versions = {name: pin.version for name, pin in compiled.items()}
         if unmet := common.first_unmet(common.applicable(direct, python), versions):
-            raise common.stale_lock(path, f"pip-compile {source}", f"{source} asks for {unmet}")
+            detail = f"{source} asks for {unmet}"
+            return common.stale_lock(path, f"pip-compile {source}", detail).failure
+    return None
