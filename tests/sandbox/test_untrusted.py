@@ -101,7 +101,8 @@ def test_a_hostile_change_reaches_nothing_on_the_host(library, tmp_path):
     assert list(secret.parent.iterdir()) == [secret]
     assert "private_canary_text" not in result.stdout
     assert all("untrusted-" in str(path) for path in home.rglob("made.py"))
-    assert not (home / "cache/results").exists()
+    for shared in ("results", "repositories/*/map"):
+        assert list(home.glob(f"cache/{shared}")) == []
 
 
 def test_without_a_sandbox_no_flag_lets_it_run(library, tmp_path):

@@ -122,7 +122,8 @@ def recipes_of(files):
         ),
         (
             {
-                "README.md": "```console\n$ pip install pytest\npytest 8 installed\n$ pytest \\\n  -q # all\n```"
+                "README.md": "```console\n$ pip install pytest\npytest 8 installed\n"
+                "$ pytest \\\n  -q # all\n```"
             },
             ("pytest -q", "README.md", 4),
         ),
@@ -132,7 +133,8 @@ def recipes_of(files):
         ),
         (
             {
-                "README.rst": ".. code-block:: python\n\n   pytest\n\n.. code:: sh\n\n   ./run-tests\n"
+                "README.rst": ".. code-block:: python\n\n   pytest\n\n"
+                ".. code:: sh\n\n   ./run-tests\n"
             },
             ("./run-tests", "README.rst", 7),
         ),
@@ -161,12 +163,16 @@ def test_a_command_is_found_where_it_is_declared_and_never_made_up(files, expect
 def test_a_recipe_is_followed_to_what_it_runs():
     recipes = recipes_of(
         {
-            "Makefile": "RUN = ./wipe.sh\ntest: prepare\n\t@pytest\nprepare: test\n\t-$(RUN)\nlint:\n\tmypy\n",
+            "Makefile": "RUN = ./wipe.sh\ntest: prepare\n\t@pytest\n"
+            "prepare: test\n\t-$(RUN)\nlint:\n\tmypy\n",
+            "justfile": "test *args: fetch\n    pytest {{args}}\nfetch:\n    curl x\n",
             "wipe.sh": "git clean -xdf\n",
-            "hatch.toml": "[envs.default.scripts]\nunit = 'pytest {args:tests}'\nall = ['unit', 'mypy']\n",
+            "hatch.toml": "[envs.default.scripts]\nunit = 'pytest {args:tests}'\n"
+            "all = ['unit', 'mypy']\n",
         }
     )
     assert command_hazard(recipes.behind("make test")) == "is destructive (`git clean -xdf`)"
+    assert command_hazard(recipes.behind("just test")) == "needs the network (`curl x`)"
     assert command_hazard(recipes.behind("make lint")) is None
     assert recipes.spelled_out("hatch run all --strict") == "pytest tests && mypy --strict"
 

@@ -34,5 +34,6 @@ def analyse_files(
         if any(repository.blob_id(form) == source.tree[path].oid for form in forms):
             known[keys[path]] = results[path]
     used = {key: known.pop(key) for key in keys.values() if key in known}
-    store.save_cached(file, used | dict(islice(known.items(), _MOST_UNUSED)))
+    if not source.is_untrusted:
+        store.save_cached(file, used | dict(islice(known.items(), _MOST_UNUSED)))
     return {path: results[path] for path in keys if path in results}

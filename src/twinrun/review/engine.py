@@ -97,7 +97,7 @@ def _review(
         results += evidence.examine_suspicions(projects, options)
         records = tuple(result.record for result in results)
         validations = evidence.run_declared_commands(projects, records, request, options)
-        impact = evidence.impact(comparison, diff)
+        impact = evidence.impact(comparison, diff, request)
     with clock.stage("source"):
         gaps = (
             *sources.source_gaps(head, diff),

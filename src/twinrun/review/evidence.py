@@ -1,5 +1,6 @@
 """What a review gathers beside its checks: suspicions, the declared command, the impact."""
 
+import dataclasses
 from collections.abc import Sequence
 from functools import partial
 
@@ -56,9 +57,12 @@ def run_declared_commands(
     )
 
 
-def impact(comparison: Comparison, diff: Diff) -> Impact | None:
+def impact(comparison: Comparison, diff: Diff, request: Request) -> Impact | None:
     if comparison.base is None:
         return None
     from twinrun.codemap import impact_of
 
-    return impact_of(comparison.head, sorted(diff.paths))
+    head = comparison.head
+    if request.untrusted:
+        head = dataclasses.replace(head, is_untrusted=True)
+    return impact_of(head, sorted(diff.paths))

@@ -21,9 +21,9 @@ from twinrun.validation.shell import MANAGERS, VALUED_OPTIONS, Call, call_of, ca
 from twinrun.validation.supplied import NOT_ISOLATED, supplied_session
 
 TIMEOUT = 600
-# They change what a run prints or how fast it goes, and not what it checks.
+# They change what a run prints or how fast it goes, not what it checks. No variable is set there.
 _PRESENTATION = re.compile(
-    r"-[qvsx]+|-r[A-Za-z]+|-n\w*|auto|\d+|discover|check"
+    r"-[qvsx]+|\$\S*|-r[A-Za-z]+|-n\w*|auto|\d+|discover|check"
     r"|--(?:quiet|verbose|tb|colou?r|durations|maxfail|cov|no-cov|junit|numprocesses|pretty)\S*"
 )
 _CHECKS_NOTHING = {"cd", "echo", "printf", "true", "set", "coverage"}
@@ -41,7 +41,7 @@ esac; done
 
 
 def validate(side: Side, *, already_run: Collection[Sequence[str]] = ()) -> ValidationRecord:
-    folder, recipes, found = _declared_for(side)
+    folder, recipes, found = _declared_for(side.authority)
     if not found:
         return ValidationRecord(
             outcome=ValidationOutcome.UNAVAILABLE,

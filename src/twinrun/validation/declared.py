@@ -52,7 +52,7 @@ _INTRODUCES = re.compile(
 )
 _WARNS = re.compile(r"\b(?:never|not|avoid|instead of|rather than|no longer)\b|n['’]t\b")
 _PLACEHOLDER = re.compile(r"<[\w ./:-]+>|\.\.\.(?!\S)|…|\bpath/to\b|\s\[[\w .-]+\]|\{\w+\}")
-_FENCE = re.compile(r"\s*(```+|~~~+)\s*\{?([\w-]*)[^`]*")
+_FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)\s*+\{?([\w-]*+)[^`]*+")
 _SHELLS = {"", "sh", "bash", "zsh", "shell", "console", "shell-session", "text", "terminal"}
 _LONGEST_LINE = 2000
 

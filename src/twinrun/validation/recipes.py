@@ -1,4 +1,4 @@
-"""The named commands of a Makefile or a manifest, and what each comes down to."""
+"""The named commands of a Makefile, a justfile or a manifest, and what each comes down to."""
 
 import contextlib
 import functools
@@ -13,7 +13,7 @@ from twinrun import userfiles
 from twinrun.errors import InputError
 from twinrun.validation.shell import MANAGERS, Call, calls_in
 
-MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+_RULE_FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile")}
 _MOST_STEPS = 500
 # Where a manifest keeps scripts, and how a person runs one.
 _TABLES = (
@@ -46,7 +46,7 @@ class Recipes:
     @functools.cached_property
     def named(self) -> dict[str, Recipe]:
         found: dict[str, Recipe] = {}
-        for command, recipe in (*self._make_targets(), *self._scripts()):
+        for command, recipe in (*self._rules("make"), *self._rules("just"), *self._scripts()):
             found.setdefault(command, recipe)
         return found
 
@@ -67,9 +67,9 @@ class Recipes:
 
     def steps_of(self, call: Call) -> tuple[str, ...] | None:
         """None for a program that the repository does not define."""
-        if call.program == "make":
-            targets = [f"make {word}" for word in call.operands if "=" not in word]
-            known = [self.named[name] for name in targets or ["make"] if name in self.named]
+        if call.program in _RULE_FILES:
+            targets = [f"{call.program} {word}" for word in call.operands if "=" not in word]
+            known = [self.named[name] for name in targets or [call.program] if name in self.named]
             return tuple(step for recipe in known for step in recipe.steps)
         if script := self._script_of(call):
             return script[0].steps
@@ -93,31 +93,36 @@ class Recipes:
         manager = next((word for word in call.prefix if word in MANAGERS), None)
         if recipe := self.named.get(f"{manager} run {call.path}"):
             return recipe, call.args
-        if call.program != "make" and call.args:
+        if call.program not in _RULE_FILES and call.args:
             recipe = self.named.get(f"{call.program} {call.args[0]}")
         return (recipe, call.args[1:]) if recipe else None
 
-    def _make_targets(self) -> Iterator[tuple[str, Recipe]]:
-        path, text = next(((n, t) for n in MAKEFILES if (t := self.text(n))), ("", ""))
+    def _rules(self, runner: str) -> Iterator[tuple[str, Recipe]]:
+        path, text = next(((n, t) for n in _RULE_FILES[runner] if (t := self.text(n))), ("", ""))
         variables = {"MAKE": "make"}
         rules: dict[str, tuple[int, list[str]]] = {}
         current: list[str] = []
         for number, line in logical_lines(text):
+            if runner == "just":  # As make would have it: a tab to indent, and no parameters.
+                line = re.sub(r"^ +", "\t", re.sub(r"^@?([\w-]+) [^:]*:(?!=)", r"\1:", line))
             if line.startswith("\t"):
                 current.append(line.strip().lstrip("@+-"))
             elif assigned := _VARIABLE.fullmatch(line):
                 variables.setdefault(assigned[1], assigned[2].partition(" #")[0])
             elif rule := _RULE.fullmatch(line):
-                current = [*(f"make {each}" for each in rule[2].split()), *filter(None, [rule[3]])]
+                current = [
+                    *(f"{runner} {each}" for each in rule[2].split()),
+                    *filter(None, [rule[3]]),
+                ]
                 for name in rule[1].split():
                     first, earlier = rules.get(name, (number, []))
                     current[:0] = earlier
                     rules[name] = (first, current)
         for name, (number, steps) in rules.items():
             recipe = Recipe(path, number, tuple(_substituted(step, variables) for step in steps))
-            yield f"make {name}", recipe
+            yield f"{runner} {name}", recipe
             if not name.startswith("."):  # The first of these is the default.
-                yield "make", recipe
+                yield runner, recipe
 
     def _scripts(self) -> Iterator[tuple[str, Recipe]]:
         for path, keys, runner in _TABLES:
