@@ -245,11 +245,14 @@ def test_django_and_its_rest_framework(desk):
 
 def test_what_cannot_be_found_or_loaded_is_never_a_pass(desk):
     assert "--app MODULE:NAME" in desk.twinrun("api").stderr
-    desk.write({"one.py": FLASK, "two.py": FLASK})
+    desk.write(
+        {"one.py": FLASK, "two.py": FLASK, "idle.py": "import flask\napp = flask.Flask('a')"}
+    )
     desk.commit()
     several = desk.twinrun("api")
     assert several.code == 3
     assert "one:create_app(), two:create_app()" in several.stderr
+    assert "idle" not in several.stderr
     assert desk.twinrun("api", "--app", "one.py").code == 2
     desk.append("one.py", "import os\nos.environ['DESK_DATABASE']\n")
     broken = desk.twinrun("api", "--app", "one:create_app")

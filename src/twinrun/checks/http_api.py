@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from twinrun.checks.protocol import PairCheck, Task
 from twinrun.git import Diff
-from twinrun.model.check import Outcome, Status
+from twinrun.model.check import Outcome
 from twinrun.model.finding import Observation
 from twinrun.process import lasting_environment
 from twinrun.runtime.side import Side
@@ -27,9 +27,9 @@ class HttpApi(PairCheck):
 
     def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
         if why := _why_not(head, task):
-            return _not_applicable(*why)
+            return Outcome.not_applicable(*why)
         if not _apps(head):
-            return _not_applicable("none", "found no application; name one with `app`")
+            return Outcome.not_applicable("none", "found no application; name one with `app`")
         from twinrun.runtime.guests import NoAnswerError
 
         try:
@@ -69,7 +69,7 @@ def _against_base(base: Side, head: Side, task: Task) -> Outcome:
     if len(olds) == len(news) == 1:
         pairs = [(olds[0], news[0])]
     if not pairs:
-        return _not_applicable("new", "base has no such application to compare with")
+        return Outcome.not_applicable("new", "base has no such application to compare with")
     observations, routes = [], 0
     for old, new in pairs:
         after = extract(head, new, task.settings)
@@ -93,7 +93,7 @@ def _against_file(head: Side, task: Task) -> Outcome:
     named = head.config.openapi
     files = [head.path(named)] if named else find_descriptions(_layout(head))
     if len(files) != 1 or len(_apps(head)) != 1:
-        return _not_applicable(
+        return Outcome.not_applicable(
             "no base", "there is no base, and no one OpenAPI file, to compare with"
         )
     service = extract(head, _apps(head)[0], task.settings)
@@ -111,10 +111,6 @@ def _placed(found: Observation, app: App, diff: Diff) -> Observation:
     if found.rule == "removed-route" and change and found.line:
         return replace(found, path=change.path, line=change.line_near(found.line))
     return found if found.path else replace(found, path=app.file)
-
-
-def _not_applicable(summary: str, reason: str) -> Outcome:
-    return Outcome(status=Status.NOT_APPLICABLE, summary=summary, reason=reason)
 
 
 CHECK = HttpApi()

@@ -26,11 +26,13 @@ class PublicApi(PairCheck):
 
     def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
         if base is None:
-            return _not_applicable("no base", "there is no base to compare with")
+            return Outcome.not_applicable("no base", "there is no base to compare with")
         if not _has_code(task):
-            return _not_applicable("no code changed", "no Python file changed")
+            return Outcome.not_applicable("no code changed", "no Python file changed")
         if task.id not in task.request.checks and not _is_package(base):
-            return _not_applicable("not a package", "nothing installs this project to import it")
+            return Outcome.not_applicable(
+                "not a package", "nothing installs this project to import it"
+            )
         from twinrun.publicapi import selection
         from twinrun.publicapi.compare import Comparison
         from twinrun.publicapi.findings import Standing, observations, stands
@@ -41,7 +43,9 @@ class PublicApi(PairCheck):
         new = Library(head.source, head.import_roots, head.record.name)
         changed = selection.changed_modules(old, task.focus)
         if not changed:
-            return _not_applicable("no module changed", "no module that base ships has changed")
+            return Outcome.not_applicable(
+                "no module changed", "no module that base ships has changed"
+            )
         for module in sorted(changed & new.paths.keys()):
             if (error := new.parsed(module).error) and old.parsed(module).ok:
                 reason = f"{new.paths[module]} does not parse: {error}"
@@ -101,10 +105,6 @@ def _is_package(side: Side) -> bool:
         return False
     legacy = side.read("setup.py") or b"[metadata]" in (side.read("setup.cfg") or b"")
     return bool(legacy or _PACKAGED.search(manifest))
-
-
-def _not_applicable(summary: str, reason: str) -> Outcome:
-    return Outcome(status=Status.NOT_APPLICABLE, summary=summary, reason=reason)
 
 
 CHECK = PublicApi()

@@ -14,7 +14,11 @@ from twinrun.runtime.session import Work
 from twinrun.runtime.side import Side
 
 # The guest calls CrossHair's Python interface, which may change in any later release.
-_REQUIREMENTS = ("crosshair-tool>=0.0.78,<=0.0.117",)
+_REQUIREMENTS = (
+    "crosshair-tool>=0.0.86,<=0.0.117",
+    # Its last release that installs on Python 3.8 cannot be imported there.
+    "crosshair-tool==0.0.86; python_version < '3.9'",
+)
 _OPTIONS = {
     "per_condition_timeout": float,
     "per_path_timeout": float,

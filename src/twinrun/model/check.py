@@ -83,6 +83,10 @@ class Outcome(Execution, frozen=True, kw_only=True):
     # True when what the check met makes it required, as contracts do.
     makes_required: bool = False
 
+    @classmethod
+    def not_applicable(cls, summary: str, reason: str) -> "Outcome":
+        return cls(status=Status.NOT_APPLICABLE, summary=summary, reason=reason)
+
 
 class CheckRecord(Execution, frozen=True, kw_only=True):
     """One check of one project, in the report."""

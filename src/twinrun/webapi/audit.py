@@ -7,9 +7,10 @@ from msgspec import Struct
 from twinrun.errors import InputError, UnavailableError
 from twinrun.model.check import ExecutedOn
 from twinrun.model.finding import Observation
+from twinrun.runtime.guests import NoAnswerError
 from twinrun.runtime.side import Side
 from twinrun.webapi.description import find_descriptions, hold_to
-from twinrun.webapi.extract import extract
+from twinrun.webapi.extract import Service, extract
 from twinrun.webapi.locate import App, Layout, find_apps
 
 
@@ -45,12 +46,11 @@ class Audit(Struct, frozen=True, kw_only=True):
 
 def audit(side: Side, file: str | None, read: Callable[[str], bytes | None]) -> Audit:
     layout = Layout(side.source, side.project, side.import_roots)
-    app = _only_app(find_apps(layout, side.config.app))
     file = file or _only_description(side, layout)
-    service = extract(side, app, side.config.check("http-api"))
+    service = _only_service(side, find_apps(layout, side.config.app))
     operations = sorted(service.operations, key=lambda each: each.path)
     return Audit(
-        app=str(app),
+        app=str(service.app),
         framework=service.framework,
         openapi=file,
         executed_on=service.executed_on,
@@ -59,18 +59,31 @@ def audit(side: Side, file: str | None, read: Callable[[str], bytes | None]) -> 
     )
 
 
-def _only_app(apps: list[App]) -> App:
+def _only_service(side: Side, apps: list[App]) -> Service:
     if not apps:
         raise UnavailableError(
             "found no FastAPI, Flask or Django application in this project",
             "Name it with --app MODULE:NAME, or run twinrun in its project's folder.",
         )
-    if apps[1:]:
+    services = [_loaded(side, app, is_alone=len(apps) == 1) for app in apps]
+    # One with no route is a helper's, as for building responses.
+    serving = [app for app, each in zip(apps, services, strict=True) if not each or each.operations]
+    if len(serving) > 1:
         raise UnavailableError(
-            f"found several applications: {', '.join(map(str, apps))}",
-            f"Choose one, as in --app '{apps[0]}'.",
+            f"found several applications: {', '.join(map(str, serving))}",
+            f"Choose one, as in --app '{serving[0]}'.",
         )
-    return apps[0]
+    app = (serving or apps)[0]
+    return services[apps.index(app)] or extract(side, app, side.config.check("http-api"))
+
+
+def _loaded(side: Side, app: App, *, is_alone: bool) -> Service | None:
+    try:
+        return extract(side, app, side.config.check("http-api"))
+    except NoAnswerError:
+        if is_alone:
+            raise
+        return None
 
 
 def _only_description(side: Side, layout: Layout) -> str | None:
