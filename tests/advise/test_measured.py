@@ -85,5 +85,7 @@ def test_without_a_sandbox_or_checks_nothing_of_the_change_runs(change, model, e
         [kept] = run.rubric("correctness")["judgement"]["findings"]
         assert (run.code, kept["validation"]) == (0, validation)
         assert "unmeasured" in run.result["labels"]
+    carried = change.advise(*flags, checks=True)
+    assert (carried.result["labels"], len(model.requests)) == (run.result["labels"], 2)
     assert change.advise("--dry-run", checks=True).evidence["review"] is None
     assert not escaped.exists()

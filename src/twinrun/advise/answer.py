@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+import textwrap
 from typing import Any
 
 from twinrun.advise.result import Claim, Judgement, Verdict
@@ -81,4 +82,6 @@ def _claim(finding: object) -> Claim:
 def _text(value: object, longest: int = _LONGEST_TEXT) -> str | None:
     if not isinstance(value, str):
         return None
-    return redact(value).strip()[:longest].encode(errors="replace").decode() or None
+    return (
+        textwrap.dedent(redact(value)).strip()[:longest].encode(errors="replace").decode() or None
+    )

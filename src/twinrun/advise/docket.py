@@ -34,7 +34,7 @@ class Docket:
         if self.request.replies and blockers and not self.cases.blockers():
             wanted = in_order(self.request.rubrics or RUBRICS, "--rubrics")
             rest = tuple(rubric for rubric in wanted if rubric not in results)
-            results |= {result.rubric: result for result in self._hear(rest, ask, lambda _: True)}
+            results |= {result.rubric: result for result in self._hear(rest, ask, is_own)}
         return self._whole(results, before)
 
     def _hear(

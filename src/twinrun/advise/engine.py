@@ -104,7 +104,7 @@ def _run(
     if isinstance(measured, Report):
         evidence = replace(evidence, review=measured)
         storage.save(output / "evidence.json", evidence)
-    labels = labels_of(request, evidence, results, measured)
+    labels = labels_of(request, evidence, results)
     advice = Advice(
         completion=_completion(request, evidence, labels),
         labels=labels,
@@ -181,7 +181,7 @@ def _new_folder(folder: Path) -> Path:
         raise _output_exists(folder) from None
     except OSError as error:
         raise InputError(f"cannot make {folder}: {error.strerror}", "Check --output.") from None
-    return folder.absolute()
+    return folder.resolve()
 
 
 def _output_exists(folder: Path) -> InputError:

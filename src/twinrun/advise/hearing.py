@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from twinrun.advise import storage
 from twinrun.advise.cases import Cases, Round
 from twinrun.advise.evidence import Sources
@@ -17,7 +19,7 @@ from twinrun.advise.result import Claim
 from twinrun.advise.reviewer import Reviewer
 from twinrun.model.report import Report
 
-_NO_CHECKS = "the checks were turned off, and no reproduction will be run"
+_NO_CHECKS = "with --no-checks nothing is run, so no finding is tested"
 
 
 @dataclass
@@ -48,7 +50,7 @@ class Hearing:
             model=self.reviewer.access.model,
             checked=self.request.checks,
             reply=reply,
-            judgement=judgement,
+            judgement=replace(judgement, unmeasured=_shortfall(self.measured)),
             cost_usd=self.account.spent(rubric),
         )
         self.cases.add(rubric, new)
@@ -74,6 +76,16 @@ class Hearing:
         )
         paths = revisions.head.tree.keys() | revisions.diff.paths
         return Judge(Prompter(self.sources, self.measured), ask, examine, paths)
+
+
+def _shortfall(measured: Report | str | None) -> str | None:
+    if not isinstance(measured, Report):
+        return measured
+    causes = [
+        *(f"{c.id}: {c.reason or c.status}" for c in measured.checks if c.leaves_incomplete),
+        *(gap.message for gap in measured.gaps),
+    ]
+    return f"the review that the model was given is incomplete ({causes[0]})" if causes else None
 
 
 def _as_it_is(claim: Claim) -> Claim:

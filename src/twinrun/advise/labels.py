@@ -5,16 +5,13 @@ from collections.abc import Iterator, Sequence
 from twinrun.advise.evidence import Evidence
 from twinrun.advise.request import AdviceRequest
 from twinrun.advise.result import Label, RubricResult, State, Verdict
-from twinrun.model.report import Report
 
 
 def labels_of(
-    request: AdviceRequest,
-    evidence: Evidence,
-    results: Sequence[RubricResult],
-    measured: Report | str | None,
+    request: AdviceRequest, evidence: Evidence, results: Sequence[RubricResult]
 ) -> dict[Label, str]:
     errored = [r.rubric for r in results if r.judgement and r.judgement.verdict is Verdict.ERROR]
+    gaps = (result.judgement.unmeasured for result in results if result.judgement)
     reasons = {
         Label.ERRORED: errored and f"no verdict on {', '.join(errored)}",
         Label.PARTIAL: "; ".join(_omissions(request, results)),
@@ -25,7 +22,7 @@ def labels_of(
         "and is not known to be approved",
         Label.MISSING_CONTEXT: evidence.missing
         and f"the context commit lists but lacks {', '.join(evidence.missing)}",
-        Label.UNMEASURED: _unmeasured(request, measured),
+        Label.UNMEASURED: next(filter(None, gaps), None),
     }
     return {label: str(reason) for label, reason in reasons.items() if reason}
 
@@ -42,17 +39,3 @@ def _omissions(request: AdviceRequest, results: Sequence[RubricResult]) -> Itera
     ):
         if waiting := [result for result in results if result.state is state]:
             yield f"{len(waiting)} of the rubrics {state}, since {waiting[0].reason} ({remedy})"
-
-
-def _unmeasured(request: AdviceRequest, measured: Report | str | None) -> str | None:
-    if request.dry_run:
-        return None
-    if not request.checks:
-        return "with --no-checks nothing was run, so no finding was tested"
-    if isinstance(measured, Report) and not measured.complete:
-        stopped = (
-            f"{c.id}: {c.reason or c.status}" for c in measured.checks if c.leaves_incomplete
-        )
-        first = next(stopped, None) or next((gap.message for gap in measured.gaps), "see evidence")
-        return f"the review that the model was given is incomplete ({first})"
-    return f"the review could not run: {measured}" if isinstance(measured, str) else None

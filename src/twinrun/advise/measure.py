@@ -33,7 +33,7 @@ def review_change(revisions: Revisions) -> Report | str:
     try:
         return review.run_review(revisions.repository, request, _options(revisions))
     except TwinrunError as error:
-        return error.message
+        return f"the review could not run: {error.message}"
 
 
 @dataclass(frozen=True)

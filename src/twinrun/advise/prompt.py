@@ -125,9 +125,7 @@ class Prompter:
 def _measurements(report: Report) -> Iterator[str]:
     yield f"The review's verdict: {report.verdict}."
     for check in report.checks:
-        yield " ".join(
-            filter(None, (f"check {check.id}: {check.status}.", check.summary, check.reason))
-        )
+        yield f"check {check.id}: {check.status}. {check.reason or check.summary or ''}".strip()
     yield from (f"gap: {gap.message}" for gap in report.gaps)
     for validation in report.validations:
         said = (f"validate: {validation.outcome}.", validation.command, validation.reason)
@@ -145,8 +143,8 @@ def _measurements(report: Report) -> Iterator[str]:
 
 def _finding(finding: Finding) -> str:
     place = ":".join(str(part) for part in (finding.path, finding.line) if part)
-    words = (finding.severity, finding.change, place, finding.check, finding.rule, finding.message)
-    text = " ".join(filter(None, words))[:500]
+    about = (finding.severity, finding.change, place, finding.check, finding.rule, finding.symbol)
+    text = f"{' '.join(filter(None, about))}: {finding.message[:500]}"
     if (proof := finding.reproduction) and proof.call:
         text += f"\n  {proof.call}  before: {proof.before}  after: {proof.after}"[:500]
     return text

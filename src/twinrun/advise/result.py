@@ -43,6 +43,8 @@ class Judgement(Struct, frozen=True, kw_only=True):
     findings: tuple[Claim, ...] = ()
     # How many findings a run disproved. Their text is kept nowhere.
     disproved: int = 0
+    # Why the model was given less than a complete review, if it was.
+    unmeasured: str | None = None
 
 
 class State(StrEnum):

@@ -1,7 +1,5 @@
 """Claude Code."""
 
-import contextlib
-import os
 from dataclasses import dataclass
 
 import msgspec
@@ -10,7 +8,6 @@ from msgspec import Struct
 from twinrun.advise.providers import credentials, program
 from twinrun.advise.providers.protocol import (
     Access,
-    Auth,
     Call,
     Dollars,
     Price,
@@ -34,7 +31,16 @@ _SETTINGS = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CLAUDE_CODE_MAX_RETRIES": "3",
 }
-_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
+_CREDENTIAL = credentials.Credential(
+    key_variables=("ANTHROPIC_API_KEY",),
+    token_variable="CLAUDE_CODE_OAUTH_TOKEN",
+    folder_variable="CLAUDE_CONFIG_DIR",
+    folder=".claude",
+    login_file=".credentials.json",
+    login_keys=("claudeAiOauth",),
+    remedy="Log in with `claude`, or set CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token` "
+    "(macOS needs this), or use --auth api.",
+)
 
 
 class _Usage(Struct):
@@ -60,40 +66,22 @@ class Claude:
 
     def check(self, access: Access) -> None:
         _program()
-        if not _credential(access):
-            _login().read()
+        _CREDENTIAL.check(access)
 
     def ask(self, call: Call) -> Response:
-        folder, credential = call.home / ".claude", _credential(call.access)
-        env = {"CLAUDE_CONFIG_DIR": str(folder), **_SETTINGS, **credential}
+        env = dict(_SETTINGS)
         if call.access.base_url:
             env["ANTHROPIC_BASE_URL"] = call.access.base_url
         argv = [_program(), *_FLAGS, "--model", call.access.model]
         if call.allowance is not None:
             argv += ["--max-budget-usd", f"{call.allowance:.4f}"]
-        login = _login().lent(folder / ".credentials.json")
-        with contextlib.nullcontext() if credential else login:
-            done = program.run_program(call, argv, env)
+        with _CREDENTIAL.lent(call) as credential:
+            done = program.run_program(call, argv, env | credential)
         return timed_out(call) if done.timed_out else _read(done)
 
 
 def _program() -> str:
     return program.find_program("claude", "Run `npm install -g @anthropic-ai/claude-code`.")
-
-
-def _credential(access: Access) -> dict[str, str]:
-    if access.auth is Auth.API:
-        return {"ANTHROPIC_API_KEY": credentials.api_key("ANTHROPIC_API_KEY")}
-    return {_TOKEN: credentials.api_key(_TOKEN)} if os.environ.get(_TOKEN) else {}
-
-
-def _login() -> credentials.Login:
-    return credentials.Login(
-        credentials.personal_folder("CLAUDE_CONFIG_DIR", ".claude") / ".credentials.json",
-        ("claudeAiOauth",),
-        f"Log in with `claude`, or set {_TOKEN} from `claude setup-token` (macOS needs this), "
-        "or use --auth api.",
-    )
 
 
 def _read(done: Completed) -> Response:

@@ -4,7 +4,6 @@ Its only way to read a file is a shell, which could also run the code under revi
 is turned off, and twinrun serves the read-only file tools in its place.
 """
 
-import contextlib
 import json
 import re
 from dataclasses import dataclass
@@ -15,7 +14,6 @@ from twinrun.advise.providers import credentials, program
 from twinrun.advise.providers.file_server import serve_files
 from twinrun.advise.providers.protocol import (
     Access,
-    Auth,
     Call,
     Price,
     Response,
@@ -48,6 +46,14 @@ shell_environment_policy.inherit = "none"
 mcp_servers.workspace.required = true
 mcp_servers.workspace.default_tools_approval_mode = "approve"
 """
+_CREDENTIAL = credentials.Credential(
+    key_variables=("CODEX_API_KEY", "OPENAI_API_KEY"),
+    folder_variable="CODEX_HOME",
+    folder=".codex",
+    login_file="auth.json",
+    login_keys=("tokens", "last_refresh", "auth_mode"),
+    remedy="Run `codex login`, or use --auth api.",
+)
 
 
 class _Item(Struct):
@@ -80,37 +86,19 @@ class Codex:
 
     def check(self, access: Access) -> None:
         _program()
-        if not _credential(access):
-            _login().read()
+        _CREDENTIAL.check(access)
 
     def ask(self, call: Call) -> Response:
-        folder, credential = call.home / ".codex", _credential(call.access)
+        config = call.home / _CREDENTIAL.folder / "config.toml"
         argv = [_program(), *_FLAGS, "--model", call.access.model, "--cd", str(call.workspace), "-"]
-        with (
-            serve_files(call.workspace) as tools_url,
-            contextlib.nullcontext() if credential else _login().lent(folder / "auth.json"),
-        ):
-            credentials.write_private(folder / "config.toml", _config(call.access, tools_url))
-            done = program.run_program(call, argv, {"CODEX_HOME": str(folder), **credential})
+        with serve_files(call.workspace) as tools_url, _CREDENTIAL.lent(call) as env:
+            credentials.write_private(config, _config(call.access, tools_url))
+            done = program.run_program(call, argv, env)
         return timed_out(call) if done.timed_out else _read(done)
 
 
 def _program() -> str:
     return program.find_program("codex", "Run `npm install -g @openai/codex`.")
-
-
-def _credential(access: Access) -> dict[str, str]:
-    if access.auth is Auth.API:
-        return {"CODEX_API_KEY": credentials.api_key("CODEX_API_KEY", "OPENAI_API_KEY")}
-    return {}
-
-
-def _login() -> credentials.Login:
-    return credentials.Login(
-        credentials.personal_folder("CODEX_HOME", ".codex") / "auth.json",
-        ("tokens", "last_refresh", "auth_mode"),
-        "Run `codex login`, or use --auth api.",
-    )
 
 
 def _config(access: Access, tools_url: str) -> str:

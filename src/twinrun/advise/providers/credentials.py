@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from twinrun import redact, store, userfiles
+from twinrun.advise.providers.protocol import Access, Auth, Call
 from twinrun.errors import InputError
 
 # Shorter strings in a login are plan names, scopes and the like.
@@ -36,38 +37,64 @@ def no_login(file: Path, remedy: str) -> InputError:
     )
 
 
-@dataclass(frozen=True)
-class Login:
-    """Some keys of a JSON file of the user's. The rest may hold other services' secrets."""
+@dataclass(frozen=True, kw_only=True)
+class Credential:
+    """Where a program's key or login is found. Only the kind that was asked for is used."""
 
-    file: Path
-    # There is a login only if the first is set.
-    keys: tuple[str, ...]
+    # For --auth api. The program is given the key under the first name.
+    key_variables: tuple[str, ...]
+    # A subscription's token, which spares the login.
+    token_variable: str | None = None
+    # The variable that moves the program's folder, and the folder's usual place in a home.
+    folder_variable: str
+    folder: str
+    login_file: str
+    # The first must be set. The file's other keys may hold other services' secrets.
+    login_keys: tuple[str, ...]
     remedy: str
 
-    def read(self) -> dict[str, Any]:
-        if login := self._part_of(self.file):
-            return login
-        raise no_login(self.file, self.remedy)
+    def check(self, access: Access) -> None:
+        if not self._variables(access):
+            self._login()
 
     @contextlib.contextmanager
-    def lent(self, copy: Path) -> Iterator[None]:
-        """A refresh token works once, so a login that the program renews is handed back."""
-        with store.locked(store.cache_dir() / "advise" / f"{store.digest(self.file)[:16]}.lock"):
-            lent = self.read()
-            write_private(copy, json.dumps(lent))
+    def lent(self, call: Call) -> Iterator[dict[str, str]]:
+        """The program's variables. A renewed login is handed back: a refresh token works once."""
+        folder, variables = call.home / self.folder, self._variables(call.access)
+        env = {self.folder_variable: str(folder), **variables}
+        if variables:
+            yield env
+            return
+        personal, copy = self._personal_file(), folder / self.login_file
+        with store.locked(store.cache_dir() / "advise" / f"{store.digest(personal)[:16]}.lock"):
+            login = self._login()
+            write_private(copy, json.dumps(login))
             try:
-                yield
+                yield env
             finally:
                 renewed = self._part_of(copy)
-                if renewed and renewed != lent and self._part_of(self.file) == lent:
-                    write_private(self.file.resolve(), json.dumps(_load(self.file) | renewed))
+                if renewed and renewed != login and self._part_of(personal) == login:
+                    write_private(personal.resolve(), json.dumps(_load(personal) | renewed))
+
+    def _variables(self, access: Access) -> dict[str, str]:
+        if access.auth is Auth.API:
+            return {self.key_variables[0]: api_key(*self.key_variables)}
+        token = self.token_variable
+        return {token: api_key(token)} if token and os.environ.get(token, "").strip() else {}
+
+    def _personal_file(self) -> Path:
+        return personal_folder(self.folder_variable, self.folder) / self.login_file
+
+    def _login(self) -> dict[str, Any]:
+        if login := self._part_of(self._personal_file()):
+            return login
+        raise no_login(self._personal_file(), self.remedy)
 
     def _part_of(self, file: Path) -> dict[str, Any]:
         document = _load(file)
-        part = {key: document[key] for key in self.keys if key in document}
+        part = {key: document[key] for key in self.login_keys if key in document}
         redact.remember(_tokens(part))
-        return part if part.get(self.keys[0]) else {}
+        return part if part.get(self.login_keys[0]) else {}
 
 
 def write_private(file: Path, text: str) -> None:

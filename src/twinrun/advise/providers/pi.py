@@ -1,6 +1,5 @@
 """Models on OpenRouter, through the `pi` agent."""
 
-import contextlib
 import json
 import re
 from dataclasses import dataclass
@@ -10,7 +9,6 @@ from msgspec import Struct
 from twinrun.advise.providers import credentials, program
 from twinrun.advise.providers.protocol import (
     Access,
-    Auth,
     Call,
     Price,
     Response,
@@ -24,6 +22,14 @@ _FLAGS = (
     *("--provider", "openrouter", "--print", "--mode", "json", "--no-session", "--offline"),
     *("--tools", "read,grep,find,ls", "--no-approve", "--no-mcp", "--no-context-files"),
     *("--no-extensions", "--no-skills", "--no-prompt-templates", "--no-themes"),
+)
+_CREDENTIAL = credentials.Credential(
+    key_variables=("OPENROUTER_API_KEY",),
+    folder_variable="PI_CODING_AGENT_DIR",
+    folder=".pi/agent",
+    login_file="auth.json",
+    login_keys=("openrouter",),
+    remedy="Use --auth api with OPENROUTER_API_KEY, or log in to OpenRouter with /login in `pi`.",
 )
 
 
@@ -59,17 +65,15 @@ class Pi:
 
     def check(self, access: Access) -> None:
         _program()
-        if not _credential(access):
-            _login().read()
+        _CREDENTIAL.check(access)
 
     def ask(self, call: Call) -> Response:
-        folder, credential = call.home / ".pi/agent", _credential(call.access)
+        folder = call.home / _CREDENTIAL.folder
         if call.access.base_url:
             models = {"providers": {"openrouter": {"baseUrl": call.access.base_url}}}
             credentials.write_private(folder / "models.json", json.dumps(models))
         argv = [_program(), *_FLAGS, "--model", call.access.model]
-        env = {"PI_CODING_AGENT_DIR": str(folder), **credential}
-        with contextlib.nullcontext() if credential else _login().lent(folder / "auth.json"):
+        with _CREDENTIAL.lent(call) as env:
             done = program.run_program(call, argv, env)
         return timed_out(call) if done.timed_out else _read(done)
 
@@ -77,20 +81,6 @@ class Pi:
 def _program() -> str:
     remedy = "With Node 22.19 or later, run `npm install -g @earendil-works/pi-coding-agent`."
     return program.find_program("pi", remedy)
-
-
-def _credential(access: Access) -> dict[str, str]:
-    if access.auth is Auth.API:
-        return {"OPENROUTER_API_KEY": credentials.api_key("OPENROUTER_API_KEY")}
-    return {}
-
-
-def _login() -> credentials.Login:
-    return credentials.Login(
-        credentials.personal_folder("PI_CODING_AGENT_DIR", ".pi/agent") / "auth.json",
-        ("openrouter",),
-        "Use --auth api with OPENROUTER_API_KEY, or log in to OpenRouter with /login in `pi`.",
-    )
 
 
 def _read(done: Completed) -> Response:
