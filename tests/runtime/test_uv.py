@@ -151,3 +151,16 @@ def test_a_path_dependency_beside_the_checkout(repo):
     repo.write({"../near/near/__init__.py": "N = 22"})
     assert evaluate(repo, "import near; print(near.N)") == "22"
     assert prepare(repo)["environment"]["identity"] != identity
+
+
+def test_pytest_is_supplied_only_to_a_project_that_lists_it_nowhere(repo):
+    tests = "import app, pytest\n\ndef test_word():\n    assert app.WORD == 'right'\n"
+    text = manifest(more="[tool.uv]\npackage = true\n")
+    repo.write({"pyproject.toml": text, "src/app/__init__.py": "WORD = 0", "test_app.py": tests})
+    result = repo.review("--scope", "full")
+    assert result.check("pytest")["tool"]["environment"] == "tool"
+    assert [f["symbol"] for f in result.findings()] == ["test_app.py::test_word"]
+
+    repo.append("pyproject.toml", '[dependency-groups]\nown = ["pytest<9"]\nother = []\n')
+    result = repo.review("--scope", "full", "--group", "other")
+    assert result.check("pytest")["status"] == "unavailable"

@@ -40,7 +40,7 @@ class Mutation(PairCheck):
     def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
         if summary := why_not_watched(head, task):
             return Outcome(status=Status.NOT_APPLICABLE, summary=summary)
-        with head.session(Work.GENERATED) as session:
+        with suite_of(head, task).session(Work.GENERATED) as session:
             result, knowledge = watched_run(head, task)
             deadline = time.monotonic() + self.timeout(task)
             trials = _Trials(suite_of(head, task), session, knowledge, deadline)

@@ -43,7 +43,7 @@ class OldTests(PairCheck):
         only_tests = all(map(Layout(base.source).is_test_file, files))
         plan = Plan(files=files if only_tests else None, serial=only_tests, trace=True)
         suite = with_old_tests(base.source, suite_of(head, task), task.diff)
-        with suite.side.session() as session:
+        with suite.session() as session:
             run = suite.run_in(session, plan, timeout=task.settings.timeout)
         failures = _new_failures(run, base, head, task) if run.failures else []
         if tests := [run.tests[each.test] for each in failures if each.test in run.tests]:

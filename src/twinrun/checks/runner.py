@@ -54,7 +54,11 @@ def _outcome(suite: Suite, result: HeadRun) -> Outcome:
     configuration = (sources[0].configuration if sources else None) or ""
     return Outcome(
         summary="all skipped" if run and run.chosen and run.skipped >= set(run.tests) else None,
-        tool=Tool(suite.runner, sources[0].version if sources else None),
+        tool=Tool(
+            suite.runner,
+            sources[0].version if sources else None,
+            "tool" if suite.borrows_runner else "project",
+        ),
         command=("python", *suite.arguments),
         configuration=(configuration,) if configuration in suite.side.source.tree else (),
         executed_on=run.executed_on if run else None,

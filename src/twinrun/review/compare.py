@@ -162,8 +162,8 @@ def _if_nothing_could_run(outcome: Outcome, places: list[_Place]) -> Outcome:
         outcome,
         status=Status.FAILED,
         reason=f"{which} could not start on either side: {first.message}",
-        remedy="Provide what is missing, such as a service or a dependency group, or leave those "
-        "tests out with the check's `args`.",
+        remedy="Provide what is missing, such as a service or a dependency group; select the "
+        "Python that the tests need with --python; or leave them out with the check's `args`.",
     )
 
 

@@ -59,8 +59,20 @@ class Suite:
         """The same command, on other files."""
         return replace(self, side=side)
 
+    @property
+    def borrows_runner(self) -> bool:
+        """Whether the tests are for pytest, though the project names it in no list of its own."""
+        plan = self.side.plan
+        is_declared = self.runner != "pytest" or "pytest" in plan.pins or plan.failure
+        return not (is_declared or "pytest" in self.side.packages())
+
+    def session(self, work: Work = Work.OWN_CHECK) -> contextlib.AbstractContextManager[Session]:
+        if self.borrows_runner:
+            return self.side.tool_session(["pytest"], with_project=True, work=work)
+        return self.side.session(work)
+
     def run(self, plan: Plan, *, work: Work = Work.OWN_CHECK) -> Run:
-        with self.side.session(work) as session:
+        with self.session(work) as session:
             return self.run_in(session, plan)
 
     def run_in(self, session: Session, plan: Plan, *, timeout: float | None = None) -> Run:
