@@ -43,7 +43,7 @@ class Preferences(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
     @classmethod
     def read(cls, file: Path) -> Self:
-        parse = userfiles.parse_json if file.suffix == ".json" else userfiles.parse_toml
+        parse = userfiles.parse_json if file.suffix.lower() == ".json" else userfiles.parse_toml
         read = userfiles.convert(parse(userfiles.read_bytes(file), str(file)), cls, str(file))
         folders = {"storage": read.storage, "workspaces": read.workspaces}
         beside = file.absolute().parent
