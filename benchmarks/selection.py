@@ -1,26 +1,36 @@
 """Is test selection safe? Review seeded edits of real projects with it, and with --all-tests.
 
-usage: python benchmarks/selection.py [--edits N] [--seed N] [PROJECT...]
+    python benchmarks/selection.py [--edits 50] [--seed 1] [--one-run] [PROJECT...]
 
 Every edit starts from the knowledge of one full run. The two reviews must agree on the verdict
 and on the set of newly failing tests. Where selection itself ran every test, there is nothing to
 compare. The exit status is 1 if any pair disagrees.
+
+--one-run is several times cheaper: it runs the whole suite once for each edit, with no retry and
+no base, and asks whether the tests that fail are among those that selection chooses.
 """
 
 import argparse
 import ast
 import json
+import os
 import random
 import statistics
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from support.projects import TWINRUN, Checkout, check_out
 from support.timing import machine
+from twinrun.config import read_project_config
+from twinrun.git import Repository, Source
+from twinrun.runtime.side import Workspace
+from twinrun.testrun import Plan, Run, Suite
+from twinrun.testrun.knowledge import Knowledge, learn
+from twinrun.testrun.selection import select
 
 
 class Project(NamedTuple):
@@ -36,7 +46,9 @@ class Project(NamedTuple):
 PROJECTS = {
     "schedule": Project("1.2.2", "3.12", "schedule/*.py", requirements=("pytz",)),
     "isodate": Project("0.7.2", "3.11", "src/isodate/[a-z]*.py"),
-    "tomli": Project("2.2.1", "3.12", "src/tomli/*.py", "tests/data/**/*.toml"),
+    "tomlkit": Project(
+        "0.13.2", "3.12", "tomlkit/*.py", "tests/examples/*.toml", ("tests/test_api.py",)
+    ),
     "itsdangerous": Project("2.2.0", "3.12", "src/itsdangerous/*.py", requirements=("freezegun",)),
 }
 # Most edits are to function bodies, where selection leaves out the most.
@@ -103,7 +115,8 @@ def seeded_edits(root: Path, project: Project, seed: str, count: int) -> list[tu
     for pattern, edits in ((project.code, code_edits), (project.data, data_edits)):
         for path in sorted(root.glob(pattern)) if pattern else ():
             for kind, edit in edits(path):
-                by_kind[kind].append(edit)
+                if edit.text != path.read_text() or edit.path != path:
+                    by_kind[kind].append(edit)
     chance = random.Random(seed)
     chosen = []
     for _ in range(count):
@@ -121,7 +134,7 @@ def prepare(name: str, folder: Path) -> Checkout:
     (checkout.root / "twinrun.toml").write_text(
         f'manager = "pip"\npython = "{project.python}"\n'
         f'requirements = ["{requirements}"]\ngroups = []\nextras = []\n'
-        f"[checks.pytest]\ntimeout = 120\nargs = {json.dumps(['-o', 'addopts=', *project.args])}\n"
+        f"[checks.pytest]\ntimeout = 60\nargs = {json.dumps(['-o', 'addopts=', *project.args])}\n"
     )
     checkout.commit()
     return checkout
@@ -134,29 +147,74 @@ def review(checkout: Checkout, *args: str) -> tuple[tuple[str, set[str]], dict]:
     return (report["verdict"], failing), report["checks"][0].get("tests") or {}
 
 
-def trials(name: str, folder: Path, seed: int, count: int) -> Iterator[dict]:
-    checkout = prepare(name, folder)
-    (verdict, _), _ = review(checkout, "--scope", "full")
-    if verdict != "pass":
-        raise SystemExit(f"the tests of {name} do not pass unedited")
+class Trial(NamedTuple):
+    # Of the tests, how many selection chose.
+    share: float
+    # Whether the whole suite fails. None where selection chose all of it.
+    fails: bool | None = None
+    same_verdict: bool = True
+    same_tests: bool = True
+
+
+def by_reviews(checkout: Checkout) -> Callable[[], Trial]:
+    if review(checkout, "--scope", "full")[0][0] != "pass":
+        raise SystemExit(f"the tests of {checkout.root.name} do not pass unedited")
     state = Path(checkout.env["TWINRUN_HOME"])
     learned = {path: path.read_bytes() for path in state.glob("cache/repositories/*/tests/*")}
-    for kind, edit in seeded_edits(checkout.root, PROJECTS[name], f"{name} {seed}", count):
-        edit.path.unlink() if edit.text is None else edit.path.write_text(edit.text)
-        selected, counts = review(checkout)
-        is_partial = counts.get("selected", 0) < counts.get("total", 0)
-        whole = review(checkout, "--all-tests", "--no-cache")[0] if is_partial else selected
-        yield {
-            "edit": f"{kind} {edit.path.relative_to(checkout.root)}:{edit.line}",
-            "verdict": whole[0],
-            "share": counts["selected"] / counts["total"] if is_partial else 1,
-            "same verdict": selected[0] == whole[0],
-            "same tests": selected[1] == whole[1],
-        }
-        checkout.restore()
-        checkout.run("git", "clean", "-fdq")
+
+    def trial() -> Trial:
         for path, data in learned.items():
             path.write_bytes(data)
+        chosen, counts = review(checkout)
+        if counts.get("selected", 0) >= counts.get("total", 0):
+            return Trial(1)
+        whole, _ = review(checkout, "--all-tests", "--no-cache")
+        share = counts["selected"] / counts["total"]
+        return Trial(share, whole[0] != "pass", chosen[0] == whole[0], chosen[1] == whole[1])
+
+    return trial
+
+
+def by_one_run(checkout: Checkout) -> Callable[[], Trial]:
+    os.environ.update(checkout.env)
+    repository = Repository.find(checkout.root)
+    source = Source.of_working_tree(repository)
+    config = read_project_config(source.read)
+
+    def run(source: Source, plan: Plan) -> Run:
+        with Workspace(source, "head") as workspace:
+            return Suite.of(workspace.side(".", config), "pytest").run(plan)
+
+    first = run(source, Plan(trace=True))
+    if first.failures or first.trouble or not first.tests:
+        raise SystemExit(f"the tests of {checkout.root.name} do not pass unedited")
+    knowledge = learn(first, source, {}, Knowledge(), collected=None)
+
+    def trial() -> Trial:
+        edited = Source.of_working_tree(repository)
+        selection = select(knowledge, edited)
+        chosen = {test.id for test in knowledge.among(selection.bits)}
+        if selection.doubt or len(chosen) == knowledge.total:
+            return Trial(1)
+        whole = run(edited, Plan())
+        failing = {failure.test for failure in whole.failures} | set(whole.cut_short)
+        share = len(chosen) / knowledge.total
+        return Trial(share, bool(failing), not failing or bool(failing & chosen), failing <= chosen)
+
+    return trial
+
+
+def trials(name: str, folder: Path, options: argparse.Namespace) -> Iterator[Trial]:
+    checkout = prepare(name, folder)
+    edits = seeded_edits(checkout.root, PROJECTS[name], f"{name} {options.seed}", options.edits)
+    trial = (by_one_run if options.one_run else by_reviews)(checkout)
+    for kind, edit in edits:
+        edit.path.unlink() if edit.text is None else edit.path.write_text(edit.text)
+        result = trial()
+        print(name, kind, f"{edit.path.name}:{edit.line}", result, file=sys.stderr, flush=True)
+        yield result
+        checkout.restore()
+        checkout.run("git", "clean", "-fdq")
 
 
 def main() -> int:
@@ -164,33 +222,26 @@ def main() -> int:
     parser.add_argument("projects", nargs="*", default=list(PROJECTS))
     parser.add_argument("--edits", type=int, default=50, help="for each project")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--one-run", action="store_true")
     options = parser.parse_args()
-    rows, all_agree = [], True
+    all_agree = True
+    print("| project | edits | partial | failing | median share | other verdict | other tests |")
+    print("| --- " * 7 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.projects:
-            results = []
-            for result in trials(name, Path(scratch), options.seed, options.edits):
-                print(name, json.dumps(result), file=sys.stderr, flush=True)
-                results.append(result)
-            shares = [each["share"] for each in results]
-            verdicts, tests = (
-                sum(not r[key] for r in results) for key in ("same verdict", "same tests")
-            )
-            all_agree &= not verdicts and not tests
+            results = list(trials(name, Path(scratch), options))
+            all_agree &= all(each.same_verdict and each.same_tests for each in results)
             cells = (
                 f"{name} {PROJECTS[name].version}",
                 len(results),
-                sum(each["verdict"] != "pass" for each in results),
-                sum(share < 1 for share in shares),
-                f"{statistics.median(shares):.0%}",
-                verdicts,
-                tests,
+                sum(each.share < 1 for each in results),
+                sum(bool(each.fails) for each in results),
+                f"{statistics.median(each.share for each in results):.0%}",
+                sum(not each.same_verdict for each in results),
+                sum(not each.same_tests for each in results),
             )
-            rows.append(f"| {' | '.join(map(str, cells))} |")
-    print(
-        "| project | edits | not passing | partial | median share | other verdict | other tests |"
-    )
-    print("| --- " * 7 + "|", *rows, machine(), sep="\n")
+            print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    print(machine())
     return int(not all_agree)
 
 

@@ -196,5 +196,5 @@ def test_processes_services_and_outside_files_are_never_assumed_unchanged(librar
         assert review(library) == (1, set())
         setting.write_text("22")
         assert review(library) == (2, set())
-        library.replace("src/library/shelves.py", "title[:1]", "title[:-3] or title")
+        library.replace("src/library/shelves.py", "title[:1]", "title[: 1 + (len(title) == 2)]")
         assert review(library) == (3, {"process"})

@@ -1,6 +1,7 @@
 """The run of head's tests that the runner's check shares with the checks that watch it."""
 
 from dataclasses import replace
+from functools import partial
 
 from twinrun.checks import SUPPLEMENTAL_CHECKS, load_check
 from twinrun.checks.protocol import Task
@@ -107,7 +108,8 @@ def _demand(head: Side, task: Task) -> Demand:
     return Demand(
         plan=plan,
         diff=task.diff,
-        base=suite_of(task.base, task) if task.base else None,
+        base=task.base.source if task.base else None,
+        base_suite=partial(suite_of, task.base, task) if task.base else None,
         everything=next((reason for reason, holds in reasons.items() if holds), None),
         remembers=task.use_cache,
     )

@@ -31,8 +31,8 @@ class Baseline:
     def failing(self, tests: Sequence[Test]) -> list[str]:
         """Those of head's tests that do not pass alone on base."""
         old = {test.id: self._counterpart(test.id, test.file) for test in tests}
-        run = self._alone([each for each in old.values() if each])
-        failed = set(run.failed)
+        known = [each for each in old.values() if each]
+        failed = set(self._alone(known).failed if known else ())
         return [name for name, each in old.items() if each and each.id in failed]
 
     def explain(self, observations: Sequence[Observation]) -> Outcome:

@@ -5,6 +5,7 @@ import re
 from twinrun import store
 from twinrun.git import Source
 from twinrun.model.finding import Confidence, Observation, Severity
+from twinrun.redact import redact
 from twinrun.testrun.events import Failed
 
 ORDER_DEPENDENT = "order-dependent"
@@ -48,7 +49,7 @@ def observe(
     failure: Failed, source: Source, *, loose: bool = False, rule: str | None = None
 ) -> Observation:
     is_loading = failure.phase in _LOADING
-    gist = next(iter(failure.message.strip().splitlines()), "failed")[:300]
+    gist = next(iter(redact(failure.message).strip().splitlines()), "failed")[:300]
     lead = {
         "start": "the tests cannot start: ",
         "collect": "these tests cannot be loaded: ",
@@ -79,7 +80,7 @@ def _statement(failure: Failed, source: Source) -> str:
 
 
 def _shortened(detail: str) -> str:
-    lines = [line[:400] for line in detail.strip().splitlines()]
+    lines = [line[:400] for line in redact(detail).strip().splitlines()]
     if len(lines) > _DETAIL_LINES:
         lines[5 : 6 - _DETAIL_LINES] = ["..."]
     return "\n".join(lines)

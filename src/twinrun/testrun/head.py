@@ -1,11 +1,13 @@
 """The one run of head's tests that a review needs: selected, traced, retried and remembered."""
 
+import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from msgspec.structs import replace
 
-from twinrun import store
+from twinrun.errors import TwinrunError
 from twinrun.git import Diff, Source
 from twinrun.model.check import TestCounts
 from twinrun.model.finding import Observation
@@ -13,7 +15,7 @@ from twinrun.testrun import knowledge as known
 from twinrun.testrun.baseline import Baseline, used_service
 from twinrun.testrun.events import Test
 from twinrun.testrun.failures import ORDER_DEPENDENT
-from twinrun.testrun.inputs import circumstances
+from twinrun.testrun.inputs import knowledge_key
 from twinrun.testrun.knowledge import Knowledge
 from twinrun.testrun.plan import Plan
 from twinrun.testrun.retry import FLAKY, Retry
@@ -29,7 +31,9 @@ class Demand:
     # Its shard, and the lines and plugins of the checks that share the run.
     plan: Plan = field(default_factory=Plan)
     diff: Diff = field(default_factory=Diff)
-    base: Suite | None = None
+    base: Source | None = None
+    # Asked for only when a failure needs it.
+    base_suite: Callable[[], Suite] | None = None
     # Why every test must run, if so.
     everything: str | None = None
     # Whether to read and keep knowledge.
@@ -64,7 +68,7 @@ class HeadRun:
 
 
 def run_head(suite: Suite, demand: Demand) -> HeadRun:
-    source, key = suite.side.source, store.digest(circumstances(suite))[:32]
+    source, key = suite.side.source, knowledge_key(suite)
     before = known.load(source, key) if demand.remembers else None
     selection = _select(suite, demand, before)
     plan = whole = replace(
@@ -101,7 +105,7 @@ def _select(suite: Suite, demand: Demand, knowledge: Knowledge | None) -> Select
     selection = select(knowledge, suite.side.source)
     if demand.plan.lines or demand.plan.plugins:
         # The other checks look at the whole change, not just at what is new since the last run.
-        base = demand.base.side.source
+        base = demand.base
         paths = [p for p in demand.diff.paths if knowledge.tree.get(p) != base.tree.get(p)]
         change = reached_by_edits(knowledge, base, sorted(paths))
         selection |= Selection(change.bits, change.doubt)
@@ -109,9 +113,11 @@ def _select(suite: Suite, demand: Demand, knowledge: Knowledge | None) -> Select
 
 
 def _failing_on_base(demand: Demand, tests: list[Test]) -> list[str]:
-    if demand.base is None:
-        return [test.id for test in tests]
-    return Baseline(demand.base, demand.diff).failing(tests)
+    """All of them, where base cannot say."""
+    with contextlib.suppress(TwinrunError):
+        if demand.base_suite:
+            return Baseline(demand.base_suite(), demand.diff).failing(tests)
+    return [test.id for test in tests]
 
 
 def _failing(observations: tuple[Observation, ...]) -> dict[str, tuple[str, ...]]:

@@ -28,8 +28,12 @@ def linked_files(side: Side) -> object:
     return [known.stamp(side.source, path) for link in links for path in (link, side.path(link))]
 
 
+def knowledge_key(suite: Suite) -> str:
+    return store.digest(circumstances(suite))[:32]
+
+
 def knowledge_of(suite: Suite) -> Knowledge | None:
-    return known.load(suite.side.source, store.digest(circumstances(suite))[:32])
+    return known.load(suite.side.source, knowledge_key(suite))
 
 
 def inputs(suite: Suite) -> object:

@@ -19,7 +19,7 @@ def with_old_tests(base: Source, head: Suite, diff: Diff) -> Suite:
             del files[path]
     if not files:
         return head
-    return head.on(head.side.once("old tests", lambda: head.side.variant(files)))
+    return head.on(head.side.variant(files))
 
 
 def edits_to_tests(base: Source, diff: Diff) -> list[FileChange]:

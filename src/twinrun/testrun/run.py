@@ -83,6 +83,9 @@ class Run:
             return None
         if self.stopped:
             return Trouble(Status.FAILED, f"stopped early{during}: {self.stopped}", by_hand)
+        if self.runner == "unittest" and self.completed.ok and not self.version:
+            reason = "the project's runner does not stand on unittest's TextTestRunner"
+            return Trouble(Status.FAILED, reason, "Give [checks.unittest] a `command`.")
         if self.cut_short or not self.finished:
             return Trouble(Status.FAILED, f"the test process {self._ending}{during}", by_hand)
         if left := [name for name in self.chosen if name not in self.seconds]:
