@@ -5,7 +5,8 @@ import textwrap
 
 import pytest
 
-from twinrun.differential.compare import Effect, Fit, Judge
+from twinrun.differential.compare import Effect, Judge
+from twinrun.differential.fit import Fit
 from twinrun.differential.outline import parts
 from twinrun.differential.program import Program
 from twinrun.differential.reproduction import write

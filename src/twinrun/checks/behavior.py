@@ -24,6 +24,7 @@ class Behavior(PairCheck):
             side.identity(),
             side.config.check("pytest"),
             sorted(task.focus.paths),
+            "public-api" in task.alongside,
         )
 
     def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
@@ -37,6 +38,7 @@ class Behavior(PairCheck):
             self.timeout(task),
             declared.args if tests.args is None else tests.args,
             {**declared.env, **(tests.env or {}), **(task.settings.env or {})},
+            shows_removals="public-api" not in task.alongside,
         )
         found = explore(base, head, task.focus, options)
         if found is None:

@@ -10,9 +10,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from twinrun.differential.changes import Unit
-from twinrun.differential.compare import Difference, Effect, Judge, kind_of
+from twinrun.differential.compare import Difference, Effect, Judge
 from twinrun.differential.evidence import Evidence
 from twinrun.differential.rank import allowance
+from twinrun.differential.seen import kind_of
 from twinrun.differential.targets import Spot, Targets
 from twinrun.differential.wire import Raised, Run
 from twinrun.differential.workers import Worker
@@ -21,7 +22,7 @@ _MOST_EXAMINED = 150
 _MOST_SUSPECTS = 4
 _MOST_REVERTS = 40
 # Further causes in one function are often the same mistake, so other functions go first.
-_REPEAT = -12
+_REPEAT = 12
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def by_cause(evidence: Evidence, head: Worker, judge: Judge, changelog: str) -> 
     suspects = [evidence.suspects(each) for _, each in scored]
     blamed = _by_reverting([each for _, each in scored], suspects, head, judge)
     cases = [
-        Case(each, spot, score + allowance(spot.target.unit, changelog))
+        Case(each, spot, score + allowance(each, spot.target.unit, changelog))
         for number, ((score, each), spots) in enumerate(zip(scored, suspects, strict=True))
         for spot in [blamed.get(number) or spots[0]]
     ]
@@ -58,11 +59,13 @@ def by_cause(evidence: Evidence, head: Worker, judge: Judge, changelog: str) -> 
         if group is None:
             groups.append(group := [])
         group.append(case)
-    repeats: Counter[Unit] = Counter()
+    repeats: Counter[object] = Counter()
     places = []
     for first, *_ in groups:
-        places.append(-first.score - _REPEAT * repeats[first.spot.target.unit])
-        repeats[first.spot.target.unit] += 1
+        unit, is_gone = first.spot.target.unit, first.difference.effect is Effect.GONE
+        kin = Effect.GONE if is_gone else unit
+        places.append(-first.score + _REPEAT * repeats[kin] + min(repeats[unit.path], 4))
+        repeats.update([kin, unit.path])
     return [groups[number] for number in sorted(range(len(groups)), key=places.__getitem__)]
 
 
@@ -72,12 +75,19 @@ def _is_same_fault(one: Case, other: Case, targets: Targets) -> bool:
         return first.name.partition(".")[0] == second.name.partition(".")[0]
     if one.difference.attribute and one.difference.attribute == other.difference.attribute:
         return True
+    if first.path == second.path and _error(one) and _error(one) == _error(other):
+        return True
     if one.spot == other.spot or first is not second:
         return one.spot == other.spot
     # Two lines of one function are two causes only where each can act without the other.
     ran = [case.runs(rival.spot, targets) for case, rival in ((one, other), (other, one))]
-    is_alike = one.difference.symptom == other.difference.symptom
-    return all(ran) or (any(ran) and is_alike)
+    is_alike = one.difference.symptom[:3] == other.difference.symptom[:3]
+    return all(ran) or (any(ran) and (is_alike or one.spot.target is other.spot.target))
+
+
+def _error(case: Case) -> str:
+    after = case.difference.after
+    return f"{after.name}: {after.message}" if isinstance(after, Raised) and after.message else ""
 
 
 def _by_reverting(

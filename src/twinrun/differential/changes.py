@@ -119,6 +119,10 @@ def _in_module(change: FileChange, module: str) -> Iterator[Unit]:
         was, now = before.get(key), after.get(key)
         if was and now and _text(was, old_text) == _text(now, new_text):
             continue
+        owner = key.rpartition(".")[0]
+        # The members of a class go with it, and only the code of a new one can run.
+        if owner and (owner not in after or (owner not in before and not part.is_function)):
+            continue
         is_added_import = part.is_import and not was
         if is_added_import or (not part.is_function and _METADATA.fullmatch(part.name)):
             continue

@@ -2,37 +2,28 @@
 
 from __future__ import annotations
 
-import ast
 import contextlib
-import math
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from enum import Enum, IntEnum, auto
+from enum import Enum, auto
 from functools import cached_property
-from typing import Any
 
+from twinrun.differential.fit import Fit, Usage
 from twinrun.differential.program import Program
+from twinrun.differential.seen import is_equal, kind_of, value_of
 from twinrun.differential.wire import Raised, Run, Seen, Step
 from twinrun.guest.behavior.observe import HOLE, MOST_PROBES
-from twinrun.syntax.nodes import parse_natively
 
 MISSING = "<missing>"
 STREAMS = ("<stdout>", "<stderr>")
 # A run that stops counts as endless only if base needed no more steps than this.
 _QUICK = 4000
-_INCIDENTAL = re.compile(r"0x[0-9a-f]{7,}|/tmp/|Traceback \(most recent|^b'\\x80|copy_?reg\\n")
-_VARYING = re.compile(r"""['"<(:\d].*""")
-_IDENTITY = re.compile(r"\b(hash|id|__hash__|__sizeof__)\(")
-# By the first character of a literal.
-_KINDS = {"'": "str", '"': "str", "b": "bytes", "[": "list", "(": "tuple", "s": "set"}
-_KINDS |= {"N": "None", "T": "bool", "F": "bool"}
-_FAMILIES = (
-    {"int", "float", "bool", "Decimal", "Fraction", "str"},
-    {"str", "bytes", "bytearray"},
-    {"list", "tuple", "set", "frozenset", "range", "list_iterator", "tuple_iterator"},
+_INCIDENTAL = re.compile(
+    r"0x[0-9a-f]{7,}|/tmp/|Traceback \(most recent|b['\"]\\x80\\x0[2-5]|copy_?reg\\n"
 )
+_VARYING = re.compile(r"""['"<(:\d].*""")
+_IDENTITY = re.compile(r"\b(hash|id|__hash__|__sizeof__|len\(pickle.dumps)\(")
 
 
 class Effect(Enum):
@@ -47,15 +38,6 @@ class Effect(Enum):
     ACCEPTS = auto()
     # What crashed now works, or is refused properly.
     MENDED = auto()
-
-
-class Fit(IntEnum):
-    """How well the arguments suit the annotations, or the types that real calls pass."""
-
-    WRONG = 0
-    NEAR = 1
-    NONE = 2
-    RIGHT = 3
 
 
 @dataclass(frozen=True)
@@ -92,6 +74,10 @@ class Difference:
         is_plain = self.effect is Effect.RESULT and name.isidentifier()
         return name if is_plain and {kind_of(self.before), kind_of(self.after)} != {"str"} else ""
 
+    def calls(self, name: str) -> bool:
+        """Whether the statement that shows it calls something of this name itself."""
+        return any(f"{name}(" in line for line in self.program.lines[: self.index + 1][-1:])
+
     def same_as(self, other: Difference) -> bool:
         return self._identity == other._identity
 
@@ -110,47 +96,11 @@ def _read(step: Step, probe: str) -> Seen:
     return step.values.get(probe, "''" if probe in STREAMS else MISSING)
 
 
-def kind_of(seen: Seen) -> str:
-    if isinstance(seen, Raised):
-        return seen.name
-    if seen.startswith("<"):
-        return seen[1:-1].partition(" ")[0]
-    if seen.startswith("{"):
-        return "dict" if ":" in seen or seen == "{}" else "set"
-    return _KINDS.get(seen[:1]) or ("int" if seen.lstrip("-").isdigit() else "float")
-
-
 class Judge:
     def __init__(self, incidental: Iterable[str], versions: tuple[str, str] | None) -> None:
         self._incidental = [_letters(each) for each in incidental]
         self._versions = versions
-        # By parameter: the types that real calls pass, and those that fit its annotation too.
-        self._real: dict[str, set[str]] = defaultdict(set)
-        self._uses: Counter[str] = Counter()
-        self._fitting: dict[str, set[str]] = defaultdict(set)
-
-    def learn(self, program: Program, base: Run) -> None:
-        for step in base.steps:
-            is_real = program.distance == 0 and not isinstance(step.values.get(HOLE), Raised)
-            for place, kind, verdict in step.arguments:
-                if is_real:
-                    self._real[place].add(kind)
-                    self._uses[place] += 1
-                if is_real or verdict:
-                    self._fitting[place].add(kind)
-
-    def fit(self, steps: Iterable[Step]) -> Fit:
-        fits = (self._fit(*argument) for step in steps for argument in step.arguments)
-        return min(fits, default=Fit.RIGHT)
-
-    def _fit(self, place: str, kind: str, verdict: bool | None) -> Fit:
-        if verdict or kind in self._real[place]:
-            return Fit.RIGHT
-        if kind == "NoneType":
-            return Fit.NONE
-        known = self._fitting[place]
-        is_near = kind in known or any(kind in each and each & known for each in _FAMILIES)
-        return Fit.NEAR if verdict is None or is_near else Fit.WRONG
+        self.usage = Usage()
 
     def differences(self, program: Program, base: Run, head: Run) -> list[Difference]:
         if base.stopped:
@@ -173,10 +123,8 @@ class Judge:
             else:
                 changes = list(self._changes(old, new, program, index))[:2]
             if changes:
-                fit = self.fit(base.steps[: index + 1])
-                is_unusual = any(
-                    not verdict and self._uses[place] < 4 for place, _, verdict in old.arguments
-                )
+                fit = self.usage.fit(base.steps[: index + 1])
+                is_unusual = self.usage.is_unusual(old)
                 own = {*(new.lines if new else head.last_lines), *(-line for line in old.lines)}
                 lines = own.union(*(step.lines for step in head.steps[:index]))
                 lines.update(-line for step in base.steps[:index] for line in step.lines)
@@ -204,11 +152,13 @@ class Judge:
         before, after = old.values[HOLE], new.values.get(HOLE)
         if isinstance(before, Raised) != isinstance(after, Raised):
             return True
-        return isinstance(before, Raised) and self.fit([old]) is not Fit.RIGHT
+        return isinstance(before, Raised) and self.usage.fit([old]) is not Fit.RIGHT
 
     def _changes(
         self, old: Step, new: Step, program: Program, index: int
     ) -> Iterator[tuple[str, Seen, Seen, Effect]]:
+        if _fails_when_read(old, new) or _fails_when_read(new, old):
+            return
         explained: list[str] = []
         streams = {name: old.values.get(name, "''") for name in STREAMS}
         for probe, before in (old.values | streams).items():
@@ -225,6 +175,8 @@ class Judge:
 
     def _effect(self, before: Seen, after: Seen) -> Effect | None:
         if isinstance(before, Raised):
+            if before.is_missing_name or (isinstance(after, Raised) and after.is_missing_name):
+                return None
             if not isinstance(after, Raised):
                 return Effect.ACCEPTS if before.deliberate else Effect.MENDED
             if {before.name, before.classes[0]} & {after.name, *after.classes}:
@@ -232,8 +184,10 @@ class Judge:
             is_mended = not before.deliberate and (after.deliberate or not before.stack)
             return Effect.MENDED if is_mended else Effect.OTHER_ERROR
         if isinstance(after, Raised):
-            if not after.stack and {"AttributeError", "ImportError"} & set(after.classes):
-                return Effect.GONE if _is_about_a_name(after) else Effect.RESULT
+            if after.is_missing_name:
+                return Effect.GONE
+            if not after.stack and after.name == "AttributeError":
+                return Effect.RESULT
             return Effect.REJECTS if after.deliberate else Effect.CRASHES
         return None if self.is_same(before, after) else Effect.RESULT
 
@@ -252,7 +206,7 @@ class Judge:
         if kind_of(before) != kind_of(after) or kind_of(before) in ("str", "bytes", "int"):
             return False
         with contextlib.suppress(SyntaxError, ValueError, TypeError, RecursionError):
-            return _is_equal(value_of(before), value_of(after))
+            return is_equal(value_of(before), value_of(after))
         return False
 
 
@@ -260,34 +214,19 @@ def _letters(text: str) -> str:
     return re.sub(r"\W", "", text)
 
 
-def value_of(text: str) -> Any:
-    """Raises ValueError for what is no literal."""
-
-    class Floats(ast.NodeTransformer):
-        def visit_Name(self, node: ast.Name) -> ast.AST:
-            return ast.Constant(float(node.id)) if node.id in ("nan", "inf") else node
-
-    (node,) = Floats().visit(parse_natively(text)).body
-    return ast.literal_eval(node.value)
-
-
-def _is_equal(old: Any, new: Any) -> bool:
-    """Up to the order of a dictionary, and the rounding that comes with another order of sums."""
-    if type(old) is not type(new):
+def _fails_when_read(lazy: Step, eager: Step) -> bool:
+    """An iterator that fails at its first item, against a call that fails the same way at once."""
+    error = eager.values.get(HOLE)
+    if not isinstance(error, Raised) or lazy.values.get(HOLE) != "<Iterator>":
         return False
-    if isinstance(old, float):
-        both_nan = math.isnan(old) and math.isnan(new)
-        return both_nan or math.isclose(old, new, rel_tol=1e-9, abs_tol=1e-12)
-    if isinstance(old, dict):
-        return old.keys() == new.keys() and all(_is_equal(old[key], new[key]) for key in old)
-    if isinstance(old, list | tuple):
-        return len(old) == len(new) and all(map(_is_equal, old, new))
-    return bool(old == new)
+    return any(
+        isinstance(each, Raised) and each.name == error.name for each in lazy.values.values()
+    )
 
 
 def _is_private(probe: str, before: Seen, after: Seen, lines: Iterable[str]) -> bool:
     """A hash or an address, or a generated `repr` that lists private fields."""
-    if kind_of(before) == kind_of(after) == "int":
+    if kind_of(before) == kind_of(after) == "int" or re.search(r"\d{15}", str(before)):
         return any(map(_IDENTITY.search, lines))
     return probe.startswith("repr") and bool(re.search(r"\b_\w+=", f"{before}{after}"))
 
@@ -302,7 +241,3 @@ def _is_lost_attribute(probe: str, before: Seen, new: Step) -> bool:
     owner, _, name = probe.rpartition(".")
     is_whole = len(new.values) < MOST_PROBES and owner == HOLE
     return is_whole and name.isidentifier() and isinstance(before, str)
-
-
-def _is_about_a_name(error: Raised) -> bool:
-    return not re.match(r"'(NoneType|str|int|list|dict|tuple|bool)' object", error.message)

@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
-from twinrun.differential.compare import Fit, kind_of
+from twinrun.differential.fit import Fit
 from twinrun.differential.mutate import mutate
 from twinrun.differential.mutate.draft import Draft
 from twinrun.differential.mutate.lore import Lore
 from twinrun.differential.mutate.sequences import from_signature
 from twinrun.differential.mutate.values import Values
 from twinrun.differential.program import Program
+from twinrun.differential.seen import kind_of
 from twinrun.differential.targets import Target, Targets
 from twinrun.differential.wire import Entry, Raised, Run, Seen
 from twinrun.guest.behavior.observe import HOLE
@@ -44,7 +45,8 @@ class Corpus:
             for spot in spots:
                 self._lines[spot.target].append(line)
         edits = Counter(target.unit for target in aims)
-        self._weights = {target: 1 / math.sqrt(edits[target.unit]) for target in aims}
+        # New code matters only where old code leads to it, and that has changed too.
+        self._weights = {t: (1 if t.unit.old else 0.5) / math.sqrt(edits[t.unit]) for t in aims}
         self._approaches: dict[Target, list[list[int]]] = {}
         self._signatures: dict[Target, list[tuple[Entry, Entry | None]]] = {}
         # The work spent on each target since it last showed something new.
@@ -58,7 +60,8 @@ class Corpus:
         # A path counts as new again when it is first taken by a sound call.
         features |= {each ^ 1 for each in features} if is_usable and fit is Fit.RIGHT else set()
         is_new = not features <= self._features
-        if head.stopped or base.stopped or not (is_new or program.distance == 0):
+        is_head_only = any(isinstance(e, Raised) and e.is_missing_name for e in results[-1:])
+        if head.stopped or base.stopped or is_head_only or not (is_new or program.distance == 0):
             return False
         self._features |= features
         steps = zip(base.steps, head.steps, strict=False)

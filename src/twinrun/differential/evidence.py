@@ -50,7 +50,8 @@ class Evidence:
             spots = self.suspects(each)
             if not spots or self._flukes[_fluke_key(each)] >= _MOST_FLUKES:
                 continue
-            key = (each.symptom, each.attribute or spots[0], gravity(each))
+            is_direct = each.calls(spots[0].target.unit.own_name)
+            key = (each.symptom, each.attribute or spots[0], gravity(each), is_direct)
             sort = self.sorts[key]
             sort.is_tested |= each.program.is_edited and each.program.distance == 0
             bar = max(map(merit, sort.best)) if sort.best else -1000
@@ -76,6 +77,7 @@ class Evidence:
         is_new_error = error is difference.after
         stack = [targets.number(*frame) for frame in error.stack] if error and is_new_error else []
 
+        innermost = next((line for line in reversed(stack) if _is_in_code(targets, line)), None)
         most = max(showed.values(), default=1)
 
         def suspicion(line: int) -> tuple[float, int]:
@@ -84,8 +86,9 @@ class Evidence:
                 # One attribute seldom has two causes, so the line must run whenever it differs.
                 share = share**0.5 * showed[line] / most
             share *= 1 if line in difference.own_lines else 0.6
-            is_raiser = stack[-1:] == [line]
-            return share + is_raiser + 0.1 * (line in stack) - 0.02 * (line < 0), -abs(line)
+            share *= 1 if _is_in_code(targets, line) else 0.7
+            share += (line in stack[-1:]) + 0.4 * (line == innermost) + 0.1 * (line in stack)
+            return share - 0.02 * (line < 0), -abs(line)
 
         found: dict[Target, Spot] = {}
         lines = targets.spots.keys() & {*difference.lines, *stack}
@@ -102,7 +105,7 @@ class Evidence:
         after, all_ = difference.after, self.targets.unplaced
         if isinstance(after, Raised):
             if named := [t for t in all_ if f"'{t.unit.own_name}'" in after.message]:
-                return named
+                return sorted(named, key=lambda each: f"'{each.unit.module}'" not in after.message)
             places = set(after.stack)
             if raising := [
                 t for t in all_ if any((t.unit.path, n) in places for n in t.edit.new_lines)
@@ -113,6 +116,12 @@ class Evidence:
         named = [t for t in all_ if all(word in text for word in t.unit.name.split(".")[:1])]
         named.sort(key=lambda each: each.unit.own_name not in text)
         return named[:3] if named or is_explained else all_[:3]
+
+
+def _is_in_code(targets: Targets, line: int) -> bool:
+    """In a changed function that head still has, as against one that only reads a changed name."""
+    units = (spot.target.unit for spot in targets.spots.get(line, ()))
+    return any(unit.new and unit.new.is_function for unit in units)
 
 
 def _fluke_key(difference: Difference) -> object:

@@ -13,7 +13,7 @@ from itertools import chain, zip_longest
 from random import Random
 from typing import TYPE_CHECKING
 
-from twinrun.differential.causes import by_cause
+from twinrun.differential.causes import Case, by_cause
 from twinrun.differential.changes import Kind, Unit, changed_units
 from twinrun.differential.compare import Effect, Judge
 from twinrun.differential.corpus import Corpus
@@ -24,7 +24,7 @@ from twinrun.differential.program import Program
 from twinrun.differential.search import Budget, Search
 from twinrun.differential.seeds import recorded_seeds, written_seeds
 from twinrun.differential.targets import Targets
-from twinrun.differential.wire import Hello
+from twinrun.differential.wire import Hello, Raised
 from twinrun.differential.workers import Twins, Worker
 from twinrun.errors import UnavailableError
 from twinrun.git import Diff
@@ -48,6 +48,8 @@ class Options:
     seconds: float
     pytest_args: Sequence[str]
     env: Mapping[str, str]
+    # False when another check reports the public names that are gone.
+    shows_removals: bool
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,8 @@ def _explore(
     expect_same = request.expect_same_behavior
     causes = by_cause(search.evidence, twins.head, judge, _changelog(diff))
     causes = [cases for cases in causes if _owns(request.shard, cases[0].spot.target.unit)]
+    if not options.shows_removals and not expect_same:
+        causes = [cases for cases in causes if not _is_removal(cases[0])]
     worth = [c for c in causes if expect_same or c[0].difference.effect is not Effect.MENDED]
     most = _MOST_SHOWN_ON_REQUEST if expect_same or budget is _DEEP else _MOST_SHOWN
     proven = prove(worth, twins, judge, targets, most)
@@ -139,6 +143,14 @@ def _explore(
         },
         search.was_cut_short,
     )
+
+
+def _is_removal(case: Case) -> bool:
+    """Of a public name, or of a public function's parameter."""
+    after, unit = case.difference.after, case.spot.target.unit
+    if not isinstance(after, Raised) or after.stack or re.search(r"(^|\.)_(?!_init__)", unit.name):
+        return False
+    return case.difference.effect is Effect.GONE or not unit.keeps_signature
 
 
 def _owns(shard: Shard | None, unit: Unit) -> bool:

@@ -2,8 +2,10 @@
 
 from twinrun.differential.causes import Case
 from twinrun.differential.changes import Kind, Unit
-from twinrun.differential.compare import STREAMS, Difference, Effect, Fit, Judge, kind_of
+from twinrun.differential.compare import STREAMS, Difference, Effect, Judge
+from twinrun.differential.fit import Fit
 from twinrun.differential.reproduction import confirmed, write
+from twinrun.differential.seen import kind_of
 from twinrun.differential.shrink import shrink
 from twinrun.differential.targets import Targets
 from twinrun.differential.wire import Raised
@@ -12,6 +14,7 @@ from twinrun.model.finding import Confidence, Observation, Reproduction, Severit
 from twinrun.redact import redact
 
 _FIT_NOTES = {
+    Fit.ELSEWHERE: "The input has a type that real calls pass only to other functions.",
     Fit.NONE: "The input passes None where no annotation or real call does. Base accepted it.",
     Fit.NEAR: "The input has a type that no annotation or real call has. Base accepted it.",
 }
@@ -48,11 +51,13 @@ def observation(case: Case, reproduction: Reproduction, *, expect_same: bool) ->
         and unit.keeps_signature
     )
     change = f"{_subject(unit)} {_predicate(difference)}"
+    if difference.effect is Effect.GONE:
+        change = f"{unit.name} can no longer be used as it was"
     text = unit.file.new.splitlines()[line - 1 : line] if unit.file and line else []
     return Observation(
         message=change if is_crash else f"behavior changed: {change}",
         severity=Severity.P1 if is_crash or expect_same else Severity.P2,
-        rule="new-crash" if is_crash else "changed-behavior",
+        rule="new-crash" if is_crash else None,
         path=unit.path,
         line=line if text else None,
         symbol=unit.symbol,

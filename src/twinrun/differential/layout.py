@@ -68,6 +68,13 @@ class Layout:
     def documents(self) -> list[str]:
         return [p for p in self._files if p.endswith(_DOCUMENTS) and not is_changelog(p)]
 
+    @cached_property
+    def vocabulary(self) -> dict[str, frozenset[str]]:
+        """The words of each module."""
+        self.side.source.prefetch(self.modules)
+        texts = ((path, self.read(path).decode(errors="replace")) for path in self.modules)
+        return {path: frozenset(re.findall(r"\w+", text)) for path, text in texts}
+
     def is_data(self, path: str) -> bool:
         """A file that lies among a package's modules, for them to read."""
         if path.endswith((".py", ".pyi", ".typed", ".md", ".rst")) or _TEST.search(

@@ -100,7 +100,7 @@ def literals(rows: Iterable[Row]) -> tuple[Any, ...]:
     kept = (
         value
         for value in values
-        if (isinstance(value, str | bytes) and len(value) < 200)
+        if (isinstance(value, str | bytes) and len(value) < 200 and value[:2] != "__")
         or (type(value) in (int, float) and abs(value) < 1e30)  # type: ignore[arg-type]
     )
     return tuple(dict.fromkeys(kept))

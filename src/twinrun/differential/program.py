@@ -91,6 +91,8 @@ class Program:
     lines: tuple[str, ...]
     # It comes from a test or example that the change adds, edits or removes.
     is_edited: bool = False
+    # And base does not have it.
+    is_new: bool = False
     # How many mutations lie between it and something that a person wrote.
     distance: int = 0
 

@@ -3,7 +3,9 @@
 import re
 
 from twinrun.differential.changes import Unit
-from twinrun.differential.compare import MISSING, Difference, Effect, Fit, kind_of
+from twinrun.differential.compare import MISSING, Difference, Effect
+from twinrun.differential.fit import Fit
+from twinrun.differential.seen import kind_of
 from twinrun.differential.wire import Raised
 
 _BY_EFFECT = {
@@ -16,11 +18,12 @@ _BY_EFFECT = {
     Effect.OTHER_ERROR: 40,
     Effect.MENDED: 0,
 }
-_BY_FIT = {Fit.RIGHT: 0, Fit.NONE: -15, Fit.NEAR: -28, Fit.WRONG: -60}
+_BY_FIT = {Fit.RIGHT: 0, Fit.ELSEWHERE: -10, Fit.NONE: -15, Fit.NEAR: -28, Fit.WRONG: -60}
 # What a changed test accounts for was meant, more surely than what a changelog line only names.
 TESTED = -22
 _ANNOUNCED = -6
 _DEPRECATED = -50
+_DIRECT = 4
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -47,8 +50,12 @@ def merit(difference: Difference) -> float:
     return gravity(difference) - oddness - min(program.size / 200, 5)
 
 
-def allowance(unit: Unit, changelog: str) -> int:
-    """What the change's own words take off."""
+def allowance(difference: Difference, unit: Unit, changelog: str) -> int:
+    """What the cause adds or takes off. A call of the changed function itself reads best."""
+    return _DIRECT * difference.calls(unit.own_name) + _excuse(unit, changelog)
+
+
+def _excuse(unit: Unit, changelog: str) -> int:
     old = unit.old
     if old and not unit.new and unit.file:
         lines = unit.file.old.splitlines()[old.span.start - 1 : old.node.end_lineno]

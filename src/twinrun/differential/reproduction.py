@@ -10,8 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import msgspec
 
 from twinrun import syntax
-from twinrun.differential.compare import MISSING, STREAMS, Difference, Effect, kind_of, value_of
+from twinrun.differential.compare import MISSING, STREAMS, Difference, Effect
 from twinrun.differential.program import statement
+from twinrun.differential.seen import kind_of, value_of
 from twinrun.differential.wire import Raised, Seen
 from twinrun.differential.workers import Twins, Worker
 from twinrun.guest.behavior.observe import HOLE
@@ -50,7 +51,7 @@ def write(difference: Difference) -> Reproduction:
     is_silent = not statement(subject).is_expression and difference.before == "None"
     return Reproduction(
         _script(lines),
-        _clipped(shown.rpartition("\n")[2].strip(), 160),
+        _clipped(_last_call(shown), 160),
         *_contrasted(
             "no error" if is_silent else _described(difference.before),
             _described(difference.after, difference.effect),
@@ -172,7 +173,7 @@ def _described(seen: Seen, effect: Effect | None = None) -> str:
     if effect is Effect.HANGS:
         return "does not end"
     if isinstance(seen, Raised):
-        message = re.sub(r" at 0x[0-9a-f]+", "", seen.message)
+        message = re.sub(r" at 0x[0-9a-f]+| \(/.*", "", seen.message)
         return f"{seen.classes[0]}: {message}".removesuffix(": ")
     if seen == MISSING:
         return "no such attribute"
@@ -186,6 +187,11 @@ def _contrasted(before: str, after: str) -> tuple[str, str]:
     if same > 60:
         before, after = (f"…{text[same - 30 :]}" for text in (before, after))
     return _clipped(before, 120), _clipped(after, 120)
+
+
+def _last_call(source: str) -> str:
+    lines = source.split("\n")
+    return next((line for line in reversed(lines) if "(" in line), lines[-1]).strip()
 
 
 def _clipped(text: str, width: int) -> str:

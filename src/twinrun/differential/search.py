@@ -106,7 +106,7 @@ class Search:
     def _try(self, batch: Sequence[tuple[Target | None, Program]]) -> None:
         runs = self._twins.run([program for _, program in batch])
         for (_, program), (base, _) in zip(batch, runs, strict=True):
-            self._judge.learn(program, base)
+            self._judge.usage.learn(program, base)
         found = []
         for (target, program), (base, head) in zip(batch, runs, strict=True):
             cost = max(_cost(program, base), _cost(program, head))
@@ -117,7 +117,7 @@ class Search:
             if not base.stopped and (differences or not head.stopped):
                 self.compared |= lines
             found += differences
-            is_new = self._corpus.add(program, base, head, self._judge.fit(base.steps))
+            is_new = self._corpus.add(program, base, head, self._judge.usage.fit(base.steps))
             if target:
                 self._corpus.spent[target] += cost
             if is_new:

@@ -13,6 +13,7 @@ from twinrun.differential.mutate.sites import constant, sites
 from twinrun.differential.program import Program, Statement, statement
 from twinrun.differential.rank import gravity
 from twinrun.differential.targets import Targets
+from twinrun.differential.wire import Raised
 from twinrun.differential.workers import Twins
 from twinrun.syntax.nodes import children
 
@@ -53,7 +54,7 @@ def shrink(cases: list[Case], twins: Twins, judge: Judge, targets: Targets) -> l
 def _keeps(case: Case, found: Difference, targets: Targets) -> bool:
     original = case.difference
     return (
-        found.symptom == original.symptom
+        _look(found) == _look(original)
         and found.fit >= original.fit
         and gravity(found) >= gravity(original)
         and (
@@ -61,6 +62,12 @@ def _keeps(case: Case, found: Difference, targets: Targets) -> bool:
             or not case.runs(case.spot, targets)
         )
     )
+
+
+def _look(difference: Difference) -> tuple[object, ...]:
+    """What a call gave before does not matter to how it fails now."""
+    symptom = difference.symptom
+    return symptom[:1] + symptom[2:] if isinstance(difference.after, Raised) else symptom
 
 
 def _untried(difference: Difference, failed: set[object]) -> Iterator[tuple[object, Program]]:

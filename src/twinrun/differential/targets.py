@@ -157,7 +157,7 @@ class Targets:
                     self.spots[self.number(unit.path, line)].append(Spot(target, shown))
                 for line in edit.old_lines:
                     self.spots[-self.number(unit.path, line)].append(Spot(target, target.line))
-            for path, _, lines in readers:
+            for path, _, lines in readers if unit.kind is not Kind.FUNCTION else ():
                 for line in lines:
                     self.spots[self.number(path, line)].append(Spot(target, target.line))
 
@@ -216,14 +216,8 @@ class Targets:
 
     def _users(self, name: str, paths: Iterable[str]) -> Iterator[tuple[str, Part]]:
         for path in paths:
-            if name in self._vocabulary.get(path, ()):
+            if name in self._head.vocabulary.get(path, ()):
                 yield from ((path, part) for part in self._parts_of(path) if name in part.mentions)
-
-    @cached_property
-    def _vocabulary(self) -> dict[str, frozenset[str]]:
-        self._head.side.source.prefetch(self._head.modules)
-        texts = ((p, self._head.read(p).decode(errors="replace")) for p in self._head.modules)
-        return {path: frozenset(re.findall(r"\w+", text)) for path, text in texts}
 
     def _parts_of(self, path: str) -> list[Part]:
         if path not in self._parts:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from msgspec import Struct
 
 
@@ -15,6 +17,15 @@ class Raised(Struct, frozen=True):
     stack: tuple[tuple[str, int], ...]
     # By a `raise` of the project's, or of a class of its own.
     deliberate: bool
+
+    @property
+    def is_missing_name(self) -> bool:
+        """The program itself asked for something that this side does not have."""
+        if self.stack or re.match(
+            r"'(NoneType|str|int|list|dict|tuple|bool)' object", self.message
+        ):
+            return False
+        return not {"AttributeError", "ImportError", "NameError"}.isdisjoint(self.classes)
 
 
 # A literal, or `<Class Base ...>` for an object.

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import accumulate
@@ -9,6 +10,7 @@ from itertools import accumulate
 from twinrun.differential.mutate import arguments, calls, sequences
 from twinrun.differential.mutate.draft import Draft
 from twinrun.differential.program import Program
+from twinrun.differential.targets import Target
 
 # Each with its share of the attempts. One that does not apply raises IndexError.
 _MUTATIONS: dict[Callable[[Draft], Program], int] = {
@@ -33,21 +35,34 @@ _MUTATIONS: dict[Callable[[Draft], Program], int] = {
     sequences.repeat: 1,
     sequences.omit: 2,
 }
-_CHOICES, _SHARES = list(_MUTATIONS), list(accumulate(_MUTATIONS.values()))
+# Words of the changed code that make a mutation three times as likely.
+_CUES = {
+    calls.pass_otherwise: {"args", "kwargs", "kw", "kwds"},
+    calls.iterate_instead: {"__next__", "__iter__", "StopIteration"},
+    calls.subclass: {"type", "cls", "__class__", "__dict__"},
+    arguments.retype: {"isinstance", "type", "int", "float", "str"},
+}
 _LARGEST = 12_000
 
 
 def mutate(draft: Draft) -> Program | None:
     random = draft.values.random
-    original = draft.program
+    original, shares = draft.program, _shares(draft.values.target)
     for _ in range(random.choice((1, 1, 1, 1, 2, 2, 3))):
-        for mutation in random.choices(_CHOICES, cum_weights=_SHARES, k=6):
+        for mutation in random.choices(list(_MUTATIONS), cum_weights=shares, k=6):
             with contextlib.suppress(IndexError, OverflowError, ValueError):
                 program = mutation(draft)
                 if program.lines != draft.program.lines and _is_sound(program):
                     draft = replace(draft, program=replace(program, distance=program.distance + 1))
                     break
     return draft.program if draft.program is not original else None
+
+
+@functools.lru_cache(maxsize=1000)
+def _shares(target: Target) -> list[int]:
+    words = {*target.words, target.unit.own_name}
+    cued = {mutation for mutation, cues in _CUES.items() if cues & words}
+    return list(accumulate(n * (3 if each in cued else 1) for each, n in _MUTATIONS.items()))
 
 
 def _is_sound(program: Program) -> bool:

@@ -52,12 +52,13 @@ def pass_otherwise(draft: Draft) -> Program:
     if any(isinstance(each, ast.Starred) for each in call.args):
         raise IndexError
     function = None
-    receiver = call.func.value if isinstance(call.func, ast.Attribute) else None
-    if isinstance(receiver, ast.Name) and receiver.id in draft.classes and draft.chance(0.5):
-        if not entry.receiver or entry.kind != "instance":
-            raise IndexError
-        function = f"type({receiver.id}).{entry.name}"
-        names, given, count = [entry.receiver, *names], [receiver.id, *given], count + 1
+    receiver = getattr(getattr(call.func, "value", None), "id", "")
+    is_method = entry.receiver and entry.kind == "instance"
+    if entry.receiver and is_method and receiver[:1].isupper():
+        names = [entry.receiver, *names]
+    elif entry.receiver and is_method and receiver in draft.classes and draft.chance(0.5):
+        function = f"type({receiver}).{entry.name}"
+        names, given, count = [entry.receiver, *names], [receiver, *given], count + 1
     elif call.keywords and names[count : count + 1] == [call.keywords[0].arg]:
         given[count] = draft.source(index, call.keywords[0].value)
         return _rewritten(draft, index, call, given)
@@ -94,7 +95,8 @@ def iterate_instead(draft: Draft) -> Program:
     if not isinstance(call.func, ast.Attribute) or call.args:
         raise IndexError
     subject = draft.source(index, call.func.value)
-    if any(each.is_import and subject in each.binds for each in draft.program.statements):
+    is_imported = any(each.is_import and subject in each.binds for each in draft.program.statements)
+    if is_imported or subject == "super()":
         raise IndexError
     form = draft.choice(("str(list({}))", "list({})", "next(iter({}))"))
     return draft.replaced(index, call, form.format(subject))

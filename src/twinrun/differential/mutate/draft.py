@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from twinrun.differential.mutate.sites import CONTAINERS, Site, callee, constant, sites
+from twinrun.differential.mutate.sites import Site, callee, sites
 from twinrun.differential.mutate.values import Values
 from twinrun.differential.program import Fragment, Program, statement
 
@@ -33,18 +33,26 @@ class Draft:
 
     def site(self, *kinds: str) -> tuple[int, Site]:
         """A `constant`, `container` or `computed` value. What the change names is likelier."""
-        found = [pair for pair in self.all_sites() if not kinds or _kind(pair[1].node) in kinds]
-        tries = [self.choice(found) for _ in range(3)]
-        words = self.values.target.words
-        keys = self.values.lore.keys
+        found = [
+            [site for site in sites(each).values if not kinds or site.kind in kinds]
+            for each in self.program.statements
+        ]
+        tries = self._some(found, 3)
+        words, keys = self.values.target.words, self.values.lore.keys
         return next((pair for pair in tries if words.intersection(keys(pair[1]))), tries[0])
 
     def call(self) -> tuple[int, ast.Call]:
-        statements = enumerate(self.program.statements)
-        found = [(index, call) for index, each in statements for call in sites(each).calls]
-        tries = [self.choice(found) for _ in range(2)]
+        tries = self._some([sites(each).calls for each in self.program.statements], 2)
         name = self.values.target.unit.name.split(".")
         return next((pair for pair in tries if callee(pair[1]) in name), tries[0])
+
+    def _some(self, by_statement: Sequence[Sequence[T]], count: int) -> list[tuple[int, T]]:
+        """A long definition must not crowd out the call that uses it."""
+        places = [index for index, found in enumerate(by_statement) if found]
+        places += places[-1:] + [index for index in places if len(by_statement[index]) > 3]
+        return [
+            (i, self.choice(by_statement[i])) for i in (self.choice(places) for _ in range(count))
+        ]
 
     def source(self, index: int, node: ast.expr | ast.keyword) -> str:
         return statement(self.program.lines[index]).source(node)
@@ -53,9 +61,3 @@ class Draft:
         text, imports = Fragment(new) if isinstance(new, str) else new
         line = statement(self.program.lines[index]).with_replaced(node, text)
         return self.program.spliced(index, index + 1, [line], imports)
-
-
-def _kind(node: ast.expr) -> str:
-    if constant(node) is not ...:
-        return "constant"
-    return "container" if isinstance(node, CONTAINERS) else "computed"

@@ -36,7 +36,7 @@ class Lore:
         own = (
             [each for each in program.statements if f"def {name}(" in each.text] if program else []
         )
-        return [e for each in own for e in _defined(each, name)] + self._entries.get(name, [])
+        return [e for each in own for e in _defined(each, name)] or self._entries.get(name, [])
 
     def parameter(self, site: Site) -> Parameter | None:
         for entry in self._entries.get(callee(site.call), ()) if site.call else ():

@@ -19,6 +19,12 @@ class Site(NamedTuple):
     call: ast.Call | None = None
     position: int | None = None
 
+    @property
+    def kind(self) -> str:
+        if isinstance(self.node, ast.Constant | ast.UnaryOp) and constant(self.node) is not ...:
+            return "constant"
+        return "container" if isinstance(self.node, CONTAINERS) else "computed"
+
 
 class Sites(NamedTuple):
     values: list[Site]

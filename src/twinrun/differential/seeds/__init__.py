@@ -45,7 +45,9 @@ def written_seeds(
                         programs[data] += read(path, scopes)
                 sides[-1] |= dict.fromkeys(programs[data])
     old, new = sides
-    found = (Program(lines, is_edited=(lines in old) != (lines in new)) for lines in old | new)
+    found = (
+        Program(lines, (lines in old) != (lines in new), lines not in old) for lines in old | new
+    )
     return list(_without_secrets(found))
 
 
@@ -72,7 +74,8 @@ def recorded_seeds(
             test, lines = msgspec.json.decode(line, type=tuple[str, tuple[str, ...]])
             # A path of this run would mean nothing in a reproduction.
             if not any(place in line.decode() for place in [*worker.places, "'/tmp/"]):
-                programs.append(Program(lines, is_edited=_is_edited(test, base, head)))
+                is_edited = _is_edited(test, base, head)
+                programs.append(Program(lines, is_edited, is_new=is_edited))
     return list(_without_secrets(programs))
 
 

@@ -105,6 +105,9 @@ class _Flattener(ast.NodeTransformer):
         body = [self.generic_visit(node)] if node.items else self.block(node.body)
         return self._tolerate(body) if any("raises" in name.lower() for name in names) else body
 
+    def visit_Try(self, node: ast.Try) -> Any:
+        return self.generic_visit(node) if self._blocks else self.block(node.body)
+
     def _tolerate(self, body: list[ast.stmt]) -> list[ast.stmt]:
         """At the top, a statement that raises does not stop those after it."""
         if not self._blocks or not body:

@@ -7,9 +7,10 @@ import copy
 import posixpath
 import re
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from twinrun import syntax
 from twinrun.differential.layout import Layout
@@ -92,7 +93,8 @@ class Scopes:
     def programs(self, body: Sequence[str], scope: Scope) -> Iterator[tuple[str, ...]]:
         """`body` made whole: as one program, or as a slice for each value if it is long."""
         lines = _Completion(self).of(body, scope)
-        program = Program(_with_plain_members(lines)).without_unused_imports()
+        lines = _with_plain_members(lines)
+        program = Program(self._without_idle_methods(lines)).without_unused_imports()
         statements = program.statements
         if all(each.is_import for each in statements):
             return
@@ -108,6 +110,27 @@ class Scopes:
                 ):
                     yield lines
                     break
+
+    def _without_idle_methods(self, lines: tuple[str, ...]) -> tuple[str, ...]:
+        """A helper class serves many tests, and each of them uses little of it."""
+        if not any(line.count("\n    def ") > 3 for line in lines):
+            return lines
+        uses = Counter(re.findall(r"\w+", " ".join(lines)))
+        kept = []
+        for each in map(statement, lines):
+            rows, node = each.text.split("\n"), each.node
+            members = node.body[1:] if isinstance(node, ast.ClassDef) and not node.bases else []
+            for member in reversed(members):
+                if isinstance(member, ast.FunctionDef) and member.name[0] != "_":
+                    first = min([member.lineno, *(part.lineno for part in member.decorator_list)])
+                    if uses[member.name] == 1 and member.name not in self._words:
+                        del rows[first - 1 - (not rows[first - 2]) : member.end_lineno]
+            kept.append("\n".join(rows))
+        return tuple(kept)
+
+    @cached_property
+    def _words(self) -> frozenset[str]:
+        return frozenset().union(*self.layout.vocabulary.values())
 
     def guess(self, name: str) -> str | None:
         """Examples often leave out their imports."""

@@ -49,6 +49,7 @@ def unwrapped(function: Any) -> Any:
 def _describe(name: str, value: Any, project: Project, skip: bool = False) -> dict[str, Any]:
     function = unwrapped(value.__init__ if isinstance(value, type) else value)  # type: ignore[misc]
     home = sys.modules.get(getattr(function, "__module__", None) or value.__module__)
+    namespace = project.namespace(vars(home or sys))
     try:
         parameters = list(inspect.signature(value).parameters.values())
     except Exception:
@@ -63,7 +64,7 @@ def _describe(name: str, value: Any, project: Project, skip: bool = False) -> di
                 "kind": parameter.kind.name.lower(),
                 "required": parameter.default is parameter.empty,
                 "default": literal(parameter.default),
-                "shape": _portable(shape_of(parameter.annotation, vars(home or sys)), project),
+                "shape": _portable(shape_of(parameter.annotation, namespace), project),
             }
             for parameter in parameters[skip:]
         ],

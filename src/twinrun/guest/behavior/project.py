@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import filecmp
 import importlib
@@ -9,7 +10,7 @@ import importlib.machinery
 import importlib.util
 import os
 import sys
-from typing import Any, Iterator
+from typing import Any, Iterator, Mapping
 
 
 def is_public(name: str) -> bool:
@@ -25,6 +26,7 @@ class Project:
         self.packages = {name.partition(".")[0] for name in self._modules}
         self._names: dict[int, tuple[str, str]] = {}
         self._named_modules = 0
+        self._classes: dict[str, Any] = {}
         roots = [os.path.normpath(os.path.join(self._root, root)) for root in setup["roots"]]
         # An installed copy comes first, since only it has what the build generates.
         sys.path.extend(roots)
@@ -88,6 +90,12 @@ class Project:
                     offered = is_package or home == module or name in members.get("__all__", ())
                     if is_public(name) and offered and self.owns(value):
                         yield module, name, value
+
+    def namespace(self, members: dict[str, Any]) -> Mapping[str, Any]:
+        """For a module's annotations, which may name classes that it imports for type checkers."""
+        if not self._classes:
+            self._classes = {n: v for _, n, v in self.exports() if isinstance(v, type)}
+        return collections.ChainMap(members, self._classes)
 
     def name_of(self, thing: Any) -> tuple[str, str] | None:
         """The module and name by which a caller gets an object, the project's or not."""

@@ -21,14 +21,13 @@ from typing import Any, Iterator, NamedTuple
 from .catalog import methods, unwrapped
 from .project import Project
 from .spell import Call, Speller
-from .tracing import watched_lines
+from .tracing import RESUMABLE, watched_lines
 
 _SECONDS_PER_TEST = 3
 _CALLS_PER_TEST = 150
 _STEPS_PER_TEST = 40_000
 _MOST_KILOBYTES = 500_000
 _CASES_PER_TEST = 40
-_RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _OPERATORS = {
     "__call__": "{0}({rest})",
     "__getitem__": "{0}[{rest}]",
@@ -188,7 +187,7 @@ class Recorder:
             self._lines[-1] |= lines
         if entry.name == "__init__":
             self._speller.note(frame.f_locals.get(frame.f_code.co_varnames[0]), call)
-        elif not frame.f_code.co_flags & _RESUMABLE:
+        elif not frame.f_code.co_flags & RESUMABLE:
             self._speller.note(result, call)
         # A few calls for each path through the watched lines, and for each use of keywords.
         route = (id(entry), frozenset(lines), call.text.count("="))

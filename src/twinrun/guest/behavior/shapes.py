@@ -10,13 +10,13 @@ import functools
 import inspect
 import itertools
 import typing
-from typing import Any, Iterable
+from typing import Any, Iterable, Mapping
 
 ANY: list[Any] = ["any"]
 _NUMBERS = {float: (int, float), complex: (int, float, complex)}
 
 
-def shape_of(annotation: Any, namespace: dict[str, Any], depth: int = 0) -> list[Any]:
+def shape_of(annotation: Any, namespace: Mapping[str, Any], depth: int = 0) -> list[Any]:
     """One of `any`, `union`, `literal`, `tuple` (of fixed length) and `class`."""
     inner = functools.partial(shape_of, namespace=namespace, depth=depth + 1)
     if depth > 6 or annotation in (inspect.Parameter.empty, Any):
@@ -79,7 +79,7 @@ def _all_fit(pairs: Iterable[tuple[Any, list[Any]]]) -> bool | None:
     return False if False in verdicts else None if None in verdicts else True
 
 
-def _evaluate(text: str, namespace: dict[str, Any]) -> Any:
+def _evaluate(text: str, namespace: Mapping[str, Any]) -> Any:
     """Lenient, since names may exist for type checkers only and syntax may be too new to run."""
     try:
         return _resolve(ast.parse(text, mode="eval").body, namespace)
@@ -87,7 +87,7 @@ def _evaluate(text: str, namespace: dict[str, Any]) -> Any:
         return Any
 
 
-def _resolve(node: Any, namespace: dict[str, Any]) -> Any:
+def _resolve(node: Any, namespace: Mapping[str, Any]) -> Any:
     if isinstance(node, ast.BinOp):
         union: Any = typing.Union
         return union[_resolve(node.left, namespace), _resolve(node.right, namespace)]

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import collections
 import datetime
 import enum
 import io
+import keyword
 import math
 import re
 from typing import Any
@@ -51,10 +53,12 @@ class Call:
         text = "\n".join(call.text for call in ordered)
         used = set(re.findall(r"\bvalue\d+\b", text))
         names = {call.variable: call.name() for call in ordered if call.variable in used}
-        counts: collections.Counter[str] = collections.Counter()
+        taken = {*dir(builtins), *keyword.kwlist}
+        taken.update(module.partition(".")[0] for call in ordered for module in call.imports)
         for variable, name in names.items():
-            counts[name] += 1
-            names[variable] = f"{name}_{counts[name]}"
+            options = (name + (f"_{number}" if number > 1 else "") for number in range(1, 99))
+            names[variable] = next(option for option in options if option not in taken)
+            taken.add(names[variable])
         lines = [f"{c.variable} = {c.text}" if c.variable in used else c.text for c in ordered]
         return [
             *sorted({f"import {module}" for call in ordered for module in call.imports}),
@@ -147,7 +151,7 @@ class Speller:
         if name.rpartition(".")[2] != type(value).__name__ or len(rest) > _LONGEST_VALUE:
             return None
         node: Any = ast.parse(f"f({rest}", mode="eval").body
-        for argument in [*node.args, *(keyword.value for keyword in node.keywords)]:
+        for argument in [*node.args, *(named.value for named in node.keywords)]:
             ast.literal_eval(argument)
         return owner + bracket + rest
 

@@ -16,6 +16,7 @@ PROGRAM = "<program>"
 # A line is known by one number: its file's place in the watch list times this, plus its own.
 FILE_STRIDE = 1_000_000
 _MOST_STEPS = 60_000
+RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _ANY_ARGUMENTS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 
@@ -38,6 +39,7 @@ def watched_lines(setup: dict[str, Any], project: Project) -> dict[str, tuple[in
 
 class Tracer:
     def __init__(self, setup: dict[str, Any], project: Project) -> None:
+        self._project = project
         self.watched = watched_lines(setup, project)
         # Functions of which it is enough to know that they were called.
         self._entries = set(setup["entries"])
@@ -59,6 +61,7 @@ class Tracer:
         self.features: set[int] = set()
         self.operands: dict[tuple[str, str], None] = {}
         self.arguments: set[tuple[str, str, bool | None]] = set()
+        self._entered: set[FrameType] = set()
         self._unread = dict.fromkeys(self._comparisons, 3) if compares else {}
 
     def on_call(self, frame: FrameType, event: str, _: Any) -> Any:
@@ -66,7 +69,7 @@ class Tracer:
         if self.steps > _MOST_STEPS:
             raise Stop
         code = frame.f_code
-        if id(code) in self._functions and _is_called_by_program(frame):
+        if id(code) in self._functions and self._is_entered_from_outside(frame):
             with contextlib.suppress(Exception):
                 self._note_arguments(frame)
         watched = self.watched.get(code.co_filename)
@@ -95,6 +98,21 @@ class Tracer:
 
         return on_line
 
+    def _is_entered_from_outside(self, frame: FrameType) -> bool:
+        """Directly, or through wrappers that pass on whatever they get."""
+        caller = frame.f_back
+        while caller and caller.f_code.co_filename != PROGRAM:
+            code = caller.f_code
+            is_wrapper = code.co_flags & _ANY_ARGUMENTS == _ANY_ARGUMENTS
+            if code.co_filename in self._project.paths and not is_wrapper:
+                return False
+            caller = caller.f_back
+        # A generator is entered again for each item, with its arguments no longer as given.
+        is_first = frame not in self._entered
+        if frame.f_code.co_flags & RESUMABLE:
+            self._entered.add(frame)
+        return is_first
+
     def _note_operands(self, frame: FrameType, line: int) -> None:
         self._unread[line] -= 1
         for index, pair in enumerate(self._comparisons[line]):
@@ -110,9 +128,10 @@ class Tracer:
     def _note_arguments(self, frame: FrameType) -> None:
         function = self._functions[id(frame.f_code)]
         if id(function) not in self._parameters:
+            namespace = self._project.namespace(function.__globals__)
             parameters = inspect.signature(function, follow_wrapped=False).parameters
             self._parameters[id(function)] = {
-                name: (parameter, shape_of(parameter.annotation, function.__globals__))
+                name: (parameter, shape_of(parameter.annotation, namespace))
                 for name, parameter in parameters.items()
                 if name not in ("self", "cls")
             }
@@ -120,7 +139,7 @@ class Tracer:
         for name, (parameter, shape) in self._parameters[id(function)].items():
             given = [(name, values[name])]
             if parameter.kind is parameter.VAR_KEYWORD:
-                given = list(values[name].items())
+                given = [(f"**{key}", value) for key, value in values[name].items()]
             elif parameter.kind is parameter.VAR_POSITIONAL:
                 given = [(name, value) for value in values[name][:8]]
             for label, value in given:
@@ -130,22 +149,14 @@ class Tracer:
                         self.arguments.add((place, kind, verdict))
 
 
-def _is_called_by_program(frame: FrameType) -> bool:
-    """Directly, or through wrappers that pass on whatever they get."""
-    caller = frame.f_back
-    while caller and caller.f_code.co_filename != PROGRAM:
-        if caller.f_code.co_flags & _ANY_ARGUMENTS != _ANY_ARGUMENTS:
-            return False
-        caller = caller.f_back
-    return caller is not None
-
-
 def _types(place: str, value: Any, depth: int = 0) -> Iterator[tuple[str, str]]:
     kind = next(base for base in type(value).__mro__ if base.__module__ != "__main__")
     yield place, kind.__name__
     if depth < 2 and kind in (list, tuple, set, frozenset, dict):
         for item in itertools.islice(value.values() if kind is dict else value, 12):
             yield from _types(place + "[]", item, depth + 1)
+        if kind is dict:
+            yield from {(place + "{}", type(key).__name__) for key in itertools.islice(value, 12)}
 
 
 def _is_small(value: Any) -> bool:
