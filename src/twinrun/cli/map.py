@@ -9,6 +9,7 @@ import click
 from twinrun import store, userfiles
 from twinrun.cli.options import json_option
 from twinrun.codemap import impact_of
+from twinrun.codemap.blobs import without_cycle_collection
 from twinrun.codemap.location import WriteMode, refuse_links, repository_path
 from twinrun.errors import InputError
 from twinrun.git import Repository, Source
@@ -115,6 +116,7 @@ def evidence(path: str, start: int, end: int) -> None:
 @command.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @json_option
+@without_cycle_collection()
 def impact(paths: tuple[str, ...], as_json: bool) -> None:
     """List the files, tests and concepts that a change can reach."""
     source = Source.of_working_tree(_repository())

@@ -1,6 +1,8 @@
 """Work something out once for each content of a file."""
 
-from collections.abc import Callable, Iterable
+import contextlib
+import gc
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
 
@@ -37,3 +39,15 @@ def analyse_files(
     if not source.is_untrusted:
         store.save_cached(file, used | dict(islice(known.items(), _MOST_UNUSED)))
     return {path: results[path] for path in keys if path in results}
+
+
+@contextlib.contextmanager
+def without_cycle_collection() -> Iterator[None]:
+    """Syntax trees and indexes hold no cycles, and the search for some can outlast the work."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

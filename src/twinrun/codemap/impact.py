@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from twinrun import userfiles
+from twinrun.codemap.blobs import without_cycle_collection
 from twinrun.codemap.exclusions import Exclusion, Exclusions
 from twinrun.codemap.location import MAP_FOLDER, find_map, refuse_links
 from twinrun.codemap.paths import is_test
@@ -33,6 +34,7 @@ class ConceptIndex(Struct, frozen=True):
     concepts: tuple[Concept, ...] = ()
 
 
+@without_cycle_collection()
 def impact_of(source: Source, paths: Iterable[str]) -> Impact:
     """Conservative, and nearest first. The paths count as reached, and may have been deleted."""
     changed = sorted(set(paths))

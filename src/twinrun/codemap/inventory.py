@@ -1,17 +1,15 @@
 """The files that the map covers, what is in each, and what was left out."""
 
-import contextlib
-import gc
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from msgspec import Struct
 
 from twinrun import store, syntax
 from twinrun.codemap import other_facts, paths
-from twinrun.codemap.blobs import analyse_files
+from twinrun.codemap.blobs import analyse_files, without_cycle_collection
 from twinrun.codemap.exclusions import Exclusion, Exclusions
 from twinrun.codemap.facts import Fact, Reading
 from twinrun.codemap.modules import Modules
@@ -91,7 +89,7 @@ def take_inventory(listing: Listing) -> dict[str, File]:
             parsed[path] = imported_names(syntax.parse(data))
         return reading
 
-    with _without_cycle_collection():
+    with without_cycle_collection():
         readings = analyse_files(source, readable, read, Reading, "readings-1")
         references = references_in(source, readable, parsed)
     modules = Modules(listing.blobs)
@@ -164,15 +162,3 @@ def _size(source: Source, path: str) -> int:
         return os.lstat(f"{source.repository.root}/{path}").st_size
     except OSError:  # Outside a sparse checkout.
         return 0
-
-
-@contextlib.contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """Syntax trees hold no cycles, and searching them for some takes as long as parsing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

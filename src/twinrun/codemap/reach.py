@@ -35,9 +35,14 @@ class Dependents:
         changed = list(changed)
         reached = dict.fromkeys(changed)
         _spread(reached, self._direct)
+        explored = set(reached)
         for path in changed:
             reached |= dict.fromkeys(self._unnamed_users(path))
-        _spread(reached, lambda path: [*self._direct(path), *self._implicit(path)])
+
+        def users_of(path: str) -> list[str]:
+            return [*(() if path in explored else self._direct(path)), *self._implicit(path)]
+
+        _spread(reached, users_of)
         return list(reached)
 
     def _add(self, path: str, found: References) -> None:
@@ -47,7 +52,7 @@ class Dependents:
         }
         for text in found.mentions:
             targets.update(modules.named_by(text))
-            self._by_file_name[name_of(text)].append((text.lstrip("./"), path))
+            self._by_file_name[name_of(text)].append((text, path))
         for target in targets:
             self._importers[target].append(path)
         for name in found.loads:
@@ -65,7 +70,7 @@ class Dependents:
     def _direct(self, path: str) -> Iterator[str]:
         yield from self._importers.get(path, ())
         for text, user in self._by_file_name.get(name_of(path), ()):
-            if path.endswith(text):
+            if path.endswith(text.lstrip("./")):
                 yield user
         language = paths.language_of(path)
         if language not in (None, "Python"):
