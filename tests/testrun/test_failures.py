@@ -27,6 +27,13 @@ def test_only_the_same_failure_is_existing(library):
             def test_wording_varies():
                 raise ValueError(os.getpid() + random.random())
 
+            class Row(str):
+                __hash__ = lambda self: os.getpid() * ord(self) % 1009
+
+            @pytest.mark.parametrize("row", {(Row(letter),) for letter in "abcdefgh"})
+            def test_rows_of_a_set(row):
+                assert row != ("c",)
+
             def test_other_way():
                 assert loans.fine(10) == 1
 
@@ -58,7 +65,11 @@ def test_only_the_same_failure_is_existing(library):
     result = review(library)
 
     assert (result.code, result.check("pytest")["status"]) == (1, "completed")
-    assert names(result, "existing") == ["test_address", "test_wording_varies"]
+    assert names(result, "existing") == [
+        "test_address",
+        "test_rows_of_a_set[row2]",
+        "test_wording_varies",
+    ]
     assert names(result) == ["test_fine", "test_other_way", "test_subtests", "test_teardown"]
     [fine] = [each for each in result.findings() if each["path"] == TESTS]
     assert (fine["line"], fine["message"]) == (7, "assert 200 == 250")

@@ -51,6 +51,16 @@ def pytest_cmdline_main(config: Any) -> Iterator[None]:
     yield
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_generate_tests(metafunc: Any) -> None:
+    """Ids are numbered in a set's order, which can turn on addresses and so differ in each run."""
+    for mark in metafunc.definition.iter_markers("parametrize"):
+        if len(mark.args) > 1 and isinstance(mark.args[1], (set, frozenset)):
+            names, rows, *rest = mark.args
+            ordered = sorted(rows, key=lambda row: re.sub(r" at 0x\w+", "", repr(row)))
+            object.__setattr__(mark, "args", (names, ordered, *rest))
+
+
 class _Narrowing:
     """Leaves out the files that hold no wanted test. Naming the others would bypass ignores."""
 
