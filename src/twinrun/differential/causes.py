@@ -21,7 +21,7 @@ from twinrun.differential.workers import Worker
 _MOST_EXAMINED = 150
 _MOST_SUSPECTS = 4
 _MOST_REVERTS = 40
-# Further causes in one function are often the same mistake, so other functions go first.
+# Further causes in one function, or with one error, are often the same mistake. Others go first.
 _REPEAT = 12
 
 
@@ -63,9 +63,12 @@ def by_cause(evidence: Evidence, head: Worker, judge: Judge, changelog: str) -> 
     places = []
     for first, *_ in groups:
         unit, is_gone = first.spot.target.unit, first.difference.effect is Effect.GONE
-        kin = Effect.GONE if is_gone else unit
-        places.append(-first.score + _REPEAT * repeats[kin] + min(repeats[unit.path], 4))
-        repeats.update([kin, unit.path])
+        error = first.difference.after
+        wording = error.message[:24] if isinstance(error, Raised) else ""
+        kin = {Effect.GONE if is_gone else unit, *[(unit.path, wording)] * bool(wording)}
+        repeated = max(repeats[each] for each in kin)
+        places.append(-first.score + _REPEAT * repeated + min(repeats[unit.path], 4))
+        repeats.update([*kin, unit.path])
     return [groups[number] for number in sorted(range(len(groups)), key=places.__getitem__)]
 
 
@@ -75,7 +78,7 @@ def _is_same_fault(one: Case, other: Case, targets: Targets) -> bool:
         return first.name.partition(".")[0] == second.name.partition(".")[0]
     if one.difference.attribute and one.difference.attribute == other.difference.attribute:
         return True
-    if first.path == second.path and _error(one) and _error(one) == _error(other):
+    if _new_refusal(one, targets) and _new_refusal(one, targets) == _new_refusal(other, targets):
         return True
     if one.spot == other.spot or first is not second:
         return one.spot == other.spot
@@ -85,9 +88,13 @@ def _is_same_fault(one: Case, other: Case, targets: Targets) -> bool:
     return all(ran) or (any(ran) and (is_alike or one.spot.target is other.spot.target))
 
 
-def _error(case: Case) -> str:
-    after = case.difference.after
-    return f"{after.name}: {after.message}" if isinstance(after, Raised) and after.message else ""
+def _new_refusal(case: Case, targets: Targets) -> tuple[str, str] | None:
+    """The file and wording of an error that a changed line raises on purpose."""
+    error = case.difference.after
+    if not (isinstance(error, Raised) and error.deliberate and error.message and error.stack):
+        return None
+    path, line = error.stack[-1]
+    return (path, error.message) if targets.number(path, line) in targets.spots else None
 
 
 def _by_reverting(

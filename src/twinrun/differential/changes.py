@@ -96,7 +96,7 @@ def changed_units(base: Layout, head: Layout, diff: Diff) -> list[Unit]:
 
 
 def _dependencies(base: Layout, head: Layout) -> list[Unit]:
-    old, new = base.side.plan.requirements, head.side.plan.requirements
+    old, new = base.side.plan.pins, head.side.plan.pins
     moved = [name for name in new if name in old and old[name] != new[name]]
     if not moved:
         return []

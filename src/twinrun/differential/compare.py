@@ -240,4 +240,5 @@ def _counts(before: Seen, effect: Effect, fit: Fit) -> bool:
 def _is_lost_attribute(probe: str, before: Seen, new: Step) -> bool:
     owner, _, name = probe.rpartition(".")
     is_whole = len(new.values) < MOST_PROBES and owner == HOLE
-    return is_whole and name.isidentifier() and isinstance(before, str)
+    # One that holds an object may be a cache of a method, there only once it has been used.
+    return is_whole and name.isidentifier() and isinstance(before, str) and before[0] != "<"

@@ -69,7 +69,7 @@ class Corpus:
         classes = {
             name: _classes(step.values.get(HOLE, "")) for name, step in base.variables.items()
         }
-        handicap = (1 + head.cost / 700) * (1 + min(program.size, 1500) / 400)
+        handicap = (1 + head.work / 700) * (1 + min(program.size, 1500) / 400)
         handicap *= (1 if is_usable else 2.5) * (1 if fit is Fit.RIGHT else 4)
         classes[""] = _classes(results[-1]) if results else ()
         parent = Parent(program, lines, classes, head.operands, handicap)

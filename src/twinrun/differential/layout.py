@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from twinrun import syntax
+from twinrun.testrun import layout
 
 if TYPE_CHECKING:
     from twinrun.runtime.side import Side
 
-_TEST = re.compile(
-    r"(^|/)(tests/|conftest\.py$|tests?\.py$|test_[^/]*\.py$|[^/]*_tests?\.py$)|^(test|testing)/"
-)
 # What stands beside a flat package without being part of what it offers.
 _TOOLING = re.compile(
-    r"(docs?|examples?|scripts?|tools|bench(marks?)?|setup|noxfile|tasks|fabfile|manage|build"
-    r"|hatch_build|versioneer)(\.|$)|.*\b__main__$"
+    r"(docs?|examples?|bench(marks?)?)/|(setup|noxfile|fabfile|manage|hatch_build|versioneer)\.py$"
+    r"|.*\b__main__\.py$"
 )
 _CHANGELOG = re.compile(r"change|history|news|release", re.IGNORECASE)
 _DOCUMENTS = (".md", ".rst", ".txt")
@@ -50,9 +49,11 @@ class Layout:
         """The name of the module in each file."""
         found = {}
         for path in self._files:
-            if path.endswith(".py") and not _TEST.search(self.local(path)):
+            if path.endswith(".py") and not self._is_test(path):
                 name = syntax.module_name(path, self.roots) or ""
-                if all(map(str.isidentifier, name.split("."))) and not _TOOLING.match(name):
+                if all(map(str.isidentifier, name.split("."))) and not _TOOLING.match(
+                    self.local(path)
+                ):
                     found[path] = name
         return found
 
@@ -62,7 +63,7 @@ class Layout:
 
     @cached_property
     def tests(self) -> list[str]:
-        return [p for p in self._files if p.endswith(".py") and _TEST.search(self.local(p))]
+        return [p for p in self._files if p.endswith(".py") and self._is_test(p)]
 
     @cached_property
     def documents(self) -> list[str]:
@@ -77,15 +78,17 @@ class Layout:
 
     def is_data(self, path: str) -> bool:
         """A file that lies among a package's modules, for them to read."""
-        if path.endswith((".py", ".pyi", ".typed", ".md", ".rst")) or _TEST.search(
-            self.local(path)
-        ):
+        if path.endswith((".py", ".pyi", ".typed", ".md", ".rst")) or self._is_test(path):
             return False
         return path.startswith(self._package_folders)
 
     def from_root(self, path: str) -> str:
         root = max((r for r in self.roots if r == "." or path.startswith(f"{r}/")), key=len)
         return posixpath.relpath(path, root)
+
+    @cached_property
+    def _is_test(self) -> Callable[[str], bool]:
+        return layout.Layout(self.side.source).belongs_to_tests
 
     @cached_property
     def _package_folders(self) -> tuple[str, ...]:

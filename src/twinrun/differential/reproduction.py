@@ -18,7 +18,7 @@ from twinrun.differential.workers import Twins, Worker
 from twinrun.guest.behavior.observe import HOLE
 from twinrun.model.finding import Reproduction
 
-_SECONDS_TO_HANG = 3
+_SECONDS_TO_HANG = 2
 _HELPERS = ("asyncio", "contextlib", "faulthandler", "io", "itertools")
 _COLLECT = "async def collect(items):\n    return [item async for item in items]"
 # Each fresh process has its own hash seed, and its own date: a year, a month, a day... later.

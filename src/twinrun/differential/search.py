@@ -12,7 +12,7 @@ from twinrun.differential.corpus import Corpus
 from twinrun.differential.evidence import Evidence
 from twinrun.differential.program import Program
 from twinrun.differential.targets import Target, Targets
-from twinrun.differential.wire import Run
+from twinrun.differential.wire import SECONDS_PER_STEP, Run
 from twinrun.differential.workers import Twins
 
 _BATCH = 250
@@ -56,6 +56,7 @@ class Search:
         self._budget, self._deadline = budget, deadline
         self._seen: set[int] = set()
         self._work = self._fruitless = 0
+        self._seconds = 0.0
 
     def run(self, seeds: Sequence[Program]) -> None:
         waiting = iter(seeds)
@@ -68,7 +69,8 @@ class Search:
 
     def _has_room(self, share: float) -> bool:
         budget = self._budget
-        if self.tried >= share * budget.programs or self._work >= share * budget.work:
+        work = max(self._work, self._seconds / SECONDS_PER_STEP)
+        if self.tried >= share * budget.programs or work >= share * budget.work:
             return False
         self.was_cut_short = time.monotonic() > self._deadline
         return not self.was_cut_short
@@ -111,6 +113,7 @@ class Search:
         for (target, program), (base, head) in zip(batch, runs, strict=True):
             cost = max(_cost(program, base), _cost(program, head))
             self._work += cost
+            self._seconds += head.seconds
             differences = self._judge.differences(program, base, head)
             lines = head.lines | {-line for line in base.lines}
             self.evidence.note_run(lines, differences)
@@ -128,5 +131,5 @@ class Search:
 
 
 def _cost(program: Program, run: Run) -> int:
-    steps = _PER_STOP if run.stopped else run.cost
+    steps = _PER_STOP if run.stopped else run.work
     return _PER_PROGRAM + _PER_STATEMENT * len(program.lines) + steps

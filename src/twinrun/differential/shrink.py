@@ -107,7 +107,7 @@ def _smaller(difference: Difference) -> Iterator[Program]:
     for reduce in (_without_parts, _with_simpler_values):
         for index, each in reversed(statements):
             for text in sorted(reduce(each), key=len):
-                yield program.spliced(index, index + 1, [text])
+                yield program.spliced(index, index + 1, [re.sub(r"\n{3,}", "\n\n", text).rstrip()])
         yield from _inlined(program)
 
 

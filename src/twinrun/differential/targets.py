@@ -170,10 +170,16 @@ class Targets:
         return key
 
     def _constants(self, path: str, function: Part) -> tuple[Any, ...]:
-        """The values of the constants that a function uses."""
-        outside = (part for part in self._parts_of(path) if not part.is_function)
-        used = (part for part in outside if function.mentions.keys() & part.binds)
-        return literals(row for part in used for row in part.rows)[:40]
+        """The values of the constants that a function uses, and those in the helpers it calls."""
+        used = [
+            part
+            for each in self._head.modules
+            if each == path or len(self._head.modules) < 30
+            for part in self._parts_of(each)
+            if part.name in function.mentions
+            or (each == path and function.mentions.keys() & part.binds and not part.is_function)
+        ]
+        return literals(row for part in used if len(part.rows) < 12 for row in part.rows)[:40]
 
     def _readers(self, unit: Unit) -> Iterator[tuple[str, Part, list[int]]]:
         part = unit.new or unit.old

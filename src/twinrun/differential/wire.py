@@ -6,6 +6,9 @@ import re
 
 from msgspec import Struct
 
+# On a slow machine.
+SECONDS_PER_STEP = 5e-6
+
 
 class Raised(Struct, frozen=True):
     # The nearest class that a caller can import.
@@ -46,9 +49,16 @@ class Run(Struct, frozen=True, gc=False):
     # The statement after `steps` ran past its allowance, having run `last_lines`.
     stopped: bool = False
     last_lines: tuple[int, ...] = ()
+    # Traced steps, and time on the processor.
     cost: int = 0
+    seconds: float = 0
     features: tuple[int, ...] = ()
     operands: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def work(self) -> int:
+        """In steps. Long work in C takes none, so it is counted by its time, and roughly."""
+        return max(self.cost, int(self.seconds / 0.04) * int(0.04 / SECONDS_PER_STEP))
 
     @property
     def lines(self) -> set[int]:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import datetime
+import faulthandler
 import gc
 import os
+import signal
 import sys
 import time
 import types
@@ -18,6 +20,7 @@ from .project import Project
 def main(setup: dict[str, Any]) -> None:
     if setup["clock_shift"]:
         _shift_clock(setup["clock_shift"])
+    faulthandler.dump_traceback_later = _limit_processor_time
     project = Project(setup)
     # Only what every script would import anyway.
     project.load(
@@ -37,6 +40,12 @@ def _passes(script: str) -> bool:
     except BaseException:
         return False
     return True
+
+
+def _limit_processor_time(timeout: float, *_: object, **__: object) -> None:
+    """On a busy machine, the script's own limit would take a slow call for an endless one."""
+    signal.setitimer(signal.ITIMER_VIRTUAL, 1.5 * timeout)
+    signal.setitimer(signal.ITIMER_REAL, 20 * timeout)
 
 
 def _shift_clock(seconds: float) -> None:

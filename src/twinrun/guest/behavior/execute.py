@@ -8,6 +8,7 @@ import io
 import random
 import signal
 import sys
+import time
 import traceback
 import types
 from typing import Any, Callable
@@ -18,7 +19,9 @@ from .tracing import PROGRAM, Stop, Tracer
 
 STDOUT, STDERR = "<stdout>", "<stderr>"
 _CPU_SECONDS = 0.25
-_WALL_SECONDS = 4
+_TICK_SECONDS = 0.25
+# Taken now, since a program may replace it.
+_cpu_clock = time.process_time
 _RAISE = dis.opmap["RAISE_VARARGS"]
 
 
@@ -36,7 +39,7 @@ class _Capture(io.TextIOWrapper):
         return text
 
 
-def _stop(*_: object) -> None:
+def stop(*_: object, **__: object) -> None:
     raise Stop
 
 
@@ -45,8 +48,9 @@ class Executor:
         self._project = project
         self._tracer = tracer
         self._observe = Observer(self._is_own, self._describe)
-        for number in (signal.SIGPROF, signal.SIGALRM):
-            signal.signal(number, _stop)
+        self._last_tick = -1.0
+        signal.signal(signal.SIGPROF, stop)
+        signal.signal(signal.SIGALRM, self._stop_if_blocked)
         self._compiled: dict[str, types.CodeType] = {}
 
     def compile(self, statement: str) -> types.CodeType:
@@ -67,7 +71,7 @@ class Executor:
         sys.stdin, sys.stdout, sys.stderr = _Capture(), streams[STDOUT], streams[STDERR]
         steps: list[dict[str, Any]] = []
         variables: dict[str, dict[str, Any]] = {}
-        stopped = False
+        stopped, started = False, _cpu_clock()
         try:
             for statement in program:
                 if statement.startswith(("import ", "from ")):
@@ -91,6 +95,7 @@ class Executor:
             "stopped": stopped,
             "last_lines": list(tracer.lines) if stopped else [],
             "cost": tracer.steps,
+            "seconds": _cpu_clock() - started,
             "features": list(tracer.features),
             "operands": list(tracer.operands),
         }
@@ -106,9 +111,10 @@ class Executor:
     def _step(self, evaluate: Callable[[], Any]) -> dict[str, Any]:
         tracer = self._tracer
         tracer.lines, tracer.arguments = set(), set()
+        self._last_tick = -1.0
         # The timers repeat, since the project may swallow the first Stop.
         signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS, 0.05)
-        signal.setitimer(signal.ITIMER_REAL, _WALL_SECONDS, 0.5)
+        signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS, _TICK_SECONDS)
         sys.settrace(self._tracer.on_call)
         try:
             values = self._observe(evaluate())
@@ -121,6 +127,12 @@ class Executor:
             signal.setitimer(signal.ITIMER_PROF, 0)
             signal.setitimer(signal.ITIMER_REAL, 0)
         return {"values": values, "lines": list(tracer.lines), "arguments": list(tracer.arguments)}
+
+    def _stop_if_blocked(self, *_: object) -> None:
+        """A busy machine slows a program down, but only one that waits uses no time at all."""
+        before, self._last_tick = self._last_tick, _cpu_clock()
+        if self._last_tick - before < 0.0005:
+            raise Stop
 
     def _is_own(self, kind: type) -> bool:
         return kind.__module__ == "__main__" or self._project.owns(kind)

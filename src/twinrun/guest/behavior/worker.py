@@ -6,13 +6,14 @@ import gc
 import json
 import logging
 import os
+import subprocess
 import sys
 import time
 import warnings
 from typing import Any
 
 from .catalog import catalog
-from .execute import Executor
+from .execute import Executor, stop
 from .forks import in_forks
 from .project import Project
 from .tracing import Stop, Tracer
@@ -58,6 +59,7 @@ def _answer(request: dict[str, Any], project: Project, executor: Executor) -> li
         return executor.run(program, request["seed"], request["compares"])
 
     def prepare() -> None:
+        _refuse_other_programs()
         if request["replace"]:
             project.replace(*request["replace"])
 
@@ -72,6 +74,12 @@ _tried: set[str] = set()
 def _preload(modules: list[str], project: Project) -> None:
     project.load([name for name in modules if name not in sys.modules and name not in _tried])
     _tried.update(modules)
+
+
+def _refuse_other_programs() -> None:
+    """An editor or a pager would wait for ever, and no two runs of a program need agree."""
+    for owner, name in ((os, "system"), (os, "fork"), (subprocess.Popen, "_execute_child")):
+        setattr(owner, name, stop)
 
 
 def _refuse_long_sleeps() -> None:
