@@ -67,7 +67,8 @@ def insert(checkout: Checkout, project: Project, line: str) -> None:
     file = checkout.root / project.file
     lines = file.read_bytes().splitlines(keepends=True)
     definitions = (n for n in ast.walk(ast.parse(b"".join(lines))) if type(n) is ast.FunctionDef)
-    function = next(node for node in definitions if node.name == project.function)
+    named = (node for node in definitions if node.name == project.function)
+    function = next(n for n in named if "overload" not in "".join(map(ast.dump, n.decorator_list)))
     first = function.body[1 if ast.get_docstring(function) else 0]
     lines.insert(first.lineno - 1, f"{' ' * first.col_offset}{line}\n".encode())
     file.write_bytes(b"".join(lines))
