@@ -1,6 +1,7 @@
 # Needs only Python 3.11 or later, Git and make. Everything is installed inside this folder.
 PYTHON ?= python3
 BIN := .venv/bin
+export UV_PYTHON_DOWNLOADS := never
 
 .PHONY: demo test lint
 
@@ -20,6 +21,7 @@ lint: .venv/dev-installed
 .venv/installed: pyproject.toml
 	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install -q uv; }
 	$(BIN)/uv pip install -q --python $(BIN)/python --compile-bytecode -e .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv/dev-installed: .venv/installed

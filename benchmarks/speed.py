@@ -2,6 +2,7 @@
 
 Each contender has a checkout and an environment of its own, with warm caches. An edit puts a
 harmless statement into one function, chosen by a seeded rule; the contenders take it in turn.
+The projects run on Python 3.12, which must be on PATH.
 
     python benchmarks/speed.py [--project click] [--edits 20] [--standard 20]
 """

@@ -113,6 +113,7 @@ def main() -> int:
     print("| --- | --- | --- | --- | --- |")
     failed = False
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["UV_PYTHON_DOWNLOADS"] = "never"
         os.environ["TWINRUN_HOME"] = str(Path(scratch, "state"))
         for cell in cells(Path(scratch)):
             print(f"| {' | '.join(cell)} |", flush=True)

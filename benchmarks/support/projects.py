@@ -56,6 +56,7 @@ def new_checkout(root: Path) -> Checkout:
     (programs / "uv").symlink_to(Path(sys.executable).with_name("uv"))
     env = os.environ | {
         "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
+        "UV_PYTHON_DOWNLOADS": "never",
         "TWINRUN_HOME": str(root.with_name(f"{root.name}-state")),
     }
     env.pop("VIRTUAL_ENV", None)

@@ -1,6 +1,7 @@
 """Read the files that people type, however their editor saved them, within stated limits."""
 
 import codecs
+import functools
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -55,7 +56,9 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     return decode(read_bytes(path, limit), str(path), limit)
 
 
+@functools.lru_cache(maxsize=8)
 def parse_toml(data: bytes, name: str, parse_float: Callable[[str], Any] = float) -> dict[str, Any]:
+    """Several layers read one manifest on both sides, so they share it and must not change it."""
     import tomllib
 
     try:

@@ -1,5 +1,6 @@
 """The command line: parse, call, print. A command's module is imported only when it runs."""
 
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -78,7 +79,11 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(_run())
+    # Start-up makes many objects and little garbage, and exit need not look for any.
+    gc.set_threshold(50_000)
+    status = _run()
+    gc.freeze()
+    sys.exit(status)
 
 
 def _run() -> int:

@@ -71,9 +71,11 @@ def open_on_host(
         variables = activation(plan, environment, root) | {k: str(v) for k, v in elsewhere.items()}
         own = f'-o "cache_dir={(scratch / "pytest").as_posix()}"'
         variables["PYTEST_ADDOPTS"] = f"{variables.get('PYTEST_ADDOPTS', '')} {own}".strip()
+        # Bytecode goes to the prefix, and without it every run would compile every module anew.
+        unset = {"PYTHONDONTWRITEBYTECODE": None}
         directory = root / plan.project
         yield HostSession(
-            executed_on, root, directory, environment.python, scratch, cache, variables
+            executed_on, root, directory, environment.python, scratch, cache, unset | variables
         )
 
 
