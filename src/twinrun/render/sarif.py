@@ -22,7 +22,7 @@ def render(report: Report) -> str:
         "rules": [
             {
                 "id": rule,
-                "shortDescription": _message(summary.label(rules[rule])),
+                "shortDescription": _message(summary.rule_label(rules[rule])),
                 "properties": {"tags": [one_line(rules[rule].check)]},
             }
             for rule in indexes

@@ -163,7 +163,11 @@ def place(finding: Finding) -> str:
 def label(finding: Finding) -> str:
     """The check and its rule or, for a test that simply failed, the test's name."""
     test = (finding.symbol or "").partition("::")[2] if finding.rule == "failed" else None
-    return " ".join(dict.fromkeys(filter(None, (finding.check, test or finding.rule))))
+    return f"{finding.check} {test}" if test else rule_label(finding)
+
+
+def rule_label(finding: Finding) -> str:
+    return " ".join(dict.fromkeys(filter(None, (finding.check, finding.rule))))
 
 
 def evidence(finding: Finding) -> list[str]:
