@@ -137,6 +137,8 @@ def prepare(name: str, folder: Path) -> Checkout:
         f"[checks.pytest]\ntimeout = 60\nargs = {json.dumps(['-o', 'addopts=', *project.args])}\n"
     )
     checkout.commit()
+    # An edit to a generated file that Git ignores could not be undone.
+    checkout.run("git", "clean", "-xfdq")
     return checkout
 
 
