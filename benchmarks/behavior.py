@@ -136,7 +136,7 @@ def review(checkout: Checkout, config: Path, edits: list[Edit]) -> list[dict]:
     [check] = reports[0]["checks"]
     if check["status"] != "completed":
         raise SystemExit(f"the check did not complete: {check['reason']}")
-    print(f"  {check['summary']}; {timing.wall:.0f} s, {timing.cpu:.0f} s of CPU", flush=True)
+    print(f"  {check['summary']}; {timing.wall:.0f} s", flush=True)
     return reports[0]["findings"]
 
 

@@ -26,6 +26,7 @@ _MUTATIONS: dict[Callable[[Draft], Program], int] = {
     arguments.hoist: 2,
     calls.drop_argument: 6,
     calls.add_argument: 12,
+    calls.move_argument: 2,
     calls.swap_arguments: 1,
     calls.pass_otherwise: 4,
     calls.call_sibling: 3,

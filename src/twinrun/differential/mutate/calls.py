@@ -35,6 +35,18 @@ def add_argument(draft: Draft) -> Program:
     return _rewritten(draft, index, call, given, imports=imports)
 
 
+def move_argument(draft: Draft) -> Program:
+    """Give the last argument to another optional parameter, such as `end` for `start`."""
+    index, call = draft.call()
+    parameters = draft.choice(draft.values.lore.entries(callee(call))).parameters
+    used = {keyword.arg for keyword in call.keywords}
+    free = [p for p in parameters[len(call.args) :] if p.is_nameable and p.name not in used]
+    last = [*call.args, *(keyword.value for keyword in call.keywords)][-1]
+    given = _arguments(draft, index, call)
+    given[-1] = f"{draft.choice(free).name}={draft.source(index, last)}"
+    return _rewritten(draft, index, call, given)
+
+
 def swap_arguments(draft: Draft) -> Program:
     index, call = draft.call()
     given = _arguments(draft, index, call)

@@ -21,7 +21,7 @@ class Lore:
             for each in (entry, *entry.methods):
                 if all(each.defined_as != other.defined_as for other in self._entries[each.name]):
                     self._entries[each.name].append(each)
-        # By a label, by `callee:label` or `callee:position`, and by `Class()`.
+        # By a label, by `callee:`, `callee:label` or `callee:position`, and by `Class()`.
         self._examples: dict[str, list[Fragment]] = defaultdict(list)
         self.keywords: dict[str, list[str]] = defaultdict(list)
         done: set[str] = set()
@@ -60,7 +60,8 @@ class Lore:
             done.add(each.text)
             found = sites(each)
             for site in found.values:
-                self._file(self.keys(site), each, site.node, imports)
+                any_place = [f"{callee(site.call)}:"] if site.call else []
+                self._file(self.keys(site) + any_place, each, site.node, imports)
             for call in found.calls:
                 known = self.keywords[callee(call)]
                 known += [k.arg for k in call.keywords if k.arg and k.arg not in known]

@@ -92,6 +92,12 @@ class Values:
             examples = self.lore.examples(parameter.name)
         if examples and chance < (0.5 if parameter.shape.kind != "any" else 0.8):
             return choice(examples)
+        # With nothing else to go by, it may take what its neighbours do.
+        neighbours = (
+            [] if examples or parameter.shape.kind != "any" else self.lore.examples(f"{owner}:")
+        )
+        if neighbours and chance < 0.4:
+            return choice(neighbours)
         default = read(parameter.default or "None")
         if parameter.shape.kind == "any" and isinstance(default, int | float | str | bytes):
             return Fragment(source(self.near(default)))
