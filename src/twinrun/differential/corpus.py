@@ -72,7 +72,7 @@ class Corpus:
         handicap = (1 + head.work / 700) * (1 + min(program.size, 1500) / 400)
         handicap *= (1 if is_usable else 2.5) * (1 if fit is Fit.RIGHT else 4)
         classes[""] = _classes(results[-1]) if results else ()
-        parent = Parent(program, lines, classes, head.operands, handicap)
+        parent = Parent(program, lines, classes, head.operands + base.operands, handicap)
         self._all.append(parent)
         for line in head.lines.union(*lines):
             self._by_line[line].append(parent)

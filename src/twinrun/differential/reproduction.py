@@ -25,6 +25,12 @@ _COLLECT = "async def collect(items):\n    return [item async for item in items]
 _ROUNDS = range(1, 4)
 _ROUNDS_FOR_AN_ORDER = range(4, 12)
 _CLOCK_STEP = 34_394_461
+# Nor may a script lean on the variables that the sandbox happens to set, or to lack.
+_SURROUNDINGS: tuple[dict[str, str | None], ...] = (
+    {},
+    dict.fromkeys(("USER", "HOME", "LANG", "VIRTUAL_ENV", "TZ")),
+    {"USER": "other", "LOGNAME": "other", "HOME": "/tmp", "TZ": "ABC-9:30", "SHELL": "/bin/sh"},
+)
 
 
 def write(difference: Difference) -> Reproduction:
@@ -77,7 +83,13 @@ def confirmed(twins: Twins, differences: Sequence[Difference], scripts: Sequence
 
 
 def _passing(worker: Worker, scripts: list[str], round_: int) -> list[bool | None]:
-    setup = {"scripts": scripts, "seconds": 8, "clock_shift": (round_ - 1) % 3 * _CLOCK_STEP}
+    turn = (round_ - 1) % 3
+    setup = {
+        "scripts": scripts,
+        "seconds": 8,
+        "clock_shift": turn * _CLOCK_STEP,
+        "variables": _SURROUNDINGS[turn],
+    }
     answer = worker.run_once("confirm", setup, timeout=60 + 30 * len(scripts), hash_seed=round_)
     with contextlib.suppress(msgspec.DecodeError):
         return msgspec.json.decode(answer, type=list[bool | None])

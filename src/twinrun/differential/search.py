@@ -102,7 +102,8 @@ class Search:
             self._twins.head.send(batch)
             runs = list(zip(batch, self._twins.head.receive(), strict=True))
             self._work += sum(_cost(each, run) for each, run in runs if not run.features) // 2
-            batch = [each for each, run in runs if run.features]
+            # A few of the others stay, in case no name shows the way to the change.
+            batch = [each for place, (each, run) in enumerate(runs) if run.features or place < 10]
         self._try([(None, each) for each in batch])
 
     def _try(self, batch: Sequence[tuple[Target | None, Program]]) -> None:

@@ -118,7 +118,14 @@ class Targets:
             for unit in self.units
             if unit.file and unit.old and unit.kind is Kind.FUNCTION
         ]
-        return self._setup(self._base, spans) | {"comparisons": [], "entries": []}
+        compared = [
+            (self.number(unit.path, line), pair)
+            for unit in self.units
+            if unit.old and unit.kind is Kind.FUNCTION
+            for line, pair in comparisons(unit.old.rows)
+            if any(line in edit.old_lines for edit in unit.edits)
+        ]
+        return self._setup(self._base, spans) | {"comparisons": compared, "entries": []}
 
     def _setup(self, layout: Layout, spans: list[tuple[str, str, range]]) -> dict[str, Any]:
         watch: dict[str, Any] = {}
@@ -204,14 +211,19 @@ class Targets:
     def _add_callers(self, functions: Iterable[Function]) -> Iterator[Function]:
         for function in functions:
             owner, _, name = self.near[function].name.rpartition(".")
-            name = owner.rpartition(".")[2] if name.startswith("__") and owner else name
-            users = [u for u in self._users(name, self._head.modules) if u[1].is_function]
+            users = [] if name.startswith("__") and owner else self._functions_using(name)
+            if owner and all(user.name.startswith(f"{owner}.") for _, user in users):
+                # Python or a base class calls it, so whatever makes such an object leads here.
+                users += self._functions_using(owner.rpartition(".")[2])[: _MOST_CALLERS // 2]
             for path, user in users if len(users) <= _MOST_CALLERS else ():
                 key = (path, user.span.start)
                 if key not in self.near and len(self.near) < 600:
                     yield self._watch(path, user, compare=False)
                 if key in self.near:
                     self._callers[function].append(key)
+
+    def _functions_using(self, name: str) -> list[tuple[str, Part]]:
+        return [pair for pair in self._users(name, self._head.modules) if pair[1].is_function]
 
     def _around(self, unit: Unit) -> list[list[Function]]:
         if unit not in self._rings:

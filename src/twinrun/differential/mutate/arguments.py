@@ -146,7 +146,8 @@ def satisfy(draft: Draft) -> Program:
         raise IndexError
     holders = [e for e in constants if type(e[2]) is type(have) and have in e[2]]  # type: ignore[operator]
     index, node, value = draft.choice(holders)
-    near = draft.choice([want, want, want[:-1], want + want[-1:]])
+    at = draft.values.random.randint(0, len(want))
+    near = draft.choice([want, want, want[:-1], want + want[-1:], want[at : at + 1]])
     return draft.replaced(index, node, repr(value.replace(have, near, 1)))  # type: ignore[attr-defined]
 
 

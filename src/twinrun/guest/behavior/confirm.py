@@ -18,6 +18,10 @@ from .project import Project
 
 
 def main(setup: dict[str, Any]) -> None:
+    for name, value in setup["variables"].items():
+        os.environ.pop(name, None)
+        os.environ.update({name: value} if value else {})
+    time.tzset()
     if setup["clock_shift"]:
         _shift_clock(setup["clock_shift"])
     faulthandler.dump_traceback_later = _limit_processor_time
