@@ -155,9 +155,9 @@ def _if_nothing_could_run(outcome: Outcome, places: list[_Place]) -> Outcome:
     if not stopped or not outcome.status.is_conclusive:
         return outcome
     first = stopped[0]
-    which = (first.symbol or first.path or "it") + f" and {len(stopped) - 1} more" * (
-        len(stopped) > 1
-    )
+    which = first.symbol or first.path or "it"
+    if len(stopped) > 1:
+        which += f" and {len(stopped) - 1} more"
     return replace(
         outcome,
         status=Status.FAILED,

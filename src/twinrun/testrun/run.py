@@ -72,7 +72,10 @@ class Run:
 
     @property
     def trouble(self) -> Trouble | None:
-        by_hand = f"Run {self.runner} by hand to see why."
+        by_hand = (
+            f"See why with `twinrun runtime exec -- python -m {self.runner}`. What it needs can go "
+            f"in `args` or `env` under [checks.{self.runner}]."
+        )
         during = f" in {self.cut_short[0]}" if self.cut_short else ""
         if self.completed.timed_out:
             reason = f"stopped after {self.completed.seconds:.0f} s{during}"
