@@ -12,7 +12,9 @@ from support.sandbox import NO_SANDBOX
 
 DESK = "src/library/desk.py"
 SOURCE = """
+    import os
     import random
+    import textwrap
     import time
 
     LONGEST_CODE = 40
@@ -60,8 +62,21 @@ SOURCE = """
         return wrapper
 
 
+    class _Wrapper(textwrap.TextWrapper):
+        def _split(self, text):
+            return text.split(",")
+
+
+    def wrap(text: str) -> list[str]:
+        return _Wrapper().wrap(text)
+
+
     def ticket(desk: str) -> str:
         return desk + str(random.random()) + str(time.time())
+
+
+    def clerk() -> str:
+        return os.environ.get("USER", "nobody")
 
 
     def genres(names: list[str]) -> list[str]:
@@ -125,6 +140,7 @@ def test_each_cause_is_shown_once_with_a_reproduction(desk):
     desk.replace(DESK, "LONGEST_CODE = 40", "LONGEST_CODE = 39")
     desk.replace(DESK, "return sorted(days)[0]", "days.sort()\n    return days[0]")
     desk.replace(DESK, '"Hello,", name', '"Hello,", name.strip()')
+    desk.replace(DESK, 'split(",")', 'split(",", 1)')
     desk.replace(DESK, "ahead + 1", "max(ahead, 0) + 1")
     desk.replace(DESK, "function.__name__,", "function.__name__.title(),")
     desk.replace(DESK, "from self._books", "from dict.fromkeys(self._books)")
@@ -135,7 +151,7 @@ def test_each_cause_is_shown_once_with_a_reproduction(desk):
     assert len(findings) == len(result.findings())
     assert set(findings) == {
         *("loans.fine", "loans.longest", "desk.LONGEST_CODE", "desk.first_due", "desk.greet"),
-        *("desk.queue_place", "desk.logged", "desk.Card.__iter__"),
+        *("desk.queue_place", "desk.logged", "desk.Card.__iter__", "desk._Wrapper._split"),
     }
     crash = findings.pop("loans.longest")
     assert (crash["severity"], crash["line"], result.code) == ("P1", 8, 1)
@@ -149,7 +165,7 @@ def test_each_cause_is_shown_once_with_a_reproduction(desk):
     }
     check = result.check("behavior")
     assert check["executed_on"] == "sandbox"
-    assert check["explored"]["functions_reached"] == check["explored"]["changed_functions"] == 7
+    assert check["explored"]["functions_reached"] == check["explored"]["changed_functions"] == 8
 
     again = review(desk)
     assert again.check("behavior")["cached"]
@@ -165,6 +181,7 @@ def test_what_no_caller_can_rely_on_is_no_difference(desk):
         DESK, "str(random.random()) + str(time.time())", 'f"{random.random()}{time.time()}"'
     )
     desk.replace(DESK, "list(set(names))", "[*{name for name in names}]")
+    desk.replace(DESK, '"nobody")', '"nobody").replace("sandbox", "")')
     desk.replace(DESK, "age < 0", "not age >= 0")
     desk.replace(DESK, '"negative age"', '"an age cannot be negative"')
     desk.replace(DESK, "sum(values) / len(values)", "sum(v / len(values) for v in values)")
