@@ -29,7 +29,7 @@ class Behavior(PairCheck):
 
     def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
         if base is None:
-            return _not_applicable("there is no base to compare with", "no base")
+            return Outcome.not_applicable("no base", "there is no base to compare with")
         from twinrun.differential import Options, explore
 
         tests, declared = head.config.check("pytest"), declaration_of(head, "pytest")
@@ -42,12 +42,10 @@ class Behavior(PairCheck):
         )
         found = explore(base, head, task.focus, options)
         if found is None:
-            return _not_applicable("no existing code or dependency changed", "no code changed")
+            return Outcome.not_applicable(
+                "no code changed", "no existing code or dependency changed"
+            )
         return _outcome(found, task.request.expect_same_behavior)
-
-
-def _not_applicable(reason: str, summary: str) -> Outcome:
-    return Outcome(status=Status.NOT_APPLICABLE, reason=reason, summary=summary)
 
 
 def _outcome(found: Exploration, expect_same: bool) -> Outcome:

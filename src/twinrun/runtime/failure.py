@@ -55,13 +55,14 @@ _NATIVE = (
 _WRONG_PYTHON = (
     r"requires a different Python|No interpreter found|is incompatible with the project's Python"
     r"|is not supported by the project|current Python version \(.*\) does not satisfy"
+    r"|requires Python [\d.]+ or later to create"
 )
 _TAMPERED = r"DO NOT MATCH THE HASHES|Hash mismatch|Hashes are required|Hash for .* not found"
 _UNSOLVABLE = (
     r"No solution found|ResolutionImpossible|No matching distribution|version solving failed"
     r"|Unable to find installation candidates"
 )
-_RAISED = r"(?m)^\W*[\w.]+Error: |\.\w+:\d+:\d+: error: "
+_RAISED = r"(?m)^\W*[\w.]+Error(: |$)|\.\w+:\d+:\d+: error: "
 _TELLING = r"(?i)\w*error\b|fatal|×|Because "
 
 
