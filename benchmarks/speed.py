@@ -136,15 +136,15 @@ def choose_edits(root: Path, package: str, count: int) -> list[tuple[str, int, i
     return random.Random(0).sample(places, count)
 
 
-def apply(checkout: Checkout, edit: tuple[str, int, int]) -> Checkout:
+def apply(checkout: Checkout, edit: tuple[str, int, int], statement: str = "pass") -> Checkout:
     """Each edit is made on top of the last one, committed, as in a day's work."""
     checkout.commit()
     path, line, indent = edit
     original = checkout.run("git", "show", f"{checkout.run('git', 'tag').stdout.strip()}:{path}")
     lines = (checkout.root / path).read_text().splitlines(keepends=True)
-    kept = [n for n, text in enumerate(lines) if not text.endswith("pass  # Edited.\n")]
+    kept = [n for n, text in enumerate(lines) if not text.endswith("  # Edited.\n")]
     assert len(kept) == len(original.stdout.splitlines())
-    lines.insert(kept[line - 1], " " * indent + "pass  # Edited.\n")
+    lines.insert(kept[line - 1], " " * indent + f"{statement}  # Edited.\n")
     (checkout.root / path).write_text("".join(lines))
     checkout.run("git", "add", path)
     return checkout
@@ -207,7 +207,8 @@ def measure_warm(bench: Bench, count: int, standard: int) -> float:
         deeper = bench.checkout("standard")
         bench.review(apply(deeper, first), depth="standard")
         for edit in edits[:standard]:
-            apply(deeper, edit)
+            # The behavior search would see that `pass` changes nothing, and not run.
+            apply(deeper, edit, "_ = None")
             bench.sample("standard review", lambda: bench.review(deeper, depth="standard"))
     return peak / 1024
 

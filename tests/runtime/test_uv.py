@@ -164,3 +164,17 @@ def test_pytest_is_supplied_only_to_a_project_that_lists_it_nowhere(repo):
     repo.append("pyproject.toml", '[dependency-groups]\nown = ["pytest<9"]\nother = []\n')
     result = repo.review("--scope", "full", "--group", "other")
     assert result.check("pytest")["status"] == "unavailable"
+
+
+def test_a_dependency_from_git_is_installed_at_its_locked_commit(library, tmp_path):
+    origin = type(library)(tmp_path / "origin", library.env)
+    backend = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
+    manifest = f'[project]\nname = "stamps"\nversion = "1"\n{backend}'
+    origin.write({"pyproject.toml": manifest, "stamps/__init__.py": "EDITION = 'locked'\n"})
+    origin.git("init", "--quiet")
+    origin.commit()
+    library.sh("uv", "add", "--quiet", "--no-sync", f"stamps @ git+{origin.root.as_uri()}")
+    origin.write({"stamps/__init__.py": "EDITION = 'later'\n"})
+    origin.commit()
+    program = "import stamps; print(stamps.EDITION)"
+    assert library.twinrun("runtime", "exec", "--", "python", "-c", program).stdout == "locked\n"
