@@ -5,13 +5,13 @@ import os
 import re
 import select
 import shutil
-import signal
 import stat
 import threading
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from twinrun.sandbox import pidfd
 from twinrun.sandbox.backend import Limits
 
 _INTERVAL = 0.1
@@ -29,7 +29,7 @@ class Watchdog(threading.Thread):
     def __init__(self, first: int, folders: Iterable[Path], limits: Limits) -> None:
         super().__init__(daemon=True)
         self.exceeded: str | None = None
-        self._first = os.pidfd_open(first)
+        self._first = pidfd.open_process(first)
         self._proc = f"/proc/{first}/root/proc"
         self._folders = list(folders)
         self._limits = limits
@@ -83,7 +83,7 @@ class Watchdog(threading.Thread):
 
     def _kill(self) -> None:
         with contextlib.suppress(ProcessLookupError):
-            signal.pidfd_send_signal(self._first, signal.SIGKILL)
+            pidfd.kill(self._first)
 
 
 def _resident(process: str) -> int:
