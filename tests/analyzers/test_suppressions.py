@@ -1,6 +1,7 @@
 import pytest
 
 from support.findings import notebook, seen
+from twinrun.checks.weakening.hints import files_with_edited_marks
 from twinrun.checks.weakening.source import new_marks
 from twinrun.git import Repository, Source, diff_sources
 
@@ -22,7 +23,8 @@ def added(repo):
             for each in (before, after)
         )
         diff = diff_sources(base, head)
-        return [(each.rule, each.line) for each in new_marks(diff, diff.paths)]
+        files = files_with_edited_marks(diff)
+        return [(each.rule, each.line) for each in new_marks(files, diff.paths)] if files else []
 
     return compare
 
@@ -156,3 +158,7 @@ def test_comments_upgrades_and_new_checks_weaken_nothing(app):
     repo.append("pyproject.toml", "[tool.twinrun.checks.more]\ncommand = ['true']\n[tool.ty]\n")
     repo.replace(".pre-commit-config.yaml", "24.10.0", "25.1.0")
     assert repo.review(*SUPPRESSIONS).findings() == []
+
+
+def test_a_mark_that_leaves_a_string_is_new(added):
+    assert added('"""\nimport os  # noqa\n"""\n', '""""""\nimport os  # noqa\n') == [("noqa", 2)]

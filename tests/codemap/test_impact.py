@@ -78,3 +78,11 @@ def test_a_warm_impact_sees_edits_and_deletions(impact, repo):
 def test_an_ignored_file_is_not_listed_but_passes_the_effect_on(impact, repo):
     repo.write({".twinrunignore": "!\nbills.py\n".encode("utf-16")})
     assert impact("src/inn/rates.py").files[:2] == ("src/inn/rates.py", "src/inn/desk.py")
+
+
+def test_a_remembered_answer_is_dropped_when_another_file_or_the_ignore_file_changes(impact, repo):
+    assert impact("tests/helpers.py").files == ("tests/helpers.py", "tests/test_cli.py")
+    repo.write({"tests/helpers.py": "import inn.desk\n", "tools/load.py": "import helpers\n"})
+    assert "tools/load.py" in impact("tests/helpers.py").files
+    repo.write({".git/info/exclude": ".twinrunignore\n", ".twinrunignore": "tools/\n"})
+    assert "tools/load.py" not in impact("tests/helpers.py").files

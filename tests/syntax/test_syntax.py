@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from twinrun.syntax import Differences, Parameter, differences, module_name, parse
+from twinrun.syntax import Differences, Parameter, differences, module_name, parse, scan_imports
 
 
 def read(text):
@@ -188,3 +188,19 @@ assert "tree_sitter" not in sys.modules
 """
     done = subprocess.run([sys.executable, "-Walways", "-c", script], capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_scan_finds_the_imports_that_a_parse_does():
+    lines = [
+        "import a.b as c, d  # import no",
+        "from . import (e,  # f, (g)\n    h as i,\n)",
+        "from ..j \\\n    import *",
+        "x = 'import no'; import k",
+        "if x: from l import importer",
+        "def f():\n    '''\n    import no\n    '''\n    yield from important",
+        "    from.m import n",
+    ]
+    text = "\n".join(lines)
+    scanned = [each[:5] for each in scan_imports(text.replace("\n", "\r\n"))]
+    assert scanned == [each[:5] for each in parse(text.encode()).imports]
+    assert len(scanned) == 8

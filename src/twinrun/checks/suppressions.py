@@ -1,20 +1,31 @@
 """Each way in which a change weakens its own checks. It reads the diff, and runs nothing."""
 
 from twinrun.checks.protocol import PairCheck, Task
-from twinrun.checks.weakening.settings import weakened_settings
-from twinrun.checks.weakening.source import new_marks
+from twinrun.checks.weakening.hints import files_with_edited_marks
 from twinrun.git import FileChange
 from twinrun.model.check import Outcome, Status
+from twinrun.model.finding import Observation
 from twinrun.model.request import Scope
 from twinrun.runtime.side import Side
 
 
 class Suppressions(PairCheck):
+    def inputs(self, side: Side, task: Task) -> object | None:
+        if any(map(_may_reach_settings, task.diff)):
+            return None
+        return task.request.scope, side.source.digest(task.diff.paths), sorted(task.focus.paths)
+
     def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
         if task.request.scope is Scope.FULL:
             return Outcome(status=Status.NOT_APPLICABLE, reason="there is no change to look at")
-        observations = list(new_marks(task.diff, task.focus.paths))
+        observations: list[Observation] = []
+        if files := files_with_edited_marks(task.diff):
+            from twinrun.checks.weakening.source import new_marks
+
+            observations += new_marks(files, task.focus.paths)
         if base and any(map(_may_reach_settings, task.diff)):
+            from twinrun.checks.weakening.settings import weakened_settings
+
             observations += weakened_settings(base, head, task.diff)
         return Outcome(observations=tuple(observations))
 

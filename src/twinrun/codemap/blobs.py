@@ -22,8 +22,7 @@ def analyse_files(
     shape: type[T],
     cache_name: str,
 ) -> dict[str, T]:
-    repository = source.repository
-    file = store.repository_cache(repository.root) / "map" / f"{cache_name}-{__version__}"
+    file = store.repository_cache(source.repository.root) / "map" / f"{cache_name}-{__version__}"
     known = store.load_cached(file, dict[str, shape]) or {}  # type: ignore[valid-type]
     keys = {path: f"{source.tree[path].oid} {path}" for path in paths}
     results: dict[str, T] = {path: known[key] for path, key in keys.items() if key in known}
@@ -32,13 +31,17 @@ def analyse_files(
     for path, data in source.read_many([path for path in keys if path not in results]):
         results[path] = analyse(path, data)
         # A file that was saved since it was listed must not be cached under its old id.
-        forms = (data, data.replace(b"\r\n", b"\n"))
-        if any(repository.blob_id(form) == source.tree[path].oid for form in forms):
+        if _has_id(source, data, source.tree[path].oid):
             known[keys[path]] = results[path]
     used = {key: known.pop(key) for key in keys.values() if key in known}
     if not source.is_untrusted:
         store.save_cached(file, used | dict(islice(known.items(), _MOST_UNUSED)))
     return {path: results[path] for path in keys if path in results}
+
+
+def _has_id(source: Source, data: bytes, oid: str) -> bool:
+    blob_id = source.repository.blob_id
+    return blob_id(data) == oid or blob_id(data.replace(b"\r\n", b"\n")) == oid
 
 
 @contextlib.contextmanager

@@ -7,12 +7,10 @@ from collections.abc import Callable
 from enum import StrEnum
 
 from twinrun import userfiles
-from twinrun.codemap.location import MAP_FOLDER
+from twinrun.codemap.location import IGNORE_FILE, MAP_FOLDER, read_ignore_file
 from twinrun.codemap.paths import folder_of, name_of
 from twinrun.git import Source
 from twinrun.git.tree import SUBMODULE, SYMLINK
-
-IGNORE_FILE = ".twinrunignore"
 
 
 class Exclusion(StrEnum):
@@ -112,10 +110,7 @@ def _is_secret(name: str) -> bool:
 
 
 def _ignore_rules(source: Source) -> Callable[[str], bool]:
-    data = source.read(IGNORE_FILE)
-    file = source.repository.root / IGNORE_FILE
-    if data is None and source.is_working_tree and file.is_file() and not file.is_symlink():
-        data = userfiles.read_bytes(file)  # Someone's own, which Git ignores.
+    data = read_ignore_file(source)
     if not data:
         return lambda path: False
     from pathspec import GitIgnoreSpec

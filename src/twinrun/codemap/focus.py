@@ -40,9 +40,12 @@ def files_about(atlas: Atlas, source: Source, topic: str) -> list[str]:
             continue
         in_path, in_names, in_text = map(_spaced, places)
         for word in words:
-            score = 20 * (word in in_path) + 8 * (word in in_names) + min(in_text.count(word), 5)
-            scores[path] += score
-            matched[path] += score > 0
+            score = min(in_text.count(word), 5)
+            score += 8 if word in in_names else 0
+            score += 20 if word in in_path else 0
+            if score:
+                scores[path] += score
+                matched[path] += 1
     most = max(matched.values(), default=0)
     if not most:
         raise InputError(

@@ -1,72 +1,70 @@
-"""The files and the map's concepts that a change can reach."""
+"""The files and the map's concepts that a change can reach. Every review imports this."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
-import msgspec
 from msgspec import Struct
 
-from twinrun import userfiles
-from twinrun.codemap.blobs import without_cycle_collection
-from twinrun.codemap.exclusions import Exclusion, Exclusions
-from twinrun.codemap.location import MAP_FOLDER, find_map, refuse_links
-from twinrun.codemap.paths import is_test
-from twinrun.codemap.reach import Dependents
-from twinrun.codemap.references import references_in
-from twinrun.codemap.schema import ClaimId
+from twinrun import __version__, store, userfiles
+from twinrun.codemap.location import (
+    INDEX_FILE,
+    MAP_FOLDER,
+    find_map,
+    read_ignore_file,
+    refuse_links,
+)
 from twinrun.errors import InputError
 from twinrun.git import Source
 from twinrun.model.report import Impact
 
-INDEX_FILE = "_meta/impact.json"
 
-# An effect can pass through these, although they are not listed.
-_PASSABLE = (Exclusion.VENDORED, Exclusion.BUILD, Exclusion.IGNORED)
-
-
-class Concept(Struct, frozen=True):
-    id: ClaimId
+class _Reach(Struct, frozen=True):
+    question: str
     files: tuple[str, ...]
-    # The concepts that rest on this one.
-    dependents: tuple[ClaimId, ...] = ()
+    tests: tuple[str, ...]
+    # Deleted or excluded, and so not shown. A concept may still cite one.
+    unlisted: tuple[str, ...]
 
 
-class ConceptIndex(Struct, frozen=True):
-    concepts: tuple[Concept, ...] = ()
-
-
-@without_cycle_collection()
 def impact_of(source: Source, paths: Iterable[str]) -> Impact:
     """Conservative, and nearest first. The paths count as reached, and may have been deleted."""
     changed = sorted(set(paths))
     if not changed:
         return Impact()
-    exclusions = Exclusions(source)
-    reasons = {path: found[0] for path in source.tree if (found := exclusions.of(path))}
-    readable = [path for path in source.tree if path not in reasons or reasons[path] in _PASSABLE]
-    dependents = Dependents({*readable, *changed}, references_in(source, readable))
-    reached = dependents.reach(path for path in changed if reasons.get(path) is not Exclusion.OWN)
-    files = tuple(path for path in reached if path in source.tree and path not in reasons)
-    return Impact(files, tuple(filter(is_test, files)), _concepts(source, set(reached)))
+    reach = _remembered_reach(source, changed)
+    if not (index := _read_index(source)):
+        return Impact(reach.files, reach.tests)
+    from twinrun.codemap.concepts import concepts_reached
+
+    return Impact(
+        reach.files, reach.tests, concepts_reached(index, {*reach.files, *reach.unlisted})
+    )
 
 
-def _concepts(source: Source, files: Collection[str]) -> tuple[str, ...]:
-    concepts = {concept.id: concept for concept in _read_index(source).concepts}
-    reached = [name for name, each in concepts.items() if any(f in files for f in each.files)]
-    seen = set(reached)
-    for name in reached:
-        further = [e for e in concepts[name].dependents if e in concepts and e not in seen]
-        seen.update(further)
-        reached += further
-    return tuple(reached)
+def _remembered_reach(source: Source, changed: list[str]) -> _Reach:
+    """Who refers to a file does not depend on its text, so further edits to it cost nothing."""
+    tree = source.tree
+    modes = {path: tree[path].mode if path in tree else None for path in changed}
+    others = source.digest(path for path in tree if path not in modes)
+    question = store.digest([__version__, modes, others, read_ignore_file(source)])
+    file = store.repository_cache(source.repository.root) / "map" / "reach"
+    reach = store.load_cached(file, _Reach)
+    if reach is None or reach.question != question:
+        from twinrun.codemap.reach import files_reached
+
+        reach = _Reach(question, *files_reached(source, changed))
+        if not (source.is_untrusted or source.moved()):
+            store.save_cached(file, reach)
+    return reach
 
 
-def _read_index(source: Source) -> ConceptIndex:
+def _read_index(source: Source) -> bytes | None:
     """A damaged map must not stop a review: `map verify` is what reports it."""
+    path = f"{MAP_FOLDER}/{INDEX_FILE}"
     try:
-        data = None if source.is_working_tree else source.read(f"{MAP_FOLDER}/{INDEX_FILE}")
+        data = None if source.is_working_tree else source.read(path)
         if data is None and (location := find_map(source.repository)):
-            refuse_links(location.checkout, f"{MAP_FOLDER}/{INDEX_FILE}")
-            data = userfiles.read_bytes(location.folder / INDEX_FILE)
-        return msgspec.json.decode(data or b"{}", type=ConceptIndex)
-    except (InputError, ValueError, RecursionError, msgspec.DecodeError):
-        return ConceptIndex()
+            refuse_links(location.checkout, path)
+            return userfiles.read_bytes(location.checkout / path)
+    except InputError:
+        return None
+    return data

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec import Struct
 
@@ -14,7 +15,7 @@ from twinrun.codemap.exclusions import Exclusion, Exclusions
 from twinrun.codemap.facts import Fact, Reading
 from twinrun.codemap.modules import Modules
 from twinrun.codemap.python_facts import python_facts
-from twinrun.codemap.references import References, imported_names, references_in
+from twinrun.codemap.references import References, references_in
 from twinrun.errors import InputError
 from twinrun.git import Source
 from twinrun.git.tree import is_lfs_pointer
@@ -81,17 +82,10 @@ def list_files(source: Source) -> Listing:
 def take_inventory(listing: Listing) -> dict[str, File]:
     source = listing.source
     readable = [path for path in listing.blobs if _size(source, path) <= MAX_FILE_BYTES]
-    redactor, parsed = Redactor(), {}
-
-    def read(path: str, data: bytes) -> Reading:
-        reading = _read(path, data, redactor)
-        if paths.is_python(path):
-            parsed[path] = imported_names(syntax.parse(data))
-        return reading
-
+    read = partial(_read, redactor=Redactor())
     with without_cycle_collection():
         readings = analyse_files(source, readable, read, Reading, "readings-1")
-        references = references_in(source, readable, parsed)
+        references = references_in(source, readable)
     modules = Modules(listing.blobs)
     files = {}
     for path, blob in listing.blobs.items():

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from twinrun import store
+from twinrun import store, userfiles
 from twinrun.errors import InputError
-from twinrun.git import Repository
+from twinrun.git import Repository, Source
 from twinrun.git.repository import run_git
 
 MAP_FOLDER = "docs/codebase"
 MANIFEST_FILE = "_meta/manifest.json"
+INDEX_FILE = "_meta/impact.json"
+IGNORE_FILE = ".twinrunignore"
 
 _NO_DOWNLOADS = {"GIT_LFS_SKIP_SMUDGE": "1"}
 
@@ -89,6 +91,14 @@ def add_worktree(repository: Repository, checkout: Path) -> None:
             f"Git cannot add the map's worktree: {answer.stderr.decode(errors='replace').strip()}",
             "Correct that, or write the map in place with --write-mode local.",
         )
+
+
+def read_ignore_file(source: Source) -> bytes | None:
+    data = source.read(IGNORE_FILE)
+    file = source.repository.root / IGNORE_FILE
+    if data is None and source.is_working_tree and file.is_file() and not file.is_symlink():
+        return userfiles.read_bytes(file)  # Someone's own, which Git ignores.
+    return data
 
 
 def repository_path(repository: Repository, typed: str) -> str:

@@ -159,7 +159,7 @@ def _variables(node: ast.AST) -> Iterator[Fact]:
 
 def _assignments(body: list[ast.stmt]) -> Iterator[tuple[str, ast.stmt]]:
     for node in syntax.statements(body):
-        targets = getattr(node, "targets", ()) if isinstance(node, ast.Assign) else ()
+        targets = node.targets if isinstance(node, ast.Assign) else ()
         if isinstance(node, ast.AnnAssign | ast.AugAssign):
             targets = [node.target]
         elif type(node).__name__ == "TypeAlias":

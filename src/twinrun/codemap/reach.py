@@ -5,9 +5,12 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from twinrun.codemap import paths
+from twinrun.codemap.blobs import without_cycle_collection
+from twinrun.codemap.exclusions import Exclusion, Exclusions
 from twinrun.codemap.modules import Modules
 from twinrun.codemap.paths import folder_of, folders_above, name_of
-from twinrun.codemap.references import References
+from twinrun.codemap.references import References, references_in
+from twinrun.git import Source
 
 _SHAPES_THE_PROJECT = re.compile(
     r"pyproject\.toml|setup\.(py|cfg)|(tox|\.?pytest)\.(ini|toml)|(uv|poetry|pdm)\.lock|hatch\.toml"
@@ -16,9 +19,25 @@ _SHAPES_THE_PROJECT = re.compile(
 _COMPILED = ("C", "C++", "Rust", "Cython")
 # In these, files of one folder see each other with no import.
 _SHARES_A_FOLDER = ("Go", "Java", "Kotlin", "Scala", "C#", "Swift")
+# An effect can pass through these, although they are not listed.
+_PASSABLE = (Exclusion.VENDORED, Exclusion.BUILD, Exclusion.IGNORED)
+
+_Paths = tuple[str, ...]
 
 
-class Dependents:
+@without_cycle_collection()
+def files_reached(source: Source, changed: Collection[str]) -> tuple[_Paths, _Paths, _Paths]:
+    """The files to list, the tests among them, and those that are deleted or excluded."""
+    exclusions = Exclusions(source)
+    reasons = {path: found[0] for path in source.tree if (found := exclusions.of(path))}
+    readable = [path for path in source.tree if path not in reasons or reasons[path] in _PASSABLE]
+    dependents = _Dependents({*readable, *changed}, references_in(source, readable))
+    reached = dependents.reach(path for path in changed if reasons.get(path) is not Exclusion.OWN)
+    files = tuple(path for path in reached if path in source.tree and path not in reasons)
+    return files, tuple(filter(paths.is_test, files)), tuple(set(reached).difference(files))
+
+
+class _Dependents:
     def __init__(self, files: Collection[str], references: Mapping[str, References]) -> None:
         self._modules = Modules(files)
         self._code = references.keys()

@@ -10,9 +10,10 @@ from twinrun.codemap import storage
 from twinrun.codemap.atlas import Atlas
 from twinrun.codemap.audit import Audit
 from twinrun.codemap.claims import Claims, Status
+from twinrun.codemap.concepts import Concept
 from twinrun.codemap.gaps import Gap
 from twinrun.codemap.graphify import export_graph
-from twinrun.codemap.impact import INDEX_FILE, Concept
+from twinrun.codemap.location import INDEX_FILE
 from twinrun.codemap.plan import Task
 from twinrun.codemap.roles import ROLES
 from twinrun.codemap.schema import Entity, Relation

@@ -1,17 +1,13 @@
 """How one file refers to others, before any name is resolved."""
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 from msgspec import Struct
 
 from twinrun.codemap.blobs import analyse_files
 from twinrun.codemap.paths import is_python, language_of
 from twinrun.git import Source
-
-if TYPE_CHECKING:
-    from twinrun.syntax import Module
 
 _MOST_SEARCHED = 2 * 2**20
 _QUOTED = re.compile(rb"""["']([\w./-]{1,200}[.:][A-Za-z_][\w.:-]{0,200})["']""")
@@ -29,7 +25,6 @@ _IMPORT_LINE = re.compile(
     rb'|.{0,200}(?:\brequire(?:_relative|_once)?|\bimport\(|\bfrom ["\'])|"[\w./-]+"$).{0,300}',
     re.MULTILINE,
 )
-_NEXT_DEFINITION = re.compile(rb"\n\r?\n(?=def |class |async def |@)")
 
 
 class References(Struct, frozen=True, array_like=True, gc=False):
@@ -45,26 +40,12 @@ class References(Struct, frozen=True, array_like=True, gc=False):
     words: tuple[str, ...] = ()
 
 
-def references_in(
-    source: Source, paths: Iterable[str], imports: Mapping[str, tuple[str, ...]] | None = None
-) -> dict[str, References]:
-    """`imports` holds those of any file that the caller has just parsed."""
-
-    def find(path: str, data: bytes) -> References:
-        return _find_references(path, data, (imports or {}).get(path))
-
-    return analyse_files(source, filter(language_of, paths), find, References, "references-1")
+def references_in(source: Source, paths: Iterable[str]) -> dict[str, References]:
+    code = filter(language_of, paths)
+    return analyse_files(source, code, _find_references, References, "references-2")
 
 
-def imported_names(module: "Module") -> tuple[str, ...]:
-    names = (
-        "." * each.level + ".".join(filter(None, (each.module, each.name)))
-        for each in module.imports
-    )
-    return tuple(dict.fromkeys(names))
-
-
-def _find_references(path: str, data: bytes, imports: tuple[str, ...] | None) -> References:
+def _find_references(path: str, data: bytes) -> References:
     text = data[:_MOST_SEARCHED]
     mentions = _distinct(_QUOTED.findall(text))
     if not is_python(path):
@@ -75,23 +56,21 @@ def _find_references(path: str, data: bytes, imports: tuple[str, ...] | None) ->
     computes = may_load and _COMPUTED.search(text) is not None
     loads = _LOADED.findall(text) if may_load else []
     loads += [name + b".__main__" for name in _RUN.findall(text)]
-    loads += re.findall(rb"""["']([\w.]+)["']""", b" ".join(_LISTED.findall(text)))
+    if b"pytest_plugins" in text or b"INSTALLED_APPS" in text:
+        loads += re.findall(rb"""["']([\w.]+)["']""", b" ".join(_LISTED.findall(text)))
     if computes:
         loads += [prefix + b".*" for prefix in _PREFIX.findall(text)]
-    imports = _imports(text) if imports is None else imports
-    return References(imports, _distinct(loads), mentions, computes)
+    return References(_imports(text), _distinct(loads), mentions, computes)
 
 
 def _imports(data: bytes) -> tuple[str, ...]:
     from twinrun import syntax
 
-    last = data.rfind(b"import")
-    if last < 0:
-        return ()
-    # What follows the last import need not be parsed, and is most of a typical file.
-    rest = _NEXT_DEFINITION.search(data, last)
-    module = syntax.parse(data[: rest.start()] if rest else data)
-    return imported_names(module if module.ok else syntax.parse(data))
+    names = (
+        "." * each.level + ".".join(filter(None, (each.module, each.name)))
+        for each in syntax.scan_imports(data.decode("utf-8-sig", errors="replace"))
+    )
+    return tuple(dict.fromkeys(names))
 
 
 def _distinct(found: Iterable[bytes]) -> tuple[str, ...]:

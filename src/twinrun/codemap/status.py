@@ -60,12 +60,14 @@ def verify(status: MapStatus, *, strict: bool) -> Verification:
         *(f"{MAP_FOLDER}/{name} {what}" for name, what in status.edits.items()),
     ]
     if not status.fresh:
+        remedy = "Run `twinrun map update`."
+        if status.edits:
+            remedy += " First move what you wrote between a page's note marks."
         return Verification(
             ok=False,
             problems=tuple(problems or ["the manifest is for other source"]),
             in_doubt=status.in_doubt,
-            remedy="Run `twinrun map update`."
-            + " First move what you wrote between a page's note marks." * bool(status.edits),
+            remedy=remedy,
         )
     if strict and status.in_doubt:
         remedy = "Answer the reconciler tasks that `twinrun map status` lists."

@@ -18,8 +18,9 @@ def status(found: "MapStatus", *, with_gaps: bool = False) -> str:
     kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(found.claims.items()))
     claims = counted(sum(found.claims.values()), "claim") + (f" ({kinds})" if kinds else "")
     state = "fresh" if found.fresh else "STALE: run `twinrun map update`"
+    apart = " (a separate Git worktree)" if found.write_mode == "worktree" else ""
     lines = [
-        one_line(found.folder) + " (a separate Git worktree)" * (found.write_mode == "worktree"),
+        one_line(found.folder) + apart,
         f"{counted(found.files, 'file')} · {claims} · {counted(len(found.gaps), 'gap')} · {state}",
         *_section("Source changes", found.changes.describe()),
         *_section("Edited by hand", (f"{name} {what}" for name, what in found.edits.items())),

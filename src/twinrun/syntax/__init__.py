@@ -2,7 +2,7 @@
 
 from twinrun.syntax.compare import Differences, differences
 from twinrun.syntax.definitions import Definition, Parameter
-from twinrun.syntax.imports import Import, module_name
+from twinrun.syntax.imports import Import, module_name, scan_imports
 from twinrun.syntax.module import Comment, Module, parse
 from twinrun.syntax.nodes import dotted, fingerprint, statements, unparse
 
@@ -18,6 +18,7 @@ __all__ = [
     "fingerprint",
     "module_name",
     "parse",
+    "scan_imports",
     "statements",
     "unparse",
 ]

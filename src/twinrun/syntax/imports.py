@@ -7,8 +7,17 @@ from typing import NamedTuple
 
 from twinrun.syntax import nodes
 
-_IMPORT = re.compile(
-    r"^[ \t]*(from[ \t]+[\w.]+[ \t]+import[ \t]*(?:\([^()]*\)|.+)|import[ \t].+)", re.MULTILINE
+# Comments and strings are matched only to pass over them.
+_IMPORT_OR_TEXT = re.compile(
+    r"""
+    \#[^\n]*
+    | \"\"\"(?:[^"\\]++|\\.|"(?!""))*+\"\"\"  | "(?:[^"\\\n]++|\\.)*+"
+    | \'\'\'(?:[^'\\]++|\\.|'(?!''))*+\'\'\'  | '(?:[^'\\\n]++|\\.)*+'
+    | [\n;:][ \t\f]*+(?:lazy[ \t]++)?
+      (?:from\b(?P<module>(?:[\w. \t]|\\\n){1,500}?))?\bimport\b[ \t]*+(?:\\\n\s*+)?
+      (?P<names>\((?:[\w\s,]++|\#[^\n]*+)*+|(?:[\w.,* \t]++|\\\n)++)
+    """,
+    re.VERBOSE | re.DOTALL,
 )
 
 
@@ -32,7 +41,8 @@ class Import(NamedTuple):
         if not self.level:
             return self.module
         parts = importer.split(".")
-        package = parts[: max(0, len(parts) - self.level + is_package)]
+        steps_up = self.level - 1 if is_package else self.level
+        package = parts[: max(0, len(parts) - steps_up)]
         return ".".join(filter(None, [*package, self.module]))
 
 
@@ -57,7 +67,7 @@ def find_imports(tree: ast.Module) -> list[Import]:
         body, in_function, type_checking = pending.pop()
         for node in body:
             if isinstance(node, ast.Import | ast.ImportFrom):
-                found += _imports_of(node, node.lineno, in_function, type_checking)
+                found += _imports_of(node, in_function, type_checking)
             elif isinstance(node, nodes.FUNCTIONS):
                 pending.append((node.body, True, type_checking))
             elif isinstance(node, ast.If):
@@ -69,25 +79,33 @@ def find_imports(tree: ast.Module) -> list[Import]:
     return sorted(found, key=lambda each: each.line)
 
 
-def salvage_imports(text: str) -> list[Import]:
-    """The import statements that can still be read in a file that does not parse."""
-    found, line, position = [], 1, 0
-    for match in _IMPORT.finditer(text):
-        line += text.count("\n", position, match.start())
-        position = match.start()
-        try:
-            node = nodes.parse_natively(match[1]).body[0]
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+def scan_imports(text: str) -> list[Import]:
+    """Many times quicker than a parse, and reads a broken file too. It cannot tell their scope."""
+    text = "\n" + text.replace("\r\n", "\n")
+    last = text.rfind("import")
+    found, line, position = [], 0, 0
+    for match in _IMPORT_OR_TEXT.finditer(text):
+        if match.start() > last:
+            break
+        if not match["names"]:
             continue
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            found += _imports_of(node, line, False, False)
+        line += text.count("\n", position, match.start() + 1)
+        position = match.start() + 1
+        written = re.sub(r"[\s\\]", "", match["module"] or "")
+        module = written.lstrip(".")
+        for words in map(str.split, re.sub(r"#.*|[(\\]", "", match["names"]).split(",")):
+            alias = words[2] if len(words) == 3 else None
+            if words and written:
+                found.append(Import(module, words[0], alias, len(written) - len(module), line))
+            elif words:
+                found.append(Import(words[0], None, alias, 0, line))
     return found
 
 
 def _imports_of(
-    node: ast.Import | ast.ImportFrom, line: int, in_function: bool, type_checking: bool
+    node: ast.Import | ast.ImportFrom, in_function: bool, type_checking: bool
 ) -> list[Import]:
-    place = (line, in_function, type_checking)
+    place = (node.lineno, in_function, type_checking)
     if isinstance(node, ast.Import):
         return [Import(each.name, None, each.asname, 0, *place) for each in node.names]
     module = node.module or ""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from twinrun.syntax import nodes
 from twinrun.syntax.definitions import Definition, find_definitions
-from twinrun.syntax.imports import Import, find_imports, salvage_imports
+from twinrun.syntax.imports import Import, find_imports, scan_imports
 
 
 class Comment(NamedTuple):
@@ -31,7 +31,6 @@ class Module:
     # Shared between callers: copy it before changing it. `newer.py` says how new syntax appears.
     tree: ast.Module = field(repr=False)
     error: str | None = None
-    error_line: int | None = None
     # Whether this interpreter's own parser and tokenizer can read the text.
     is_native: bool = True
 
@@ -50,7 +49,7 @@ class Module:
 
     @cached_property
     def imports(self) -> tuple[Import, ...]:
-        return tuple(find_imports(self.tree) if self.ok else salvage_imports(self.text))
+        return tuple(find_imports(self.tree) if self.ok else scan_imports(self.text))
 
     @cached_property
     def comments(self) -> tuple[Comment, ...]:
@@ -94,7 +93,7 @@ def parse(data: bytes) -> Module:
     try:
         return _parse_text(text)
     except SyntaxError as error:
-        return _broken(text, error.msg, error.lineno)
+        return _broken(text, error.msg)
     except ValueError as error:
         return _broken(text, str(error))
     except (RecursionError, MemoryError):
@@ -116,5 +115,5 @@ def _parse_text(text: str) -> Module:
         return Module(text, parse_newer(text), is_native=False)
 
 
-def _broken(text: str, error: str, line: int | None = None) -> Module:
-    return Module(text, ast.Module([], []), error, line, is_native=False)
+def _broken(text: str, error: str) -> Module:
+    return Module(text, ast.Module([], []), error, is_native=False)

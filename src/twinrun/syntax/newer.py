@@ -170,7 +170,10 @@ class _Rewrite:
         """Each mark's position, and how many brackets are open after it."""
         depth = 0
         for mark in _PUNCTUATION.finditer(self._code, start):
-            depth += (mark[0] in b"([{") - (mark[0] in b")]}")
+            if mark[0] in b"([{":
+                depth += 1
+            elif mark[0] in b")]}":
+                depth -= 1
             yield mark.start(), depth
 
     def _restored(self, node: object) -> object:

@@ -10,13 +10,9 @@ import msgspec
 
 from twinrun import syntax
 from twinrun.checks.analyzer.notebooks import line_in_notebook
+from twinrun.checks.weakening.hints import may_have_code_marks, may_have_comment_marks
 
-# A file with none of these words has no mark, and need not be parsed.
-_HINT = re.compile(
-    rb"noqa|ignore|nosec|nosemgrep|pylint|pyright|mypy|pyre|pytype|ruff|pragma|fmt|yapf|isort"
-    rb"|skip|xfail|expectedFailure|no_type_check|__test__|flaky|no_cover",
-    re.IGNORECASE,
-)
+# A new directive needs its first word in `hints.py` too.
 _CODES = r"(?P<codes>[\w.-]+(?:\s*,\s*[\w.-]+)*)"
 _BRACKETED = r"(?:\s*\[(?P<codes>[^]]*)\])?"
 _LINT_CODES = r"(?P<codes>[A-Z]+\d+(?:[,\s]+[A-Z]+\d+)*)"
@@ -77,12 +73,14 @@ class _Notebook(msgspec.Struct):
 
 
 def marks_in(path: str, data: bytes) -> list[Mark]:
-    if not _HINT.search(data):
-        return []
     if path.endswith(".ipynb"):
         return list(_notebook_marks(data))
-    module = syntax.parse(data)
-    return [*_comment_marks(module), *_code_marks(module)]
+    found: list[Mark] = []
+    if may_have_comment_marks(data):
+        found += _comment_marks(syntax.parse(data))
+    if may_have_code_marks(data):
+        found += _code_marks(syntax.parse(data))
+    return found
 
 
 def _notebook_marks(data: bytes) -> Iterator[Mark]:

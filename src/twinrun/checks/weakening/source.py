@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from twinrun import syntax
 from twinrun.checks.weakening.marks import Mark, marks_in, squeezed
-from twinrun.git import Diff, FileChange, Source
+from twinrun.git import FileChange, Source
 from twinrun.model.finding import Confidence, Observation, Severity
 
-_SUFFIXES = (".py", ".pyi", ".pyw", ".ipynb")
 _STILL_THE_SAME_LINE = 0.6
 _NEARBY = 30
 _MOST_CANDIDATES = 30
@@ -26,11 +25,9 @@ class _Placed(NamedTuple):
 _Key = Callable[[_Placed, bool], Hashable]
 
 
-def new_marks(diff: Diff, paths: frozenset[str]) -> Iterator[Observation]:
+def new_marks(files: list[FileChange], paths: frozenset[str]) -> Iterator[Observation]:
     """Those in some of the changed files. They may have come from any other."""
-    files = [change for change in diff if change.path.endswith(_SUFFIXES)]
-    wanted = {file.new_path: file for file in files if file.new_path and file.new_path in paths}
-    new = _marks(files[0].head, wanted) if wanted else []
+    new = _marks(files[0].head, {file.new_path: file for file in files if file.new_path})
     if not new:
         return
     former = {file.old_path: file for file in files if file.old_path}
@@ -39,6 +36,8 @@ def new_marks(diff: Diff, paths: frozenset[str]) -> Iterator[Observation]:
         new, old = _unpaired(new, old, key, lambda *_: True)
     new, old = _unpaired(new, old, _same_edit, _is_edited_form)
     for file, mark in new:
+        if file.path not in paths:
+            continue
         where = f" in {mark.subject}" if mark.subject and not mark.is_comment else ""
         yield Observation(
             message=f"new `{mark.text}`{where}",

@@ -103,8 +103,10 @@ def _cited(page: Page, claims: Claims, evidence: Iterable[str], lead: str = "") 
             where = code(f"{citation.path}:{citation.start}-{citation.end}")
             shown.append(f"{where} ({text(reason)})")
         else:
-            moved = f" (moved unchanged from {code(citation.path)})" * (path != citation.path)
-            shown.append(page.source(path, citation.start, citation.end) + moved)
+            link = page.source(path, citation.start, citation.end)
+            if path != citation.path:
+                link += f" (moved unchanged from {code(citation.path)})"
+            shown.append(link)
     return lead + ", ".join(shown) if shown else ""
 
 

@@ -19,7 +19,6 @@ _LISTINGS: dict[FactKind, tuple[str, str, tuple[str, ...]]] = {
     "route": ("routes.md", "Routes", ("route", "handler", "where")),
     "setting": ("settings.md", "Settings", ("name", "from", "where")),
 }
-_HEURISTIC = " (heuristic candidate)"
 
 
 def by_package(files: Mapping[str, File]) -> dict[str, list[File]]:
@@ -47,7 +46,7 @@ def fact_pages(files: Mapping[str, File]) -> list[Page]:
             table(
                 headings,
                 (
-                    (code(fact.name), text(fact.detail), _where(page, file, fact))
+                    (code(fact.name), text(fact.detail), _where(page, file, fact.line))
                     for file in files.values()
                     for fact in _facts(file, kind)
                 ),
@@ -117,7 +116,7 @@ def _tests_page(files: Mapping[str, File]) -> Page:
     page = Page("tests.md", "Tests")
     rows = (
         (
-            page.source(path) + _HEURISTIC * (file.reading.precision == "heuristic"),
+            _where(page, file),
             str(len(_facts(file, "test"))),
             _few([_module(page, files[p]) for p in file.imports if not paths.serves_tests(p)]),
         )
@@ -132,8 +131,9 @@ def _facts(file: File, kind: FactKind) -> list[Fact]:
     return [fact for fact in file.reading.facts if fact.kind == kind]
 
 
-def _where(page: Page, file: File, fact: Fact) -> str:
-    return page.source(file.path, fact.line) + _HEURISTIC * (file.reading.precision == "heuristic")
+def _where(page: Page, file: File, line: int = 0) -> str:
+    link = page.source(file.path, line)
+    return f"{link} (heuristic candidate)" if file.reading.precision == "heuristic" else link
 
 
 def _module(page: Page, file: File) -> str:

@@ -56,9 +56,11 @@ class Page:
         return f"[{label}]({self._route(f'{MAP_FOLDER}/{page}')})"
 
     def source(self, path: str, start: int = 0, end: int = 0, label: str = "") -> str:
-        is_range = end > start
-        lines = f":{start}-{end}" if is_range else f":{start}" if start else ""
-        anchor = f"#L{start}-L{end}" if is_range else f"#L{start}" if start else ""
+        lines = anchor = ""
+        if end > start:
+            lines, anchor = f":{start}-{end}", f"#L{start}-L{end}"
+        elif start:
+            lines, anchor = f":{start}", f"#L{start}"
         return f"[{label or code(path + lines)}]({self._route(path)}{anchor})"
 
     def render(self) -> bytes:

@@ -113,8 +113,10 @@ def _diagram(files: Mapping[str, File]) -> tuple[str, ...]:
     if not shown:
         return ()
     strongest = sorted(arrows.most_common(_MOST_ARROWS))
-    is_cut = len(arrows) > _MOST_ARROWS or len(shown) < len(set(boxes.values()))
+    caption = "An arrow counts imports."
+    if len(arrows) > _MOST_ARROWS or len(shown) < len(set(boxes.values())):
+        caption += " Only the largest packages and counts are drawn."
     return (
         flowchart({box: box for box in sorted(shown)}, ((a, str(n), b) for (a, b), n in strongest)),
-        "An arrow counts imports." + " Only the largest packages and counts are drawn." * is_cut,
+        caption,
     )
