@@ -93,3 +93,16 @@ def test_basedpyright_keeps_its_baseline(app):
     # Base has no `.venv`, and the notebook's second line of code is line 10 of its file.
     repo.write({"a.ipynb": notebook("import idna\n" + OLD)})
     assert seen(repo.review("--check", "basedpyright")) == [("reportAssignmentType", "a.ipynb", 10)]
+
+
+def test_mypy_runs_for_the_pythons_that_it_still_knows_and_with_no_worker(app):
+    runs = "".join(f"\n    mypy --python-version={each} app" for each in ("3.5", "3.12"))
+    repo = app({"tox.ini": f"[testenv:lint]\ncommands ={runs}\n"}, "[tool.mypy]\nnum_workers = 2\n")
+    repo.write({"app/new.py": "import os\n"})
+    result = repo.review(*MYPY)
+    assert (result.code, result.check("mypy")["summary"]) == (0, "refuses Python 3.5")
+    assert "--num-workers=0" in result.check("mypy")["command"]
+
+    # No other run stands in for one over different files.
+    repo.replace("tox.ini", "3.5 app", "3.5 app/old.py")
+    assert repo.review(*MYPY).check("mypy")["status"] == "failed"

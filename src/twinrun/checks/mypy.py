@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import replace
 
 from twinrun import store
-from twinrun.checks.analyzer import Analyzer, Call, Needs, NothingChecked, Stopped
+from twinrun.checks.analyzer import Analyzer, Call, Needs, NothingChecked, Stopped, VersionRefused
 from twinrun.checks.analyzer.setup import Setup
 from twinrun.discovery import Invocation
 from twinrun.discovery.arguments import has_option, pairs
@@ -22,6 +22,7 @@ _MESSAGE = re.compile(
 )
 _SUMMARY = re.compile(r"^Success: no issues found in|\(checked \d+ source files?\)", re.MULTILINE)
 _REPORT = re.compile(r"[\w-]+[-_]report")
+_REFUSED = re.compile(r"--python-version: Python ([\d.]+) is not supported")
 _MOST_NOTES = 8
 
 
@@ -70,16 +71,24 @@ class Mypy(Analyzer):
         settings = _global_settings(call.settings)
         if "junit_xml" in settings:
             arguments.append(f"--junit-xml={scratch / 'junit.xml'}")
+        if call.version >= (2,) and (
+            settings.get("num_workers") or call.has("-n", "--num-workers")
+        ):
+            # Workers leave files in the source, and mypy crashes if one takes 3 s to start.
+            # They imply this parser, whose messages must not change without them.
+            arguments += ["--num-workers=0", "--native-parser"]
         names = [*settings, *(name.lstrip("-") for name, _ in pairs(call.options))]
         reports = (name.replace("_", "-") for name in names if _REPORT.fullmatch(name))
         return arguments + [f"--{name}={scratch / name}" for name in reports]
 
     def environment(self, call: Call) -> Mapping[str, str | None]:
-        return {"MYPY_FORCE_COLOR": None, "MYPY_CACHE_DIR": None}
+        return dict.fromkeys(("MYPY_FORCE_COLOR", "MYPY_CACHE_DIR", "MYPY_NUM_WORKERS"))
 
     def read(self, call: Call, completed: Completed) -> Iterator[Observation]:
         if "There are no .py[i] files" in completed.stderr:
             raise NothingChecked
+        if refused := _REFUSED.search(completed.stderr):
+            raise VersionRefused(refused[1])
         finished = _SUMMARY.search(completed.stdout[-500:]) is not None
         # What stops the run may go to either stream.
         errors = list(_errors(call, completed.stdout if finished else completed.output))

@@ -27,6 +27,14 @@ class Stopped(Exception):
     """The tool did not get through its work. With no reason given, its last words serve."""
 
 
+class VersionRefused(Stopped):
+    """The tool no longer supports the Python that the command has it check for."""
+
+    def __init__(self, python: str) -> None:
+        super().__init__(f"it no longer checks code for Python {python}")
+        self.python = python
+
+
 class NothingChecked(Exception):
     """The tool ran, and passed over every file."""
 

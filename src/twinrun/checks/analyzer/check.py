@@ -7,12 +7,12 @@ import shlex
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from msgspec.structs import replace
 
 from twinrun import store
-from twinrun.checks.analyzer.call import Call, NothingChecked, Stopped
+from twinrun.checks.analyzer.call import Call, NothingChecked, Stopped, VersionRefused
 from twinrun.checks.analyzer.installation import Needs, Wanted, identify, install
 from twinrun.checks.analyzer.setup import Setup, read_setup
 from twinrun.checks.analyzer.tally import Tally
@@ -33,6 +33,12 @@ _MOST_TARGETS_SHOWN = 10
 _PLAIN_OUTPUT = {"NO_COLOR": "1", "PYTHONIOENCODING": "utf-8"} | dict.fromkeys(
     ("FORCE_COLOR", "CLICOLOR_FORCE")
 )
+
+
+class _Step(NamedTuple):
+    invocation: Invocation
+    call: Call
+    command: Command
 
 
 class Analyzer(SnapshotCheck, ABC):
@@ -104,12 +110,11 @@ class Analyzer(SnapshotCheck, ABC):
         wanted = self._wanted(side, setup)
         installation = install(side, wanted)
         version = installation.packages.get(wanted.package)
-        tally = Tally(task.id, setup.files, may_be_excluded=setup.is_inherited)
         with contextlib.ExitStack() as stack:
             session = stack.enter_context(installation.open(side))
-            project = (
-                stack.enter_context(side.session()) if installation.is_beside_project else None
-            )
+            project = session
+            if installation.is_beside_project:
+                project = stack.enter_context(side.session())
             calls = [
                 Call(
                     session=session,
@@ -121,40 +126,59 @@ class Analyzer(SnapshotCheck, ABC):
                     filters_targets=each.selection is not None or setup.is_inherited,
                     version=tuple(map(int, re.findall(r"\d+", version or "")[:3])),
                     packages=installation.packages,
-                    python=(project or session).python,
+                    python=project.python,
                 )
                 for each in setup.invocations
             ]
             # Scratch files are written before any of the project's code can run.
-            commands = [
-                (call, self._command(call, setup, task, batch))
+            steps = [
+                _Step(invocation, call, self._command(call, setup, task, batch))
                 for call, invocation in zip(calls, setup.invocations, strict=True)
                 for batch in self.batches(call, self._targets(setup, invocation))
             ]
-            deadline = time.monotonic() + self.timeout(task)
-            for call, command in commands:
-                completed = session.run(command, timeout=max(deadline - time.monotonic(), 0.01))
-                if completed.timed_out:
-                    reason = f"stopped after {self.timeout(task):g} s"
-                    tally.stop(
-                        Status.TIMED_OUT, reason, f"Raise `timeout` under [checks.{task.id}]."
-                    )
-                    break
-                self._record(tally, call, completed)
-            plugins = {
-                name: installation.packages.get(name)
-                for name in setup.plugins(installation.packages)
-            }
-            return replace(
-                tally.outcome(),
-                tool=Tool(
-                    wanted.package, version, "tool" if installation.requirements else "project"
-                ),
-                command=_shown(*commands[0]),
-                configuration=setup.paths,
-                executed_on=session.executed_on,
-                rules=store.digest([version, plugins, setup.digest]),
+            outcome = self._run_steps(steps, setup, task)
+        plugins = {
+            name: installation.packages[name] for name in setup.plugins(installation.packages)
+        }
+        return replace(
+            outcome,
+            tool=Tool(wanted.package, version, "tool" if installation.requirements else "project"),
+            command=_shown(steps[0]),
+            configuration=setup.paths,
+            executed_on=session.executed_on,
+            rules=store.digest([version, plugins, setup.digest]),
+        )
+
+    def _run_steps(self, steps: list[_Step], setup: Setup, task: Task) -> Outcome:
+        tally = Tally(task.id, setup.files, may_be_excluded=setup.is_inherited)
+        timeout = self.timeout(task)
+        deadline = time.monotonic() + timeout
+        stops: list[tuple[_Step, Stopped]] = []
+        finished = set()
+        for step in steps:
+            left = max(deadline - time.monotonic(), 0.01)
+            completed = step.call.session.run(step.command, timeout=left)
+            if completed.timed_out:
+                remedy = f"Raise `timeout` under [checks.{task.id}]."
+                tally.stop(Status.TIMED_OUT, f"stopped after {timeout:g} s", remedy)
+                break
+            try:
+                self._record(tally, step.call, completed)
+                finished.add(_for_any_python(step.invocation))
+            except Stopped as stop:
+                stops.append((step, stop if str(stop) else _last_words(step.call, completed)))
+        for step, reason in stops:
+            # A project may repeat one command for each Python, and outlive the tool's support.
+            if isinstance(reason, VersionRefused) and _for_any_python(step.invocation) in finished:
+                tally.refused.append(reason.python)
+                continue
+            tally.stop(
+                Status.FAILED,
+                f"{task.id} did not finish: {reason}",
+                f"Run `{shlex.join((*self.program, *step.call.options))}` to see why. Its `args` "
+                f"can be set, or `enabled = false`, under [checks.{task.id}].",
             )
+        return tally.outcome()
 
     def _wanted(self, side: Side, setup: Setup) -> Wanted:
         return Wanted(setup.package, setup.declaration, self.needs(setup), self.extras(side, setup))
@@ -197,28 +221,26 @@ class Analyzer(SnapshotCheck, ABC):
             tally.checked_a_file = True
         except NothingChecked:
             pass
-        except Stopped as stop:
-            tally.stop(
-                Status.FAILED,
-                f"{tally.name} did not finish: {str(stop) or _last_words(call, completed)}",
-                f"Run `{shlex.join((*self.program, *call.options))}` to see why. Its `args` can be "
-                f"set, or `enabled = false`, under [checks.{tally.name}].",
-            )
-        tally.add(seen, tool_passed=completed.ok)
+        finally:
+            tally.add(seen, tool_passed=completed.ok)
 
 
-def _last_words(call: Call, completed: Completed) -> str:
+def _for_any_python(invocation: Invocation) -> Invocation:
+    return replace(invocation, options=without(invocation.options, ["--python-version"]))
+
+
+def _last_words(call: Call, completed: Completed) -> Stopped:
     words = Completed(0, "", completed.stderr[-4000:].strip() or completed.stdout[-4000:])
     excerpt = " ".join(call.without_places(words.excerpt(3)).split())
-    return f"{excerpt or 'it printed nothing'} (exit status {completed.exit_code})"
+    return Stopped(f"{excerpt or 'it printed nothing'} (exit status {completed.exit_code})")
 
 
-def _shown(call: Call, command: Command) -> tuple[str, ...]:
+def _shown(step: _Step) -> tuple[str, ...]:
     """The command without this run's folders, and with a long list of files cut short."""
-    session = call.session
+    session = step.call.session
     words = [
         word.replace(str(session.scratch), "$TMP").replace(str(session.cache), "$CACHE")
-        for word in command.argv
+        for word in step.command.argv
     ]
     kept = max(i for i, word in enumerate(words) if word.startswith("-")) + _MOST_TARGETS_SHOWN
     return (*words[:kept], f"… and {len(words) - kept} more") if words[kept:] else tuple(words)

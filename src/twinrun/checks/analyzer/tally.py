@@ -19,6 +19,8 @@ class Tally:
     # Settings that serve a whole monorepo may leave one of its projects out.
     may_be_excluded: bool
     checked_a_file: bool = False
+    # The Pythons that the tool would not check for, though it did for others.
+    refused: list[str] = field(default_factory=list)
     _observations: list[Observation] = field(default_factory=list)
     _trouble: Outcome | None = None
 
@@ -26,8 +28,8 @@ class Tally:
         """What an earlier run also said is left out, as when a tool runs once for each Python."""
         earlier = Counter(map(_key, self._observations))
         for each in filter(self._is_about_the_project, observations):
-            if earlier and earlier[key := _key(each)] > 0:
-                earlier[key] -= 1
+            if earlier[_key(each)] > 0:
+                earlier[_key(each)] -= 1
             elif tool_passed and each.severity is Severity.P1:
                 # The project lets these through, with a threshold or `--exit-zero`.
                 self._observations.append(replace(each, severity=Severity.P2))
@@ -50,6 +52,7 @@ class Tally:
         unparsed = {e.path for e in self._observations if e.path and e.severity is Severity.P0}
         return replace(
             self._trouble or Outcome(),
+            summary=f"refuses Python {', '.join(self.refused)}" if self.refused else None,
             observations=tuple(self._observations),
             blind_spots=tuple(sorted(unparsed)),
         )
