@@ -2,20 +2,24 @@
 
 Each project starts with no environment and no twinrun state. The harmless edit adds a comment to
 one function. The bug makes that function return None at once, and counts as caught only when one
-of the project's own tests is reported as newly failing.
+of the project's own tests is reported as newly failing. Where that does not succeed, both
+reviews are repeated with the remedy that the report named.
 """
 
 import argparse
 import ast
 import json
+import shlex
 import tempfile
 import tomllib
+from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
 from support.projects import TWINRUN, Checkout, check_out
 from support.timing import machine, timed
 
+TARGET = 0.9
 TEST_CHECKS = ("pytest", "unittest")
 HARMLESS, BUG = "# Nothing changes here.", "return None"
 
@@ -23,6 +27,7 @@ HARMLESS, BUG = "# Nothing changes here.", "return None"
 class Project(NamedTuple):
     package: str
     version: str
+    day: date
     file: str
     function: str
 
@@ -33,8 +38,8 @@ class Result(NamedTuple):
     cpu: float
 
     @property
-    def is_complete(self) -> bool:
-        return self.harmless["complete"] and self.bug["complete"]
+    def succeeded(self) -> bool:
+        return self.harmless["verdict"] == "pass" and self.bug["complete"] and self.is_caught
 
     @property
     def is_caught(self) -> bool:
@@ -57,6 +62,17 @@ class Result(NamedTuple):
         return list(dict.fromkeys(found))
 
 
+class Measured(NamedTuple):
+    project: Project
+    result: Result
+    remedy: str | None = None
+    remedied: Result | None = None
+
+    @property
+    def is_remedied(self) -> bool:
+        return self.remedied is not None and self.remedied.succeeded
+
+
 def introduced(report: dict) -> list[dict]:
     return [finding for finding in report["findings"] if finding["change"] == "introduced"]
 
@@ -74,19 +90,33 @@ def insert(checkout: Checkout, project: Project, line: str) -> None:
     file.write_bytes(b"".join(lines))
 
 
-def measure(project: Project, folder: Path, options: list[str]) -> Result:
-    checkout = check_out(project.package, project.version, folder / project.package)
+def review_both(checkout: Checkout, project: Project, depth: str, remedy: str = "") -> Result:
+    words = shlex.split(remedy)
+    options, command = (words, []) if remedy.startswith("--") else ([], words)
     reports = []
 
-    def review_both() -> None:
+    def run() -> None:
         for name, line in (("harmless", HARMLESS), ("bug", BUG)):
             insert(checkout, project, line)
-            done = checkout.run(TWINRUN, "review", "--json", *options, check=False)
-            (folder / f"{project.package}-{name}.json").write_text(done.stdout)
+            if command:
+                checkout.run(*command)
+            done = checkout.run(
+                TWINRUN, "review", "--json", f"--depth={depth}", *options, check=False
+            )
+            stage = f"{name}-remedied" if remedy else name
+            checkout.root.with_name(f"{project.package}-{stage}.json").write_text(done.stdout)
             reports.append(json.loads(done.stdout) if done.stdout else crashed(done.stderr))
 
-    cpu = timed(review_both).cpu
+    cpu = timed(run).cpu
     return Result(*reports, cpu)
+
+
+def measure(project: Project, folder: Path, depth: str, remedy: str | None) -> Measured:
+    checkout = check_out(project.package, project.version, folder / project.package, project.day)
+    result = review_both(checkout, project, depth)
+    if result.succeeded or not any(f"`{remedy}`" in each for each in result.remedies):
+        return Measured(project, result)
+    return Measured(project, result, remedy, review_both(checkout, project, depth, remedy))
 
 
 def crashed(error: str) -> dict:
@@ -95,51 +125,69 @@ def crashed(error: str) -> dict:
     return {"verdict": "error", "complete": False, "gaps": [gap], **empty}
 
 
-def row(project: Project, result: Result) -> str:
+def row(measured: Measured) -> str:
+    project, result = measured.project, measured.result
     managers = {each["manager"]["name"] for each in result.bug["projects"] if each["manager"]}
     ran = [
         check["id"]
         for check in result.harmless["checks"]
         if check["origin"] == "project" and check["status"] == "completed"
     ]
-    blamed = len(introduced(result.harmless))
+    harmless = result.harmless["verdict"]
+    if blamed := len(introduced(result.harmless)):
+        harmless += f", {blamed} blamed"
+    remedy = "" if result.succeeded else "none known"
+    if measured.remedy:
+        remedy = f"`{measured.remedy}` {'works' if measured.is_remedied else 'fails'}"
     cells = (
         f"{project.package} {project.version}",
         ", ".join(sorted(managers)),
         ", ".join(ran),
-        result.harmless["verdict"] + f", {blamed} blamed" * bool(blamed),
+        harmless,
         "caught" if result.is_caught else f"missed ({result.bug['verdict']})",
+        remedy,
         f"{result.cpu:.0f}",
     )
     return f"| {' | '.join(cells)} |"
 
 
+def summarise(measured: list[Measured], depth: str) -> bool:
+    """Whether every target is met."""
+    rest = [each for each in measured if not each.result.succeeded]
+    for each in rest:
+        for remedy in each.result.remedies:
+            print(f"\n{each.project.package}: {remedy}")
+    results = [result for each in measured for result in (each.result, each.remedied) if result]
+    good, remedied = len(measured) - len(rest), sum(each.is_remedied for each in rest)
+    passed = sum(each.bug["verdict"] == "pass" for each in results)
+    blamed = sum(bool(introduced(each.harmless)) for each in results)
+    print(
+        f"\n{good} of {len(measured)} complete and catch the bug; {passed} falsely pass; "
+        f"{blamed} blame the harmless edit; {remedied} of the other {len(rest)} name a remedy that "
+        f"works. Depth {depth}; {machine()}."
+    )
+    return good >= TARGET * len(measured) and remedied == len(rest) and not (passed or blamed)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("packages", nargs="*", help="only these")
+    parser.add_argument("packages", nargs="*", help="only these, in this order")
     parser.add_argument("--depth", default="standard")
     parser.add_argument("--keep", type=Path, help="an empty folder for the checkouts and reports")
     arguments = parser.parse_args()
-    listed = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())["projects"]
-    projects = [Project(*each) for each in listed if each[0] in (arguments.packages or each)]
-    print("| project | manager | its own checks | harmless edit | bug | CPU s |")
-    print("| --- | --- | --- | --- | --- | --- |")
-    results = {}
-    for project in projects:
+    listed = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
+    projects = {each[0]: Project(*each) for each in listed["projects"]}
+    if unknown := set(arguments.packages) - projects.keys():
+        parser.error(f"not on the list: {', '.join(sorted(unknown))}")
+    print("| project | manager | its own checks | harmless edit | bug | remedy | CPU s |")
+    print("| --- | --- | --- | --- | --- | --- | --- |")
+    measured = []
+    for name in arguments.packages or projects:
         with tempfile.TemporaryDirectory() as scratch:
-            folder = arguments.keep or Path(scratch)
-            results[project] = measure(project, folder, ["--depth", arguments.depth])
-        print(row(project, results[project]), flush=True)
-    for project, result in results.items():
-        print(*(f"\n{project.package}: {remedy}" for remedy in result.remedies), sep="", end="")
-    good = sum(each.is_complete and each.is_caught for each in results.values())
-    passed = sum(each.bug["verdict"] == "pass" for each in results.values())
-    blamed = sum(bool(introduced(each.harmless)) for each in results.values())
-    print(
-        f"\n{good} of {len(results)} complete and catch the bug; {passed} falsely pass; "
-        f"{blamed} blame the harmless edit. Depth {arguments.depth}; {machine()}."
-    )
-    return int(bool(passed or blamed) or good < 0.9 * len(results))
+            folder, remedy = arguments.keep or Path(scratch), listed["remedies"].get(name)
+            measured.append(measure(projects[name], folder, arguments.depth, remedy))
+        print(row(measured[-1]), flush=True)
+    return 0 if summarise(measured, arguments.depth) else 1
 
 
 if __name__ == "__main__":

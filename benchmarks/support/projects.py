@@ -7,7 +7,8 @@ import sys
 import tarfile
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 
 import platformdirs
@@ -65,13 +66,14 @@ def new_checkout(root: Path) -> Checkout:
     return checkout
 
 
-def check_out(package: str, version: str, root: Path) -> Checkout:
-    """A release, committed and tagged in a new repository."""
+def check_out(package: str, version: str, root: Path, day: date | None = None) -> Checkout:
+    """A release, committed and tagged in a new repository: on `day`, or else now."""
     with tempfile.TemporaryDirectory() as scratch, tarfile.open(sdist(package, version)) as tar:
         tar.extractall(scratch, filter="data")
         [top] = Path(scratch).iterdir()
         shutil.copytree(top, root, ignore=shutil.ignore_patterns("*.egg-info", "PKG-INFO"))
     checkout = new_checkout(root)
-    checkout.commit()
+    dated = {"GIT_COMMITTER_DATE": f"{day}T12:00:00Z"} if day else {}
+    replace(checkout, env={**checkout.env, **dated}).commit()
     checkout.run("git", "tag", f"v{version}")
     return checkout
