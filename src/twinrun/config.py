@@ -1,6 +1,7 @@
 """The user's configuration, parsed once. A key that was not set is None, so layers can merge."""
 
 from collections.abc import Callable
+from datetime import date
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
@@ -53,6 +54,8 @@ class Config(_Table, frozen=True):
     extras: Words | None = None
     requirements: Words | None = None
     constraints: Words | None = None
+    # What no lock or pin fixes is installed as it was on this day.
+    as_of: date | None = None
     profile: str | None = None
     link: Words | None = None
     # The web application, as MODULE:NAME, and its OpenAPI file.

@@ -33,6 +33,13 @@ _selection = stacked(
     click.option("--environment", metavar="NAME|PATH", help="A manager's or an existing one."),
     click.option("--group", "groups", metavar="NAME", multiple=True, help="A dependency group."),
     click.option("--extra", "extras", metavar="NAME", multiple=True, help="An extra."),
+    click.option(
+        "--as-of",
+        type=click.DateTime(["%Y-%m-%d"]),
+        metavar="YYYY-MM-DD",
+        callback=lambda _context, _option, moment: moment and moment.date(),
+        help="Install what nothing pins as it was on that day.",
+    ),
     click.option("--profile", metavar="NAME", help="An installed project profile."),
     click.option("--project-runtime", hidden=True),
 )
@@ -51,7 +58,7 @@ def selection_options(function: Decorated) -> Decorated:
                 'Put `python = "..."` or `environment = "..."` in a TOML file, and pass that file '
                 "with --project-config.",
             )
-        keys = ("python", "manager", "environment", "groups", "extras", "profile")
+        keys = ("python", "manager", "environment", "groups", "extras", "as_of", "profile")
         flags: dict[str, Any] = {key: kwargs.pop(key) or None for key in keys}
         overrides = Config(**flags)
         if project_config:

@@ -15,9 +15,11 @@ from twinrun.model.finding import Change, Finding, Observation, Origin
 from twinrun.review.execute import Executor
 from twinrun.review.plan import Job
 from twinrun.review.projects import Parent
+from twinrun.runtime import drift
 
 # Where an observation stands in the change and, if that is unknown, why.
 _Place = tuple[Change, str | None]
+_RELOCKED = "base's lock is stale, and with head's, which moves versions, base fails alike"
 _SHARED_FIELDS = tuple(
     name
     for name in Observation.__struct_fields__
@@ -38,7 +40,7 @@ def run_job(job: Job, executor: Executor, epoch: float) -> Result:
         run = executor.on_side(job, check, project.head)
         outcome = _narrowed(run.outcome, job) if check.is_analyzer else run.outcome
         places = _compare(job, check, outcome, executor)
-        outcome = _if_nothing_could_run(outcome, places)
+        outcome = _with_dated_remedy(_if_nothing_could_run(outcome, places), places, job)
     else:
         assert isinstance(check, PairCheck)
         run = executor.on_pair(job, check)
@@ -108,17 +110,36 @@ def _compare(job: Job, check: SnapshotCheck, head: Outcome, executor: Executor) 
         if not open_:
             break
         unexplained = tuple(observations[index] for index in open_)
-        base = executor.on_side(job, check, parent.side, unexplained).outcome
+        base, is_as_it_was = _ask_base(job, check, parent, unexplained, executor)
         matched = already_in_base(
             unexplained, base.observations, parent.diff, by_line=check.is_analyzer
         )
         doubt = _doubt(job, check, head, base)
         for index, each, is_old in zip(open_, unexplained, matched, strict=True):
-            if is_old:
+            if is_old and not is_as_it_was:
+                places[index] = (Change.UNKNOWN, _RELOCKED)
+            elif is_old:
                 places[index] = (Change.EXISTING, each.reason)
             elif reason := doubt or _blind_spot(each, base, parent):
                 places[index] = (Change.UNKNOWN, reason)
     return places
+
+
+def _ask_base(
+    job: Job,
+    check: SnapshotCheck,
+    parent: Parent,
+    unexplained: tuple[Observation, ...],
+    executor: Executor,
+) -> tuple[Outcome, bool]:
+    """Its outcome, and whether that was on the versions of the packages that base itself names."""
+    outcome, head = executor.on_side(job, check, parent.side, unexplained).outcome, job.project.head
+    if outcome.status is Status.UNAVAILABLE and (
+        repaired := drift.with_repaired_lock(parent.side, head)
+    ):
+        outcome = executor.on_side(job, check, repaired, unexplained).outcome
+        return outcome, drift.keeps_versions(parent.side, head)
+    return outcome, True
 
 
 def _doubt(job: Job, check: SnapshotCheck, head: Outcome, base: Outcome) -> str | None:
@@ -164,6 +185,16 @@ def _if_nothing_could_run(outcome: Outcome, places: list[_Place]) -> Outcome:
         reason=f"{which} could not start on either side: {first.message}",
         remedy="Provide what is missing, such as a service or a dependency group; select the "
         "Python that the tests need with --python; or leave them out with the check's `args`.",
+    )
+
+
+def _with_dated_remedy(outcome: Outcome, places: list[_Place], job: Job) -> Outcome:
+    is_new = any(change is Change.INTRODUCED for change, _ in places)
+    if outcome.status is not Status.FAILED or is_new or job.origin is not Origin.PROJECT:
+        return outcome
+    remedy = drift.dated_remedy(job.project.base or job.project.head, outcome.tool)
+    return (
+        replace(outcome, remedy=f"{remedy} {outcome.remedy or ''}".strip()) if remedy else outcome
     )
 
 

@@ -15,7 +15,8 @@ def beside_project(prepared: Prepared, requirements: Sequence[str], bench: Bench
     found = project.distributions()
     local = [name for name, each in found.items() if each.folder]
     exactly = {name: each.version for name, each in found.items() if name not in local}
-    tools = bench.toolbox.obtain(requirements, project.interpreter, exactly, without=local)
+    toolbox = bench.toolbox.as_of(prepared.plan.config.as_of)
+    tools = toolbox.obtain(requirements, project.interpreter, exactly, without=local)
     layers = (project, *project.layers, tools)
     prefix = prepared.state / "tools" / store.digest([sorted(requirements), project.prefix])[:12]
     joined = Environment(prefix, project.interpreter, layers)

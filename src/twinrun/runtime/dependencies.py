@@ -66,7 +66,8 @@ def job_for(plan: Plan, bench: Bench) -> Job:
 
 def _key(plan: Plan, selection: Selection) -> object:
     chosen = [selection.environment, selection.groups, selection.extras, selection.further]
-    return [selection.manager, plan.project, selection.is_package, selection.fingerprint, chosen]
+    declared = [selection.is_package, selection.fingerprint, selection.as_of]
+    return [selection.manager, plan.project, declared, chosen]
 
 
 def _fill(plan: Plan, bench: Bench, environment: Environment) -> Label:

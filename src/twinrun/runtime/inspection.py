@@ -134,6 +134,9 @@ class _Planner:
             return with_outside_paths(managers.load(name).select(files, self.config, python), files)
 
         selection = remembered(self.files, [name, self.config, python], Selection, select)
+        if (day := self.plan.config.as_of) and not (selection.lock or self.named):
+            dated = (*selection.choices, Choice("releases", f"as of {day}", "selected"))
+            selection = msgspec.structs.replace(selection, as_of=day, choices=dated)
         redact.remember(os.environ.get(each, "") for each in selection.secret_names)
         choices = (self.plan.choices[0], *selection.choices)
         self.plan = replace(self.plan, selection=selection, choices=choices)
@@ -143,11 +146,10 @@ class _Planner:
 
     def _borrow(self, name: str, selection: Selection, wishes: tuple[Wish, ...]) -> bool:
         """Take the user's own environment, if exactly one holds what the project declares."""
-        places = (
-            managers.load(name).usual_places(self.checkout, selection) if self.may_borrow else ()
-        )
+        if not self.may_borrow or selection.as_of:
+            return False
         before, matching, refused = self.plan, [], []
-        for prefix in places:
+        for prefix in managers.load(name).usual_places(self.checkout, selection):
             if not (python := existing.interpreter_of(prefix, self.files.source.repository)):
                 continue
             unmet = next((wish for wish in wishes if not wish.accepts(python)), None)

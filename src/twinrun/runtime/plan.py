@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from msgspec import Struct
@@ -59,6 +60,8 @@ class Selection(Struct, frozen=True, kw_only=True):
     secret_names: tuple[str, ...] = ()
     lock: str | None = None
     locked: dict[str, Locked] = {}
+    # The last day whose releases count. Never set beside a lock.
+    as_of: date | None = None
     # What an environment must hold to serve. None where only an installation can tell.
     wanted: tuple[str, ...] | None = None
     constraints: tuple[str, ...] = ()

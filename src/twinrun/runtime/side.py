@@ -257,7 +257,7 @@ class Side:
         return prepared
 
     def _tools(self, requirements: Sequence[str]) -> Environment:
-        toolbox, python = self._workspace.toolbox, self.plan.interpreter
+        toolbox, python = self._workspace.toolbox.as_of(self.config.as_of), self.plan.interpreter
         return self._once(
             ("tools", *requirements), lambda: toolbox.standalone(requirements, python)
         )

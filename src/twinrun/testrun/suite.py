@@ -34,6 +34,8 @@ _PYTEST_FILES = {
     "tox.ini": rb"(?m)^\[pytest\]",
     "setup.cfg": rb"(?m)^\[tool:pytest\]",
 }
+# By Python, the first pytest that can rewrite assertions on it without crashing.
+_REWRITES_FROM = {(3, 10): (6, 2, 4), (3, 14): (7, 3, 2)}
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,19 @@ class Suite:
         steering = ["-p", "twinrun_suite.pytest_plugin", "-o", f"cache_dir={folder}/cache"]
         if not self._has_pytest_configuration() and _is_configured_from_above(session.root):
             steering += ["-c", os.devnull, "--rootdir=.", "--confcutdir=."]
+        if self._cannot_rewrite_assertions():
+            steering.append("--assert=plain")
         return steering
+
+    def _cannot_rewrite_assertions(self) -> bool:
+        """The tests' verdicts are the same without, but the messages show no values."""
+        python, pytest = self.side.plan.interpreter, self.side.packages().get("pytest")
+        if not (python and pytest):
+            return False
+        return any(
+            _numbers(python.minor) >= since and _numbers(pytest) < needed
+            for since, needed in _REWRITES_FROM.items()
+        )
 
     def _has_pytest_configuration(self) -> bool:
         if any(word.startswith(("-c", "--config-file")) for word in self.arguments):
@@ -145,6 +159,10 @@ def _is_configured_from_above(root: Path) -> bool:
             if _configures(file.name, file.read_bytes()):
                 return True
     return False
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:3]))
 
 
 def _configures(name: str, data: bytes | None) -> bool:

@@ -3,11 +3,14 @@
 import contextlib
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 
 from twinrun import process, redact, store
 from twinrun.errors import UnavailableError
 from twinrun.model.project import Capability
+from twinrun.runtime.environments.cutoff import cutoff_variables
 from twinrun.runtime.environments.indexes import uv_follows_pip
 from twinrun.runtime.environments.interpreter import Interpreter, probe
 from twinrun.runtime.environments.shelf import Label, Shelved
@@ -17,18 +20,23 @@ from twinrun.runtime.failure import PreparationError, diagnose
 INSTALL_TIMEOUT = 3600
 
 
+@dataclass(frozen=True)
 class Toolbox:
     """Hands out tool environments, and keeps them from being cleaned away while `held` lasts."""
 
-    def __init__(self, held: contextlib.ExitStack, progress: Callable[[str], None]) -> None:
-        self._held = held
-        self._progress = progress
+    held: contextlib.ExitStack
+    progress: Callable[[str], None]
+    day: date | None = None
+
+    def as_of(self, day: date | None) -> "Toolbox":
+        """One that prefers the releases of that day."""
+        return replace(self, day=day)
 
     def standalone(self, requirements: Sequence[str], python: Interpreter | None) -> Environment:
         """On the project's Python where the tools run on it, since they may parse with it."""
         own = own_interpreter()
         if python and python != own:
-            shelved = _shelved(requirements, python, {}, ())
+            shelved = self._shelved(requirements, python, {}, ())
             refused = shelved.folder.with_suffix(".unfit")
             try:
                 if not refused.exists():
@@ -50,17 +58,27 @@ class Toolbox:
         title = redact.redact(" ".join(requirements))
 
         def fill(environment: Environment) -> Label:
-            self._progress(f"installing {title}")
+            self.progress(f"installing {title}")
             environment.create()
-            _install(requirements, environment, exactly or {})
+            _install(requirements, environment, exactly or {}, self.day)
             for name, each in environment.distributions().items():
                 if name in without:
                     each.remove(environment.prefix)
             return Label(kind="tools", title=title)
 
-        shelved = _shelved(requirements, python, exactly or {}, without)
-        shelved.obtain(fill, self._held)
+        shelved = self._shelved(requirements, python, exactly or {}, without)
+        shelved.obtain(fill, self.held)
         return shelved.environment
+
+    def _shelved(
+        self,
+        requirements: Sequence[str],
+        python: Interpreter,
+        exactly: Mapping[str, str],
+        without: Collection[str],
+    ) -> Shelved:
+        key = ["tools", sorted(requirements), dict(exactly), sorted(without), self.day]
+        return Shelved(key, python)
 
 
 def own_interpreter() -> Interpreter:
@@ -70,17 +88,11 @@ def own_interpreter() -> Interpreter:
     raise UnavailableError("twinrun's own Python does not answer", "Install twinrun again.")
 
 
-def _shelved(
-    requirements: Sequence[str],
-    python: Interpreter,
-    exactly: Mapping[str, str],
-    without: Collection[str],
-) -> Shelved:
-    return Shelved(["tools", sorted(requirements), dict(exactly), sorted(without)], python)
-
-
 def _install(
-    requirements: Sequence[str], environment: Environment, exactly: Mapping[str, str]
+    requirements: Sequence[str],
+    environment: Environment,
+    exactly: Mapping[str, str],
+    day: date | None,
 ) -> None:
     if not requirements:
         return
@@ -89,11 +101,12 @@ def _install(
         pins = "".join(f"{name}=={version}\n" for name, version in exactly.items())
         (scratch / "exactly.txt").write_text(pins)
         argv = [own_uv(), "pip", "install", "--quiet", "--python", str(environment.python)]
-        argv += [*options, *["--constraint=exactly.txt"] * bool(pins), "--", *requirements]
-        command = process.Command(argv, scratch, UV_NEUTRAL | variables)
-        done = process.run(command, timeout=INSTALL_TIMEOUT)
-    if done.ok:
-        return
+        argv += [*options, "--constraint=exactly.txt", "--", *requirements]
+        # A tool that is required in a version from after that day is installed all the same.
+        for cutoff in (cutoff_variables(day), {}) if day else ({},):
+            command = process.Command(argv, scratch, UV_NEUTRAL | variables | cutoff)
+            if (done := process.run(command, timeout=INSTALL_TIMEOUT)).ok:
+                return
     title = " ".join(requirements)
     error = diagnose(done, f"installing {title}")
     if (

@@ -13,8 +13,9 @@ from twinrun.model.project import Capability, Choice, Failure, ManagerRecord
 from twinrun.runtime.declared.conventions import is_for_tests
 from twinrun.runtime.declared.files import ProjectFiles, normalise, strings, table, tables
 from twinrun.runtime.declared.manifest import dependency_digests, name_of, read_manifest
+from twinrun.runtime.environments.cutoff import OLDEST_PIP, cutoff_variables
 from twinrun.runtime.environments.interpreter import Interpreter
-from twinrun.runtime.environments.search import Wish
+from twinrun.runtime.environments.search import Wish, satisfies
 from twinrun.runtime.environments.venv import Environment, own_uv
 from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.managers import common, hatch_context
@@ -143,11 +144,16 @@ class Hatch(Manager):
                 "PIP_NO_INPUT": "1",
                 "PIP_COMPILE": "0",
                 **dict.fromkeys(("HATCH_ENV", "HATCH_ENV_ACTIVE", "HATCH_PROJECT")),
+                **cutoff_variables(job.selection.as_of),
             }
             done = job.run([program, "env", "create", str(job.selection.environment)], variables)
         if not done.ok:
             own = {k: self.fill_in(v, job.directory) for k, v in job.selection.variables.items()}
             self.require(common.with_pips_reason(done, job, python, own))
+        pip = target.packages().get("pip")
+        if job.selection.as_of and pip and not satisfies(pip, OLDEST_PIP):
+            message = f"Hatch installs with pip {pip}, which knows no dates of releases"
+            raise PreparationError(Capability.MANAGER, message, "Upgrade Hatch, or drop `as_of`.")
         return record
 
     def fill_in(

@@ -1,7 +1,6 @@
 """pip and pip-tools: requirements files, and packages that declare their own test needs."""
 
 import os
-import re
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,7 +14,9 @@ from twinrun.runtime.declared.files import ProjectFiles, normalise
 from twinrun.runtime.declared.manifest import Manifest, name_of, read_manifest
 from twinrun.runtime.declared.requirements import read_requirements
 from twinrun.runtime.environments import installed
+from twinrun.runtime.environments.cutoff import OLDEST_PIP, cutoff_variables
 from twinrun.runtime.environments.interpreter import Interpreter
+from twinrun.runtime.environments.search import satisfies
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.failure import PreparationError, diagnose
 from twinrun.runtime.managers import common
@@ -24,7 +25,7 @@ from twinrun.runtime.managers.protocol import Job, Manager
 from twinrun.runtime.plan import Selection
 
 # The first version with `--python`.
-_OLDEST = (22, 3)
+_OLDEST = ">=22.3"
 _ELSEWHERE = ("PIP_USER", "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON", "PIP_LOG")
 
 
@@ -57,7 +58,7 @@ class Pip(Manager):
                 *own.expand(selection.further),
             ]
             (scratch / "declared.txt").write_text("\n".join(lines), encoding="utf-8")
-            declared = [f"--requirement={scratch / 'declared.txt'}"] * bool(lines)
+            declared = [f"--requirement={scratch / 'declared.txt'}"] if lines else []
             pip = [python, "-I", "-m", "pip", "--python", str(target.python), "install"]
             pip += ["--no-input", "--no-compile", "--disable-pip-version-check"]
             if listed and self._is_hashed(job):
@@ -75,7 +76,7 @@ class Pip(Manager):
 
     def _install(self, job: Job, argv: list[str]) -> None:
         variables = dict.fromkeys(_ELSEWHERE) | {"PIP_USER": "0", "PIP_REQUIRE_VIRTUALENV": "0"}
-        done = job.run(argv, variables)
+        done = job.run(argv, variables | cutoff_variables(job.selection.as_of))
         if not done.ok:
             done = common.with_pips_reason(done, job, argv[0], variables)
             raise self._explain(job, diagnose(done, "pip's installation", self.credentials))
@@ -120,9 +121,10 @@ class Pip(Manager):
     def _program(self, job: Job) -> tuple[str, ManagerRecord]:
         """A Python that has pip. pip runs its own code in the target, so their versions agree."""
         version = _own_pip(job.interpreter)
-        if version and tuple(map(int, re.findall(r"\d+", version)[:2])) >= _OLDEST:
+        needed = OLDEST_PIP if job.selection.as_of else _OLDEST
+        if version and satisfies(version, needed):
             return job.interpreter.executable, ManagerRecord(self.name, version)
-        tools = job.toolbox.obtain(["pip"], job.interpreter)
+        tools = job.toolbox.obtain([f"pip{needed}"], job.interpreter)
         return str(tools.python), ManagerRecord(self.name, tools.packages()["pip"], True)
 
 

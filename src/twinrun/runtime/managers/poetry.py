@@ -14,6 +14,7 @@ from twinrun.model.project import ManagerRecord
 from twinrun.process import Completed
 from twinrun.runtime.declared.files import ProjectFiles, Table, normalise, strings, table, tables
 from twinrun.runtime.declared.manifest import dependency_digests
+from twinrun.runtime.environments.cutoff import OLDEST_POETRY, cutoff_variables
 from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.environments.search import Wish
 from twinrun.runtime.environments.venv import Environment
@@ -135,15 +136,17 @@ class Poetry(Manager):
     def _run(
         self, job: Job, target: Environment | None, args: list[str]
     ) -> tuple[Completed, ManagerRecord]:
-        poetry = job.files.tool("poetry")
+        poetry, as_of = job.files.tool("poetry"), job.selection.as_of
         needed = specifiers(str(poetry.get("requires-poetry", "*")))
         is_new_layout = "name" not in poetry and "project" in job.files.toml("pyproject.toml")
-        program, record = self.locate(job, needed or (">=2" if is_new_layout else ""))
+        limits = [needed, ">=2" if is_new_layout else "", OLDEST_POETRY if as_of else ""]
+        program, record = self.locate(job, ",".join(filter(None, limits)))
         with store.scratch_dir() as scratch:
             # An earlier `poetry env use`, which is noted in that folder, would beat VIRTUAL_ENV.
             variables = {
                 "POETRY_VIRTUALENVS_PATH": str(scratch),
                 **(target.variables if target else {}),
+                **cutoff_variables(as_of),
             }
             if sys.platform == "linux" and "DBUS_SESSION_BUS_ADDRESS" not in os.environ:
                 variables["POETRY_KEYRING_ENABLED"] = "false"

@@ -22,6 +22,7 @@ from twinrun.runtime.declared.files import (
     tables,
 )
 from twinrun.runtime.declared.manifest import Manifest, dependency_digests, read_manifest
+from twinrun.runtime.environments.cutoff import cutoff_variables
 from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.environments.search import Wish
 from twinrun.runtime.environments.venv import Environment, own_uv
@@ -94,8 +95,10 @@ class Uv(Manager):
         program, record = self._program(job)
         selection = job.selection
         argv = [program, "sync", "--python", job.interpreter.executable]
-        argv += ["--locked"] * bool(selection.lock)
+        if selection.lock:
+            argv.append("--locked")
         variables = {"UV_PROJECT_ENVIRONMENT": str(target.prefix)}
+        variables |= cutoff_variables(selection.as_of)
         own = [f"--group={name}" for name in selection.groups]
         own += [f"--extra={name}" for name in selection.extras]
         self._require(job, job.run([*argv, "--no-install-project", *own], variables))
