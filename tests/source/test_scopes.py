@@ -111,30 +111,39 @@ def test_an_unknown_default_branch_is_never_guessed(repo, compare):
         compare()
 
 
-def test_shallow_and_partial_clones_name_the_cause(repo, compare, tmp_path):
+@pytest.mark.parametrize(
+    ("options", "kind"),
+    [
+        ("--depth=1 --no-single-branch", "shallow"),
+        ("--depth=1", "shallow"),
+        ("--single-branch", "single-branch"),
+        ("--filter=blob:none", "partial"),
+        ("--filter=tree:0", "partial"),
+    ],
+)
+def test_a_clone_that_lacks_base_gets_a_remedy_that_works(repo, compare, tmp_path, options, kind):
     repo.git("config", "uploadpack.allowFilter", "true")
     repo.write({"a.py": "a = 1\n"})
     repo.commit()
     repo.git("switch", "-qc", "feature")
     repo.write({"a.py": "a = 2\n"})
     repo.commit()
-    for name, option in [("shallow", "--depth=1"), ("partial", "--filter=blob:none")]:
-        repo.git("clone", "-q", "--no-single-branch", option, repo.root.as_uri(), tmp_path / name)
-    for name in ("shallow", "partial"):
-        repo.root = tmp_path / name
-        with pytest.raises(InputError, match=f"{name} clone"):
-            compare(base_ref="origin/main")[0].base.read("a.py")
-
-
-def test_a_shallow_clone_of_one_branch_never_reads_as_no_change(repo, compare, tmp_path):
-    repo.commit()
-    repo.git("switch", "-qc", "feature")
-    repo.commit()
     repo.git("switch", "-q", "main")
-    repo.git("clone", "-q", "--depth=1", "--branch=feature", repo.root.as_uri(), tmp_path / "ci")
+    repo.git("clone", "-q", "-b", "feature", *options.split(), repo.root.as_uri(), tmp_path / "ci")
     repo.root = tmp_path / "ci"
-    with pytest.raises(InputError, match="shallow"):
-        compare()
+    repo.git("config", "maintenance.auto", "false")
+    with pytest.raises(InputError, match=f"this {kind} clone") as refused:
+        compare()[0].base.read("a.py")
+    repo.sh("sh", "-c", refused.value.remedy.split("`")[1])
+    assert compare()[0].base.read("a.py") == b"a = 1\n"
+
+
+def test_a_huge_untracked_file_is_refused_unread(repo):
+    with (repo.root / "dump.sql").open("wb") as hole:
+        hole.truncate(2**30 + 1)
+    result = repo.twinrun("review")
+    assert result.code == 2
+    assert "dump.sql is larger than 1 GiB" in result.stderr
 
 
 def test_each_side_has_its_own_commit_of_a_submodule(repo, compare, tmp_path):

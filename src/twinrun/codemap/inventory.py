@@ -18,7 +18,7 @@ from twinrun.codemap.python_facts import python_facts
 from twinrun.codemap.references import References, references_in
 from twinrun.errors import InputError
 from twinrun.git import Source
-from twinrun.git.tree import is_lfs_pointer
+from twinrun.git.conversions import is_lfs_pointer
 from twinrun.redact import Redactor
 
 MAX_FILES = 20_000

@@ -5,7 +5,7 @@ import hashlib
 import os
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from twinrun.errors import InputError, UnavailableError
@@ -48,6 +48,8 @@ class Repository:
     index_file: Path
     hash_name: str
     is_shallow: bool
+    # More folders in which Git looks for objects.
+    borrowed: tuple[Path, ...] = ()
 
     @classmethod
     def find(cls, folder: Path, *, nested: bool = False) -> "Repository":
@@ -65,19 +67,25 @@ class Repository:
         index_file = root / named if named else git_dir / "index"
         return cls(root, git_dir, common_dir, index_file, hash_name, shallow == "true")
 
+    def with_submodule_objects(self) -> "Repository":
+        """Git keeps those of a submodule that was removed, or that another worktree checked out."""
+        stores = []
+        for top in {self.git_dir / "modules", self.common_dir / "modules"}:
+            for folder, children, files in os.walk(top):
+                if "HEAD" in files and "objects" in children:
+                    stores.append(Path(folder, "objects"))
+                    children[:] = [name for name in children if name == "modules"]
+        return replace(self, borrowed=tuple(stores))
+
     def output(self, *args: str) -> bytes:
-        answer = run_git(self.root, *args, env={"GIT_INDEX_FILE": str(self.index_file)})
+        answer = run_git(self.root, *args, env=self._variables)
         if answer.returncode:
-            problem = answer.stderr.decode(errors="replace").strip()
-            remedy = (
-                "Check the repository with `git fsck`; in a partial clone, fetch what it lacks."
-            )
-            raise InputError(f"git {args[0]} failed: {problem}", remedy)
+            raise self._failure(args[0], answer.stderr.decode(errors="replace").strip())
         return answer.stdout
 
     def ask(self, *args: str) -> str | None:
         """Git's answer, or None if it has none."""
-        answer = run_git(self.root, *args)
+        answer = run_git(self.root, *args, env=self._variables)
         return None if answer.returncode else os.fsdecode(answer.stdout).rstrip("\n")
 
     def commit(self, ref: str) -> str | None:
@@ -101,7 +109,7 @@ class Repository:
         with subprocess.Popen(
             [*_GIT, "cat-file", "--batch"],
             cwd=self.root,
-            env=inherited_environment() | _READ_ONLY,
+            env=inherited_environment() | _READ_ONLY | self._variables,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -114,20 +122,25 @@ class Repository:
                     os.write(batch.stdin.fileno(), f"{oid}\n".encode())
                 header = batch.stdout.readline().split()
                 if len(header) != 3:
-                    raise self._missing(oid)
+                    raise self._failure("cat-file", f"the object {oid[:10]} is missing")
                 data = batch.stdout.read(int(header[2]))
                 batch.stdout.read(1)
                 yield data
 
-    def _missing(self, oid: str) -> InputError:
+    @property
+    def _variables(self) -> dict[str, str]:
+        return {
+            "GIT_INDEX_FILE": str(self.index_file),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(map(str, self.borrowed)),
+        }
+
+    def _failure(self, command: str, problem: str) -> InputError:
         if self.ask("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"):
             return InputError(
-                f"this partial clone lacks the file content {oid[:10]}, and twinrun never fetches",
-                "Fetch it first with `git diff BASE HEAD > /dev/null`, or clone without --filter.",
+                "this partial clone lacks files that the review needs, and twinrun never fetches",
+                "Fetch them with `git fetch --refetch --no-filter`, or clone without --filter.",
             )
-        return InputError(
-            f"the repository lacks the object {oid[:10]}", "Check it with `git fsck`."
-        )
+        return InputError(f"git {command} failed: {problem}", "Check it with `git fsck`.")
 
 
 def _not_a_checkout(folder: Path, problem: str) -> InputError:

@@ -1,6 +1,6 @@
 """Turn a scope and its refs into the two sources to compare."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from twinrun.errors import InputError
 from twinrun.git.repository import Repository
@@ -9,9 +9,6 @@ from twinrun.model.request import Scope
 
 _USUAL_NAMES = ("main", "master", "trunk", "develop", "development", "dev", "default", "devel")
 _INCOMING = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
-_UNSHALLOW = (
-    "Fetch the history with `git fetch --unshallow`; in GitHub Actions set `fetch-depth: 0`."
-)
 
 
 @dataclass(frozen=True)
@@ -48,14 +45,16 @@ def resolve_scope(
         base = Source.of_commit(repository, head.history, "HEAD")
     parents = dict.fromkeys([head.history, *incoming] if incoming else [])
     others = (Source.of_commit(repository, commit) for commit in parents if commit != base.commit)
-    return Comparison(base, head, tuple(others))
+    # With the checkout's line ends, so that what Git converted cannot tell the sides apart.
+    base, *converted = (replace(each, crlf=head.crlf) for each in (base, *others))
+    return Comparison(base, head, tuple(converted))
 
 
 def resolve_commit(repository: Repository, ref: str) -> str:
     if commit := repository.commit(ref):
         return commit
     if repository.is_shallow:
-        raise InputError(f"this shallow clone has no commit `{ref}`", _UNSHALLOW)
+        raise _lacking(repository, f"has no commit `{ref}`")
     remedy = "Name a branch, tag or commit; `git branch -a` lists the branches."
     raise InputError(f"`{ref}` is not a commit in this repository", remedy)
 
@@ -90,7 +89,7 @@ def default_branches(repository: Repository) -> list[str]:
             f"cannot tell which is the default branch: {', '.join(sorted(names)[:8])}",
             "Name it with --base-ref, or review what is not yet committed with --scope worktree.",
         )
-    if name is None and repository.is_shallow:
+    if name is None and _is_cut_short(repository):
         # A clone of one branch cannot tell whether that branch is the change.
         return []
     matching = [ref for ref in refs if name in (None, _branch_name(ref))]
@@ -103,8 +102,8 @@ def _fork_point(repository: Repository, base_ref: str | None, heads: list[str]) 
         label, bases = base_ref, [resolve_commit(repository, base_ref)]
     elif bases := default_branches(repository):
         label = bases[0].split("/", 2)[2]
-    elif repository.is_shallow:
-        raise InputError("this shallow clone has no branch to compare with", _UNSHALLOW)
+    elif _is_cut_short(repository):
+        raise _lacking(repository, "has no branch to compare with")
     else:
         label, bases = "HEAD", heads[:1]
     # Given several commits after the first, Git answers for a merge of them: the latest fork.
@@ -114,10 +113,28 @@ def _fork_point(repository: Repository, base_ref: str | None, heads: list[str]) 
     if forks:
         return Source.of_commit(repository, forks[0], label)
     if repository.is_shallow:
-        raise InputError(
-            f"this shallow clone does not reach the merge base with `{label}`", _UNSHALLOW
-        )
+        raise _lacking(repository, f"does not reach the merge base with `{label}`")
     raise InputError(f"`{label}` shares no history with head", "Name another with --base-ref.")
+
+
+def _is_cut_short(repository: Repository) -> bool:
+    return repository.is_shallow or _fetches_one_branch(repository)
+
+
+def _fetches_one_branch(repository: Repository) -> bool:
+    refspecs = repository.ask("config", "--get-all", "remote.origin.fetch")
+    return refspecs is not None and "*" not in refspecs
+
+
+def _lacking(repository: Repository, what: str) -> InputError:
+    """The error for a clone that holds too little, with the command that fetches the rest."""
+    kind, command = "single-branch", "git fetch"
+    if repository.is_shallow:
+        kind, command = "shallow", "git fetch --unshallow"
+    if _fetches_one_branch(repository):
+        command = f"git remote set-branches origin '*' && {command}"
+    remedy = f"Fetch the rest with `{command}`; in GitHub Actions set `fetch-depth: 0`."
+    return InputError(f"this {kind} clone {what}", remedy)
 
 
 def _branch_name(ref: str) -> str:

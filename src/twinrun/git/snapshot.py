@@ -40,7 +40,9 @@ class _Ledger(msgspec.Struct):
 class Snapshot:
     def __init__(self, source: Source, slot: Path) -> None:
         self.source = source
-        self.root = slot / "tree" / (source.repository.root.name or "root")
+        # In ASCII, since in a C locale Python cannot start with another path in a .pth file.
+        name = "".join(c if c.isascii() else "_" for c in source.repository.root.name)
+        self.root = slot / "tree" / (name or "root")
         # For what belongs with this snapshot but not in it: its environments and caches.
         self.state = slot / "state"
         self._ledger_file = slot / "ledger"
@@ -59,7 +61,7 @@ class Snapshot:
 
     def update(self) -> None:
         """Hold the source and the kept outputs, and nothing else."""
-        tree, ledger = self.source.tree, self._ledger
+        tree, ledger = self.source.as_read, self._ledger
         self.root.mkdir(parents=True, exist_ok=True)
         self.state.mkdir(exist_ok=True)
         found = dict(self._scan())
@@ -113,7 +115,7 @@ class Snapshot:
 
     def _remove_strays(self, found: dict[str, _Stat]) -> list[str]:
         """Remove what does not belong, and list the files that must be written."""
-        tree, ledger = self.source.tree, self._ledger
+        tree, ledger = self.source.as_read, self._ledger
         for path in found.keys() - tree.keys():
             if os.fsencode(path) not in ledger.outputs:
                 (self.root / path).unlink()
@@ -131,9 +133,10 @@ class Snapshot:
         return stale
 
     def _write(self, path: str, data: bytes, found: _Stat | None, clock: int) -> None:
-        name, mode = os.fsencode(path), self.source.tree[path].mode
-        # From the bytes themselves: a checkout's may differ from its blob, or have just moved.
-        oid = self.source.repository.blob_id(data)
+        name, (mode, oid) = os.fsencode(path), self.source.as_read[path]
+        if self.source.is_working_tree and path not in self.source.lfs_files:
+            # From the bytes themselves: a checkout's may differ from its blob, or have just moved.
+            oid = self.source.repository.blob_id(data)
         if found and self._ledger.files.get(name) == _Written(mode, oid, found):
             return
         file = self._place(path)

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
+from pathlib import Path
 
 from twinrun import store
 from twinrun.errors import InputError
+from twinrun.git.conversions import lfs_objects, with_crlf
 from twinrun.git.repository import Repository
 from twinrun.git.tree import (
     FILE,
@@ -41,6 +43,10 @@ class Source:
     # A stranger's. It may name no file of the host, and nothing read from it is cached.
     is_untrusted: bool = False
     untracked: frozenset[str] = frozenset()
+    # Of the working tree: the files that Git holds and the checkout lacks.
+    absent: frozenset[str] = frozenset()
+    # Read with CRLF line ends, as the checkout has them, although Git stores them with LF.
+    crlf: frozenset[str] = frozenset()
     read_at: int = 0
     # By folder. The files of each are in `tree`; one whose commit is not local stays a link.
     submodules: Mapping[str, Repository] = field(default_factory=dict)
@@ -64,15 +70,17 @@ class Source:
 
     @classmethod
     def of_working_tree(cls, repository: Repository) -> "Source":
-        tree, untracked, read_at = working_tree(repository)
+        found = working_tree(repository)
         return cls(
             repository,
             "working tree",
-            tree,
+            found.tree,
             history=repository.commit("HEAD"),
             is_working_tree=True,
-            untracked=frozenset(untracked),
-            read_at=read_at,
+            untracked=found.untracked,
+            absent=found.absent,
+            crlf=found.crlf,
+            read_at=found.read_at,
         )._with_submodules()
 
     @classmethod
@@ -80,19 +88,38 @@ class Source:
         return cls(repository, "no commit yet", {})
 
     @cached_property
+    def lfs_files(self) -> Mapping[str, Path]:
+        """By path, the content of each Git LFS file that has been fetched."""
+        if not (stored := lfs_objects(self.repository)):
+            return {}
+        return {path: stored[entry.oid] for path, entry in self.tree.items() if entry.oid in stored}
+
+    @cached_property
+    def as_read(self) -> Tree:
+        """`tree`, with other ids for the files that are not read as Git stores them."""
+        marks = dict.fromkeys(self.crlf & self.tree.keys(), "crlf")
+        marks |= dict.fromkeys(self.lfs_files, "lfs")
+        if not marks:
+            return self.tree
+        tree = dict(self.tree)
+        for path, mark in marks.items():
+            tree[path] = tree[path]._replace(oid=f"{tree[path].oid}+{mark}")
+        return tree
+
+    @cached_property
     def identity(self) -> str:
-        """The same for the same files, wherever they are."""
+        """The same for the same bytes, wherever they are."""
         return self.digest(self.tree)
 
     @property
     def record(self) -> SourceRecord:
-        return SourceRecord(self.label, self.identity, self.commit)
+        """Its identity is of the files as Git stores them, so every checkout of them agrees."""
+        stored = self.identity if self.as_read is self.tree else _digest(self.tree, self.tree)
+        return SourceRecord(self.label, stored, self.commit)
 
     def digest(self, paths: Iterable[str]) -> str:
-        """The identity of some of the files. Absent paths are passed over."""
-        tree = self.tree
-        listing = (f"{path}\0{' '.join(tree[path])}" for path in sorted(paths) if path in tree)
-        return store.digest(os.fsencode("\0".join(listing)))
+        """The identity of some of the files. Paths that it does not have are passed over."""
+        return _digest(self.as_read, paths)
 
     def files(self, folder: str = ".") -> list[str]:
         """Every path below a folder."""
@@ -126,6 +153,8 @@ class Source:
         for path in paths:
             if path in self.overlay:
                 yield path, self.overlay[path]
+            elif path in self.lfs_files:
+                yield path, self.lfs_files[path].read_bytes()
             elif (data := self._read_checkout(path)) is not None:
                 yield path, data
             elif self.tree[path].mode != SUBMODULE:
@@ -133,7 +162,9 @@ class Source:
         for folder, group in groupby(sorted(stored, key=self._submodule_of), self._submodule_of):
             names = list(group)
             repository = self.submodules.get(folder, self.repository)
-            yield from zip(names, repository.blobs(self.tree[n].oid for n in names), strict=True)
+            blobs = repository.blobs(self.tree[name].oid for name in names)
+            for name, blob in zip(names, blobs, strict=True):
+                yield name, with_crlf(blob) if name in self.crlf else blob
 
     def with_files(self, files: Mapping[str, bytes | None]) -> "Source":
         """This source with some files written or, where the content is None, removed."""
@@ -141,12 +172,13 @@ class Source:
         written = {path: data for path, data in files.items() if data is not None}
         for path, data in written.items():
             tree[path] = Entry(FILE, self.repository.blob_id(data))
-        return replace(self, tree=tree, commit=None, overlay={**self.overlay, **written})
+        overlay, crlf = {**self.overlay, **written}, self.crlf.difference(files)
+        return replace(self, tree=tree, commit=None, overlay=overlay, crlf=crlf)
 
     @property
     def is_checkout(self) -> bool:
         """Whether the checkout holds exactly these files, so that they can run in place."""
-        return self.is_working_tree and not self.overlay
+        return self.is_working_tree and not (self.overlay or self.absent)
 
     def moved(self) -> list[str]:
         """The files of the working tree that no longer are as they were read."""
@@ -155,6 +187,7 @@ class Source:
         # An untracked file that is not code may be a log that the tests rewrite on each run.
         watched = (p for p in self.tree if p not in self.untracked or p.endswith(_CODE))
         touched = touched_since(self.repository, watched, self.read_at)
+        touched = [path for path in touched if path not in self.absent]
         if all(self._is_as_read(path) for path in touched):
             return []
         now = Source.of_working_tree(self.repository).tree
@@ -183,21 +216,43 @@ class Source:
         links = {path: entry for path, entry in self.tree.items() if entry.mode == SUBMODULE}
         if not links:
             return self
-        tree, submodules, untracked = dict(self.tree), {}, set(self.untracked)
+        whole = self
         for folder, link in links.items():
             if inner := self._open_submodule(folder, link.oid):
-                del tree[folder]
-                tree |= {f"{folder}/{path}": entry for path, entry in inner.tree.items()}
-                untracked |= {f"{folder}/{path}" for path in inner.untracked}
-                submodules[folder] = inner.repository
-                submodules |= {f"{folder}/{path}": each for path, each in inner.submodules.items()}
-        return replace(self, tree=tree, submodules=submodules, untracked=frozenset(untracked))
+                whole = whole._including(folder, inner)
+        return whole
 
     def _open_submodule(self, folder: str, commit: str) -> "Source | None":
         checkout = self.repository.root / folder
-        if not (checkout / ".git").exists():
+        if (checkout / ".git").exists():
+            repository = Repository.find(checkout, nested=True)
+            if self.is_working_tree:
+                return Source.of_working_tree(repository)
+        else:
+            repository = self.repository.with_submodule_objects()
+        if not repository.commit(commit):
             return None
-        repository = Repository.find(checkout, nested=True)
-        if self.is_working_tree:
-            return Source.of_working_tree(repository)
-        return Source.of_commit(repository, commit) if repository.commit(commit) else None
+        inner = Source.of_commit(repository, commit)
+        return replace(inner, absent=frozenset(inner.tree)) if self.is_working_tree else inner
+
+    def _including(self, folder: str, inner: "Source") -> "Source":
+        """This source, with a submodule's files in the place of its link."""
+
+        def below(paths: Iterable[str]) -> frozenset[str]:
+            return frozenset(f"{folder}/{path}" for path in paths)
+
+        tree = {path: entry for path, entry in self.tree.items() if path != folder}
+        nested = {f"{folder}/{path}": each for path, each in inner.submodules.items()}
+        return replace(
+            self,
+            tree=tree | {f"{folder}/{path}": entry for path, entry in inner.tree.items()},
+            submodules={**self.submodules, folder: inner.repository, **nested},
+            untracked=self.untracked | below(inner.untracked),
+            absent=self.absent | below(inner.absent),
+            crlf=self.crlf | below(inner.crlf),
+        )
+
+
+def _digest(tree: Tree, paths: Iterable[str]) -> str:
+    listing = (f"{path}\0{' '.join(tree[path])}" for path in sorted(paths) if path in tree)
+    return store.digest(os.fsencode("\0".join(listing)))

@@ -5,8 +5,11 @@ import re
 import stat
 import time
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
+from twinrun.errors import InputError
+from twinrun.git.conversions import Conversions, holds_lfs_object, lfs_objects
 from twinrun.git.repository import Repository
 
 FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
@@ -19,6 +22,16 @@ class Entry(NamedTuple):
 
 # By path from the repository root, with forward slashes.
 Tree = Mapping[str, Entry]
+
+
+class WorkingTree(NamedTuple):
+    tree: Tree
+    untracked: frozenset[str]
+    # Those whose content is not in the checkout: outside a sparse one, or left as LFS pointers.
+    absent: frozenset[str]
+    # Those that have CRLF line ends here, and LF in a commit.
+    crlf: frozenset[str]
+    read_at: int
 
 
 class _Staged(NamedTuple):
@@ -37,7 +50,7 @@ _STAGED = re.compile(
 _INTENT_TO_ADD, _SKIP_WORKTREE = 1 << 29, 1 << 30
 # Some file systems keep times in whole seconds, or in twos.
 _CLOCK_SLACK = 2 * 10**9
-_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_LARGEST_UNTRACKED = 2**30
 # Never source, even where no ignore file says so.
 _DEBRIS = re.compile(r"(^|/)(__pycache__/|\.env$|\.coverage$|[^/]+\.egg-info/)")
 
@@ -59,15 +72,15 @@ def index_tree(repository: Repository) -> tuple[dict[str, Entry], list[str]]:
     return tree, [path for path, staged in index.items() if staged.in_conflict]
 
 
-def working_tree(repository: Repository) -> tuple[dict[str, Entry], set[str], int]:
-    """Tracked and untracked files as they are now, which are untracked, and when they were read."""
+def working_tree(repository: Repository) -> WorkingTree:
+    """Tracked and untracked files as they are now, with the ids that `git add` would give them."""
     read_at = time.time_ns()
     index = _read_index(repository)
     untracked = _untracked(repository)
     # A file changed in the same instant as the index was written can hide behind its old times.
     written = repository.index_file.stat().st_mtime_ns if index else 0
-    folders = _RealFolders(str(repository.root))
-    tree, touched = {}, []
+    folders, lfs = _RealFolders(str(repository.root)), lfs_objects(repository)
+    tree, absent, touched = {}, set(), {}
     for path in sorted([*index, *untracked]):
         staged = index.get(path)
         found = folders.lstat(path)
@@ -76,14 +89,19 @@ def working_tree(repository: Repository) -> tuple[dict[str, Entry], set[str], in
         elif found is None or stat.S_IFMT(found.st_mode) not in (stat.S_IFREG, stat.S_IFLNK):
             if staged and staged.outside_sparse_checkout:
                 tree[path] = staged.entry
-        elif staged and _is_as_staged(staged, found, written):
-            tree[path] = staged.entry
-        else:
+                absent.add(path)
+        elif staged is None:
+            _refuse_if_huge(path, found)
             tree[path] = _hash(repository, path, found)
-            if staged and tree[path] != staged.entry:
-                touched.append(path)
-    tree |= _undo_checkout_conversions(repository, {path: tree[path] for path in touched}, index)
-    return tree, set(untracked), read_at
+        else:
+            is_as_staged = _is_as_staged(staged, found, written)
+            tree[path] = staged.entry if is_as_staged else _hash(repository, path, found)
+            if tree[path] != staged.entry:
+                touched[path] = staged.entry
+            elif (large := lfs.get(staged.entry.oid)) and large.stat().st_size != found.st_size:
+                absent.add(path)
+    crlf = _undo_conversions(repository, tree, touched, lfs)
+    return WorkingTree(tree, frozenset(untracked), frozenset(absent), frozenset(crlf), read_at)
 
 
 def touched_since(repository: Repository, paths: Iterable[str], moment: int) -> list[str]:
@@ -94,10 +112,6 @@ def touched_since(repository: Repository, paths: Iterable[str], moment: int) -> 
         for path in paths
         if (found := folders.lstat(path)) is None or found.st_ctime_ns >= moment - _CLOCK_SLACK
     ]
-
-
-def is_lfs_pointer(data: bytes) -> bool:
-    return data.startswith(_LFS_POINTER)
 
 
 class _RealFolders:
@@ -183,28 +197,29 @@ def _hash(repository: Repository, path: str, found: os.stat_result) -> Entry:
     return Entry(mode, repository.file_id(file, found.st_size))
 
 
-def _undo_checkout_conversions(
-    repository: Repository, touched: Tree, index: Mapping[str, _Staged]
-) -> dict[str, Entry]:
-    """Line ends and modes that Git itself would not call a change."""
-    undone = {}
-    for path, entry in touched.items():
-        staged = index[path].entry
-        if SYMLINK in (entry.mode, staged.mode):
-            continue
-        mode, oid = entry
-        if mode != staged.mode and repository.ask("config", "--bool", "core.filemode") == "false":
-            mode = staged.mode
-        if oid != staged.oid:
-            oid = _cleaned_id(repository, path) or oid
-        undone[path] = Entry(mode, oid)
-    return undone
+def _refuse_if_huge(path: str, found: os.stat_result) -> None:
+    if found.st_size > _LARGEST_UNTRACKED:
+        raise InputError(
+            f"the untracked file {path} is larger than {_LARGEST_UNTRACKED // 2**30} GiB",
+            "Have Git ignore it, in .gitignore or .git/info/exclude.",
+        )
 
 
-def _cleaned_id(repository: Repository, path: str) -> str | None:
-    """The id that `git add` would give a file with CRLF line ends. No filter program runs."""
-    with (repository.root / path).open("rb") as file:
-        if b"\r\n" not in file.read(2**16):
-            return None
-    attributes = repository.ask("check-attr", "filter", "--", path) or ""
-    return repository.ask("hash-object", "--", path) if attributes.endswith("unspecified") else None
+def _undo_conversions(
+    repository: Repository, tree: dict[str, Entry], touched: Tree, lfs: Mapping[str, Path]
+) -> set[str]:
+    """Take out of `tree` what Git itself would not call a change. Returns the files with CRLF."""
+    conversions = Conversions(repository)
+    crlf = conversions.checked_out_with_crlf([p for p in tree if p.endswith(".gitattributes")])
+    files = [path for path in touched if SYMLINK not in (tree[path].mode, touched[path].mode)]
+    for path in files:
+        staged = touched[path]
+        if not conversions.tracks_modes:
+            tree[path] = tree[path]._replace(mode=staged.mode)
+        if staged.oid in lfs and holds_lfs_object(repository.root / path, lfs[staged.oid]):
+            tree[path] = tree[path]._replace(oid=staged.oid)
+    for path, oid in conversions.ids_with_lf(files):
+        if oid != tree[path].oid:
+            tree[path] = tree[path]._replace(oid=oid)
+            crlf.add(path)
+    return crlf

@@ -120,7 +120,7 @@ def _compare(job: Job, check: SnapshotCheck, head: Outcome, executor: Executor) 
                 places[index] = (Change.UNKNOWN, _RELOCKED)
             elif is_old:
                 places[index] = (Change.EXISTING, each.reason)
-            elif reason := doubt or _blind_spot(each, base, parent):
+            elif reason := doubt or _blind_spot(each, check, base, parent):
                 places[index] = (Change.UNKNOWN, reason)
     return places
 
@@ -156,14 +156,17 @@ def _doubt(job: Job, check: SnapshotCheck, head: Outcome, base: Outcome) -> str 
     return None
 
 
-def _blind_spot(observation: Observation, base: Outcome, parent: Parent) -> str | None:
+def _blind_spot(
+    observation: Observation, check: SnapshotCheck, base: Outcome, parent: Parent
+) -> str | None:
     if not base.blind_spots:
         return None
     change = parent.diff.by_new_path.get(observation.path or "")
     path = change.old_path if change else observation.path
     if observation.symbol in base.blind_spots:
         return f"{observation.symbol} could not run on base"
-    return f"{path} could not run on base" if path and is_under(path, base.blind_spots) else None
+    trouble = "does not parse" if check.is_analyzer else "could not run"
+    return f"{path} {trouble} on base" if path and is_under(path, base.blind_spots) else None
 
 
 def _if_nothing_could_run(outcome: Outcome, places: list[_Place]) -> Outcome:

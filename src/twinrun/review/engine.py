@@ -111,7 +111,7 @@ def _review(
         findings=ranked(once_each([finding for each in results for finding in each.findings])),
         validations=validations,
         gaps=tuple(dict.fromkeys(gaps)),
-        notes=tuple(sources.notes(comparison, diff)),
+        notes=tuple(sources.notes(comparison)),
         impact=impact,
     )
 

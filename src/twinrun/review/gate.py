@@ -26,7 +26,7 @@ def objections(report: Report, repository: Repository, head_ref: str | None = No
         source = Source.of_commit(repository, resolve_commit(repository, head_ref), head_ref)
     else:
         source = Source.of_working_tree(repository)
-    if source.identity != head.identity:
+    if source.record.identity != head.identity:
         found.append(f"it reviewed other source than {head_ref or 'what is checked out'}")
         if strays := sorted(source.untracked - {file.path for file in report.source.files}):
             found.append(f"it did not see the untracked file {strays[0]}")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from twinrun.git import Comparison, Diff, FileChange, Source
-from twinrun.git.tree import SUBMODULE, is_lfs_pointer
+from twinrun.git.tree import SUBMODULE
 from twinrun.model.report import FileRecord, Gap, Sources
 
 _CONTEXT = 3
@@ -36,7 +36,7 @@ def describe(comparison: Comparison, diff: Diff) -> Sources:
     return Sources(base.record, head.record, files)
 
 
-def notes(comparison: Comparison, diff: Diff) -> Iterator[str]:
+def notes(comparison: Comparison) -> Iterator[str]:
     """What the reader must know of the sources to understand the findings."""
     if comparison.other_bases:
         yield "A merge or rebase is in progress, so what either parent had counts as already there."
@@ -47,10 +47,22 @@ def notes(comparison: Comparison, diff: Diff) -> Iterator[str]:
             f"Submodule {path} is empty on a side whose commit is not local. "
             "Fetch it with `git submodule update --init`."
         )
-    if b"filter=lfs" in (comparison.head.read(".gitattributes") or b""):
-        yield "Commits hold Git LFS files as pointers, so a test that reads one fails there."
-        if pointers := [change.path for change in diff if is_lfs_pointer(change.old)]:
-            yield f"{pointers[0]} is compared with its LFS pointer, and so counts as changed."
+    if _has_lfs_pointers(comparison):
+        yield (
+            "A Git LFS file that is not fetched, or is over 256 MiB, is only a pointer, so a test "
+            "that reads it fails. Fetch it with `git lfs fetch --all`."
+        )
+
+
+def _has_lfs_pointers(comparison: Comparison) -> bool:
+    source = comparison.base or comparison.head
+    if b"filter=lfs" not in (source.read(".gitattributes") or b""):
+        return False
+    # A pull request's cache has no index to list them from, and none of their content.
+    listing = source.repository.ask("ls-files", "-z", ":(attr:filter=lfs)")
+    return not listing or any(
+        path in source.tree and path not in source.lfs_files for path in listing.split("\0")
+    )
 
 
 def source_gaps(head: Source, diff: Diff) -> Iterator[Gap]:
