@@ -5,11 +5,14 @@ import functools
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
 from twinrun.errors import InputError
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 T = TypeVar("T")
 
@@ -94,6 +97,20 @@ def parse_yaml(data: bytes, name: str) -> Any:
         problem = " ".join(str(error).split())
         raise InputError(f"{name} is not valid YAML: {problem}", "Correct that line.") from None
     return _within_nesting(document, name)
+
+
+def ignore_rules(data: bytes, name: str) -> "GitIgnoreSpec":
+    """One rule for each line of a file in .gitignore syntax, so that an index names a line."""
+    from pathspec import GitIgnoreSpec
+
+    def readable(line: str) -> str:
+        try:
+            GitIgnoreSpec.from_lines([line])
+        except (ValueError, re.error):  # Git, too, passes over such a pattern.
+            return "#"
+        return line or "#"
+
+    return GitIgnoreSpec.from_lines(map(readable, decode(data, name).split("\n")))
 
 
 def convert(document: object, shape: type[T], name: str) -> T:

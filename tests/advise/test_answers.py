@@ -143,3 +143,13 @@ def test_what_a_model_wrote_stays_text(change, model):
     assert not any(text in page for text in ("<img", "@everyone", "\x1b", "\n::error", "5581aa"))
     assert not any(text in run.stdout for text in ("\x1b", "\n::error", "5581aa"))
     assert "forged" not in run.read("record.md")
+
+
+def test_cutting_a_long_failure_leaves_no_part_of_a_key(change, model):
+    key = "made-up-key-" + "k7" * 20
+    refusal = Reply({"error": {"message": f"{'x' * 240} {key} {'x' * 40} {key * 3}"}}, status=401)
+    model.answers["scope"] = [refusal]
+    flags = ("--rubrics", "scope", "--auth", "api")
+    run = change.advise(*model.flags, *flags, env={"TWINRUN_LOCAL_API_KEY": key})
+    assert "answered 401" in run.stdout
+    assert key[:16] not in run.stdout + run.read("advisory.md")

@@ -162,3 +162,12 @@ def test_comments_upgrades_and_new_checks_weaken_nothing(app):
 
 def test_a_mark_that_leaves_a_string_is_new(added):
     assert added('"""\nimport os  # noqa\n"""\n', '""""""\nimport os  # noqa\n') == [("noqa", 2)]
+
+
+def test_an_ignore_file_is_read_as_git_reads_it(repo):
+    repo.write({"pyproject.toml": "", "app/a.py": "", "app/deep/b.py": "", "apps/c.py": ""})
+    repo.commit()
+    repo.write({"app/.gitignore": "*\n!*/\n!*.py\nc.py\n", ".gitignore": "/**/b.py\n"})
+    assert seen(repo.review(*SUPPRESSIONS), fields=("path", "message")) == [
+        (".gitignore", "`/**/b.py` hides app/deep/b.py from the tools that read .gitignore")
+    ]

@@ -1,6 +1,10 @@
 import pytest
 
 from support.sandbox import NO_SANDBOX
+from twinrun.contracts.crosshair import Examined, Result
+from twinrun.contracts.judge import violations
+from twinrun.contracts.targets import Target
+from twinrun.syntax import parse
 
 FEES = "src/library/fees.py"
 SOURCE = """
@@ -94,3 +98,13 @@ def test_nothing_is_invented_and_another_mechanism_is_not_passed_over(library):
     assert "deal contracts" in result.check("contracts")["reason"]
     library.write({FEES: "", "twinrun.toml": 'checks.contracts.args = ["--analysis_kind=PEP316"]'})
     assert "PEP316" in library.review("--check", "contracts").check("contracts")["reason"]
+
+
+def test_a_crash_on_an_argument_with_no_annotation_shows_nothing():
+    module = parse(b"class Fees:\n  @staticmethod\n  def of(days): ...\n  def due(self): ...\n")
+    crash = Examined(results=[Result("exec_err", "TypeError: no", "result > 0")])
+    found = [
+        violations(Target(None, "fees", each, "icontract"), crash)
+        for each in module.definitions[1:]
+    ]
+    assert found == [[], crash.results]

@@ -266,3 +266,14 @@ def test_a_project_with_no_framework_prepares_nothing(library):
     result = library.review("--check", "http-api")
     assert result.check("http-api")["status"] == "not_applicable"
     assert result.project["status"] == "planned"
+
+
+def test_a_package_named_docs_may_hold_routes(desk):
+    routes = "from flask import Blueprint\n\npages = Blueprint('docs', __name__)\n"
+    route = "pages.add_url_rule('/docs', 'index', lambda: '')\n"
+    main = "import flask\nfrom docs import routes\n\napp = flask.Flask('a')\n"
+    main += "app.register_blueprint(routes.pages)\n"
+    desk.write({"app/main.py": main, "app/docs/routes.py": routes + route})
+    desk.commit()
+    desk.write({"app/docs/routes.py": routes})
+    assert list(breaks(desk)) == ["GET /docs was removed"]

@@ -3,8 +3,9 @@
 import pytest
 
 from twinrun.errors import InputError
-from twinrun.webapi.compare import breaking_changes
+from twinrun.webapi.compare import breaking_changes, disagreements
 from twinrun.webapi.description import hold_to
+from twinrun.webapi.handlers import parse_handler, response_schema
 from twinrun.webapi.operation import operations_of
 from twinrun.webapi.schema import Node
 
@@ -89,3 +90,18 @@ def test_harmless(place, old, new):
 def test_a_bad_description_is_named(text, said):
     with pytest.raises(InputError, match=said):
         hold_to("openapi.yaml", {"openapi.yaml": text.encode()}.get, [])
+
+
+def test_a_body_that_becomes_required_breaks_clients():
+    def operations(required):
+        body = {"content": {"application/json": {"schema": TEXT}}, "required": required}
+        return list(operations_of(Node({"paths": {"/": {"post": {"requestBody": body}}}})))
+
+    [found] = breaking_changes(operations(False), operations(True))
+    assert found.message == "POST /: the request body was optional, and is now required"
+    assert not disagreements(operations(False), operations(True), "openapi.yaml")
+
+
+def test_a_handler_is_read_in_any_syntax():
+    source = "    def get[T](self):\n        return {'name': f'{user['name']}'}\n"
+    assert response_schema(parse_handler(source)).value == {"properties": {"name": {}}}

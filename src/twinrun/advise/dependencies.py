@@ -41,7 +41,8 @@ def _store(pin: Pin, request: AdviceRequest) -> Repository:
     if folder := request.dependencies_dir:
         repository = posixpath.basename(pin.url.rstrip("/")).removesuffix(".git")
         names = (f"{name}{end}" for name in (pin.name, repository) if name for end in ("", ".git"))
-        return open_store(folder / next((n for n in names if (folder / n).is_dir()), pin.name))
+        present = (name for name in names if (folder / name).is_dir())
+        return open_store(folder / next(present, pin.name))
     if request.local_sources:
         raise InputError(
             f"{pin.lock} pins {pin.name} from Git, and --local-sources fetches nothing",

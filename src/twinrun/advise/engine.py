@@ -137,10 +137,8 @@ def _completion(request: AdviceRequest, evidence: Evidence, labels: dict[Label, 
 
 
 def _conclude(advice: Advice, evidence: Evidence, sources: Sources, state: Path) -> None:
-    output, proposed = (
-        Path(advice.output),
-        record.record_of(advice, evidence, sources.revisions.pull),
-    )
+    output = Path(advice.output)
+    proposed = record.record_of(advice, evidence, sources.revisions.pull)
     storage.save(output / "record.json", proposed)
     pages = {
         "record.md": markdown.record(proposed),

@@ -10,21 +10,28 @@ from twinrun.advise.result import Label, RubricResult, State, Verdict
 def labels_of(
     request: AdviceRequest, evidence: Evidence, results: Sequence[RubricResult]
 ) -> dict[Label, str]:
-    errored = [r.rubric for r in results if r.judgement and r.judgement.verdict is Verdict.ERROR]
-    gaps = (result.judgement.unmeasured for result in results if result.judgement)
-    reasons = {
-        Label.ERRORED: errored and f"no verdict on {', '.join(errored)}",
-        Label.PARTIAL: "; ".join(_omissions(request, results)),
-        Label.SHADOW: request.shadow
-        and f"the comparison arm {request.shadow}, which leaves the case files alone",
-        Label.PROSPECTIVE: evidence.prospective
-        and f"the context {evidence.commits.context[:7]} was named by --tooling, "
-        "and is not known to be approved",
-        Label.MISSING_CONTEXT: evidence.missing
-        and f"the context commit lists but lacks {', '.join(evidence.missing)}",
-        Label.UNMEASURED: next(filter(None, gaps), None),
-    }
-    return {label: str(reason) for label, reason in reasons.items() if reason}
+    judgements = {result.rubric: result.judgement for result in results if result.judgement}
+    labels = {}
+    if errored := [name for name, each in judgements.items() if each.verdict is Verdict.ERROR]:
+        labels[Label.ERRORED] = f"no verdict on {', '.join(errored)}"
+    if omissions := list(_omissions(request, results)):
+        labels[Label.PARTIAL] = "; ".join(omissions)
+    if request.shadow:
+        labels[Label.SHADOW] = (
+            f"the comparison arm {request.shadow}, which leaves the case files alone"
+        )
+    if evidence.prospective:
+        labels[Label.PROSPECTIVE] = (
+            f"the context {evidence.commits.context[:7]} was named by --tooling, "
+            "and is not known to be approved"
+        )
+    if evidence.missing:
+        labels[Label.MISSING_CONTEXT] = (
+            f"the context commit lists but lacks {', '.join(evidence.missing)}"
+        )
+    if shortfalls := [each.unmeasured for each in judgements.values() if each.unmeasured]:
+        labels[Label.UNMEASURED] = shortfalls[0]
+    return labels
 
 
 def _omissions(request: AdviceRequest, results: Sequence[RubricResult]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """The chosen model, and the one way to call it: reserve, ask in a private home, settle."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -17,6 +17,7 @@ _FREE = Price(0, 0)
 _DAILY_CAP_USD = 20.0
 _TIMEOUT_MINUTES = 30
 _CHARACTERS_A_TOKEN = 3
+_LONGEST_FAILURE = 400
 # What a call is assumed to use beyond its prompt, as the model reads around the change.
 _READING = Usage(input=30_000, output=4_000, cached=100_000)
 
@@ -56,6 +57,8 @@ class Reviewer:
         finally:
             store.remove(home)
         account.settle(entry, response, self.price)
+        if response.failure:  # Masked first, so that the cut cannot leave half a secret.
+            return replace(response, failure=redact.redact(response.failure)[:_LONGEST_FAILURE])
         return response
 
 

@@ -144,7 +144,8 @@ def of_local_store(local: Repository, request: AdviceRequest) -> Revisions:
 def _remote_context(local: Repository) -> tuple[Repository, str, str] | None:
     """The store that holds the remote's default branch as it is now, its commit, and its name."""
     name = next(iter(remote_names(local)), None)
-    if not (url := name and local.ask("remote", "get-url", "--", name)):
+    url = local.ask("remote", "get-url", "--", name) if name else None
+    if not url:
         return None
     if os.path.exists(local.root / url):
         url = str((local.root / url).resolve())

@@ -30,10 +30,7 @@ def load(file: Path, shape: type[T]) -> T:
         return msgspec.json.decode(document, type=shape)
     except msgspec.DecodeError as error:
         if "schema_version" in str(error):
-            message, remedy = "was written by another version of twinrun", "Upgrade twinrun."
-        else:
-            message, remedy = (
-                f"is damaged: {error}",
-                "Repair it, or remove it and lose what it held.",
-            )
-        raise InputError(f"{file} {message}", remedy) from None
+            message = f"{file} was written by another version of twinrun"
+            raise InputError(message, "Upgrade twinrun.") from None
+        remedy = "Repair it, or remove it and lose what it held."
+        raise InputError(f"{file} is damaged: {error}", remedy) from None

@@ -37,17 +37,15 @@ def advice(result: Advice) -> str:
 def costs(rows: Sequence[Cost]) -> str:
     if not rows:
         return "Nothing has been spent."
-    table = [
-        [
-            *(row.day, row.repository, row.arm, f"{row.provider} {row.model}", str(row.calls)),
-            f"${row.usd:.2f}" + (f" (${row.estimated_usd:.2f} reserved)" * (row.estimated_usd > 0)),
-        ]
-        for row in rows
-    ]
+
+    def cells(row: Cost) -> list[str]:
+        reserved = f" (${row.estimated_usd:.2f} reserved)" if row.estimated_usd else ""
+        model, cost = f"{row.provider} {row.model}", f"${row.usd:.2f}{reserved}"
+        return [row.day, row.repository, row.arm, model, str(row.calls), cost]
+
+    heading = ["day (UTC)", "repository", "arm", "model", "calls", "cost"]
     total = f"${sum(row.usd for row in rows):.2f} in all. {ledger.CAVEAT}"
-    return (
-        f"{_table(['day (UTC)', 'repository', 'arm', 'model', 'calls', 'cost'], table)}\n\n{total}"
-    )
+    return f"{_table(heading, list(map(cells, rows)))}\n\n{total}"
 
 
 def comparison(first: str, second: str, pairs: Sequence[Pair]) -> str:

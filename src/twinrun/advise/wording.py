@@ -14,12 +14,14 @@ def outcome(result: RubricResult) -> str:
 def remark(result: RubricResult) -> str:
     if not (judgement := result.judgement):
         return result.reason or (f"case file: {result.earlier}" if result.earlier else "")
-    parts = [
-        judgement.findings and counted(len(judgement.findings), "finding"),
-        judgement.disproved and f"{judgement.disproved} disproved by running",
-        result.state is State.CARRIED and "from the case file",
-    ]
-    return ", ".join(str(part) for part in parts if part)
+    parts = []
+    if judgement.findings:
+        parts.append(counted(len(judgement.findings), "finding"))
+    if judgement.disproved:
+        parts.append(f"{judgement.disproved} disproved by running")
+    if result.state is State.CARRIED:
+        parts.append("from the case file")
+    return ", ".join(parts)
 
 
 def standing(claim: Claim) -> list[str]:

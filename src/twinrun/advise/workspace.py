@@ -26,7 +26,8 @@ _ACTIVE = re.compile(
     re.IGNORECASE,
 )
 # Names that some file system reads as a way out, or as Git's own folder.
-_UNSAFE = re.compile(r"\.{0,2}|\.git[. ]*|git~1" + (r"|.*[\\:].*" * (os.name == "nt")), re.I)
+_UNSAFE_ON_WINDOWS = r"|.*[\\:].*" if os.name == "nt" else ""
+_UNSAFE = re.compile(r"\.{0,2}|\.git[. ]*|git~1" + _UNSAFE_ON_WINDOWS, re.IGNORECASE)
 _INERT = ".inert"
 
 

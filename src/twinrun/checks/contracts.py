@@ -112,11 +112,8 @@ class Contracts(PairCheck):
                 said = [crosshair.Examined(failure=error.message)] * len(questions)
             answers = dict(zip(questions, said, strict=True))
         return [
-            judge.observe(
-                target, result, answer.replays[0] if answer and answer.replays else None, answer
-            )
+            judge.observe(target, result, answers.get(index))
             for index, (target, result) in enumerate(found)
-            for answer in [answers.get(index)]
         ]
 
 

@@ -13,7 +13,7 @@ from twinrun.runtime.side import Side
 from twinrun.webapi.locate import App, Layout, find_apps, uses_framework
 
 # No change to these alone can move a route or a field.
-_INERT = re.compile(r"\.(md|rst|html|css|js|ts|png|svg|po)$|(^|/)(tests?/|test_[^/]*$|docs?/)")
+_INERT = re.compile(r"\.(md|rst|html|css|js|ts|png|svg|po)$|(^|/)(tests?/|test_[^/]*$)|^docs?/")
 
 
 class HttpApi(PairCheck):
@@ -79,7 +79,7 @@ def _against_base(base: Side, head: Side, task: Task) -> Outcome:
         routes += len(before.operations)
     return Outcome(
         observations=tuple(observations),
-        summary=f"{routes:,} route{'s' * (routes != 1)}",
+        summary="1 route" if routes == 1 else f"{routes:,} routes",
         explored={"applications": len(pairs), "routes": routes},
         executed_on=after.executed_on,
     )

@@ -81,8 +81,8 @@ def _lines(result: Audit, with_routes: bool) -> Iterator[str]:
     yield ""
     for found in result.findings:
         place = ":".join(str(part) for part in (found.path, found.line) if part)
-        parts = click.style(one_line(place), bold=True), click.style(found.rule, fg="cyan")
-        yield "  ".join([*parts[not place :], one_line(found.message)])
+        lead = f"{click.style(one_line(place), bold=True)}  " if place else ""
+        yield f"{lead}{click.style(found.rule, fg='cyan')}  {one_line(found.message)}"
     if result.openapi is None:
         yield "Found no OpenAPI file, so nothing was compared. Name one with --openapi FILE."
     elif rules := Counter(found.rule for found in result.findings):

@@ -1,6 +1,5 @@
 """Which files stay out of the map, and why."""
 
-import contextlib
 import functools
 import re
 from collections.abc import Callable
@@ -111,13 +110,4 @@ def _is_secret(name: str) -> bool:
 
 def _ignore_rules(source: Source) -> Callable[[str], bool]:
     data = read_ignore_file(source)
-    if not data:
-        return lambda path: False
-    from pathspec import GitIgnoreSpec
-
-    rules = GitIgnoreSpec.from_lines([])
-    for line in userfiles.decode(data, IGNORE_FILE).split("\n"):
-        # Git, too, passes over a pattern that it cannot read.
-        with contextlib.suppress(ValueError, re.error):
-            rules += GitIgnoreSpec.from_lines([line])
-    return rules.match_file
+    return userfiles.ignore_rules(data, IGNORE_FILE).match_file if data else lambda path: False

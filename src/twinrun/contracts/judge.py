@@ -19,7 +19,9 @@ from twinrun.model.finding import (
 def violations(target: Target, head: Examined) -> list[Result]:
     """One for each cause."""
     # With no annotation CrossHair passes any object at all, and a crash then shows nothing.
-    parameters = target.definition.parameters[target.definition.kind == "method" :]
+    parameters = target.definition.parameters
+    if target.definition.kind == "method" and "staticmethod" not in target.definition.decorators:
+        parameters = parameters[1:]
     is_typed = all(parameter.annotation for parameter in parameters)
     found = {
         _cause(each): each
@@ -39,10 +41,9 @@ def is_replayable(result: Result) -> bool:
     return bool(result.replay and result.replay.error and not result.replay.unusable)
 
 
-def observe(
-    target: Target, found: Result, on_base: Replay | None, base: Examined | None
-) -> Observation:
-    """`base` is None where it lacks the function, and `on_base` where the call was not made."""
+def observe(target: Target, found: Result, base: Examined | None) -> Observation:
+    """`base` is None where it lacks the function."""
+    on_base = base.replays[0] if base and base.replays else None
     replay = found.replay if is_replayable(found) else None
     change, reason = _place(found, on_base, base)
     call = found.call or f"{target.definition.name}(…)"
@@ -50,10 +51,8 @@ def observe(
         rule, outcome = "postcondition", f"breaks `{' '.join(found.condition.split())}`"
         outcome = f"returns {found.returns}, which {outcome}" if found.returns else outcome
     else:
-        rule, outcome = (
-            "exception",
-            f"raises {found.text.partition(' when calling')[0].strip(': ')}",
-        )
+        raised = found.text.partition(" when calling")[0].strip(": ")
+        rule, outcome = "exception", f"raises {raised}"
     reproduction = None
     if replay and on_base and on_base.error is None:
         after = found.returns or replay.error

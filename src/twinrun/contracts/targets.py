@@ -8,6 +8,7 @@ from twinrun.git import Diff, FileChange, Source
 from twinrun.syntax import Definition, Module
 
 SUPPORTED = "icontract"
+_INVARIANT = "<invariant>"
 _DECORATORS = {
     SUPPORTED: ("require", "ensure", "invariant"),
     "deal": ("pre", "post", "ensure", "inv"),
@@ -38,16 +39,15 @@ def find_targets(focus: Diff, import_roots: Sequence[str], *, may_inherit: bool)
     bound = (
         _classes_under_contract(changes[0].head, import_roots) if changes and may_inherit else {}
     )
-    return [
-        Target(change, name, definition, mechanism)
-        for change in changes
-        if (name := syntax.module_name(change.path, import_roots))
-        for module in [syntax.parse(change.new)]
-        for definition in _changed_functions(change, module)
-        if (
-            mechanism := _mechanism(module, definition) or _through_class(module, definition, bound)
-        )
-    ]
+    targets = []
+    for change in changes:
+        if not (name := syntax.module_name(change.path, import_roots)):
+            continue
+        module = syntax.parse(change.new)
+        for each in _changed_functions(change, module):
+            if mechanism := _mechanism(module, each) or _through_class(module, each, bound):
+                targets.append(Target(change, name, each, mechanism))
+    return targets
 
 
 def _changed_functions(change: FileChange, module: Module) -> Iterator[Definition]:
@@ -81,13 +81,13 @@ def _through_class(module: Module, method: Definition, bound: dict[str, set[str]
     # icontract checks an invariant around public and special methods only.
     is_guarded = not name.startswith("_") or name.endswith("__")
     inherited = bound.get(kind.node.name, set())
-    if name in inherited or (is_guarded and "" in inherited):
+    if name in inherited or (is_guarded and _INVARIANT in inherited):
         return SUPPORTED
     return _mechanism(module, kind) if is_guarded else None
 
 
 def _classes_under_contract(source: Source, import_roots: Sequence[str]) -> dict[str, set[str]]:
-    """By class name, the methods that have or inherit a contract. "" stands for an invariant."""
+    """By class name, the methods that have or inherit a contract, and any invariant."""
     paths = {path for root in import_roots for path in source.files(root) if path.endswith(".py")}
     texts = dict(source.read_many(paths))
     bound: dict[str, set[str]] = {}
@@ -97,12 +97,11 @@ def _classes_under_contract(source: Source, import_roots: Sequence[str]) -> dict
         for data in [data for data in texts.values() if any(w.encode() in data for w in words)]:
             module = syntax.parse(data)
             for each in module.definitions:
-                if _mechanism(module, each) == SUPPORTED and (each.kind == "class" or each.parent):
-                    kind = each if each.kind == "class" else each.parent
-                    assert kind
-                    bound.setdefault(kind.node.name, set()).add(
-                        "" if kind is each else each.node.name
-                    )
+                if _mechanism(module, each) == SUPPORTED:
+                    if each.kind == "class":
+                        bound.setdefault(each.node.name, set()).add(_INVARIANT)
+                    elif each.parent:
+                        bound.setdefault(each.parent.node.name, set()).add(each.node.name)
                 for base in each.bases:
                     if inherited := bound.get(base.partition("[")[0].rpartition(".")[2]):
                         bound.setdefault(each.node.name, set()).update(inherited)

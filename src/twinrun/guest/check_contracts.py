@@ -43,10 +43,8 @@ def locate(target: dict[str, Any]) -> tuple[Any, Any, str]:
 
 
 def search(target: dict[str, Any], options: dict[str, Any]) -> list[dict[str, Any]]:
-    crosshair, settings = (
-        import_module("crosshair.core_and_libs"),
-        import_module("crosshair.options"),
-    )
+    crosshair = import_module("crosshair.core_and_libs")
+    settings = import_module("crosshair.options")
     _, owner, name = locate(target)
     descriptor = inspect.getattr_static(owner, name)
     function = import_module("crosshair.fnutil").FunctionInfo(owner, name, descriptor)
@@ -101,7 +99,7 @@ def examine(
 def main() -> None:
     with open(sys.argv[1], encoding="utf-8") as file:
         request = json.load(file)
-    here = os.path.dirname(os.path.abspath(__file__))
+    here = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = [*(path for path in sys.path if path != here), *request["fallbacks"]]
     # Opened first, since the guard lets nothing be opened for writing.
     with open(sys.argv[2], "w", encoding="utf-8") as file:

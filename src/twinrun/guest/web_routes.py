@@ -6,13 +6,13 @@ Usage: web_routes.py REQUEST ANSWER. No server starts, and no request is sent.
 from __future__ import annotations
 
 import contextlib
-import importlib
 import inspect
 import json
 import os
 import re
 import sys
 import traceback
+from importlib import import_module
 from typing import Any, Iterator
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
@@ -26,7 +26,7 @@ CONVERTED = {
 }
 
 
-class Findings:
+class Routes:
     def __init__(self) -> None:
         self.routes: list[dict[str, Any]] = []
         self.documents: list[dict[str, Any]] = []
@@ -46,10 +46,6 @@ class Findings:
         self.documents.append({"content": content, "prefix": prefix})
 
 
-def module(name: str) -> Any:
-    return importlib.import_module(name)
-
-
 def is_a(value: Any, package: str, name: str) -> bool:
     kinds = (value if isinstance(value, type) else type(value)).__mro__
     return any(k.__name__ == name and k.__module__.split(".")[0] == package for k in kinds)
@@ -65,11 +61,11 @@ def converted(converters: dict[str, Any]) -> dict[str, Any]:
     return {name: CONVERTED.get(type(each).__name__, {}) for name, each in converters.items()}
 
 
-def read_fastapi(app: Any, found: Findings, prefix: str = "") -> None:
+def read_fastapi(app: Any, found: Routes, prefix: str = "") -> None:
     if hasattr(app, "openapi"):
         found.document(app.openapi(), prefix)
     # Newer releases keep included routers nested.
-    flatten = getattr(module("fastapi.routing"), "iter_route_contexts", iter)
+    flatten = getattr(import_module("fastapi.routing"), "iter_route_contexts", iter)
     for route in flatten(app.routes):
         original = getattr(route, "original_route", route)
         if is_a(original, "starlette", "Mount"):
@@ -83,7 +79,7 @@ def read_fastapi(app: Any, found: Findings, prefix: str = "") -> None:
                 found.route(method, prefix + route.path_format, route.endpoint, listed=listed)
 
 
-def read_flask(app: Any, found: Findings) -> None:
+def read_flask(app: Any, found: Routes) -> None:
     with app.test_request_context():
         for api in app.extensions.get("flask-smorest", {}).get("apis", {}).values():
             found.document(api["ext_obj"].spec.to_dict())
@@ -100,16 +96,16 @@ def read_flask(app: Any, found: Findings) -> None:
             found.route(method, path, handler, listed=listed, typed=converted(rule._converters))
 
 
-def read_django(urls: str | None, found: Findings) -> None:
-    module("django").setup()
-    patterns = list(django_patterns(module("django.urls").get_resolver(urls), "", {}))
+def read_django(urls: str | None, found: Routes) -> None:
+    import_module("django").setup()
+    patterns = list(django_patterns(import_module("django.urls").get_resolver(urls), "", {}))
     ninjas: list[Any] = [getattr(view, "keywords", {}).get("api") for _, view, _ in patterns]
     ninjas = [api for api in dict.fromkeys(ninjas) if is_a(api, "ninja", "NinjaAPI")]
     for api in ninjas:
         found.document(api.get_openapi_schema())
     rest = [view for _, view, _ in patterns if is_rest_view(view)]
     if any(is_a(view.cls.schema, "drf_spectacular", "AutoSchema") for view in rest):
-        generator = module("drf_spectacular.generators").SchemaGenerator(urlconf=urls)
+        generator = import_module("drf_spectacular.generators").SchemaGenerator(urlconf=urls)
         found.document(generator.get_schema(request=None, public=True))
     for path, view, typed in patterns:
         owner = getattr(view, "func", None) or getattr(view, "view_class", view)
@@ -124,7 +120,7 @@ def read_django(urls: str | None, found: Findings) -> None:
 
 
 def django_patterns(resolver: Any, prefix: str, typed: Any) -> Iterator[tuple[str, Any, Any]]:
-    simplify = module("django.contrib.admindocs.views").simplify_regex
+    simplify = import_module("django.contrib.admindocs.views").simplify_regex
     for entry in resolver.url_patterns:
         written = prefix + str(entry.pattern).lstrip("^")
         known = {**typed, **converted(getattr(entry.pattern, "converters", {}))}
@@ -162,7 +158,7 @@ def is_rest_view(view: Any) -> bool:
     return is_a(getattr(view, "cls", None), "rest_framework", "APIView")
 
 
-def read_rest_view(path: str, view: Any, typed: Any, found: Findings) -> None:
+def read_rest_view(path: str, view: Any, typed: Any, found: Routes) -> None:
     kind = view.cls
     actions = getattr(view, "actions", None) or {m.lower(): m.lower() for m in METHODS}
     allowed = view.initkwargs.get("http_method_names", kind.http_method_names)
@@ -182,12 +178,14 @@ def rest_operation(callback: Any, method: str, action: str, is_stock: bool) -> A
     if method == "delete" or not (is_stock or action in ("list", "create", "retrieve", "update")):
         return None
     view = callback.cls(**callback.initkwargs)
-    request = module("django.http").HttpRequest()
+    request = import_module("django.http").HttpRequest()
     request.method = method.upper()
-    view.request = module("rest_framework.request").Request(request)
+    view.request = import_module("rest_framework.request").Request(request)
     view.action, view.format_kwarg, view.args, view.kwargs = action, None, (), {}
     schema = (
-        module("rest_framework.schemas.openapi").AutoSchema().map_serializer(view.get_serializer())
+        import_module("rest_framework.schemas.openapi")
+        .AutoSchema()
+        .map_serializer(view.get_serializer())
     )
     sent = dict(schema, required=[]) if method == "patch" else schema
     is_detail = action == "retrieve" or (action == "get" and not hasattr(view, "list"))
@@ -202,7 +200,7 @@ def rest_operation(callback: Any, method: str, action: str, is_stock: bool) -> A
     return operation
 
 
-def read(request: dict[str, Any], found: Findings) -> str:
+def read(request: dict[str, Any], found: Routes) -> str:
     """Returns the framework's name."""
     if request["settings"]:
         os.environ.setdefault("DJANGO_SETTINGS_MODULE", request["settings"])
@@ -210,7 +208,7 @@ def read(request: dict[str, Any], found: Findings) -> str:
         read_django(request["module"] if request["name"] else None, found)
         return "Django"
     # A factory may be given with its arguments, as Flask and Gunicorn allow.
-    app = eval(request["name"], vars(module(request["module"])))
+    app = eval(request["name"], vars(import_module(request["module"])))
     if inspect.isfunction(app):
         app = app()
     for _ in range(20):
@@ -233,9 +231,9 @@ def main() -> None:
         request = json.load(file)
     answer_path = sys.argv[2]
     del sys.argv[1:]
-    here = os.path.dirname(os.path.abspath(__file__))
+    here = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = [*request["roots"], *(p for p in sys.path if p != here), *request["fallbacks"]]
-    found = Findings()
+    found = Routes()
     answer: dict[str, Any]
     try:
         framework = read(request, found)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from twinrun.git import Diff
 from twinrun.model.finding import Confidence, Observation, Reproduction, Severity, ValidationState
-from twinrun.publicapi.compare import Loss
 from twinrun.publicapi.library import Library
+from twinrun.publicapi.loss import Loss
 from twinrun.publicapi.rank import is_variable
 
 # A release that drops fifty names needs a list of them, not fifty scripts.
@@ -44,7 +44,12 @@ def observations(
     for (loss, intent, trial), detail in _folded(standing):
         is_shown = trial is not None and trial.before is None
         has_script = (trial is None or is_shown) and scripts < _MOST_REPRODUCTIONS
-        scripts += has_script
+        reproduction, validation = None, ValidationState.REASONED
+        if has_script:
+            scripts += 1
+            reproduction = Reproduction(loss.proof, after=trial.after if trial else None)
+            if is_shown:
+                validation = ValidationState.RUNTIME_CONFIRMED
         path, line = _place(loss, base, head, diff)
         yield Observation(
             rule=loss.rule,
@@ -56,12 +61,8 @@ def observations(
             line=line,
             reason=intent and f"probably meant: {intent}",
             confidence=Confidence.CONFIRMED if is_shown else Confidence.CREDIBLE,
-            validation=ValidationState.RUNTIME_CONFIRMED
-            if is_shown and has_script
-            else ValidationState.REASONED,
-            reproduction=Reproduction(loss.proof, after=trial.after if trial else None)
-            if has_script
-            else None,
+            validation=validation,
+            reproduction=reproduction,
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from twinrun import syntax
 from twinrun.git import Diff
-from twinrun.publicapi.compare import Loss
+from twinrun.publicapi.loss import Loss
 
 _CHANGELOG = re.compile(r"change|history|news|release|versions|upgrad|migrat", re.IGNORECASE)
 _GRAVEST_FIRST = (

@@ -1,7 +1,5 @@
 """Hold one application to its OpenAPI file: the work of `twinrun api`."""
 
-from collections.abc import Callable
-
 from msgspec import Struct
 
 from twinrun.errors import InputError, UnavailableError
@@ -9,7 +7,7 @@ from twinrun.model.check import ExecutedOn
 from twinrun.model.finding import Observation
 from twinrun.runtime.guests import NoAnswerError
 from twinrun.runtime.side import Side
-from twinrun.webapi.description import find_descriptions, hold_to
+from twinrun.webapi.description import Read, find_descriptions, hold_to
 from twinrun.webapi.extract import Service, extract
 from twinrun.webapi.locate import App, Layout, find_apps
 
@@ -44,7 +42,7 @@ class Audit(Struct, frozen=True, kw_only=True):
     findings: tuple[Problem, ...]
 
 
-def audit(side: Side, file: str | None, read: Callable[[str], bytes | None]) -> Audit:
+def audit(side: Side, file: str | None, read: Read) -> Audit:
     layout = Layout(side.source, side.project, side.import_roots)
     file = file or _only_description(side, layout)
     service = _only_service(side, find_apps(layout, side.config.app))
@@ -88,7 +86,7 @@ def _loaded(side: Side, app: App, *, is_alone: bool) -> Service | None:
 
 def _only_description(side: Side, layout: Layout) -> str | None:
     files = [side.path(side.config.openapi)] if side.config.openapi else find_descriptions(layout)
-    if files[1:]:
+    if len(files) > 1:
         message = f"found several OpenAPI files: {', '.join(files)}"
         raise InputError(message, "Choose one with --openapi FILE.")
     return files[0] if files else None

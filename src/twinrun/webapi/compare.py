@@ -8,6 +8,8 @@ from twinrun.webapi.operation import ANY_METHOD, JSON, Operation
 from twinrun.webapi.schema import ANY, Node
 from twinrun.webapi.values import ABSENT, Difference, Role, Values, need
 
+_BODY_NOW_REQUIRED = Difference("required-field", "the request body", "optional", "required", True)
+
 
 def breaking_changes(base: Sequence[Operation], head: Sequence[Operation]) -> list[Observation]:
     """One observation for each cause, however many routes share the model that changed."""
@@ -44,8 +46,7 @@ def disagreements(
             continue
         matched.add(new.name)
         for each in differences(old, new):
-            # A file may leave a type open, or leave to a gateway what it says of credentials.
-            if each.old != ANY and (each.rule != "required-credentials" or each.breaks):
+            if not _may_go_unsaid(each):
                 message = (
                     f"{new.name}: {each.subject} is {each.old} in {file}, "
                     f"but {each.new} in the application"
@@ -56,6 +57,12 @@ def disagreements(
         for each in served
         if each.listed and each.name not in matched
     ]
+
+
+def _may_go_unsaid(difference: Difference) -> bool:
+    """A file may leave a type open, a body unmarked, and credentials to a gateway."""
+    left_to_gateway = difference.rule == "required-credentials" and not difference.breaks
+    return difference.old == ANY or difference == _BODY_NOW_REQUIRED or left_to_gateway
 
 
 def differences(old: Operation, new: Operation) -> Iterator[Difference]:
@@ -119,9 +126,9 @@ def _parameters(old: Operation, new: Operation) -> Iterator[Difference]:
 def _body(old: Operation, new: Operation) -> Iterator[Difference]:
     if old.body is None or new.body is None:
         return
-    if new.body_required and not old.body_required and not old.body:
-        yield Difference("required-field", "the request body", ABSENT, "required", True)
-    elif old.body and new.body:
+    if new.body_required and not old.body_required:
+        yield _BODY_NOW_REQUIRED if old.body else _BODY_NOW_REQUIRED._replace(old=ABSENT)
+    if old.body and new.body:
         yield from _content(old.body, new.body, Role.REQUEST, "request")
 
 

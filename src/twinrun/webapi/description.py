@@ -61,9 +61,8 @@ def _load(file: str, read: Read) -> Node:
             raise InputError(
                 f"cannot find {name}", "Check the path, and that Git does not ignore it."
             )
-        return (userfiles.parse_json if name.endswith(".json") else userfiles.parse_yaml)(
-            data, name
-        )
+        parse = userfiles.parse_json if name.endswith(".json") else userfiles.parse_yaml
+        return parse(data, name)
 
     document = Node(parsed(file), parsed(file), file, parsed)
     if not (document.get("openapi") or document.get("swagger")):

@@ -28,6 +28,7 @@ from twinrun.webapi.operation import (
 from twinrun.webapi.schema import Node
 
 _SECONDS = 120
+_SAYS_A_SHAPE = ("$ref", "properties", "items", "anyOf", "allOf", "oneOf")
 
 
 class _Route(Struct):
@@ -137,17 +138,12 @@ def _from_route(route: _Route, *, is_alone: bool) -> Operation:
 
 def _merged(described: Operation, own: Operation) -> Operation:
     """The handler's code fills in a response that the framework leaves untyped."""
-    if own.responses and described.responses and len(described.responses) == 1:
-        [(status, content)] = described.responses.items()
-        if (
-            JSON in content
-            and not content[JSON].get("$ref")
-            and not any(
-                content[JSON].get(key) for key in ("properties", "items", "anyOf", "allOf", "oneOf")
-            )
-        ):
-            return replace(described, responses={status: next(iter(own.responses.values()))})
-    return described
+    if not (own.responses and described.responses and len(described.responses) == 1):
+        return described
+    [(status, content)] = described.responses.items()
+    if JSON not in content or any(content[JSON].get(key) for key in _SAYS_A_SHAPE):
+        return described
+    return replace(described, responses={status: next(iter(own.responses.values()))})
 
 
 def _place(route: _Route, side: Side, root: Path) -> Place:

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
+from twinrun import syntax
 from twinrun.webapi.operation import Parameter
 from twinrun.webapi.schema import Node
 
@@ -13,10 +14,8 @@ _JSON_RESPONSES = ("jsonify", "JsonResponse", "JSONResponse", "Response")
 
 
 def parse_handler(source: str) -> _Function | None:
-    try:
-        node = ast.parse(f"if 1:\n{source}" if source[:1].isspace() else source).body[0]
-    except (SyntaxError, ValueError, IndexError, RecursionError):
-        return None
+    whole = f"if 1:\n{source}" if source[:1].isspace() else source
+    node = next(iter(syntax.parse(whole.encode(errors="replace")).tree.body), None)
     node = node.body[0] if isinstance(node, ast.If) else node
     return node if isinstance(node, _Function) else None
 
@@ -67,7 +66,7 @@ def _is_error(value: ast.expr | None) -> bool:
             return False
     # A status that is not plainly a success may be an error, whose fields are no promise.
     successes = ("20", "OK", "CREATED", "ACCEPTED")
-    return any(not any(mark in ast.unparse(status) for mark in successes) for status in statuses)
+    return any(not any(mark in syntax.unparse(status) for mark in successes) for status in statuses)
 
 
 def _payload(value: ast.expr | None) -> ast.expr | None:

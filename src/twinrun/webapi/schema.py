@@ -89,10 +89,12 @@ class Form:
 
     def joined(self, other: Form) -> Form:
         """What satisfies both."""
-        both = None if self.choices is None or other.choices is None else self.choices
+        choices = self.choices or other.choices
+        if self.choices and other.choices:
+            choices = self.choices & other.choices
         return Form(
             type=other.type if self.type == ANY else self.type,
-            choices=both & (other.choices or both) if both else self.choices or other.choices,
+            choices=choices,
             limits={**other.limits, **self.limits},
             pattern=self.pattern or other.pattern,
             format=self.format or other.format,

@@ -140,11 +140,8 @@ def _likest(form: Form, others: list[Form]) -> Form:
         shared = form.fields.keys() & other.fields.keys()
         # Equal fields settle it where a constant tells the forms apart.
         equal = sum(form.fields[name].value == other.fields[name].value for name in shared)
-        same = (form.limits, form.pattern, form.format) == (
-            other.limits,
-            other.pattern,
-            other.format,
-        )
+        same = form.limits == other.limits and form.pattern == other.pattern
+        same = same and form.format == other.format
         return -len(form.fields.keys() ^ other.fields.keys()), equal, same
 
     return max(others, key=likeness)
@@ -179,6 +176,9 @@ def _limit(form: Form, name: str) -> str:
     if name not in form.limits:
         return "unlimited"
     bound, excluded = form.limits[name]
-    words = ("at least", "above") if name in LOWER_LIMITS else ("at most", "below")
+    if name in LOWER_LIMITS:
+        words = "above" if excluded else "at least"
+    else:
+        words = "below" if excluded else "at most"
     unit = {"Length": " characters", "Items": " items"}.get(name[3:], "")
-    return f"{words[excluded]} {bound:.15g}{unit}"
+    return f"{words} {bound:.15g}{unit}"

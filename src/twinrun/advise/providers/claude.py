@@ -96,7 +96,7 @@ def _read(done: Completed) -> Response:
     failed = result.is_error or result.subtype != "success" or not done.ok
     return Response(
         text=result.result or "",
-        failure=(result.result or result.subtype)[:300] if failed else None,
+        failure=(result.result or result.subtype) if failed else None,
         lasting=is_lasting(result.api_error_status),
         usage=usage,
         cost=result.total_cost_usd,

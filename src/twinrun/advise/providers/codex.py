@@ -128,4 +128,4 @@ def _read(done: Completed) -> Response:
         return program.unanswered(done)
     status = re.search(r'status"?:? ?(\d{3})\b', complaint)
     lasting = is_lasting(int(status[1]) if status else None)
-    return Response(failure=complaint[:300], lasting=lasting, usage=usage)
+    return Response(failure=complaint, lasting=lasting, usage=usage)

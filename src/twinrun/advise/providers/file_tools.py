@@ -118,6 +118,7 @@ def _bounded(lines: Iterable[str]) -> str:
         if size > _MOST_CHARACTERS:
             kept.append("[there is more: start at a later line, or name a narrower path]")
             break
-        kept.append(line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} [cut]")
+        is_long = len(line) > _LONGEST_LINE
+        kept.append(f"{redact(line)[:_LONGEST_LINE]} [cut]" if is_long else line)
         size += len(kept[-1]) + 1
     return redact("\n".join(kept)).encode(errors="replace").decode() or "[nothing]"

@@ -55,8 +55,8 @@ class Kiro:
         done = program.run_program(call, [_program(), *_FLAGS, "--model", call.access.model], env)
         if done.timed_out:
             return timed_out(call)
-        if warning := _NOT_AS_ASKED.search(redact.redact(_ESCAPES.sub("", done.stderr))):
-            return Response(failure=warning[0].strip()[:300], lasting=True)
+        if warning := _NOT_AS_ASKED.search(_ESCAPES.sub("", done.stderr)):
+            return Response(failure=warning[0].strip(), lasting=True)
         text = _ESCAPES.sub("", done.stdout).strip()
         return Response(text) if text and done.ok else program.unanswered(done)
 

@@ -85,7 +85,7 @@ class _Completion(Struct):
 
 class _Failure(Exception):
     def __init__(self, message: str, *, lasting: bool = False) -> None:
-        super().__init__(message[:300])
+        super().__init__(message)
         self.lasting = lasting
 
 

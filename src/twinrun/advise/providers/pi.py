@@ -98,6 +98,7 @@ def _read(done: Completed) -> Response:
     if last.stop_reason == "stop" and done.ok:
         return Response("".join(p.text for p in last.content if p.type == "text"), usage=usage)
     # pi exits 0 after an error of the API.
-    failure = last.error_message[:300] or f"the answer ended early ({last.stop_reason})"
+    failure = last.error_message or f"the answer ended early ({last.stop_reason})"
     status = re.match(r"\d{3}\b", failure)
-    return Response(failure=failure, lasting=is_lasting(status and int(status[0])), usage=usage)
+    lasting = is_lasting(int(status[0]) if status else None)
+    return Response(failure=failure, lasting=lasting, usage=usage)

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from twinrun import process, redact
+from twinrun import process
 from twinrun.advise.providers.protocol import Call, Response
 from twinrun.errors import UnavailableError
 
@@ -39,8 +39,9 @@ def find_program(name: str, remedy: str) -> str:
 
 def run_program(call: Call, argv: Sequence[str], env: Mapping[str, str]) -> process.Completed:
     """The prompt goes in on stdin. The whole process group ends when this returns or raises."""
+    passed = {name: os.environ[name] for name in _PASSED if name in os.environ}
     # A proxy's password is a secret too.
-    whole = {name: os.environ[name] for name in _PASSED if "@" not in os.environ.get(name, "@")}
+    whole = {name: value for name, value in passed.items() if "@" not in value}
     # The file tools are served on loopback, which a proxy cannot reach.
     direct = ",".join(filter(None, (whole.get("no_proxy", whole.get("NO_PROXY")), "127.0.0.1")))
     whole |= {"NO_PROXY": direct, "no_proxy": direct}
@@ -75,9 +76,9 @@ def events(done: process.Completed, shape: type[T]) -> Iterator[T]:
 
 def unanswered(done: process.Completed) -> Response:
     """For a program that left no answer. Of its console, only a line of complaint is kept."""
-    lines = [line.strip() for line in redact.redact(done.stderr).splitlines() if line.strip()]
+    lines = [line.strip() for line in done.stderr.splitlines() if line.strip()]
     complaints = [line for line in lines if line.lower().startswith("error")] or lines
-    said = f": {complaints[-1][:300]}" if complaints else ""
+    said = f": {complaints[-1]}" if complaints else ""
     return Response(failure=f"the program exited with {done.exit_code} and no answer{said}")
 
 

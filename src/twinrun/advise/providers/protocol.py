@@ -93,7 +93,7 @@ class Provider(Protocol):
     def ask(self, call: Call) -> Response: ...
 
 
-def is_lasting(status: object) -> bool:
+def is_lasting(status: int | None) -> bool:
     return status in _LASTING_STATUSES
 
 

@@ -18,7 +18,8 @@ def shipped_text(name: str) -> str:
 def in_order(names: Iterable[str], where: str) -> tuple[str, ...]:
     """The named rubrics in canonical order. `where` says who named them, for the error."""
     wanted = set(names)
-    for name in sorted(wanted - set(RUBRICS)):
+    if unknown := wanted.difference(RUBRICS):
+        name = min(unknown)
         remedy = userfiles.suggest(name, set(RUBRICS)) or f"They are {', '.join(RUBRICS)}."
         raise InputError(f"{where}: there is no rubric `{name}`", remedy)
     return tuple(name for name in RUBRICS if name in wanted)

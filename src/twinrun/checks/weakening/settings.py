@@ -4,10 +4,10 @@ import contextlib
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
-from fnmatch import fnmatchcase
 
 import msgspec
 
+from twinrun import userfiles
 from twinrun.config import Config, read_project_config
 from twinrun.discovery import Declaration, declarations, files_of
 from twinrun.discovery.dependencies import parse_requirements
@@ -168,24 +168,19 @@ def _newly_ignored(files: Files, diff: Diff) -> Iterator[Observation]:
         folder, name = posixpath.split(change.new_path or "")
         if name not in (".gitignore", ".ignore"):
             continue
-        known = set(change.old.split())
-        inside = [relative(p, folder or ".") for p in files.python if p.startswith(folder)]
-        for number, line in enumerate(change.new.splitlines(), 1):
-            pattern = line.decode(errors="replace").strip()
-            if line.strip() in known or pattern[:1] in ("", "#", "!"):
-                continue
-            if hidden := next((path for path in inside if _ignores(pattern, path)), None):
-                message = f"`{pattern}` hides {hidden} from the tools that read {name}"
-                yield _observation("file-ignored", message, change.path, pattern, number)
-
-
-def _ignores(pattern: str, path: str) -> bool:
-    parts = path.split("/")
-    pattern = pattern.rstrip("/").removeprefix("**/")
-    if "/" not in pattern:
-        return any(fnmatchcase(part, pattern) for part in parts)
-    pattern = pattern.lstrip("/")
-    return fnmatchcase("/".join(parts[: pattern.count("/") + 1]), pattern)
+        before, after = (userfiles.ignore_rules(data, name) for data in (change.old, change.new))
+        lines = userfiles.decode(change.new, name).split("\n")
+        hidden: dict[int, str] = {}
+        for path in files.python:
+            inside = relative(path, folder or ".")
+            if not inside.startswith("../") and not before.match_file(inside):
+                match = after.check_file(inside)
+                if match.include and match.index is not None:
+                    hidden.setdefault(match.index, inside)
+        for index, path in sorted(hidden.items()):
+            pattern = lines[index].strip()
+            message = f"`{pattern}` hides {path} from the tools that read {name}"
+            yield _observation("file-ignored", message, change.path, pattern, index + 1)
 
 
 def _difference(
@@ -193,7 +188,7 @@ def _difference(
 ) -> Observation:
     keys = [key for key in {**after, **before} if before.get(key) != after.get(key)]
     named = ", ".join(keys[:_MOST_NAMED])
-    more = f" and {len(keys) - _MOST_NAMED} more" if keys[_MOST_NAMED:] else ""
+    more = f" and {len(keys) - _MOST_NAMED} more" if len(keys) > _MOST_NAMED else ""
     lines = (
         f"{key}: {before.get(key, 'unset')[:200]} → {after.get(key, 'unset')[:200]}"
         for key in keys[:_MOST_DETAILED]
