@@ -121,3 +121,13 @@ def test_more_files_than_one_command_line_holds(app):
     result = repo.review(*RUFF)
     assert {each["path"] for each in result.findings()} == set(many)
     assert len(result.check("ruff")["command"]) < 30
+
+
+def test_hatch_fmt_runs_ruff_over_hatchs_own_rules(app):
+    workflow = "jobs:\n  lint:\n    steps:\n      - run: hatch fmt --check\n"
+    repo = app({".github/workflows/ci.yml": workflow}, "\n[tool.ruff.lint]\nignore = ['F401']\n")
+    # Only Hatch's rules forbid `print`, and allow a line of 120 characters.
+    repo.write({"app/new.py": f"import os\n\nprint({', '.join(['LIMIT := 1'] * 9)})\n"})
+    result = repo.review()
+    assert seen(result, fields=("check", "rule")) == [("ruff", "T201")]
+    assert result.check("ruff-format")["status"] == "completed"

@@ -159,3 +159,18 @@ def test_with_no_path_named_a_type_checker_gets_the_product(files):
     others = ("setup.py", "tests/__init__.py", "docs/conf.py", "ci/deploy.py", "single.py")
     assert product_code(files(dict.fromkeys(others, "")), ["."]) == ["app", "single.py"]
     assert product_code(files({"src/space/a.py": ""}), ["src"]) == ["src/space"]
+
+
+def test_hatchs_own_checks_stand_for_ruff(found):
+    own = '[envs.hatch-check-code]\nconfig-path = "none"\ndependencies = ["ruff==0.6.9"]\n'
+    [(name, ruff)] = found({"hatch.toml": own}).items()
+    assert (name, ruff.version, ruff.hatch.version, ruff.hatch.rules) == (
+        "ruff",
+        "==0.6.9",
+        False,
+        False,
+    )
+    declared = found({"hatch.toml": "", "tox.ini": "[testenv]\ncommands = hatch fmt -f app\n"})
+    assert {name: each.args for name, each in declared.items()} == {
+        "ruff-format": ("--check", "app")
+    }

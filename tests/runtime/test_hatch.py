@@ -8,6 +8,8 @@ ENVIRONMENTS = f"""
     [envs.default]
     installer = "uv"
     dependencies = ["six"]
+    env-include = ["APP_*", "HOME", "UV_*", "SSL_*", "*_PROXY", "*_proxy"]
+    env-exclude = ["*_SECRET"]
     post-install-commands = ["echo made > made.txt"]
     env-vars = {{ DATA = "{{root}}{{/}}data", MODE = "{{env:OUTER:plain}}" }}
 
@@ -40,9 +42,10 @@ def test_a_matrix_member_with_its_variables_commands_and_scripts(repo):
     program = (
         "import app, idna, six, os; e = os.environ; "
         "print(e['DATA'] == os.getcwd() + '/data', e['MODE'], e['FLAVOUR'], "
-        "open('made.txt').read())"
+        "[name for name in e if 'APP_' in name], open('made.txt').read())"
     )
-    assert evaluate(repo, program, env={"OUTER": "fancy"}) == "True fancy idna made"
+    shell = {"OUTER": "fancy", "APP_MODE": "1", "APP_SECRET": "1", "NOT_APP_MODE": "1"}
+    assert evaluate(repo, program, env=shell) == "True fancy idna ['APP_MODE'] made"
 
     result = repo.review("--scope", "full", "--check=chain", "--check=own", "--check=typo")
     assert [f["detail"] for f in result.findings("chain")] == ["saw ['chained']"]

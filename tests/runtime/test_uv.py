@@ -137,7 +137,12 @@ def test_clean_removes_what_is_not_in_use(repo):
     assert "removed 0 items" in repo.twinrun("runtime", "clean", "--days", "1").stdout
     assert "would remove 2 items" in repo.twinrun("runtime", "clean", "--dry-run").stdout
     assert len(repo.twinrun("runtime", "list", "--json").json["kept"]) == 2
+    left = [
+        home / "cache" / name for name in ("build-needs/a", "sandboxes/1/a", "environments/a.unfit")
+    ]
+    repo.write(dict.fromkeys(left, ""))
     repo.twinrun("runtime", "clean")
+    assert not any(path.exists() for path in left)
     assert not list(home.rglob("pyvenv.cfg"))
     assert prepare(repo)["status"] == "ready"
 

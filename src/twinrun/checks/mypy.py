@@ -11,9 +11,9 @@ from twinrun.checks.analyzer import Analyzer, Call, Needs, NothingChecked, Stopp
 from twinrun.checks.analyzer.setup import Setup
 from twinrun.discovery import Invocation
 from twinrun.discovery.arguments import has_option, pairs
-from twinrun.discovery.files import Table, table
 from twinrun.model.finding import Observation, Severity
 from twinrun.process import Completed
+from twinrun.runtime.declared.files import Table, table
 
 _MESSAGE = re.compile(
     r"^(?P<file>.+?)(?::(?P<line>\d+))?(?::(?P<column>\d+))?(?::(?P<end>\d+):\d+)?"

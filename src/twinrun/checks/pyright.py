@@ -40,7 +40,6 @@ class _Diagnostic(Struct, gc=False):
 
 class _Summary(Struct, rename="camel"):
     files_analyzed: int
-    error_count: int
 
 
 class _Report(Struct, rename="camel"):

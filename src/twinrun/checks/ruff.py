@@ -38,6 +38,8 @@ class RuffTool(Analyzer):
 
     def arguments(self, call: Call) -> list[str]:
         arguments = ["--force-exclude"] if call.filters_targets else []
+        if call.defaults and not call.has("--config", "--isolated"):
+            return [*arguments, "--config", _over_defaults(call, call.defaults)]
         is_unconfigured = not call.section and not call.has("--config", "--isolated")
         if is_unconfigured and call.has_stray_settings(("ruff.toml", ".ruff.toml"), "ruff"):
             arguments.append("--isolated")
@@ -88,6 +90,17 @@ class Ruff(RuffTool):
             if "valid UTF-8" not in problem:
                 raise Stopped(f"{call.path(file)}: {problem}")
             yield call.observe(file, "E902", f"Not checked: {problem}", severity=Severity.P2)
+
+
+def _over_defaults(call: Call, defaults: str) -> str:
+    from twinrun.checks.analyzer.hatch import extending
+
+    parent = call.scratch_file("defaults.toml", defaults.encode())
+    if call.section is None:
+        return parent
+    name = call.section.path.rpartition("/")[2]
+    text = extending(call.files.text(call.section.path), name == "pyproject.toml", parent)
+    return call.scratch_file(name, text.encode())
 
 
 CHECK = Ruff()

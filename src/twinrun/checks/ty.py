@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from twinrun.checks.analyzer import Analyzer, Call, Needs, NothingChecked, Stopped
 from twinrun.checks.analyzer.setup import Setup
 from twinrun.discovery import Invocation
-from twinrun.discovery.files import table
 from twinrun.model.finding import Observation, Severity
 from twinrun.process import Completed
+from twinrun.runtime.declared.files import table
 
 _LOCATION = r"(?P<file>.+?)(?::cell (?P<cell>\d+))?(?::(?P<line>\d+):(?P<column>\d+))?"
 _KIND = r"(?P<kind>error|warning|fatal)\[(?P<rule>[\w:-]+)\]"

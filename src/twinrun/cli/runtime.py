@@ -105,10 +105,8 @@ def clean(days: int, dry_run: bool, as_json: bool) -> int:
     old = [k for k in inventory.list_kept() if time.time() - k.last_used >= days * inventory.DAY]
     sizes = {kept: kept.size() for kept in old}
     removed = [kept for kept in old if dry_run or inventory.remove(kept)]
-    in_use, freed = (
-        [kept for kept in old if kept not in removed],
-        sum(map(sizes.__getitem__, removed)),
-    )
+    in_use = [kept for kept in old if kept not in removed]
+    freed = sum(sizes[kept] for kept in removed)
     if not (days or dry_run):
         inventory.remove_leftovers()
     if as_json:
@@ -117,7 +115,8 @@ def clean(days: int, dry_run: bool, as_json: bool) -> int:
         )
         return 0
     done = f"{'would remove' if dry_run else 'removed'} {counted(len(removed), 'item')}"
-    click.echo(f"{done}, {render.size(freed)}" + f"; {len(in_use)} in use" * bool(in_use))
+    busy = f"; {len(in_use)} in use" if in_use else ""
+    click.echo(f"{done}, {render.size(freed)}{busy}")
     return 0
 
 
@@ -149,7 +148,10 @@ def _with_checks(side: Side) -> ProjectRecord:
     from twinrun.discovery import declarations
 
     settings = side.config.checks
-    found = {name: f"{each.source}: {each.reason}" for name, each in declarations(side).items()}
+    found = {}
+    for name, declared in declarations(side).items():
+        version = f", version {declared.version.removeprefix('==')}" if declared.version else ""
+        found[name] = f"{declared.source}: {declared.reason}{version}"
     found |= {
         name: "in twinrun's configuration"
         for name, each in settings.items()

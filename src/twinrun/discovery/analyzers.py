@@ -10,14 +10,15 @@ import re
 from msgspec.structs import replace
 
 from twinrun.discovery.arguments import has_option
-from twinrun.discovery.declaration import Declaration, Mention
+from twinrun.discovery.declaration import Declaration, HatchUse, Mention
 from twinrun.discovery.dependencies import Requirement, locked_version, parse_requirements
 from twinrun.discovery.evidence import Evidence
-from twinrun.discovery.files import Files, join, table
+from twinrun.discovery.files import Files, join
 from twinrun.discovery.settings import Section, lints_with_ruff, nearest_section, sections_of
 from twinrun.discovery.targets import invocation_of, reaches
 from twinrun.discovery.tools import ANALYZERS, TOOLS
 from twinrun.git.diff import is_under
+from twinrun.runtime.declared.files import table
 
 _FORMATTERS = ("ruff-format", "black", "isort")
 _NEEDS_IMPORTS = ("mypy", "pyright", "basedpyright", "ty", "pylint")
@@ -131,6 +132,7 @@ def _declaration(
         version=_version(evidence, TOOLS[tool].package, mentions),
         companions=tuple(sorted(companions.values())),
         isolated=isolated,
+        hatch=chosen[0].hatch if chosen else HatchUse(),
         env={k: v for m in chosen for k, v in m.env.items() if k in ("MYPYPATH", "PYTHONPATH")},
     )
 

@@ -75,7 +75,8 @@ def recognise(command: Sequence[str]) -> Call | None:
 
 def _identify(program: str, words: tuple[str, ...]) -> Call | None:
     name, _, version = posixpath.basename(program).replace("==", "@").partition("@")
-    name = _ALIASES.get(name := name.lstrip(UNKNOWN), name)
+    name = name.lstrip(UNKNOWN)
+    name = _ALIASES.get(name, name)
     pinned = (f"{name}=={version}",) if version[:1].isdigit() else ()
     first = words[0] if words else ""
     if name == "unittest":
@@ -84,6 +85,8 @@ def _identify(program: str, words: tuple[str, ...]) -> Call | None:
         return Call("unittest", words[1:], ("-m", "django", "test"))
     if first == "test" and name == "manage.py":
         return Call("unittest", words[1:], (posixpath.normpath(program), "test"))
+    if name == "hatch" and first in ("fmt", "check"):
+        return Call("hatch", words)
     if name == "ruff" and first == "format":
         return Call("ruff-format", words[1:], requirements=pinned)
     if (name == "ruff" and first in _RUFF_OTHER_JOBS) or (name == "ty" and first != "check"):

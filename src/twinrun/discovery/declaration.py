@@ -30,6 +30,13 @@ class Invocation(Struct, frozen=True, kw_only=True):
     folder: str = "."
 
 
+class HatchUse(Struct, frozen=True):
+    """What a Ruff that Hatch runs takes from Hatch, and not from the project."""
+
+    version: bool = False
+    rules: bool = False
+
+
 class Declaration(Struct, frozen=True, kw_only=True):
     # The file that declares the check, from the repository root.
     source: str
@@ -46,6 +53,7 @@ class Declaration(Struct, frozen=True, kw_only=True):
     env: dict[str, str] = {}
     # For `unittest`, the words between `python` and the arguments.
     program: tuple[str, ...] = ()
+    hatch: HatchUse = HatchUse()
 
     @property
     def args(self) -> tuple[str, ...]:
@@ -71,5 +79,6 @@ class Mention(Struct, frozen=True, kw_only=True):
     # All that is installed for the command, as requirement lines.
     requirements: tuple[str, ...] = ()
     env: dict[str, str] = {}
+    hatch: HatchUse = HatchUse()
     is_hook: bool = False
     isolated: bool = False

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from twinrun.discovery.files import Files, Table, join, relative, strings, table
+from twinrun.discovery.files import Files, join, relative, strings
+from twinrun.runtime.declared.files import Table, normalise, table
 
 _REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(\[[^]]*\])?\s*\(?([<>=!~][^;)]*)?\)?\s*(;.*)?")
 _REQUIREMENTS_FILE = re.compile(r"([^/]*requirements[^/]*|requirements/[^/]+)\.(txt|in)")
@@ -34,9 +35,7 @@ def parse_requirements(lines: Iterable[str]) -> tuple[Requirement, ...]:
     """Those that name a package of an index. Paths, addresses and options are passed over."""
     matches = (_REQUIREMENT.fullmatch(line.strip()) for line in lines)
     return tuple(
-        Requirement(re.sub(r"[-_.]+", "-", m[1]).lower(), (m[3] or "").replace(" ", ""), m[0])
-        for m in matches
-        if m
+        Requirement(normalise(m[1]), (m[3] or "").replace(" ", ""), m[0]) for m in matches if m
     )
 
 
@@ -138,17 +137,11 @@ def _direct_lines(text: str) -> list[str]:
 
 
 def _poetry_lines(dependencies: Table) -> Iterator[str]:
+    if not dependencies:
+        return
+    from twinrun.runtime.managers.poetry_config import specifiers
+
     for name, wanted in dependencies.items():
         version = str(wanted.get("version", "") if isinstance(wanted, dict) else wanted).strip()
-        yield name + _poetry_specifier(version)
-
-
-def _poetry_specifier(version: str) -> str:
-    if not (match := re.fullmatch(r"(\^|~|==?)?\s*(\d+(?:\.\d+)*)", version)):
-        return version if re.fullmatch(r"([<>!~]=?\s*[\w.*]+\s*,?\s*)+", version) else ""
-    operator, parts = match[1], [int(part) for part in match[2].split(".")]
-    if operator not in ("^", "~"):
-        return f"=={match[2]}"
-    first_nonzero = next((i for i, part in enumerate(parts) if part), len(parts) - 1)
-    raised = first_nonzero if operator == "^" else min(1, len(parts) - 1)
-    return f">={match[2]},<{'.'.join(map(str, [*parts[:raised], parts[raised] + 1]))}"
+        versions = specifiers(version) if re.match(r"[\d<>=!~^]", version) else ""
+        yield name if "||" in versions else name + versions

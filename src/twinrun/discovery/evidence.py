@@ -6,6 +6,7 @@ from functools import cached_property
 from twinrun.discovery.declaration import Mention
 from twinrun.discovery.dependencies import Group, groups_of
 from twinrun.discovery.files import Files, join
+from twinrun.discovery.hatch import with_hatch_checks
 from twinrun.discovery.nox import nox_mentions
 from twinrun.discovery.precommit import hook_mentions
 from twinrun.discovery.tasks import recipe_mentions, script_mentions, workflow_mentions
@@ -45,6 +46,7 @@ class Evidence:
         except InputError as error:
             self.problem = error
         self.commands += workflow_mentions(files, {each.tool for each in self.commands})
+        self.commands = with_hatch_checks(files, self.commands)
 
     @cached_property
     def recipes(self) -> list[Mention]:

@@ -2,15 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 from twinrun import userfiles
 from twinrun.errors import InputError
 from twinrun.git import Source
-
-Table = dict[str, Any]
+from twinrun.runtime.declared.files import Table, parse_ini, table
 
 _JSON_EXTRAS = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _TRAILING_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*[}\]])')
@@ -102,37 +100,10 @@ def relative(path: str, folder: str) -> str:
     return posixpath.relpath(f"/{path}", f"/{folder}")
 
 
-def table(value: object, *keys: str) -> Table:
-    """The table under some keys, or an empty one wherever a file has something else."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
-
-
-def tables(value: object) -> Iterator[Table]:
-    if isinstance(value, list):
-        yield from (item for item in value if isinstance(item, dict))
-
-
 def strings(value: object) -> tuple[str, ...]:
-    """A list of strings, from a list or from one string."""
+    """From a list or from one value. YAML reads a word such as 100 as a number."""
     items = value if isinstance(value, list) else [value]
     return tuple(str(item) for item in items if isinstance(item, str | int | float))
-
-
-def parse_ini(text: str, name: str) -> Table:
-    import configparser
-
-    parser = configparser.RawConfigParser(strict=False, allow_no_value=True)
-    try:
-        parser.read_string(text, name)
-    except (configparser.Error, AttributeError) as error:
-        problem = " ".join(str(error).split())
-        raise InputError(f"{name} is not valid INI: {problem}", "Correct that line.") from None
-    return {
-        section: {key: value or "" for key, value in parser.items(section)}
-        for section in parser.sections()
-    }
 
 
 def _parse_ini_file(data: bytes, name: str) -> Table:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from twinrun.discovery.commands import Call, recognise, split_words
 from twinrun.discovery.declaration import Mention, Selection
-from twinrun.discovery.files import Files, Table, join, strings, tables
+from twinrun.discovery.files import Files, join, strings
 from twinrun.discovery.tools import ANALYZERS, TOOLS
 from twinrun.errors import InputError
+from twinrun.runtime.declared.files import Table, tables
 
 _NAMES = (".pre-commit-config.yaml", ".pre-commit-config.yml")
 _TOOLS_BY_HOOK = {name: name for name in ANALYZERS} | {
@@ -39,7 +40,7 @@ def hook_mentions(files: Files) -> Iterator[Mention]:
         is_local = repo.get("repo") == "local"
         for hook in tables(repo.get("hooks")):
             call = _local_call(hook) if is_local else _published_call(hook, repo, files.text(path))
-            if not call or call.tool not in ANALYZERS or _is_manual(config, hook):
+            if not call or call.tool not in (*ANALYZERS, "hatch") or _is_manual(config, hook):
                 continue
             yield Mention(
                 tool=call.tool,

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from twinrun import store
 from twinrun.discovery.arguments import values_of
 from twinrun.discovery.declaration import Invocation
-from twinrun.discovery.files import Files, Table, join, relative, table
+from twinrun.discovery.files import Files, join, relative
 from twinrun.discovery.tools import TOOLS, Place
+from twinrun.runtime.declared.files import Table, table
 
 _RUFF_SHARED = re.compile(
     r"(extend-|force-)?(ex|in)clude|extend|line-length|indent-width|target-version|preview|src"

@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from twinrun.discovery.arguments import has_option, split_arguments
 from twinrun.discovery.declaration import Invocation, Mention
-from twinrun.discovery.files import Files, join, relative, strings, table
+from twinrun.discovery.files import Files, join, relative, strings
 from twinrun.discovery.settings import Section, nearest_section
 from twinrun.git.diff import is_under
 from twinrun.git.tree import EXECUTABLE, SYMLINK
+from twinrun.runtime.declared.files import table
 
 _NOT_THE_PRODUCT = re.compile(
     r"\..*|tests?(_.*|ing|\.py)?|.*_tests?(\.py)?|docs?|examples?|samples?|bench(marks?)?|scripts"

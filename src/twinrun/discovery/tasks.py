@@ -6,11 +6,13 @@ from collections.abc import Collection, Iterator, Sequence
 from twinrun.discovery.commands import UNKNOWN, calls_in_script
 from twinrun.discovery.declaration import Mention
 from twinrun.discovery.dependencies import dependency_group, extra, hatch_requirements
-from twinrun.discovery.files import Files, Table, join, strings, table, tables
+from twinrun.discovery.files import Files, join, strings
 from twinrun.discovery.tools import ANALYZERS
+from twinrun.runtime.declared.files import Table, table, tables
 
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
-_NAMED_TOOL = re.compile(rf"[ /]({'|'.join(ANALYZERS)}|unittest|manage\.py test|django test)\b")
+_OTHER_COMMANDS = r"unittest|manage\.py test|django test|hatch fmt|hatch check"
+_NAMED_TOOL = re.compile(rf"[ /]({'|'.join(ANALYZERS)}|{_OTHER_COMMANDS})\b")
 _MAKE_VARIABLE = re.compile(r"^(?:export )?(\w+)[ \t]*[:?]?=[ \t]*(.*)$", re.MULTILINE)
 _RECIPE_FILES = ("Makefile", "makefile", "GNUmakefile", "justfile", "Justfile")
 _CHECK_SCRIPTS = ("scripts/check", "scripts/lint", "scripts/check.sh", "scripts/lint.sh")
@@ -38,8 +40,11 @@ def workflow_mentions(files: Files, settled: Collection[str]) -> Iterator[Mentio
     """YAML is slow to parse, so only workflows that may name a tool not yet settled are read."""
     paths = (path for path in files.source.files(".github") if _WORKFLOW.fullmatch(path))
     for path in sorted(paths):
-        named = set(_NAMED_TOOL.findall(text := files.text(path)))
-        if named.union(["ruff-format"] if "ruff format" in text else []).difference(settled):
+        text = files.text(path)
+        named = set(_NAMED_TOOL.findall(text))
+        if "ruff format" in text:
+            named.add("ruff-format")
+        if named.difference(settled):
             workflow = files.document(path) or {}
             for name, job in table(workflow, "jobs").items():
                 yield from _job_mentions(files, path, name, table(job), workflow)

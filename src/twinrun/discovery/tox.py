@@ -8,8 +8,9 @@ from typing import NamedTuple
 from twinrun.discovery.commands import UNKNOWN, recognise, split_words
 from twinrun.discovery.declaration import Mention
 from twinrun.discovery.dependencies import dependency_group, expand, extra
-from twinrun.discovery.files import Files, Table, join, parse_ini, strings, table
+from twinrun.discovery.files import Files, join, strings
 from twinrun.errors import InputError
+from twinrun.runtime.declared.files import Table, parse_ini, table
 
 BASE_ENVIRONMENT = "tox's base environment"
 

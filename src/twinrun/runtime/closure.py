@@ -21,7 +21,7 @@ def compare_with(
 ) -> tuple[Existing, str | None]:
     """With `everything`, the closure is all that is installed: nothing says what is needed."""
     walk = _Walk(environment, selection, files)
-    problem = next(iter(list(walk.problems())), None)
+    problems = list(walk.problems())  # To its end, since the walk also finds the closure.
     names = walk.installed if everything or selection.wanted is None else walk.reached
     local = {
         name: folder
@@ -40,7 +40,7 @@ def compare_with(
     found = Existing(
         str(environment.prefix), closure, tuple(local.values()), tuple(walk.local), is_current
     )
-    return found, problem
+    return found, problems[0] if problems else None
 
 
 class _Walk:

@@ -70,7 +70,7 @@ def open_on_host(
         }
         variables = activation(plan, environment, root) | {k: str(v) for k, v in elsewhere.items()}
         own = f'-o "cache_dir={(scratch / "pytest").as_posix()}"'
-        variables["PYTEST_ADDOPTS"] = f"{variables.get('PYTEST_ADDOPTS', '')} {own}".strip()
+        variables["PYTEST_ADDOPTS"] = f"{variables.get('PYTEST_ADDOPTS') or ''} {own}".strip()
         # Bytecode goes to the prefix, and without it every run would compile every module anew.
         unset = {"PYTHONDONTWRITEBYTECODE": None}
         directory = root / plan.project
@@ -88,9 +88,21 @@ def declared_variables(plan: Plan, root: Path, inherited: Mapping[str, str]) -> 
     return {name: manager.fill_in(text, directory, inherited=inherited) for name, text in templates}
 
 
-def activation(plan: Plan, environment: Environment, root: Path) -> dict[str, str]:
-    own = environment.variables
-    return own | declared_variables(plan, root, process.inherited_environment() | own)
+def visible_variables(plan: Plan) -> dict[str, str]:
+    """Those of the user's that the manager lets into the environment."""
+    inherited = process.inherited_environment().items()
+    return {
+        name: value
+        for name, value in inherited
+        if not plan.selection or plan.selection.admits(name)
+    }
+
+
+def activation(plan: Plan, environment: Environment, root: Path) -> dict[str, str | None]:
+    """Overrides for a command, where None removes a variable."""
+    inherited, own = process.inherited_environment(), environment.variables
+    withheld = dict.fromkeys(inherited.keys() - visible_variables(plan).keys())
+    return {**withheld, **own, **declared_variables(plan, root, inherited | own)}
 
 
 def shell(lines: Sequence[str]) -> list[str]:
@@ -100,10 +112,12 @@ def shell(lines: Sequence[str]) -> list[str]:
             f"({line[2:]} || ver >nul)" if line.startswith("- ") else f"({line})" for line in lines
         )
         return ["cmd", "/d", "/c", " && ".join(steps)]
+    if len(lines) == 1 and not lines[0].startswith("- "):
+        return ["sh", "-c", lines[0]]
     steps = (
         f"({line[2:]}\n) || :" if line.startswith("- ") else f"({line}\n) || exit" for line in lines
     )
-    return ["sh", "-c", "\n".join(steps) if len(lines) > 1 or lines[0][:2] == "- " else lines[0]]
+    return ["sh", "-c", "\n".join(steps)]
 
 
 def guard_checkout_caches(source: Source, cache: Path) -> None:

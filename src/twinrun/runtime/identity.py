@@ -18,6 +18,7 @@ def ready_record(plan: Plan, dependencies: Dependencies) -> ProjectRecord:
     builds = [inputs_of(ProjectFiles(plan.source, folder)).native for folder in dependencies.local]
     linked = editable_state(origin for _, _, origin in dependencies.closure)
     chosen = [selection.groups, selection.extras, selection.variables, plan.config.as_of]
+    chosen += [selection.included_variables, selection.excluded_variables]
     python = dependencies.environment.interpreter.identity
     environment = replace(
         record.environment,

@@ -89,9 +89,8 @@ class _Planner:
         except PreparationError:
             # The user's environment may stand on a Python that is nowhere on PATH.
             with contextlib.suppress(PreparationError, InputError):
-                if name in managers.MANAGERS and self._borrow(
-                    name, self._select(name, None), wishes
-                ):
+                is_known = name in managers.MANAGERS
+                if is_known and self._borrow(name, self._select(name, None), wishes):
                     return
             raise
         self.plan = replace(self.plan, interpreter=python)

@@ -13,7 +13,11 @@ from twinrun.runtime.environments import shelf
 
 DAY = 86400
 _KEPT_DAYS = 30
-_SMALL_CACHES = ("bytecode", "build-needs", "fresh-locks", "interpreters", "origins", "programs")
+# Patterns, below the cache.
+_SMALL_CACHES = (
+    *("bytecode", "build-needs", "fresh-locks", "hatch-defaults", "interpreters", "origins"),
+    *("programs", "environments/*.unfit", "repositories/*/declared"),
+)
 
 
 class Kept(Struct, frozen=True):
@@ -55,9 +59,10 @@ def remove_leftovers() -> None:
     """Bytecode, small caches, and sandboxes that a killed run left. All of it is made again."""
     from twinrun import sandbox
 
-    for name in _SMALL_CACHES:
-        with contextlib.suppress(OSError):
-            store.remove(store.cache_dir() / name)
+    for pattern in _SMALL_CACHES:
+        for path in store.cache_dir().glob(pattern):
+            with contextlib.suppress(OSError):
+                store.remove(path)
     for slot in filter(Path.is_dir, store.cache_dir().glob("sandboxes/*")):
         with _if_free(slot) as is_free:
             if is_free:

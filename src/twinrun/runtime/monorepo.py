@@ -26,6 +26,8 @@ _NOT_PROJECTS = re.compile(
 )
 # Outside every project, these are read by no check.
 _PROSE = re.compile(r".*\.(md|rst|png|svg|jpe?g)|(docs?|\.github)/.*|(LICEN[CS]E|CODEOWNERS)[^/]*")
+# Tools look for these in the folders above a project too.
+_INHERITED = ("twinrun.toml", ".python-version", "ruff.toml", ".ruff.toml")
 _WORKSPACE_FILES = ("pyproject.toml", "uv.lock", "uv.toml", ".python-version")
 
 # By project: the folders and files outside it that it depends on.
@@ -44,7 +46,7 @@ def affected_projects(source: Source, changed: Collection[str] | None, config: C
         affected |= readers | ({owner} if owner else set())
         if owner is None and not readers and not _PROSE.fullmatch(path):
             affected |= _sharing(path, graph)
-        elif _is_shared_setting(path):
+        elif posixpath.basename(path) in _INHERITED:
             affected |= _below(posixpath.dirname(path) or ".", graph)
     while more := {p for p, needs in graph.items() if affected.intersection(needs)} - affected:
         affected |= more
@@ -59,16 +61,6 @@ def project_of(path: str, projects: Iterable[str]) -> str | None:
 
 def _below(folder: str, projects: Iterable[str]) -> set[str]:
     return {project for project in projects if project_of(project, [folder])}
-
-
-def _is_shared_setting(path: str) -> bool:
-    """Tools look for these in the folders above a project too."""
-    return posixpath.basename(path) in (
-        "twinrun.toml",
-        ".python-version",
-        "ruff.toml",
-        ".ruff.toml",
-    )
 
 
 def _sharing(path: str, graph: Graph) -> set[str]:
@@ -162,11 +154,9 @@ def _needs(files: ProjectFiles, names: dict[str | None, str]) -> list[str]:
         for k, v in (top.tool("uv", "sources") | files.tool("uv", "sources")).items()
     }
     for line in declared:
-        if (
-            (name := name_of(line)) in names
-            and name
-            and any("workspace" in s or "path" in s for s in tables(sources.get(name)))
-        ):
+        name = name_of(line) or ""
+        is_local = any("workspace" in each or "path" in each for each in tables(sources.get(name)))
+        if is_local and name in names:
             needs.append(names[name])
     if top is not files:
         needs += [top.path(name) for name in _WORKSPACE_FILES]

@@ -15,26 +15,25 @@ from twinrun.runtime.declared.files import ProjectFiles, is_inside
 from twinrun.runtime.plan import Selection
 
 _UPWARDS = re.compile(r"(?:\.\./)+[\w.-][\w./-]*")
+_NOT_CODE = {"__pycache__", "venv", "node_modules"}
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 def with_outside_paths(selection: Selection, files: ProjectFiles) -> Selection:
     """Note what its inputs point to outside the repository, and let that count as an input."""
     top, checkout = files.at("."), files.source.repository.root
+    texts = [name for name in selection.inputs if not name.endswith((".whl", ".gz", ".zip"))]
     named = {
         posixpath.normpath(posixpath.join(folder, path))
-        for name in filter(is_inside, selection.inputs)
-        for path in _UPWARDS.findall(
-            top.text(name) if not name.endswith((".whl", ".gz", ".zip")) else ""
-        )
+        for name in filter(is_inside, texts)
+        for path in _UPWARDS.findall(top.text(name))
         for folder in (posixpath.dirname(name), files.project)
     }
     digests = {}
     for path in sorted(each for each in named if not is_inside(each)):
         real = os.path.normpath(checkout / path)
-        if any(
-            found := [top.digest(each) for each in (real, *(f"{real}/{m}" for m in _MANIFESTS))]
-        ):
+        found = [top.digest(real), *(top.digest(f"{real}/{name}") for name in _MANIFESTS)]
+        if any(found):
             digests[path] = real, found
     if not digests:
         return selection
@@ -62,11 +61,7 @@ def editable_state(origins: Iterable[str]) -> list[tuple[str, int]]:
         from urllib.request import url2pathname
 
         for folder, inner, names in os.walk(url2pathname(origin.removeprefix("file://"))):
-            inner[:] = sorted(
-                n
-                for n in inner
-                if n.isidentifier() and n not in ("__pycache__", "venv", "node_modules")
-            )
+            inner[:] = sorted(set(filter(str.isidentifier, inner)) - _NOT_CODE)
             with contextlib.suppress(OSError):
                 state += [
                     (name, os.stat(f"{folder}/{name}").st_mtime_ns)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
+from fnmatch import fnmatch
 from pathlib import Path
 
 from msgspec import Struct
@@ -73,6 +74,9 @@ class Selection(Struct, frozen=True, kw_only=True):
     outside: tuple[str, ...] = ()
     # Templates that the manager fills in, as Hatch does with `{root}`.
     variables: dict[str, str] = {}
+    # Patterns for the user's variables: the only ones that commands see, and those they do not.
+    included_variables: tuple[str, ...] = ()
+    excluded_variables: tuple[str, ...] = ()
     scripts: dict[str, tuple[str, ...]] = {}
     before_build: tuple[str, ...] = ()
     after_build: tuple[str, ...] = ()
@@ -84,6 +88,11 @@ class Selection(Struct, frozen=True, kw_only=True):
     choices: tuple[Choice, ...] = ()
     # Set where reading alone shows that the lock is stale. Its pins still serve the analyzers.
     stale: Failure | None = None
+
+    def admits(self, variable: str) -> bool:
+        """Whether the manager lets one of the user's variables into the environment."""
+        is_included = any(fnmatch(variable, each) for each in self.included_variables or ("*",))
+        return is_included and not any(fnmatch(variable, each) for each in self.excluded_variables)
 
 
 class Existing(Struct, frozen=True):

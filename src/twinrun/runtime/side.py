@@ -18,7 +18,6 @@ from twinrun.git import Source
 from twinrun.model.check import ExecutedOn
 from twinrun.model.project import Failure, ProjectRecord, ProjectStatus
 from twinrun.model.report import Gap
-from twinrun.process import inherited_environment
 from twinrun.redact import redact
 from twinrun.runtime import analyzers
 from twinrun.runtime.bench import Bench, Once
@@ -26,7 +25,7 @@ from twinrun.runtime.declared.files import ProjectFiles
 from twinrun.runtime.dependencies import Dependencies, hold, manager_of, obtain_dependencies
 from twinrun.runtime.environments.venv import WINDOWS, Environment
 from twinrun.runtime.failure import PreparationError
-from twinrun.runtime.host import declared_variables, shell
+from twinrun.runtime.host import declared_variables, shell, visible_variables
 from twinrun.runtime.identity import ready_record
 from twinrun.runtime.inspection import plan_project
 from twinrun.runtime.monorepo import affected_projects
@@ -171,7 +170,7 @@ class Side:
             remedy = userfiles.suggest(name, set(scripts)) or listed
             raise UnavailableError(f"the selected environment has no script `{name}`", remedy)
         manager, directory = manager_of(self.plan), session.directory
-        visible = {} if session.executed_on is ExecutedOn.SANDBOX else inherited_environment()
+        visible = {} if session.executed_on is ExecutedOn.SANDBOX else visible_variables(self.plan)
         visible |= declared_variables(self.plan, session.root, visible)
         # A variable stays one, so that the command can be shown with no secret in it.
         hidden = {name: f"%{name}%" if WINDOWS else f"${{{name}}}" for name in visible}

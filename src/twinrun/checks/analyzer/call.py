@@ -12,10 +12,11 @@ import msgspec
 
 from twinrun.checks.analyzer.notebooks import line_in_notebook
 from twinrun.discovery.arguments import has_option
-from twinrun.discovery.files import Files, Table, relative
+from twinrun.discovery.files import Files, relative
 from twinrun.discovery.settings import Section
 from twinrun.model.finding import Confidence, Observation, Severity
 from twinrun.process import Completed
+from twinrun.runtime.declared.files import Table
 from twinrun.runtime.session import Session
 
 T = TypeVar("T")
@@ -49,6 +50,8 @@ class Call:
     # The settings that govern that folder, and all that the tool may read.
     section: Section | None
     sections: Sequence[Section]
+    # Settings that those build on, where the project's task runner supplies some.
+    defaults: str | None
     # Whether its paths were chosen for it, so that its own exclusions should still apply.
     filters_targets: bool
     version: tuple[int, ...]

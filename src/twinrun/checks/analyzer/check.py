@@ -123,6 +123,7 @@ class Analyzer(SnapshotCheck, ABC):
                     options=without(each.options, self.dropped.split()),
                     section=nearest_section(setup.files, setup.tool, each.folder),
                     sections=sections_of(setup.files, setup.tool, [each]),
+                    defaults=setup.defaults,
                     filters_targets=each.selection is not None or setup.is_inherited,
                     version=tuple(map(int, re.findall(r"\d+", version or "")[:3])),
                     packages=installation.packages,

@@ -1,5 +1,6 @@
 """How one side wants an analyzer run: what discovery found, under what the user configured."""
 
+import dataclasses
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,11 +12,13 @@ from twinrun import store
 from twinrun.checks.protocol import Task
 from twinrun.discovery import Declaration, Invocation, declaration_of, files_of
 from twinrun.discovery.arguments import split_arguments
+from twinrun.discovery.declaration import HatchUse
 from twinrun.discovery.files import Files, join, relative
 from twinrun.discovery.settings import Section, digest_of, flattened, nearest_section, sections_of
 from twinrun.discovery.targets import is_script, product_code
 from twinrun.discovery.tools import TOOLS
 from twinrun.git.tree import SYMLINK
+from twinrun.runtime.declared.files import table
 from twinrun.runtime.side import Side
 
 # They decide which files a tool finds, or how it resolves their imports.
@@ -29,6 +32,8 @@ class Setup:
     declaration: Declaration
     invocations: tuple[Invocation, ...]
     import_roots: tuple[str, ...]
+    # Settings that lie under the project's own, where its task runner supplies some.
+    defaults: str | None = None
 
     @property
     def package(self) -> str:
@@ -57,7 +62,7 @@ class Setup:
             replace(each, targets=(), folder=relative(each.folder, project))
             for each in self.invocations
         ]
-        return store.digest([digest_of(self.sections, project), runs])
+        return store.digest([digest_of(self.sections, project), runs, self.defaults])
 
     def sets(self, pattern: str) -> bool:
         """Whether any setting or option has a name that matches."""
@@ -118,4 +123,18 @@ def _read(side: Side, task: Task) -> Setup:
         invocations = (replace(first, options=given.options) if keeps_paths else given,)
     elif settings.cwd:
         invocations = (Invocation(options=invocations[0].options, folder=side.path(settings.cwd)),)
-    return Setup(task.id, files, declaration, invocations, side.import_roots)
+    setup = Setup(task.id, files, declaration, invocations, side.import_roots)
+    return _through_hatch(setup, side) if declaration.hatch != HatchUse() else setup
+
+
+def _through_hatch(setup: Setup, side: Side) -> Setup:
+    from twinrun.checks.analyzer.hatch import hatch_defaults
+
+    settings = setup.sections[0].values if setup.sections else {}
+    options = setup.invocations[0].options
+    preview = bool(table(settings, "lint").get("preview")) or "--preview" in options
+    found, declaration = hatch_defaults(side.authority, preview=preview), setup.declaration
+    if declaration.hatch.version:
+        declaration = replace(declaration, version=found.version)
+    rules = found.rules if declaration.hatch.rules and "extend" not in settings else None
+    return dataclasses.replace(setup, declaration=declaration, defaults=rules)

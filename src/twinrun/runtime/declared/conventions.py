@@ -35,7 +35,7 @@ def for_tests(options: Mapping[str, Collection[str]], given: Collection[str] = (
     running = [name for name in options if has_runner(options[name])]
     # Of those with a test runner, one for development is likelier to hold all that tests import.
     running.sort(key=lambda name: (name not in development, "test" not in name, len(options[name])))
-    return chosen + running[:1] or development[:1]
+    return (chosen + running[:1]) or development[:1]
 
 
 def checked(kind: str, names: Iterable[str], known: Collection[str], file: str) -> tuple[str, ...]:

@@ -102,13 +102,16 @@ class ProjectFiles:
 def parse_ini(text: str, name: str) -> dict[str, dict[str, str]]:
     import configparser
 
-    parser = configparser.RawConfigParser(strict=False)
+    parser = configparser.RawConfigParser(strict=False, allow_no_value=True)
     try:
         parser.read_string(text, name)
-    except configparser.Error as error:
+    except (configparser.Error, AttributeError) as error:
         problem = " ".join(str(error).split())
-        raise InputError(f"{name} is not valid: {problem}", "Correct that line.") from None
-    return {section: dict(parser[section]) for section in parser.sections()}
+        raise InputError(f"{name} is not valid INI: {problem}", "Correct that line.") from None
+    return {
+        section: {key: value or "" for key, value in parser.items(section)}
+        for section in parser.sections()
+    }
 
 
 def table(document: object, *keys: str) -> Table:

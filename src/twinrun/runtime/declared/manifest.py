@@ -167,4 +167,4 @@ def _lines(value: object) -> Lines:
 
 
 def _text(value: object) -> str | None:
-    return value.strip() or None if isinstance(value, str) else None
+    return (value.strip() or None) if isinstance(value, str) else None

@@ -10,13 +10,13 @@ from twinrun.runtime.declared.files import ProjectFiles, is_inside
 from twinrun.runtime.declared.manifest import name_of
 from twinrun.runtime.failure import PreparationError
 
-_INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(\S.*)")
-_EDITABLE = re.compile(r"(?:-e|--editable)[\s=]*")
+INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(\S.*)")
+_EDITABLE = re.compile(r"^(?:-e|--editable)[\s=]*")
 _INDEX_OPTION = re.compile(r"(-i|-f|--(?:extra-)?index-url|--find-links|--no-index)\b[\s=]*(\S*)")
 _LOCAL = re.compile(
     r"(?:[\w.-]+(?:\[[^\]]*\])?\s*@\s*)?(?:file:(?://)?)?([^\s\[;#:]+)(\[[^\]]*\])?"
 )
-VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
+_VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 
 
 @dataclass
@@ -29,15 +29,12 @@ class Listing:
     folders: dict[str, str] = field(default_factory=dict)
     archives: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
+    required_files: set[str] = field(default_factory=set)
     index_options: list[tuple[str, str]] = field(default_factory=list)
     variables: set[str] = field(default_factory=set)
     is_hashed: bool = False
     # Whether some requirement has no name, as a bare URL has none.
     has_unnamed: bool = False
-
-    @property
-    def names(self) -> set[str]:
-        return {name for line, _ in self.requirements if (name := name_of(line))}
 
 
 def logical_lines(text: str) -> list[str]:
@@ -66,7 +63,8 @@ def read_requirements(
 
 def _read(files: ProjectFiles, path: str, listing: Listing, *, constrains: bool) -> None:
     top = files.at(".")
-    if path in listing.files:
+    # A file that first constrains may later be required.
+    if path in listing.required_files or (constrains and path in listing.files):
         return
     if not top.has(path):
         raise PreparationError(
@@ -74,15 +72,18 @@ def _read(files: ProjectFiles, path: str, listing: Listing, *, constrains: bool)
             f"the requirements file {path} is missing, or ignored by Git",
             'Add it, or name the right files with `requirements = ["..."]` in [tool.twinrun].',
         )
-    listing.files.append(path)
+    if path not in listing.files:
+        listing.files.append(path)
+    if not constrains:
+        listing.required_files.add(path)
     for line in logical_lines(top.text(path)):
         _add(files, line, path, listing, constrains=constrains)
 
 
 def _add(files: ProjectFiles, line: str, file: str, listing: Listing, *, constrains: bool) -> None:
-    listing.variables.update(VARIABLE.findall(line))
+    listing.variables.update(_VARIABLE.findall(line))
     listing.is_hashed |= "--hash" in line or line == "--require-hashes"
-    if include := _INCLUDE.fullmatch(line):
+    if include := INCLUDE.fullmatch(line):
         target = include[2].strip("\"'")
         if "://" not in target and "${" not in target:
             path = posixpath.normpath(posixpath.join(posixpath.dirname(file), target))
@@ -90,14 +91,19 @@ def _add(files: ProjectFiles, line: str, file: str, listing: Listing, *, constra
     elif option := _INDEX_OPTION.match(line):
         listing.index_options.append((option[1], option[2]))
     elif not line.startswith("-") or _EDITABLE.match(line):
-        line = re.split(r"\s--[a-z]", _EDITABLE.sub("", line, 1) if line[0] == "-" else line)[0]
-        line = line.strip().strip("\"'") if line[0] in "\"'" else line.strip()
+        line = _bare(line)
         if _add_local(files, line, listing):
             return
         if egg := re.search(r"[#&]egg=([\w.-]+)", line):
             line = line if name_of(line) else f"{egg[1]} @ {line}"
         listing.has_unnamed |= name_of(line) is None
         (listing.constraints if constrains else listing.requirements).append((line, file))
+
+
+def _bare(line: str) -> str:
+    """A requirement without `-e`, its own options such as `--hash`, and any quotes around it."""
+    line = re.split(r"\s--[a-z]", _EDITABLE.sub("", line))[0].strip()
+    return line.strip("\"'") if line.startswith(('"', "'")) else line
 
 
 def _add_local(files: ProjectFiles, line: str, listing: Listing) -> bool:

@@ -93,7 +93,7 @@ def _holds(condition: str, factors: set[str]) -> bool:
 
 
 def _expand(text: str) -> list[str]:
-    """ "py{311,312}-a, b" as py311-a, py312-a and b."""
+    """`py{311,312}-a, b` as py311-a, py312-a and b."""
     names = []
     for word in re.findall(r"(?:[^\s,{]|\{[^}]*\})+", text):
         if group := re.search(r"\{([^}]*)\}", word):

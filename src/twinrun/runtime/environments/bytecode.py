@@ -22,16 +22,8 @@ def precompile(environment: Environment) -> None:
         return
     with store.locked(marker.with_suffix(".lock")):
         if not marker.exists():
-            argv = [
-                environment.interpreter.executable,
-                "-I",
-                "-S",
-                "-m",
-                "compileall",
-                "-qq",
-                "-j0",
-            ]
-            argv += ["-x", _NOT_IMPORTED, str(environment.site)]
+            argv = [environment.interpreter.executable, "-I", "-S", "-m", "compileall"]
+            argv += ["-qq", "-j0", "-x", _NOT_IMPORTED, str(environment.site)]
             process.run(process.Command(argv, environment.prefix), timeout=600)
             marker.touch()
 

@@ -52,7 +52,8 @@ def uv_follows_pip(options: Iterable[tuple[str, str]] = ()) -> tuple[list[str], 
         "SSL_CERT_FILE": os.environ.get("SSL_CERT_FILE") or settings.get("cert"),
     }
     offline = settings.get("no-index", "").lower() in ("1", "true", "yes", "on")
-    return ["--no-index"] * offline, {name: value for name, value in variables.items() if value}
+    arguments = ["--no-index"] if offline else []
+    return arguments, {name: value for name, value in variables.items() if value}
 
 
 def _present(places: str) -> list[str]:

@@ -42,7 +42,8 @@ def detect_manager(files: ProjectFiles, config: Config) -> Choice:
             f'Say which is in use: `manager = "{known}"` in [tool.twinrun], or --manager {known}.',
             tuple(locks),
         )
-    for name, lock in locks.items():
+    if locks:
+        [(name, lock)] = locks.items()
         return Choice("manager", name, lock)
     if table(files.toml("hatch.toml"), "envs"):
         signs["hatch"] = files.path("hatch.toml")

@@ -101,6 +101,8 @@ class Hatch(Manager):
             pins=common.pins_of((line, file) for line in others) | requirements,
             neighbours=tuple(neighbours),
             variables={key: filled([value])[0] for key, value in _variables(chosen).items()},
+            included_variables=strings(settings.get("env-include")),
+            excluded_variables=strings(settings.get("env-exclude")),
             scripts={name: filled(lines) for name, lines in expand_scripts(settings).items()},
             before_build=before,
             after_build=after,
@@ -108,7 +110,7 @@ class Hatch(Manager):
             inputs=tuple(digests),
             stale=stale,
             fingerprint=store.digest(digests),
-            choices=(Choice("environment", chosen.name, reason), *_not_applied(chosen)),
+            choices=(Choice("environment", chosen.name, reason),),
         )
 
     def usual_places(self, checkout: Path, selection: Selection) -> Iterable[Path]:
@@ -150,10 +152,8 @@ class Hatch(Manager):
         if not done.ok:
             own = {k: self.fill_in(v, job.directory) for k, v in job.selection.variables.items()}
             self.require(common.with_pips_reason(done, job, python, own))
-        pip = target.packages().get("pip")
-        if job.selection.as_of and pip and not satisfies(pip, OLDEST_PIP):
-            message = f"Hatch installs with pip {pip}, which knows no dates of releases"
-            raise PreparationError(Capability.MANAGER, message, "Upgrade Hatch, or drop `as_of`.")
+        if job.selection.as_of:
+            _require_cutoff(job.selection, target.packages().get("pip"))
         return record
 
     def fill_in(
@@ -213,9 +213,16 @@ def _refuse_other_types(chosen: HatchEnvironment) -> None:
         )
 
 
-def _not_applied(chosen: HatchEnvironment) -> list[Choice]:
-    keys = (key for key in ("env-include", "env-exclude") if chosen.settings.get(key))
-    return [Choice(key, "not applied", "checks on the host see your variables") for key in keys]
+def _require_cutoff(selection: Selection, pip: str | None) -> None:
+    """Hatch's installer learns of the day through a variable, and may never have heeded it."""
+    if pip and not satisfies(pip, OLDEST_PIP):
+        message = f"Hatch installs with pip {pip}, which cannot install as of a day"
+        raise PreparationError(Capability.MANAGER, message, "Upgrade Hatch, or drop `as_of`.")
+    variable = "PIP_UPLOADED_PRIOR_TO" if pip else "UV_EXCLUDE_NEWER"
+    if not selection.admits(variable):
+        message = f"Hatch's environment withholds {variable}, which `as_of` needs"
+        remedy = "Let it through `env-include` and `env-exclude`, or drop `as_of`."
+        raise PreparationError(Capability.MANAGER, message, remedy)
 
 
 def _lock(

@@ -16,7 +16,7 @@ from twinrun.runtime.declared.manifest import (
     name_of,
     read_manifest,
 )
-from twinrun.runtime.declared.requirements import Listing, read_requirements
+from twinrun.runtime.declared.requirements import INCLUDE, Listing, read_requirements
 from twinrun.runtime.declared.setup_script import UNKNOWN, setup_arguments
 from twinrun.runtime.declared.tox import read_tox
 from twinrun.runtime.environments.interpreter import Interpreter
@@ -31,7 +31,6 @@ REQUIREMENT_FILES = (
 _MAIN = ("", "base", "main", "common", "default", "prod", "production")
 # pip-compile leaves these out unless told otherwise.
 _LEFT_OUT = (None, "pip", "setuptools", "distribute")
-_INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(\S+)")
 
 
 @dataclass
@@ -167,10 +166,8 @@ def _add_for_tests(
     if not conventions.has_runner(given()):
         rest = conventions.for_tests({name: option[2] for name, option in options.items()})
         has_some = bool(named or chosen.further)
-        add(
-            [n for n in rest if conventions.has_runner(options[n][2]) or not has_some],
-            "holds what the tests need",
-        )
+        useful = [name for name in rest if conventions.has_runner(options[name][2]) or not has_some]
+        add(useful, "holds what the tests need")
 
 
 def _add_tox(
@@ -187,7 +184,7 @@ def _add_tox(
             chosen.add("group", name, reason)
     plain = []
     for line in tox.deps:
-        if not (include := _INCLUDE.fullmatch(line)):
+        if not (include := INCLUDE.fullmatch(line)):
             plain.append(line)
         elif "-c" in include[1] and files.has(include[2]):
             chosen.constraints.append(include[2])
@@ -221,9 +218,8 @@ def _other_pins(files: ProjectFiles, manifest: Manifest) -> dict[str, Pin]:
         for name in files.matching(REQUIREMENT_FILES)
         for line in _lines_of(files, name) or ()
     ]
-    return common.declared_pins(manifest, files.path(manifest.file), {}, None) | common.pins_of(
-        lines
-    )
+    declared = common.declared_pins(manifest, files.path(manifest.file), {}, None)
+    return declared | common.pins_of(lines)
 
 
 def _is_package(files: ProjectFiles, manifest: Manifest) -> bool:

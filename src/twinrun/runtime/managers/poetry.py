@@ -29,6 +29,8 @@ from twinrun.runtime.managers.protocol import Job, Manager
 from twinrun.runtime.plan import Locked, Selection
 
 _STALE = r"changed significantly|not consistent with pyproject|lock file is not (compatible|up to)"
+# The first version with `check --lock`. An older one would let a stale lock pass.
+_OLDEST = ">=1.6"
 _DECIDING = ("dependencies", "dev-dependencies", "group", "extras", "source", "requires-plugins")
 
 
@@ -139,7 +141,7 @@ class Poetry(Manager):
         poetry, as_of = job.files.tool("poetry"), job.selection.as_of
         needed = specifiers(str(poetry.get("requires-poetry", "*")))
         is_new_layout = "name" not in poetry and "project" in job.files.toml("pyproject.toml")
-        limits = [needed, ">=2" if is_new_layout else "", OLDEST_POETRY if as_of else ""]
+        limits = [needed, ">=2" if is_new_layout else _OLDEST, OLDEST_POETRY if as_of else ""]
         program, record = self.locate(job, ",".join(filter(None, limits)))
         with store.scratch_dir() as scratch:
             # An earlier `poetry env use`, which is noted in that folder, would beat VIRTUAL_ENV.

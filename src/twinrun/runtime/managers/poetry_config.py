@@ -61,15 +61,10 @@ def source_paths(files: ProjectFiles) -> list[str]:
 
 def specifiers(constraint: str) -> str:
     """Poetry's `^1.2`, `~1.2` and `1.2` as standard specifiers. `||` still joins alternatives."""
-    alternatives = (
-        ",".join(
-            filter(
-                None,
-                (_specifier(*part) for part in re.findall(r"([<>=!~^]*)\s*([\w.*+!-]+)", each)),
-            )
-        )
-        for each in re.split(r"\|\|?", constraint)
-    )
+    alternatives = []
+    for alternative in re.split(r"\|\|?", constraint):
+        parts = re.findall(r"([<>=!~^]*)\s*([\w.*+!-]+)", alternative)
+        alternatives.append(",".join(filter(None, (_specifier(*part) for part in parts))))
     return "||".join(alternatives)
 
 
@@ -106,11 +101,14 @@ def _requirements(declared: Table) -> tuple[str, ...]:
         for spec in [{"version": value}] if isinstance(value, str) else tables(value):
             extras = ",".join(strings(spec.get("extras")))
             versions = specifiers(str(spec.get("version", "*")))
-            line = f"{name}{extras and f'[{extras}]'}{'' if '||' in versions else versions}"
+            line = f"{name}[{extras}]" if extras else name
+            if "||" not in versions:  # A requirement cannot hold alternatives.
+                line += versions
             platform = f"sys_platform == '{spec['platform']}'" if "platform" in spec else ""
             for marker in (str(spec.get("markers", "")), platform, _python_marker(spec)):
                 line = with_marker(line, marker)
-            lines += [line] * (name != "python")
+            if name != "python":
+                lines.append(line)
     return tuple(lines)
 
 
