@@ -76,8 +76,12 @@ def parse_toml(data: bytes, name: str, parse_float: Callable[[str], Any] = float
 def parse_json(data: bytes, name: str, limit: int = MAX_BYTES) -> Any:
     import json
 
+    text = decode(data, name, limit)
+    # A model often saves its answer inside a Markdown fence. The lines keep their numbers.
+    if text.lstrip().startswith("```") and text.rstrip().endswith("```"):
+        text = re.sub(r"```\w*", "", text.rstrip().rstrip("`"), count=1)
     try:
-        document = json.loads(decode(data, name, limit))
+        document = json.loads(text)
     except RecursionError:
         raise _too_deep(name) from None
     except ValueError as error:

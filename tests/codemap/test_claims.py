@@ -170,3 +170,9 @@ def test_text_from_a_response_stays_text(mapped):
         assert page.count("<!-- notes:begin -->") == 1
     assert not any(token.encode() in data for data in mapped.contents().values())
     assert mapped.run("verify").code == 0
+
+
+def test_a_response_may_be_saved_inside_a_markdown_fence(mapped):
+    file = mapped.response(entity("rate", mapped.cite(RATES)))
+    file.write_text(f"```json\n{file.read_text()}\n```\n")
+    assert mapped.run("apply", "--findings", file).code == 0

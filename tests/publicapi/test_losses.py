@@ -72,6 +72,8 @@ BROKEN = [
     ("def f(a, b=1): ...", "def f(a): ...", "`b` was removed"),
     ("def f(a, b=1): ...", "def f(a, c=0, b=1): ...", "`b` moved from position 2 to 3"),
     ("def f(a, b=1): ...", "def f(a, *, b=1): ...", "`b` can now be passed only by keyword"),
+    ("def f(data, **kw): ...", "def f(text, **kw): ...", "`data` was renamed to `text`"),
+    ("def f(name): ...", "def f(*names): ...", "`name` can now be passed only by position"),
     ("def f(a, b): ...", "def f(a, /, b): ...", "`a` can now be passed only by position"),
     ("def f(a, b): ...", "def f(x, b): ...", "`a` was renamed to `x`"),
     ("def f(*a): ...", "def f(a=1): ...", "`*a` was removed"),

@@ -137,7 +137,7 @@ def _measurements(report: Report) -> Iterator[str]:
         yield f"impact, tests among them: {_listed(impact.tests)}"
         yield f"impact, concepts: {_listed(impact.concepts)}"
     new = [finding for finding in report.findings if finding.change is not Change.EXISTING]
-    yield f"{len(new)} findings are new or may be; {len(report.findings) - len(new)} are old."
+    yield f"findings: {len(new)} new or possibly new, {len(report.findings) - len(new)} old"
     yield from map(_finding, new)
 
 

@@ -4,7 +4,10 @@ from twinrun.advise.result import Claim, Published, RubricResult, Spending, Stat
 from twinrun.model.finding import Change, Confidence, ValidationState
 from twinrun.render.text import counted
 
-UNCHANGED = "No commit changes anything since the merge base, so no model was asked."
+UNCHANGED = (
+    "No commit changes anything since the merge base, so no model was asked. "
+    "Edits count once they are committed."
+)
 
 
 def outcome(result: RubricResult) -> str:

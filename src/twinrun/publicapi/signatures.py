@@ -61,10 +61,11 @@ def _no_longer_taken(before: "_Shape", after: "_Shape") -> Iterator[Incompatibil
             fate = "can now be passed only by keyword" if name in after.names else "was removed"
             proof = before.call(positions=index + 1)
             yield Incompatibility("removed-parameter", f"parameter `{name}` {fate}", proof)
-        elif kind in _NAMED and name not in before.hidden and not after.takes_keyword(name):
+        elif kind in _NAMED and name not in before.hidden and not after.takes_keyword(name, index):
             successor = after.order[index : index + 1] if index is not None else []
             rule, fate = "removed-parameter", "was removed"
-            if name in after.names:
+            is_gathered = index is not None and index >= len(after.order)
+            if name in after.names or is_gathered:
                 rule, fate = "renamed-parameter", "can now be passed only by position"
             elif successor and successor[0] not in before.names:
                 rule, fate = "renamed-parameter", f"was renamed to `{successor[0]}`"
@@ -85,9 +86,12 @@ class _Shape:
         self.required = [each for each in plain if each.default is None]
         self.needed = [each for each in self.positional if each.default is None]
 
-    def takes_keyword(self, name: str) -> bool:
-        named = any(each.name == name and each.kind in _NAMED for each in self.parameters)
-        return named or "var-keyword" in self.kinds
+    def takes_keyword(self, name: str, old_position: int | None) -> bool:
+        if any(each.name == name and each.kind in _NAMED for each in self.parameters):
+            return True
+        # `**kwargs` takes it, but cannot fill a required parameter that has its place.
+        leaves_a_gap = old_position is not None and old_position < len(self.needed)
+        return "var-keyword" in self.kinds and not leaves_a_gap
 
     def call(self, positions: int | None = None, keyword: str | None = None) -> str:
         """The shortest call with that many positional arguments, or with that keyword."""
