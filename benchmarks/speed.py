@@ -136,7 +136,9 @@ def choose_edits(root: Path, package: str, count: int) -> list[tuple[str, int, i
     return random.Random(0).sample(places, count)
 
 
-def apply(checkout: Checkout, edit: tuple[str, int, int], statement: str = "pass") -> Checkout:
+def apply(
+    checkout: Checkout, edit: tuple[str, int, int], statement: str = "_unused = None"
+) -> Checkout:
     """Each edit is made on top of the last one, committed, as in a day's work."""
     checkout.commit()
     path, line, indent = edit
@@ -208,7 +210,7 @@ def measure_warm(bench: Bench, count: int, standard: int) -> float:
         bench.review(apply(deeper, first), depth="standard")
         for edit in edits[:standard]:
             # The behavior search would see that `pass` changes nothing, and not run.
-            apply(deeper, edit, "_ = None")
+            apply(deeper, edit, "_unused = None")
             bench.sample("standard review", lambda: bench.review(deeper, depth="standard"))
     return peak / 1024
 

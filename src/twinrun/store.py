@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
+from twinrun import __version__
+
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
@@ -38,6 +40,16 @@ def drop_cache_if_damaged() -> None:
             for name in ("bytecode", "repositories"):
                 remove(cache_dir() / name)
         save_cached(seal, "intact")
+
+
+@functools.cache
+def installation() -> str:
+    """For cache keys: twinrun's own code is an input, and a version does not tell commits apart."""
+    stamps = []
+    for folder, children, names in os.walk(os.path.dirname(__file__)):
+        children[:] = [child for child in children if child != "__pycache__"]
+        stamps += [(name, os.stat(f"{folder}/{name}").st_mtime_ns) for name in names]
+    return digest([__version__, sorted(stamps)])
 
 
 def repository_key(root: Path) -> str:

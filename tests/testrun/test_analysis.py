@@ -11,7 +11,6 @@ from twinrun.guest.suite.twinrun_suite.plan import share
 from twinrun.model.check import ShardWork
 from twinrun.testrun.events import Failed, read_events
 from twinrun.testrun.failures import signature
-from twinrun.testrun.memory import ANY_CALLEE
 from twinrun.testrun.mutants import mutants_of
 from twinrun.testrun.outline import outline
 from twinrun.testrun.renames import id_on_base
@@ -73,7 +72,13 @@ def test_what_takes_effect_on_import(old, new, is_on_import):
         ("try:\n    return self._x\nexcept AttributeError:\n    self._x = make()", {"_x"}),
         ("found = self._t.get(key)\nif not found:\n    self._t[key] = make()", {"_t"}),
         ("if key in self._t:\n    return 1\nself._t[key] = make()", {"_t"}),
-        ("seen = {}\ndef inner():\n    seen[key] = key()", {ANY_CALLEE}),
+        ("seen = {}\ndef inner():\n    seen[key] = key()", {None}),
+        ("TABLE.setdefault(key, []).append(make())", {"TABLE"}),
+        ("with suppress(KeyError):\n    return self._t[key]\nself._t[key] = make()", {"_t"}),
+        (
+            "old = settings.mode\ntry:\n    settings.mode = 1\nfinally:\n    settings.mode = old",
+            set(),
+        ),
         ("self.shared = make()", set()),
         ("if self.items:\n    self.items.append(key)", set()),
         ("TABLE = {}\nTABLE[key] = 1", set()),
@@ -81,9 +86,36 @@ def test_what_takes_effect_on_import(old, new, is_on_import):
     ],
 )
 def test_state_that_outlives_a_call(body, kept):
+    assert {memory.name for memory in memories_of(body)} == kept
+
+
+@pytest.mark.parametrize(
+    ("body", "flows"),
+    [
+        ("TABLE[key] = make()", True),
+        ("a = make()\nb = a + 1\nTABLE[key] = b", True),
+        ("rows = []\nrows.append(make())\nTABLE[key] = rows", True),
+        ("rows = []\nmake(rows)\nTABLE[key] = rows", True),
+        ("self.size = make()\nTABLE[key] = self.size", True),
+        ("if make():\n    TABLE[key] = 1", True),
+        ("if make():\n    return\nTABLE[key] = 1", True),
+        ("for row in make():\n    TABLE[key] = row", True),
+        ("try:\n    make()\nexcept OSError:\n    TABLE[key] = 1", True),
+        ("if key not in TABLE:\n    make()\n    TABLE[key] = True", True),
+        ("self.load(make())\nTABLE[key] = self", True),
+        ("TABLE[key] = 1\nreturn make()", False),
+        ("a = make()\nTABLE[key] = self.size", False),
+    ],
+)
+def test_what_can_flow_into_state(body, flows):
+    [memory] = memories_of(body)
+    assert (memory.sources is None or "make" in memory.sources) == flows
+
+
+def memories_of(body):
     header = "import os, settings\nTABLE = {}\nclass A:\n  shared = {}\n  def f(self, key):\n"
     source = header + "".join(f"    {line}\n" for line in body.splitlines())
-    assert set(outline(source.encode()).functions["A.f"].memories) == kept
+    return outline(source.encode()).functions["A.f"].memories
 
 
 @pytest.mark.parametrize(

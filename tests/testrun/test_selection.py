@@ -1,6 +1,7 @@
 """Work that is skipped could not have changed the verdict."""
 
 import socket
+import sys
 
 import pytest
 
@@ -198,3 +199,139 @@ def test_processes_services_and_outside_files_are_never_assumed_unchanged(librar
         assert review(library) == (2, set())
         library.replace("src/library/shelves.py", "title[:1]", "title[: 1 + (len(title) == 2)]")
         assert review(library) == (3, {"process"})
+
+
+HANDED = {
+    "src/library/handed.py": """
+        _store, _calls = {}, []
+
+
+        def remember(function):
+            results = {}
+
+            def wrapper():
+                if not results:
+                    results[0] = function()
+                return results[0]
+
+            return wrapper
+
+
+        @remember
+        def decorated():
+            return "decorated"
+
+
+        def wrapped():
+            return "wrapped"
+
+
+        def put(key, value):
+            _store[key] = value
+
+
+        def get(key):
+            return _store[key]
+
+
+        def passed():
+            return "passed"
+
+
+        def listed():
+            return "listed"
+
+
+        def first_of_table():
+            if "first" not in _store:
+                _store["first"] = TABLE[0]()
+            return _store["first"]
+
+
+        def counted(function):
+            _calls.append(1)
+            return unrelated() if function else None
+
+
+        def unrelated():
+            return "unrelated"
+
+
+        def in_parameters():
+            return "parameters"
+
+
+        quick = remember(wrapped)
+        TABLE = [listed]
+        """,
+    "tests/test_handed.py": """
+        from library import handed
+
+        def test_warms():
+            handed.decorated(), handed.quick(), handed.first_of_table(), handed.counted(True)
+
+        def test_puts():
+            handed.put("key", handed.passed())
+
+        def test_decorated():
+            assert handed.decorated() == "decorated"
+
+        def test_wrapped():
+            assert handed.quick() == "wrapped"
+
+        def test_passed():
+            assert handed.get("key") == "passed"
+
+        def test_listed():
+            assert handed.first_of_table() == "listed"
+
+        def test_counted():
+            handed.counted(False)
+        """,
+    "tests/test_rows.py": """
+        import pytest
+        from library import handed
+
+        @pytest.mark.parametrize("row", [handed.in_parameters()], ids=["only"])
+        def test_row(row):
+            assert row == "parameters"
+        """,
+}
+
+
+def test_state_spreads_an_edit_only_as_far_as_its_result_can_go(library):
+    library.write(HANDED)
+    library.commit()
+    library.append("README.md", "More.\n")
+    total, _ = review(library)
+
+    def edited(*words):
+        for word in words:
+            library.replace("src/library/handed.py", f'return "{word}"', "return None")
+        return review(library)
+
+    assert edited("unrelated") == (1, set())
+    assert edited("parameters") == (1, {"row[only]"})
+    selected, failed = edited("decorated", "wrapped", "listed")
+    assert failed == {"row[only]", "decorated", "wrapped", "listed"}
+    assert selected < total
+    assert "passed" in edited("passed")[1]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
+def test_a_document_selects_a_subprocess_only_if_that_opened_it(library):
+    test = """
+        import subprocess
+
+        def test_process():
+            assert subprocess.check_output(["cat", "docs/" + "read.md"]) == b"One."
+        """
+    library.write({"tests/test_cat.py": test, "docs/read.md": "One.", "docs/unread.md": "One."})
+    library.commit()
+    library.append("README.md", "More.\n")
+    review(library)
+
+    library.append("docs/unread.md", "Two.")
+    assert library.review("--check", "pytest").check("pytest")["cached"]
+    library.append("docs/read.md", "Two.")
+    assert review(library) == (1, {"process"})

@@ -15,7 +15,6 @@ from twinrun.model.request import Request
 
 if TYPE_CHECKING:
     from twinrun.runtime.side import Side
-    from twinrun.testrun import Plugin
 
 
 @dataclass(frozen=True)
@@ -52,10 +51,6 @@ class Check:
 
         The engine adds the check's id and settings, twinrun's version and the shard.
         """
-        return None
-
-    def suite_plugin(self, head: Side, task: Task) -> Plugin | None:
-        """A guest script to load in the shared run of head's tests. `task` may be another's."""
         return None
 
 

@@ -3,14 +3,13 @@
 from dataclasses import replace
 from functools import partial
 
-from twinrun.checks import SUPPLEMENTAL_CHECKS, load_check
 from twinrun.checks.protocol import Task
 from twinrun.discovery import declarations
 from twinrun.errors import UnavailableError
 from twinrun.git import FileChange
 from twinrun.model.request import Scope
 from twinrun.runtime.side import Side
-from twinrun.testrun import RUNNERS, Plan, Plugin, Suite
+from twinrun.testrun import RUNNERS, Plan, Suite
 from twinrun.testrun.head import Demand, HeadRun, run_head
 from twinrun.testrun.inputs import inputs
 from twinrun.testrun.knowledge import Knowledge
@@ -96,14 +95,13 @@ def _demand(head: Side, task: Task) -> Demand:
         shard=request.shard,
         durations=read_durations(task.durations) if request.shard and task.durations else {},
         lines={change.path: tuple(sorted(change.added_lines)) for change in watched},
-        plugins=_plugins(head, task),
     )
     reasons = {
         "--all-tests was given": request.all_tests,
         "the review is of the whole project": request.scope is Scope.FULL,
         "shards must agree on the tests": request.shard,
         "the cache is not in use": not task.use_cache,
-        "files were named": request.paths and (plan.lines or plan.plugins),
+        "files were named": request.paths and plan.lines,
     }
     return Demand(
         plan=plan,
@@ -113,8 +111,3 @@ def _demand(head: Side, task: Task) -> Demand:
         everything=next((reason for reason, holds in reasons.items() if holds), None),
         remembers=task.use_cache,
     )
-
-
-def _plugins(head: Side, task: Task) -> tuple[Plugin, ...]:
-    checks = map(load_check, sorted(task.alongside & SUPPLEMENTAL_CHECKS.keys()))
-    return tuple(plugin for check in checks if (plugin := check.suite_plugin(head, task)))

@@ -1,11 +1,9 @@
 """Results of earlier runs, keyed on all that they read."""
 
 import contextlib
-import functools
 import os
 from pathlib import Path
 
-import twinrun
 from twinrun import store
 from twinrun.model.check import Outcome
 from twinrun.redact import redact
@@ -47,14 +45,4 @@ class ResultCache:
                     os.unlink(entry)
 
     def _file(self, key: object) -> Path:
-        return self._folder / store.digest([_installation(), key])[:40]
-
-
-@functools.cache
-def _installation() -> str:
-    """twinrun's own code is an input too, and a version number does not tell commits apart."""
-    stamps = []
-    for folder, children, names in os.walk(Path(twinrun.__file__).parent):
-        children[:] = [child for child in children if child != "__pycache__"]
-        stamps += [(name, os.stat(os.path.join(folder, name)).st_mtime_ns) for name in names]
-    return store.digest([twinrun.__version__, sorted(stamps)])
+        return self._folder / store.digest([store.installation(), key])[:40]

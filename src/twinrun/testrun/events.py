@@ -70,8 +70,17 @@ class Covered(_Event, frozen=True):
     covered: dict[str, tuple[str, ...]] = {}
 
 
+# The span of the imports that tests set off. That of all the earlier ones has the name "".
+LATE_IMPORT = "late import"
+
+
+def file_span(path: str) -> str:
+    """The span in which a test file is imported and its tests are collected."""
+    return f"file {path}"
+
+
 class Span(Struct, frozen=True):
-    """What one test, one shared fixture or (under the name "") the imports touched."""
+    """What one test, one shared fixture, one test file's own code or the imports touched."""
 
     # Positions in `Traced.functions`.
     calls: list[int]

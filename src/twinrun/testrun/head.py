@@ -28,7 +28,7 @@ from twinrun.testrun.suite import Suite
 class Demand:
     """What the review asks of the run."""
 
-    # Its shard, and the lines and plugins of the checks that share the run.
+    # Its shard, and the lines of the checks that share the run.
     plan: Plan = field(default_factory=Plan)
     diff: Diff = field(default_factory=Diff)
     base: Source | None = None
@@ -49,11 +49,6 @@ class HeadRun:
     knowledge: Knowledge | None
     # Why every test ran, if it did.
     doubt: str | None
-
-    @property
-    def attachments(self) -> dict[str, dict[str, bytes]]:
-        """The files that each plugin wrote."""
-        return self.run.attachments if self.run else {}
 
     @property
     def counts(self) -> TestCounts:
@@ -78,7 +73,7 @@ def run_head(suite: Suite, demand: Demand) -> HeadRun:
         chosen = plan_for(selection, before, suite.named)
         if not chosen.files and not chosen.must_compile:
             return HeadRun(None, (), before, None)
-        plan = replace(chosen, trace=True, lines=plan.lines, plugins=plan.plugins)
+        plan = replace(chosen, trace=True, lines=plan.lines)
     run = suite.run(plan)
     is_selected = plan.files is not None and not run.widened
     if is_selected and not run.loaded_all:
@@ -103,7 +98,7 @@ def _select(suite: Suite, demand: Demand, knowledge: Knowledge | None) -> Select
     if demand.everything or not knowledge or not demand.base:
         return Selection(doubt=demand.everything or "no earlier run is known")
     selection = select(knowledge, suite.side.source)
-    if demand.plan.lines or demand.plan.plugins:
+    if demand.plan.lines:
         # The other checks look at the whole change, not just at what is new since the last run.
         base = demand.base
         paths = [p for p in demand.diff.paths if knowledge.tree.get(p) != base.tree.get(p)]

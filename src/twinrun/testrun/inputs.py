@@ -1,6 +1,6 @@
 """All that the result of a side's tests depends on."""
 
-from twinrun import __version__, store
+from twinrun import store
 from twinrun.config import DEFAULT_LINKS
 from twinrun.process import lasting_environment
 from twinrun.runtime.side import Side
@@ -14,7 +14,7 @@ def circumstances(suite: Suite) -> object:
     """What must stay the same for one run to say anything about the next."""
     side = suite.side
     return (
-        __version__,
+        store.installation(),
         side.project,
         side.identity(),
         (suite.arguments, suite.settings.cwd, suite.named),

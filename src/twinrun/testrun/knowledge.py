@@ -15,11 +15,16 @@ from msgspec import Struct
 
 from twinrun import store
 from twinrun.git import Source
-from twinrun.testrun.events import Test, Traced
+from twinrun.testrun.events import LATE_IMPORT, Test, Traced, file_span
+from twinrun.testrun.layout import is_prose, stem
 from twinrun.testrun.outline import Outline, outline
 from twinrun.testrun.run import Run
 
 ON_IMPORT = 1
+ALL_TESTS = ~0
+
+# A file, and a function's name within it.
+Place = tuple[str, str]
 
 _MOST_KEPT = 8
 _NEVER_THE_SAME = ("/proc/", "/sys/", "/dev/", "/run/")
@@ -37,6 +42,10 @@ class Knowledge(Struct, frozen=True, kw_only=True):
     outlines: dict[str, Outline] = {}
     calls: dict[str, dict[str, str]] = {}
     reads: dict[str, str] = {}
+    # The part of `calls` that was on an import or in a shared fixture, and so may outlast a test.
+    lasting_calls: dict[str, dict[str, str]] = {}
+    # The functions that ran in an import that a test set off.
+    on_late_import: frozenset[Place] = frozenset()
     # Files that were read but are not source, with their size and time.
     stamps: dict[str, str] = {}
     # Tests that started a process, and those that used a service.
@@ -57,6 +66,19 @@ class Knowledge(Struct, frozen=True, kw_only=True):
     def among(self, bits: int) -> list[Test]:
         flags = f"{bits >> 1:b}"[::-1]
         return [test for test, flag in zip(self.tests, flags, strict=False) if test and flag == "1"]
+
+    def runners(self, place: Place) -> int:
+        path, name = place
+        return int(self.calls.get(path, {}).get(name, "0"), 16)
+
+    def heirs(self, place: Place) -> int:
+        """The tests for which a function ran beforehand, and which share what it made."""
+        path, name = place
+        return int(self.lasting_calls.get(path, {}).get(name, "0"), 16)
+
+    def imported(self, test_files: Iterable[str]) -> set[str]:
+        """Those of some test files that other code names, and so may import."""
+        return _imported(test_files, self.outlines)
 
     @property
     def total(self) -> int:
@@ -102,9 +124,12 @@ def learn(
         for path in loaded & tree.keys()
     }
     tests = _merged(old.tests, run.tests, set(collected or ()))
-    touches = _Touches(old, outlines, {test.id: 2 << n for n, test in enumerate(tests) if test})
+    touches = _Touches(old, outlines, tests, {test.file for test in run.tests.values()})
     for trace in run.traces:
         touches.add(trace)
+    if touches.opaque and any(span.opaque for trace in run.traces for span in trace.spans.values()):
+        for path in filter(is_prose, tree.keys() - run.unopened):
+            touches.reads[path] |= touches.opaque
     written = {path for trace in run.traces for path in trace.written}
     for path in loaded - tree.keys():
         touches.reads[path] |= ON_IMPORT
@@ -122,6 +147,8 @@ def learn(
         outlines=outlines,
         calls={path: _stored(calls) for path, calls in touches.calls.items()},
         reads=_stored({p: bits for p, bits in touches.reads.items() if p in tree or p in outside}),
+        lasting_calls={path: _stored(calls) for path, calls in touches.lasting_calls.items()},
+        on_late_import=frozenset(touches.on_late_import),
         stamps={path: stamp(source, path) for path in outside},
         opaque=f"{touches.opaque:x}",
         service=f"{touches.service:x}",
@@ -138,31 +165,67 @@ def learn(
 class _Touches:
     """A test keeps what it touched before: a run of fewer tests finds other caches warm."""
 
-    def __init__(self, old: Knowledge, outlines: dict[str, Outline], bits: dict[str, int]) -> None:
+    def __init__(
+        self,
+        old: Knowledge,
+        outlines: dict[str, Outline],
+        tests: list[Test | None],
+        collected: set[str],
+    ) -> None:
         self._outlines = outlines
-        self._bits = {**bits, "": ON_IMPORT}
+        self._tests = {test.id: 2 << n for n, test in enumerate(tests) if test}
+        # What runs as a test file is imported matters to its own tests, unless others import it.
+        self._files: dict[str, int] = defaultdict(int)
+        private = collected - _imported(collected, outlines)
+        for test in tests:
+            if test and test.file in private:
+                self._files[file_span(test.file)] |= self._tests[test.id]
+        self.lasting_calls = {path: _loaded(old.lasting_calls.get(path, {})) for path in outlines}
+        self.on_late_import = set(old.on_late_import)
         self.calls = {path: _loaded(old.calls.get(path, {})) for path in outlines}
         self.reads = _loaded(old.reads)
         self.opaque, self.service = int(old.opaque, 16), int(old.service, 16)
 
     def add(self, trace: Traced) -> None:
         # What a shared fixture touched, each test that uses it touched.
-        users: dict[str, int] = defaultdict(int)
+        users = self._files.copy()
         for name, span in trace.spans.items():
             for fixture in span.uses:
-                users[fixture] |= self._bits.get(name, ON_IMPORT)
-        callers = [0] * len(trace.functions)
+                users[fixture] |= self._tests.get(name, ON_IMPORT)
+        places = [self._place(path, line) for path, line in trace.functions]
+        callers = [0] * len(places)
         for name, span in trace.spans.items():
-            bits = self._bits.get(name) or users.get(name) or ON_IMPORT
+            bits = self._tests.get(name) or users.get(name) or ON_IMPORT
             for position in span.calls:
                 callers[position] |= bits
+            if name not in self._tests:
+                called = {place for position in span.calls if (place := places[position])}
+                for path, function in called:
+                    self.lasting_calls[path][function] |= bits
+                self.on_late_import |= called if name == LATE_IMPORT else set()
             for path in span.reads:
                 self.reads[path] |= bits
-            self.opaque |= bits * span.opaque
-            self.service |= bits * span.service
-        for (path, line), bits in zip(trace.functions, callers, strict=True):
-            if path in self._outlines and (function := self._outlines[path].function_at(line)):
-                self.calls[path][function] |= bits
+            self.opaque |= bits if span.opaque else 0
+            self.service |= bits if span.service else 0
+        for place, bits in zip(places, callers, strict=True):
+            if place:
+                self.calls[place[0]][place[1]] |= bits
+
+    def _place(self, path: str, line: int) -> Place | None:
+        function = self._outlines[path].function_at(line) if path in self._outlines else None
+        return (path, function) if function else None
+
+
+def _imported(test_files: Iterable[str], outlines: Mapping[str, Outline]) -> set[str]:
+    words = "".join(
+        mentions
+        for each in outlines.values()
+        for mentions in (
+            each.mentions,
+            *(function.mentions for function in each.functions.values()),
+        )
+    )
+    return {path for path in test_files if f" {stem(path)} " in words}
 
 
 def _merged(old: list[Test | None], found: dict[str, Test], files: set[str]) -> list[Test | None]:

@@ -10,6 +10,19 @@ _TEST_NAME = re.compile(r"(^|/)(test[^/]*|[^/]*_tests?)\.py$")
 _TEST_FOLDERS = re.compile(r"(?:^|/)(?:\w+_)?(?:tests?|testing|testsuite|specs?)(?:_\w+)?(?=/)")
 _DEFINES_TESTS = re.compile(rb"(?m)^(?:async )?def test|^class (?:Test|\w+\(.*Test)")
 _CHECKS_SOMETHING = re.compile(rb"assert|pytest|unittest")
+_PROSE = re.compile(
+    r"\.(md|rst|adoc)$|(^|/)(docs?|\.github)/.*(?<!\.py)$"
+    r"|(^|/)(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGE\w*|HISTORY|NEWS)(\.txt)?$"
+)
+
+
+def is_prose(path: str) -> bool:
+    """Whether a file is there for people to read."""
+    return bool(_PROSE.search(path))
+
+
+def stem(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]
 
 
 class Layout:

@@ -6,21 +6,61 @@ A later test gets their result without running the code that made it, so no trac
 import ast
 import re
 import sys
-from collections import defaultdict
 from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from msgspec import Struct
 
 from twinrun import syntax
+from twinrun.testrun import flow
 
-# State in a closure, which a decorator may keep for any function at all.
-ANY_CALLEE = "<any callee>"
-# State that only the function itself can reach.
-_PRIVATE = "<private>"
+CACHING = re.compile(r"cache|memo|lazy|once|singleton|reify", re.IGNORECASE)
 
-_CACHING = re.compile(r"cache|memo|lazy|once|singleton|reify", re.IGNORECASE)
-_MUTATORS = {"add", "append", "clear", "extend", "insert", "put", "register", "set", "setdefault"}
-_MUTATORS |= {"update", "pop", "remove", "discard"}
+CONSTRUCTORS = ("__init__", "__post_init__")
+
+_WRAPPING_METHODS = ("__call__", "__get__")
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+class Memory(Struct, frozen=True, array_like=True, gc=False):
+    """One piece of state that a function leaves."""
+
+    # By which other code reaches it. None for a variable of a closure.
+    name: str | None
+    # The names whose values can flow into it. None where all that the function does can.
+    sources: frozenset[str] | None = None
+    # Whether it is an attribute of one object, and so lasts no longer than that.
+    is_of_instance: bool = False
+    # Whether a caller's argument can flow into it, other than as the key of a cache.
+    keeps_argument: bool = False
+    # Whether it holds the result of a function that was handed in, as a decorator's cache does.
+    keeps_result: bool = False
+
+
+class _Owner(Enum):
+    # Or a class, which lasts as long.
+    MODULE = auto()
+    INSTANCE = auto()
+    CLOSURE = auto()
+
+
+class _Write(NamedTuple):
+    statement: ast.stmt
+    variable: str
+    owner: _Owner
+
+
+class _Scope(NamedTuple):
+    """A function, or one that is nested in it."""
+
+    node: _Function
+    statements: list[ast.stmt]
+    local: set[str]
+    # The variables and the parameters of the functions around it, the latter with its own.
+    outer: set[str]
+    parameters: set[str]
 
 
 class Memories:
@@ -28,7 +68,7 @@ class Memories:
 
     def __init__(self, module: syntax.Module, statements: list[ast.stmt]) -> None:
         """`statements` are those of the module and of its classes."""
-        self._variables = {name for node in statements for name in _bound(node)}
+        self._variables = {name for node in statements for name in flow.bound(node)}
         self._variables |= {each.name for each in module.definitions}
         self._modules: set[str] = set()
         for each in module.imports:
@@ -40,113 +80,135 @@ class Memories:
             if each.kind == "class"
             for node in each.node.body
             if getattr(node, "value", None)
-            for name in _bound(node)
+            for name in flow.bound(node)
         }
-        # For `fast = lru_cache()(slow)`: {"slow": {"fast"}}.
-        self._aliases: dict[str, set[str]] = defaultdict(set)
-        for node in statements:
-            if isinstance(node, ast.Assign) and isinstance(call := node.value, ast.Call):
-                for argument in call.args if _CACHING.search(syntax.dotted(call)) else ():
-                    self._aliases[syntax.dotted(argument)].update(_bound(node))
 
-    def of(self, function: syntax.Definition) -> set[str]:
-        """The names by which other code reaches the state that a function leaves."""
+    def of(self, function: syntax.Definition) -> set[Memory]:
         node = function.node
         assert not isinstance(node, ast.ClassDef)
-        names = {node.name} if any(map(_CACHING.search, function.decorators)) else set()
-        return names | self._aliases.get(node.name, set()) | set(self._written(node, set()))
+        scopes = list(_scopes(node, set(), set()))
+        body = [statement for scope in scopes for statement in scope.statements]
+        found = {
+            _describe(write, scope, body)
+            for scope in scopes
+            for write in self._writes(scope)
+            if not _is_restored(write.variable, scope.statements)
+        }
+        for decorator in filter(CACHING.search, function.decorators):
+            found.add(Memory(node.name, is_of_instance=decorator.endswith("cached_property")))
+        return found
 
-    def _written(self, function: _Function, outer: set[str]) -> Iterator[str]:
-        statements = list(syntax.statements(function.body))
-        given = function.args
-        named = (*given.posonlyargs, *given.args, *given.kwonlyargs, given.vararg, given.kwarg)
-        local = {each.arg for each in named if each}.union(*map(_bound, statements))
-        for node in statements:
-            if isinstance(node, ast.Global):
-                yield from node.names
-            elif isinstance(node, ast.Nonlocal):
-                yield ANY_CALLEE if _has_result(statements) else _PRIVATE
-            elif isinstance(node, _Function):
-                yield from self._written(node, outer | local)
-            for root, *attributes in _changed_places(node):
+    def _writes(self, scope: _Scope) -> Iterator[_Write]:
+        declared = {
+            name: _Owner.MODULE if isinstance(node, ast.Global) else _Owner.CLOSURE
+            for node in scope.statements
+            if isinstance(node, ast.Global | ast.Nonlocal)
+            for name in node.names
+        }
+        for node in scope.statements:
+            for name in declared.keys() & flow.bound(node) if declared else ():
+                yield _Write(node, name, declared[name])
+            for root, *attributes in flow.changed_places(node):
                 name = next((each for each in attributes[::-1] if each[:2] != "__"), root)
                 if root == "self" and attributes:
-                    if self._is_shared(attributes, node) or _is_lazy(name, node, statements):
-                        yield name
-                elif root in outer - local:
-                    yield ANY_CALLEE if isinstance(node, ast.Assign) else _PRIVATE
+                    if self._is_shared(attributes, node):
+                        yield _Write(node, name, _Owner.MODULE)
+                    elif _is_lazy(name, node, scope):
+                        yield _Write(node, name, _Owner.INSTANCE)
+                elif root in declared:
+                    yield _Write(node, name, declared[root])
+                elif root in scope.outer - scope.local:
+                    yield _Write(node, name, _Owner.CLOSURE)
                 elif root in ("cls", "mcs", "type", *self._modules):
-                    yield from [name] if attributes else []
-                elif root in self._variables and root not in local:
-                    yield name
+                    if attributes:
+                        yield _Write(node, name, _Owner.MODULE)
+                elif root in self._variables and root not in scope.local:
+                    yield _Write(node, name, _Owner.MODULE)
 
     def _is_shared(self, attributes: list[str], write: ast.stmt) -> bool:
         """Whether a change through `self` is to something that the class holds."""
         rebinds = len(attributes) == 1 and any(
-            isinstance(t, ast.Attribute) for t in _targets(write)
+            isinstance(target, ast.Attribute) for target in flow.targets(write)
         )
         return attributes[0] == "__class__" or (attributes[0] in self._class_level and not rebinds)
 
 
-def _is_lazy(attribute: str, write: ast.stmt, statements: list[ast.stmt]) -> bool:
-    """Whether a method looks for an attribute, and fills it in only when it is not there."""
-    if not isinstance(write, ast.Assign | ast.AnnAssign):
-        return False
+def _scopes(function: _Function, outer: set[str], parameters: set[str]) -> Iterator[_Scope]:
+    statements = list(syntax.statements(function.body))
+    given = function.args
+    named = (*given.posonlyargs, *given.args, *given.kwonlyargs, given.vararg, given.kwarg)
+    own = {each.arg for each in named if each}
+    local = own.union(*map(flow.bound, statements))
+    yield _Scope(function, statements, local, outer, parameters | own)
+    for node in statements:
+        if isinstance(node, _Function):
+            yield from _scopes(node, outer | local, parameters | own)
+
+
+def _describe(write: _Write, scope: _Scope, body: list[ast.stmt]) -> Memory:
+    inflow = flow.into(write.statement, body)
+    called = {syntax.dotted(call.func) for call in inflow.calls}
+    calls_attribute = any(re.fullmatch(r"self\.\w+", each) for each in called)
+    keeps_result = bool(called & scope.parameters) or (
+        calls_attribute and scope.node.name in _WRAPPING_METHODS
+    )
+    # What a function does only until it has filled in its state, later calls skip.
+    is_guarded = _is_guarded(write.variable, write.statement, scope.statements)
+    stored = inflow.values - inflow.keys if is_guarded else inflow.values
+    return Memory(
+        None if write.owner is _Owner.CLOSURE else write.variable,
+        None if is_guarded or "self" in inflow.values else frozenset(inflow.names),
+        is_of_instance=write.owner is _Owner.INSTANCE,
+        keeps_argument=bool(stored & scope.parameters),
+        keeps_result=keeps_result,
+    )
+
+
+def _is_lazy(attribute: str, write: ast.stmt, scope: _Scope) -> bool:
+    """Whether a method fills in an attribute only when it is not there yet."""
+    return (
+        scope.node.name not in CONSTRUCTORS
+        and isinstance(write, ast.Assign | ast.AnnAssign)
+        and _is_guarded(attribute, write, scope.statements)
+    )
+
+
+def _is_guarded(variable: str, write: ast.stmt, statements: list[ast.stmt]) -> bool:
+    """Whether a look at a variable decides if it is written."""
     for node in statements:
         if isinstance(node, ast.If) and node.lineno < write.lineno:
-            looks: list[ast.AST] = [node.test]
             # `found = self.table.get(key)`, then `if found is None`.
-            looks += [each for each in statements if _bound(each) & _words([node.test])]
-            is_guard = _holds(node, write) or isinstance(node.body[-1], ast.Return)
-        elif isinstance(node, ast.Try) and node.lineno < write.lineno:
-            looks, is_guard = [*node.body], not _holds(node.body[-1], write)
+            tested = flow.words([node.test])
+            looks: list[ast.AST] = [node.test, *(s for s in statements if flow.bound(s) & tested)]
+            is_guard = flow.holds(node, write) or isinstance(node.body[-1], ast.Return)
+        elif isinstance(node, ast.Try | ast.With) and node.lineno < write.lineno:
+            # `with suppress(KeyError): return table[key]` is a `try` too.
+            looks = [*node.body]
+            is_guard = write.lineno > (node.body[-1].end_lineno or 0)
         else:
             continue
-        if is_guard and attribute in _words([each for each in looks if each is not write]):
+        if is_guard and variable in flow.words(each for each in looks if each is not write):
             return True
     return False
 
 
-def _has_result(statements: list[ast.stmt]) -> bool:
-    return any(isinstance(node, ast.Return) and node.value for node in statements)
+def _is_restored(variable: str, statements: list[ast.stmt]) -> bool:
+    """As in `old = module.x`, and in a `finally` block `module.x = old`."""
+    saved = {
+        name
+        for node in statements
+        if isinstance(node, ast.Assign) and _last_name(node.value) == variable
+        for name in flow.bound(node)
+    }
+    return any(
+        isinstance(last, ast.Assign)
+        and _last_name(last.targets[0]) == variable
+        and _last_name(last.value) in saved
+        for node in statements
+        if isinstance(node, ast.Try)
+        for last in node.finalbody
+    )
 
 
-def _holds(outer: ast.stmt, inner: ast.stmt) -> bool:
-    return outer.lineno <= inner.lineno <= (outer.end_lineno or 0)
-
-
-def _words(nodes: list[ast.AST]) -> set[str]:
-    parts = (part for node in nodes for part in ast.walk(node))
-    found = (getattr(p, "id", None) or getattr(p, "attr", getattr(p, "value", "")) for p in parts)
-    return {word for word in found if isinstance(word, str)}
-
-
-def _targets(node: ast.stmt) -> list[ast.expr]:
-    found = [*getattr(node, "targets", ()), getattr(node, "target", None)]
-    found += [item.optional_vars for item in getattr(node, "items", ())]
-    return [part for each in found if each for part in getattr(each, "elts", [each])]
-
-
-def _bound(node: ast.stmt) -> set[str]:
-    return {each.id for each in _targets(node) if isinstance(each, ast.Name)}
-
-
-def _changed_places(node: ast.stmt) -> Iterator[list[str]]:
-    """The objects and attributes that a statement changes."""
-    places = [each for each in _targets(node) if not isinstance(each, ast.Name)]
-    call = getattr(node, "value", None)
-    if isinstance(call, ast.Call):
-        if isinstance(call.func, ast.Attribute) and call.func.attr in _MUTATORS:
-            places.append(call.func.value)
-        elif isinstance(call.func, ast.Name) and call.func.id == "setattr":
-            places += call.args[:1]
-    return filter(None, map(_path, places))
-
-
-def _path(node: ast.expr) -> list[str]:
-    """Through calls and subscripts: `type(self).a[0].b` is ["type", "a", "b"]."""
-    parts = []
-    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
-        parts += [node.attr] if isinstance(node, ast.Attribute) else []
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return [node.id, *parts[::-1]] if isinstance(node, ast.Name) else []
+def _last_name(node: ast.expr) -> str | None:
+    return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", None)

@@ -1,23 +1,8 @@
 """What one run of the tests is to do. Paths are from the repository root."""
 
-from pathlib import Path
-from typing import Any
-
 from msgspec import Struct
 
 from twinrun.model.request import Shard
-
-
-class Plugin(Struct, frozen=True):
-    """A guest script that is loaded in each test process, before any of the project's code.
-
-    It defines `start(settings, folder)` and may define `begin(test_id)` and `finish()`. The files
-    that it writes in `folder` come back in `Run.attachments[name]`.
-    """
-
-    name: str
-    script: Path
-    settings: dict[str, Any] = {}
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -43,4 +28,3 @@ class Plan(Struct, frozen=True, kw_only=True):
     trace: bool = False
     # With `trace`: report the lines that run in the code around these.
     lines: dict[str, tuple[int, ...]] = {}
-    plugins: tuple[Plugin, ...] = ()

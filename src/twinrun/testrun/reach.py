@@ -1,85 +1,87 @@
-"""Which tests an edit to some functions can reach: by a call, or through state that is kept."""
+"""Which tests an edit to some functions can reach: by a call, or through state that is kept.
+
+Traces say which tests ran a function, and names say which functions may have called it. So an
+edit's effect is followed up from callee to caller, within the tests that ran both. Where it can
+flow into state that outlives a call, it spreads to every test that may be handed that state.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from twinrun.testrun.knowledge import ON_IMPORT, Knowledge
-from twinrun.testrun.memory import ANY_CALLEE
-from twinrun.testrun.outline import Function, Outline
-
-# A file, and a function's name within it.
-Place = tuple[str, str]
+from twinrun.testrun.graph import Graph, called_as
+from twinrun.testrun.knowledge import ALL_TESTS, ON_IMPORT, Knowledge, Place
+from twinrun.testrun.memory import Memory
+from twinrun.testrun.outline import Outline
 
 
 def tests_reaching(
     edited: Iterable[Place], knowledge: Knowledge, now: Mapping[str, Outline]
 ) -> int:
-    """Traces say which tests ran a function, and names say which functions may have called it.
-
-    So an edit's effect is followed up from callee to caller within the tests that ran both. At a
-    function that keeps state, it spreads to every test that may be handed that state.
-    """
-    pending = [(place, _runners(knowledge, place)) for place in edited]
-    if not any(bits for _, bits in pending):
+    """`now` has the new outlines of the edited files."""
+    runners = {place: knowledge.runners(place) for place in edited}
+    if not any(runners.values()):
         return 0
-    graph = _Graph(knowledge, now)
-    seen: dict[Place, int] = defaultdict(int)
-    reached = 0
-    while pending and not reached & ON_IMPORT:
-        place, bits = pending.pop()
-        if not (bits := bits & ~seen[place]):
-            continue
-        if not seen[place] and (memories := graph.memories(place)):
-            pending += [
-                (each, graph.runners(each)) for each in (place, *graph.mentioning(memories))
-            ]
-            reached |= ON_IMPORT * graph.is_handed_around(place, memories)
-        seen[place] |= bits
-        reached |= bits
-        callers = graph.mentioning([_called_as(place[1]), ANY_CALLEE])
-        # That a caller also runs on import means nothing, since the callee then did not.
-        pending += [(each, bits & graph.runners(each)) for each in callers]
-    return reached
+    if any(bits & ON_IMPORT for bits in runners.values()):
+        return ON_IMPORT
+    effect = _Effect(Graph(knowledge, now))
+    for place, bits in runners.items():
+        effect.enter(place, bits, through=None)
+    return effect.follow()
 
 
-class _Graph:
-    def __init__(self, knowledge: Knowledge, now: Mapping[str, Outline]) -> None:
-        self._knowledge = knowledge
-        self._now = now
-        self._runners: dict[Place, int] = {}
-        self._mentions: dict[str, list[Place]] = defaultdict(list)
-        for path, calls in knowledge.calls.items():
-            for name, function in knowledge.outlines[path].functions.items():
-                words = function.mentions.split() if name in calls else []
-                for word in words + [ANY_CALLEE] * (ANY_CALLEE in function.memories):
-                    self._mentions[word].append((path, name))
+class _Effect:
+    """An edit's effect, as far as it has been followed."""
 
-    def runners(self, place: Place) -> int:
-        if place not in self._runners:
-            self._runners[place] = _runners(self._knowledge, place)
-        return self._runners[place]
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._reached = 0
+        self._seen: dict[Place, int] = defaultdict(int)
+        self._shared: dict[tuple[Place, str | None], int] = defaultdict(int)
+        self._pending: list[tuple[Place, int, str | None]] = []
 
-    def mentioning(self, words: Iterable[str]) -> list[Place]:
-        return [place for word in words for place in self._mentions.get(word, ())]
+    def enter(self, place: Place, bits: int, through: str | None) -> None:
+        """In these tests, a function may act otherwise: by itself, or through a name it uses."""
+        if bits:
+            self._pending.append((place, bits, through))
 
-    def memories(self, place: Place) -> set[str]:
-        path, name = place
-        versions = (self._knowledge.outlines.get(path), self._now.get(path))
-        functions: list[Function | None] = [each.functions.get(name) for each in versions if each]
-        return {memory for each in functions if each for memory in each.memories}
+    def follow(self) -> int:
+        while self._pending and not self._reached & ON_IMPORT:
+            place, bits, through = self._pending.pop()
+            for memory in self._graph.memories(place):
+                if through is None or memory.sources is None or through in memory.sources:
+                    self._share(place, memory, bits)
+            if bits := bits & ~self._seen[place]:
+                self._seen[place] |= bits
+                self._reached |= bits
+                self._pass_on(place, bits)
+        return self._reached
 
-    def is_handed_around(self, place: Place, memories: set[str]) -> bool:
-        """A cached function under another name, or in a table, has callers that never name it."""
-        name = place[1].rpartition(".")[2]
-        outlines = self._knowledge.outlines.values()
-        return name in memories and any(f" {name} " in each.mentions for each in outlines)
+    def _pass_on(self, place: Place, bits: int) -> None:
+        graph = self._graph
+        for name in graph.names_of(place):
+            for caller in graph.mentioning(name):
+                self.enter(caller, bits & graph.runners(caller), through=name)
+        for name in graph.cached_as(place):
+            self._share(place, Memory(name), bits)
+        for keeper, memory in graph.keepers_called_by(place):
+            if common := bits & graph.runners(keeper):
+                self._share(keeper, memory, common)
 
-
-def _runners(knowledge: Knowledge, place: Place) -> int:
-    return int(knowledge.calls.get(place[0], {}).get(place[1], "0"), 16)
-
-
-def _called_as(name: str) -> str:
-    """Code that uses a special method names the class, if anything."""
-    *classes, own = name.split(".")
-    return classes[-1] if classes and own.startswith("__") and own.endswith("__") else own
+    def _share(self, keeper: Place, memory: Memory, bits: int) -> None:
+        """These tests may leave other state, for those that come to it by its keeper or name."""
+        graph, name = self._graph, memory.name
+        handed = graph.sharing_an_instance(keeper, bits) if memory.is_of_instance else ALL_TESTS
+        if not (handed := handed & ~self._shared[keeper, name]):
+            return
+        self._shared[keeper, name] |= handed
+        # A cached function in a table has callers that never name it.
+        if (
+            name == called_as(keeper)
+            and graph.is_used_on_import(name)
+            and not memory.is_of_instance
+        ):
+            self._reached |= ON_IMPORT
+        for place in (keeper, *graph.mentioning(name)):
+            # What ran before the first test cannot have seen state that a test left.
+            too_early = 0 if place in graph.knowledge.on_late_import else ON_IMPORT
+            self.enter(place, graph.runners(place) & handed & ~too_early, through=name)

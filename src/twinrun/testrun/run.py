@@ -2,7 +2,7 @@
 
 import re
 import signal
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -52,7 +52,8 @@ class Run:
     finished: bool = False
     coverage: Covered | None = None
     traces: list[Traced] = field(default_factory=list)
-    attachments: dict[str, dict[str, bytes]] = field(default_factory=dict)
+    # The documents that no process opened meanwhile.
+    unopened: Collection[str] = ()
 
     @property
     def could_start(self) -> bool:

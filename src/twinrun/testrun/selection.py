@@ -1,22 +1,17 @@
 """Choose the tests whose result may differ from what is known. When in doubt, choose all."""
 
 import posixpath
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from twinrun.git import Source
 from twinrun.git.tree import EXECUTABLE, FILE
-from twinrun.testrun.knowledge import ON_IMPORT, Knowledge, stamp
+from twinrun.testrun.knowledge import ON_IMPORT, Knowledge, Place, stamp
+from twinrun.testrun.layout import is_prose, stem
 from twinrun.testrun.outline import Outline, outline
 from twinrun.testrun.plan import Plan
-from twinrun.testrun.reach import Place, tests_reaching
+from twinrun.testrun.reach import tests_reaching
 
-# Compiled code can open a file unseen, so of the files that no test read, only these are spared.
-_PROSE = re.compile(
-    r"\.(md|rst|adoc|pyi)$|(^|/)(docs?|\.github)/"
-    r"|(^|/)(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGE\w*|HISTORY|NEWS)(\.txt)?$"
-)
 _BUILD_SCRIPTS = ("setup.py", "hatch_build.py", "build.py", "pdm_build.py")
 # Below this, starting pytest-xdist's workers costs more than they save.
 _SECONDS_WORTH_WORKERS = 5
@@ -55,9 +50,9 @@ def changed_files(knowledge: Knowledge, source: Source) -> list[str]:
 
 def reached_by_edits(knowledge: Knowledge, source: Source, paths: list[str]) -> Selection:
     """The tests on which these files of a source may act otherwise than the known ones."""
-    if not paths:
-        return Selection()
-    reached = _from_bits(int(knowledge.opaque, 16), "a process is started on import")
+    reached = Selection()
+    if not all(map(is_prose, paths)):
+        reached = _from_bits(int(knowledge.opaque, 16), "a process is started on import")
     edited: list[Place] = []
     outlines: dict[str, Outline] = {}
     for path in paths:
@@ -78,7 +73,9 @@ def reached_by_edits(knowledge: Knowledge, source: Source, paths: list[str]) -> 
 
 def is_unread(path: str, knowledge: Knowledge) -> bool:
     """Whether no edit to a file can matter to any test."""
-    if int(knowledge.opaque, 16) or path in knowledge.reads or path in knowledge.outlines:
+    if path in knowledge.reads or path in knowledge.outlines:
+        return False
+    if int(knowledge.opaque, 16) and not is_prose(path):
         return False
     return knowledge.tree[path][0] == FILE and _may_be_spared(path, knowledge)
 
@@ -90,10 +87,10 @@ def plan_for(selection: Selection, knowledge: Knowledge, also: Iterable[str] = (
     chosen = {*knowledge.among(selection.bits), *(test for test in known if test.file in named)}
     failing = {test.file for test in chosen if test.id in knowledge.failing}
     edited = selection.edited_modules
-    stems = {_stem(path).strip("_") for path in edited}
+    stems = {stem(path).strip("_") for path in edited}
 
     def likelihood(file: str) -> tuple[bool, bool, bool]:
-        return file in failing, file in edited, any(stem in _stem(file) for stem in stems)
+        return file in failing, file in edited, any(each in stem(file) for each in stems)
 
     files = list(dict.fromkeys(test.file for test in known if test in chosen))
     seconds = sum(knowledge.seconds.get(test.id, 0) for test in chosen)
@@ -119,24 +116,18 @@ def _doubt_about(path: str, knowledge: Knowledge, source: Source) -> str | None:
 
 
 def _may_be_spared(path: str, knowledge: Knowledge) -> bool:
-    """For a file that was neither imported nor read."""
-    if not knowledge.elsewhere.isdisjoint([*path.split("/")[:-1], _stem(path)]):
+    """For a file that was neither imported nor read. Compiled code can open one unseen."""
+    if not knowledge.elsewhere.isdisjoint([*path.split("/")[:-1], stem(path)]):
         return False
     if path.endswith(".py"):
         return not knowledge.has_built_code and posixpath.basename(path) not in _BUILD_SCRIPTS
-    return bool(_PROSE.search(path))
+    return is_prose(path) or path.endswith(".pyi")
 
 
 def _around_test_file(path: str, old: Outline, new: Outline, knowledge: Knowledge) -> Selection:
     """A test that is added, removed or decorated anew concerns only its own file."""
     own = [test.id for test in knowledge.tests if test and test.file == path]
-    word = f" {_stem(path)} "
-    is_imported = any(
-        word in found.mentions or any(word in each.mentions for each in found.functions.values())
-        for other, found in knowledge.outlines.items()
-        if other != path
-    )
-    if old.frame != new.frame or not own or is_imported:
+    if old.frame != new.frame or not own or knowledge.imported([path]):
         return Selection(doubt=f"{path} changed outside the bodies of its functions")
     return Selection(knowledge.bits(own))
 
@@ -148,7 +139,3 @@ def _edited_functions(old: Outline, new: Outline) -> list[str]:
 
 def _from_bits(bits: int, doubt: str) -> Selection:
     return Selection(doubt=doubt) if bits & ON_IMPORT else Selection(bits)
-
-
-def _stem(path: str) -> str:
-    return posixpath.splitext(posixpath.basename(path))[0]

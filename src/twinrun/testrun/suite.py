@@ -19,6 +19,8 @@ from twinrun.process import Command
 from twinrun.runtime.session import Session, Work
 from twinrun.runtime.side import Side
 from twinrun.testrun.events import read_events
+from twinrun.testrun.layout import is_prose
+from twinrun.testrun.opened import watch_for_opening
 from twinrun.testrun.plan import Plan
 from twinrun.testrun.run import Run
 
@@ -79,7 +81,7 @@ class Suite:
 
     def run_in(self, session: Session, plan: Plan, *, timeout: float | None = None) -> Run:
         folder = session.scratch / f"tests-{os.urandom(6).hex()}"
-        fields = msgspec.to_builtins(plan, enc_hook=os.fspath)
+        fields = msgspec.to_builtins(plan)
         fields |= {"runner": self.runner, "root": str(session.root), "named": self.named}
         folder.with_suffix(".json").write_text(json.dumps(fields))
         command = Command(
@@ -99,17 +101,22 @@ class Suite:
             },
         )
         # In the sandbox there is no database or port to share.
-        with self.side.turn(self.settings.parallel or session.executed_on is ExecutedOn.SANDBOX):
+        is_sandboxed = session.executed_on is ExecutedOn.SANDBOX
+        documents = filter(
+            is_prose, self.side.source.tree if plan.trace and not is_sandboxed else ()
+        )
+        with (
+            self.side.turn(self.settings.parallel or is_sandboxed),
+            watch_for_opening(session.root, list(documents)) as unopened,
+        ):
             limit = timeout or self.settings.timeout or DEFAULT_TIMEOUT
             completed = session.run(command, timeout=limit)
         shown = ("python", *self.arguments)
         places = (str(session.root), str(session.scratch))
-        run = Run(self.runner, shown, session.executed_on, completed, *places)
-        for data in _files(session, folder, ".jsonl").values():
+        run = Run(self.runner, shown, session.executed_on, completed, *places, unopened=unopened)
+        for data in _records(session, folder):
             run.add_process(read_events(data))
         run.conclude()
-        for plugin in plan.plugins:
-            run.attachments[plugin.name] = _files(session, folder / f"twinrun_plugin_{plugin.name}")
         if not run.version and any("No module named pytest" in f.message for f in run.failures):
             raise UnavailableError(
                 "pytest is not installed in the project's environment",
@@ -169,13 +176,11 @@ def _configures(name: str, data: bytes | None) -> bool:
     return data is not None and bool(re.search(_PYTEST_FILES[name], data))
 
 
-def _files(session: Session, folder: Path, suffix: str = "") -> dict[str, bytes]:
+def _records(session: Session, folder: Path) -> list[bytes]:
+    """One for each process."""
     from twinrun.sandbox import read_file
 
-    names = sorted(os.listdir(folder)) if folder.is_dir() else []
-    return {
-        name: data
-        for name in names
-        if name.endswith(suffix)
-        and (data := read_file(session.scratch, folder / name, _LARGEST_RECORD)) is not None
-    }
+    found = (
+        read_file(session.scratch, file, _LARGEST_RECORD) for file in sorted(folder.glob("*.jsonl"))
+    )
+    return [data for data in found if data is not None]

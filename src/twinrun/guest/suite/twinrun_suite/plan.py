@@ -6,7 +6,7 @@ import json
 import os
 import warnings
 from hashlib import sha256
-from typing import Any, NamedTuple, Sequence
+from typing import NamedTuple, Sequence
 
 
 class Test(NamedTuple):
@@ -37,7 +37,6 @@ class Plan:
         self.coverage: bool = fields["coverage"]
         self.trace: bool = fields["trace"]
         self.lines: dict[str, list[int]] = fields["lines"]
-        self.plugins: list[dict[str, Any]] = fields["plugins"]
         # A file that no longer compiles breaks every test that imports it, called or not.
         self.widened = not all(_compiles(self.absolute(name)) for name in fields["must_compile"])
         if self.widened:

@@ -101,6 +101,15 @@ class _Hooks:
             recorder.tracer.forgive_processes()
         yield
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: Any) -> Iterator[None]:
+        file = _file_of(collector)
+        if recorder.tracer and file.endswith(".py") and not file.endswith("__init__.py"):
+            with recorder.tracer.collecting(file):
+                yield
+        else:
+            yield
+
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed and not self._is_worker:
             path = report.nodeid.partition("::")[0]
@@ -174,7 +183,7 @@ class _Hooks:
         name = item.nodeid
         if getattr(self._config.option, "loadgroup", False) and name.rfind("@") > name.rfind("]"):
             name = name.rpartition("@")[0]
-        file = plan.relative(str(getattr(item, "path", None) or item.fspath))
+        file = _file_of(item)
         code = getattr(getattr(item, "_obj", None), "__code__", None)
         is_here = code and plan.relative(code.co_filename) == file
         return Test(name, file, code.co_firstlineno if code and is_here else None)
@@ -189,6 +198,10 @@ class _Hooks:
         ]
         message = crash.message if crash else _gist(detail)
         recorder.fail(name, phase, message, detail, file, lines[-1] if lines else None)
+
+
+def _file_of(node: Any) -> str:
+    return plan.relative(str(getattr(node, "path", None) or node.fspath))
 
 
 def _gist(detail: str) -> str:

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-import sys
 from contextlib import contextmanager
 from functools import lru_cache
-from importlib.util import module_from_spec, spec_from_file_location
 from json import dumps
 from os import getpid
 from traceback import extract_tb, format_exception
-from typing import Any, Iterator, Sequence
+from typing import Iterator, Sequence
 
 from .plan import Plan, Test
 from .tracer import Tracer
@@ -22,7 +20,6 @@ class Recorder:
         self._pid = getpid()
         path = os.path.join(plan.folder, f"events-{self._pid}.jsonl")
         self._events = open(path, "ab", buffering=0)  # noqa: SIM115
-        self._plugins = [_start_plugin(each, plan.folder) for each in plan.plugins]
         self._closed = False
         self.tracer = Tracer(plan) if plan.trace else None
 
@@ -42,9 +39,6 @@ class Recorder:
 
     def begin(self, test: str) -> None:
         self.emit("began", test=test)
-        for plugin in self._plugins:
-            if hasattr(plugin, "begin"):
-                plugin.begin(test)
         if self.tracer:
             self.tracer.enter(test)
 
@@ -96,24 +90,8 @@ class Recorder:
         self._closed = True
         if self.tracer:
             self.emit("traced", **self.tracer.finish())
-        for plugin in self._plugins:
-            if hasattr(plugin, "finish"):
-                plugin.finish()
 
 
 @lru_cache(maxsize=None)
 def current() -> Recorder:
     return Recorder(Plan(os.environ["TWINRUN_SUITE_PLAN"]))
-
-
-def _start_plugin(plugin: dict[str, Any], folder: str) -> Any:
-    name = f"twinrun_plugin_{plugin['name']}"
-    spec = spec_from_file_location(name, plugin["script"])
-    assert spec
-    assert spec.loader
-    module = sys.modules[name] = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    folder = os.path.join(folder, name)
-    os.makedirs(folder, exist_ok=True)
-    module.start(plugin["settings"], folder)
-    return module

@@ -5,17 +5,21 @@ from __future__ import annotations
 import os
 import sys
 import weakref
+from contextlib import contextmanager
 from os import O_RDWR, O_TRUNC, O_WRONLY, fsdecode, getcwd
 from os.path import basename, isabs, join, normpath, realpath
 from threading import get_ident
 from types import CodeType
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
 from .calls import Lines, MonitoredCalls, ProfiledCalls, monitoring
 from .plan import Plan
 
 # The span of all that runs on import or outside any test, and so may matter to every test.
 SHARED = ""
+# The same, for an import that a test sets off.
+_LATE = "late import"
+_FILE = "file "
 
 # Libraries ask these about the machine as they are imported.
 _SYSTEM_QUERIES = {"uname", "ldconfig", "file", "gcc", "cc", "ld", "objdump", "sysctl", "ver"}
@@ -75,6 +79,18 @@ class Tracer:
     def _span(self) -> Span:
         return self._spans[self._stack[-1]]
 
+    @property
+    def _is_importing(self) -> bool:
+        return self._stack[-1] in (SHARED, _LATE) or self._stack[-1].startswith(_FILE)
+
+    @contextmanager
+    def collecting(self, file: str) -> Iterator[None]:
+        self.enter(_FILE + file)
+        try:
+            yield
+        finally:
+            self.leave(_FILE + file)
+
     def enter(self, name: str) -> None:
         self._settle()
         self._spans.setdefault(name, Span())
@@ -132,7 +148,7 @@ class Tracer:
         children, self._children = self._children, _children_work()
         if not self._calls.intact:
             span.opaque = True
-        if self._stack[-1] != SHARED and (children != self._children or _has_workers()):
+        if not self._is_importing and (children != self._children or _has_workers()):
             span.opaque = True
         # A pooled connection serves later tests with no new event.
         span.service |= bool(self._connections)
@@ -174,16 +190,17 @@ class Tracer:
         self._calls.watch(code)
         if self._lines:
             self._lines.watch(code, self._plan.absolute(name))
-        if self._stack[-1] != SHARED:
+        if self._stack[-1] not in (SHARED, _LATE, _FILE + name):
             self._share_import()
 
     def _share_import(self) -> None:
         """A module is imported once, by whichever test comes first, but serves them all."""
         locks = list(sys.modules["_frozen_importlib"]._module_locks.values())
         if locks and get_ident() == self._thread:
-            self.enter(SHARED)
+            span = SHARED if self._is_importing else _LATE
+            self.enter(span)
             # Python holds the newest lock for just as long as this import takes.
-            weakref.finalize(locks[-1](), self.leave, SHARED).atexit = False
+            weakref.finalize(locks[-1](), self.leave, span).atexit = False
         elif locks:
             self._spans[SHARED].reads.update(map(self._plan.absolute, self._loaded))
 
@@ -217,7 +234,7 @@ class Tracer:
             frame = frame.f_back
         caller = frame.f_code.co_filename.replace("\\", "/")
         if caller.endswith("tokenize.py"):
-            return self._stack[-1] == SHARED or not self._name(path)
+            return self._is_importing or not self._name(path)
         return any(part in caller for part in _SOURCE_LOADERS)
 
     def _on_database(self, database: Any) -> None:
