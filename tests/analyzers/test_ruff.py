@@ -131,3 +131,13 @@ def test_hatch_fmt_runs_ruff_over_hatchs_own_rules(app):
     result = repo.review()
     assert seen(result, fields=("check", "rule")) == [("ruff", "T201")]
     assert result.check("ruff-format")["status"] == "completed"
+
+
+def test_findings_survive_a_link_on_the_way_to_the_snapshot(app, tmp_path):
+    repo = app(settings=SELECT)
+    home = repo.use_own_home()
+    home.mkdir()
+    (tmp_path / "disk").mkdir()
+    (home / "cache").symlink_to(tmp_path / "disk")
+    repo.write({"app/new.py": "import sys\n"})
+    assert seen(repo.review(*RUFF)) == [("F401", "app/new.py", 1)]

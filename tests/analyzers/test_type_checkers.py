@@ -105,4 +105,7 @@ def test_mypy_runs_for_the_pythons_that_it_still_knows_and_with_no_worker(app):
 
     # No other run stands in for one over different files.
     repo.replace("tox.ini", "3.5 app", "3.5 app/old.py")
-    assert repo.review(*MYPY).check("mypy")["status"] == "failed"
+    check = repo.review(*MYPY).check("mypy")
+    assert check["status"] == "failed"
+    repo.write({"twinrun.toml": "[checks.mypy]\n" + check["remedy"].split("`")[1]})
+    assert repo.review(*MYPY).code == 0

@@ -1,5 +1,6 @@
 """mypy, through its text output: every version has it, and its summary proves a whole run."""
 
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -10,7 +11,7 @@ from twinrun import store
 from twinrun.checks.analyzer import Analyzer, Call, Needs, NothingChecked, Stopped, VersionRefused
 from twinrun.checks.analyzer.setup import Setup
 from twinrun.discovery import Invocation
-from twinrun.discovery.arguments import has_option, pairs
+from twinrun.discovery.arguments import has_option, pairs, without
 from twinrun.model.finding import Observation, Severity
 from twinrun.process import Completed
 from twinrun.runtime.declared.files import Table, table
@@ -88,7 +89,7 @@ class Mypy(Analyzer):
         if "There are no .py[i] files" in completed.stderr:
             raise NothingChecked
         if refused := _REFUSED.search(completed.stderr):
-            raise VersionRefused(refused[1])
+            raise VersionRefused(refused[1], _for_the_installed_python(call))
         finished = _SUMMARY.search(completed.stdout[-500:]) is not None
         # What stops the run may go to either stream.
         errors = list(_errors(call, completed.stdout if finished else completed.output))
@@ -98,7 +99,19 @@ class Mypy(Analyzer):
         if completed.exit_code != 2 or not errors:
             raise Stopped
         yield from (replace(each, prevented_run=True) for each in errors)
-        raise Stopped(f"{errors[0].path}: {errors[0].message}")
+        last = errors[-1]  # Those before it did not stop the run.
+        is_foreign = last.rule == "syntax" and last.path not in call.files.source.tree
+        remedy = _for_the_installed_python(call) if is_foreign else None
+        raise Stopped(call.without_places(f"{last.path}: {last.message}"), remedy)
+
+
+def _for_the_installed_python(call: Call) -> str | None:
+    """The remedy where mypy, or the syntax of a dependency, has outgrown the configured Python."""
+    if not call.python_version:
+        return None
+    options = without(call.options, ["--python-version"])
+    args = json.dumps([*options, f"--python-version={call.python_version}"])
+    return f"Check for the Python that the packages are for: `args = {args}` under [checks.mypy]."
 
 
 def _errors(call: Call, output: str) -> Iterator[Observation]:

@@ -27,12 +27,16 @@ _LONGEST_MESSAGE = 2000
 class Stopped(Exception):
     """The tool did not get through its work. With no reason given, its last words serve."""
 
+    def __init__(self, reason: str = "", remedy: str | None = None) -> None:
+        super().__init__(reason)
+        self.remedy = remedy
+
 
 class VersionRefused(Stopped):
     """The tool no longer supports the Python that the command has it check for."""
 
-    def __init__(self, python: str) -> None:
-        super().__init__(f"it no longer checks code for Python {python}")
+    def __init__(self, python: str, remedy: str | None) -> None:
+        super().__init__(f"it no longer checks code for Python {python}", remedy)
         self.python = python
 
 
@@ -58,6 +62,8 @@ class Call:
     packages: Mapping[str, str]
     # The project's, which may not be the one that the tool runs on.
     python: Path
+    # Such as "3.12". None where no interpreter fits the project.
+    python_version: str | None
     _paths: dict[str, str] = field(default_factory=dict, init=False)
 
     @property
@@ -92,9 +98,12 @@ class Call:
         if file not in self._paths:
             name = file.replace(os.sep, "/")
             if os.path.isabs(file):
-                self._paths[file] = name.removeprefix(f"{self.session.root.as_posix()}/")
+                # A tool may print real paths, where a link leads to the snapshot.
+                for root in (self.session.root, self.session.root.resolve()):
+                    name = name.removeprefix(f"{root.as_posix()}/")
             else:
-                self._paths[file] = posixpath.normpath(posixpath.join(self.folder, name))
+                name = posixpath.normpath(posixpath.join(self.folder, name))
+            self._paths[file] = name
         return self._paths[file]
 
     def observe(

@@ -109,7 +109,7 @@ class Analyzer(SnapshotCheck, ABC):
             return Outcome(status=Status.NOT_APPLICABLE, reason="the project has no Python file")
         wanted = self._wanted(side, setup)
         installation = install(side, wanted)
-        version = installation.packages.get(wanted.package)
+        version, interpreter = installation.packages.get(wanted.package), side.plan.interpreter
         with contextlib.ExitStack() as stack:
             session = stack.enter_context(installation.open(side))
             project = session
@@ -128,6 +128,7 @@ class Analyzer(SnapshotCheck, ABC):
                     version=tuple(map(int, re.findall(r"\d+", version or "")[:3])),
                     packages=installation.packages,
                     python=project.python,
+                    python_version=interpreter.minor if interpreter else None,
                 )
                 for each in setup.invocations
             ]
@@ -173,12 +174,11 @@ class Analyzer(SnapshotCheck, ABC):
             if isinstance(reason, VersionRefused) and _for_any_python(step.invocation) in finished:
                 tally.refused.append(reason.python)
                 continue
-            tally.stop(
-                Status.FAILED,
-                f"{task.id} did not finish: {reason}",
+            usual = (
                 f"Run `{shlex.join((*self.program, *step.call.options))}` to see why. Its `args` "
-                f"can be set, or `enabled = false`, under [checks.{task.id}].",
+                f"can be set, or `enabled = false`, under [checks.{task.id}]."
             )
+            tally.stop(Status.FAILED, f"{task.id} did not finish: {reason}", reason.remedy or usual)
         return tally.outcome()
 
     def _wanted(self, side: Side, setup: Setup) -> Wanted:
