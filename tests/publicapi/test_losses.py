@@ -91,6 +91,7 @@ BROKEN = [
 ]
 
 UNBROKEN = [
+    ("class A:\n class Meta: fields = 1", "class A:\n class Meta: exclude = 1"),
     ("import json\nfrom os import path\ndef _f(): ...", ""),
     ("import logging\nlog = logging.getLogger()\nfor each in (): last = each", ""),
     ("__all__ = ['f']\ndef f(): ...\ndef helper(): ...", "__all__ = ['f']\ndef f(): ..."),

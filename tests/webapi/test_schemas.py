@@ -6,7 +6,7 @@ from twinrun.errors import InputError
 from twinrun.webapi.compare import breaking_changes, disagreements
 from twinrun.webapi.description import hold_to
 from twinrun.webapi.handlers import parse_handler, response_schema
-from twinrun.webapi.operation import operations_of
+from twinrun.webapi.operation import Operation, Place, operations_of
 from twinrun.webapi.schema import Node
 
 TEXT, WHOLE, NUMBER = {"type": "string"}, {"type": "integer"}, {"type": "number"}
@@ -105,3 +105,14 @@ def test_a_body_that_becomes_required_breaks_clients():
 def test_a_handler_is_read_in_any_syntax():
     source = "    def get[T](self):\n        return {'name': f'{user['name']}'}\n"
     assert response_schema(parse_handler(source)).value == {"properties": {"name": {}}}
+
+
+def test_the_routes_that_go_with_one_handler_are_one_finding():
+    def route(method, handler):
+        return Operation(method, f"/{handler}", handler=handler, place=Place("views.py", 1))
+
+    found = breaking_changes([route("GET", "a"), route("PUT", "a"), route("GET", "b")], [])
+    assert [(each.message, each.detail) for each in found] == [
+        ("GET /a was removed", "Also PUT /a"),
+        ("GET /b was removed", None),
+    ]

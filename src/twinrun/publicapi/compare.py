@@ -10,6 +10,8 @@ from twinrun.publicapi.namespace import Binding
 from twinrun.syntax import Definition
 
 _EXCEPTION_ENDINGS = ("Error", "Exception", "Warning")
+# Nested in a model, a form or a serializer, these configure the framework and serve no caller.
+_OPTION_CLASSES = ("Meta", "Config")
 # The special methods that give a class an ability which `object` lacks.
 _PROTOCOL = re.compile(
     r"__(call|len|a?iter|a?next|reversed|contains|[gs]etitem|delitem|a?enter|a?exit|await|fspath"
@@ -108,7 +110,9 @@ class Comparison:
         yield from constructor_losses(name, before, after)
         for local, binding in before.bindings.items():
             is_public = not local.startswith("_") or _PROTOCOL.fullmatch(local)
-            if not is_public or binding.kind not in ("definition", "variable"):
+            if not is_public or local in _OPTION_CLASSES:
+                continue
+            if binding.kind not in ("definition", "variable"):
                 continue
             member, was = name.child(local), self._base.origin(binding)
             if now := after.bindings.get(local):

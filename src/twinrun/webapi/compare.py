@@ -12,16 +12,20 @@ _BODY_NOW_REQUIRED = Difference("required-field", "the request body", "optional"
 
 
 def breaking_changes(base: Sequence[Operation], head: Sequence[Operation]) -> list[Observation]:
-    """One observation for each cause, however many routes share the model that changed."""
-    found = []
+    """One observation for each cause, however many routes share its model or its handler."""
+    removed: dict[object, list[Operation]] = defaultdict(list)
     routes_by_cause: dict[Difference, list[Operation]] = defaultdict(list)
     for old, new in _paired(base, head):
         if new is None:
-            found.append(_observed("removed-route", old, f"{old.name} was removed"))
+            removed[(old.handler, old.place) if old.place.line else old.name].append(old)
             continue
         for difference in differences(old, new):
             if difference.breaks:
                 routes_by_cause[difference].append(new)
+    found = []
+    for first, *others in removed.values():
+        detail = f"Also {', '.join(other.name for other in others)}" if others else None
+        found.append(_observed("removed-route", first, f"{first.name} was removed", detail))
     for cause, (first, *others) in routes_by_cause.items():
         if cause.new == ABSENT:
             change = "was removed"
