@@ -266,3 +266,13 @@ def test_requirements_as_windows_saves_them(repo, encoding):
     text = "# pinned\r\nSix==1.16.0 \\\r\n    --hash=sha256:00\r\n"
     plan = plan_of(repo, {"requirements.txt": text.encode(encoding)})
     assert plan.requirements["six"].version == "1.16.0"
+
+
+def test_a_tool_gets_the_pin_for_this_python(repo):
+    pins = "mypy==0.910 ; python_version < '3.6'\nmypy==1.13.0 ; python_version >= '3.6'\n"
+    assert plan_of(repo, {"requirements-lint.txt": pins}).pins["mypy"].version == "1.13.0"
+
+
+def test_a_file_that_constrains_may_also_be_required(repo):
+    files = {"requirements.txt": "-c base.txt\n-r base.txt\n", "base.txt": "six==1.16.0\n"}
+    assert list(plan_of(repo, files).requirements) == ["six"]

@@ -74,10 +74,15 @@ def pins_of(
 
 
 def declared_pins(
-    manifest: Manifest, file: str, locked: Mapping[str, Locked], lock: str | None
+    manifest: Manifest,
+    file: str,
+    python: Interpreter | None,
+    locked: Mapping[str, Locked] | None = None,
+    lock: str | None = None,
 ) -> dict[str, Pin]:
-    """Every package that a manifest or its lock names, selected or not."""
-    lines = [*manifest.requirements(manifest.extras, manifest.groups), *locked]
+    """Every package that a manifest or its lock names for this Python, selected or not."""
+    declared = manifest.requirements(manifest.extras, manifest.groups)
+    lines = [*applicable(declared, python), *(locked or ())]
     return pins_of(((line, file) for line in lines), locked, lock or "")
 
 
@@ -93,8 +98,12 @@ def holds(marker: str, python: Interpreter | None, extra: str = "") -> bool:
         return True
 
 
+def applies(requirement: str, python: Interpreter | None) -> bool:
+    return holds(requirement.partition(";")[2], python)
+
+
 def applicable(lines: Iterable[str], python: Interpreter | None) -> list[str]:
-    return [line for line in lines if holds(line.partition(";")[2], python)]
+    return [line for line in lines if applies(line, python)]
 
 
 def path_id(path: str) -> str:

@@ -4,7 +4,7 @@ from twinrun.config import Config
 from twinrun.model.project import Capability, Choice
 from twinrun.runtime.declared import conventions
 from twinrun.runtime.declared.files import ProjectFiles, table
-from twinrun.runtime.declared.manifest import read_manifest
+from twinrun.runtime.declared.manifest import MANIFESTS, read_manifest
 from twinrun.runtime.declared.tox import read_tox
 from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.managers import MANAGERS, UNSUPPORTED, Signs
@@ -50,7 +50,7 @@ def detect_manager(files: ProjectFiles, config: Config) -> Choice:
     for name in (*MANAGERS, *UNSUPPORTED):
         if name in signs and not _is_aside(name, files):
             return Choice("manager", name, signs[name])
-    declared = [*files.matching(REQUIREMENT_FILES), "setup.py", "pyproject.toml", "setup.cfg"]
+    declared = ["requirements.txt", *reversed(MANIFESTS), *files.matching(REQUIREMENT_FILES)]
     found = next((files.path(name) for name in declared if files.has(name)), None)
     return Choice("manager", "pip", found or "the project declares no dependencies")
 

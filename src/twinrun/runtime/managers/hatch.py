@@ -61,10 +61,9 @@ class Hatch(Manager):
         declared = common.applicable(filled(chosen.requirements(manifest)), python)
         neighbours = common.folders_named(files, declared)
         lock, locked, stale = _lock(files, chosen, declared, python)
-        before, after = (
-            filled(strings(settings.get(f"{w}-install-commands"))) for w in ("pre", "post")
-        )
-        before, after = (before, after) if chosen.installs_project else ((), ())
+        hooks = settings if chosen.installs_project else {}
+        before = filled(strings(hooks.get("pre-install-commands")))
+        after = filled(strings(hooks.get("post-install-commands")))
         read = [word for line in (*before, *after) for word in line.split() if files.has(word)]
         digests: dict[str, object] = {files.path(name): files.digest(name) for name in read}
         for folder in (files.project, *neighbours):
@@ -78,11 +77,10 @@ class Hatch(Manager):
         others = (
             line
             for each in read_environments(files).values()
-            for line in each[0].requirements(manifest)
+            for line in common.applicable(each[0].requirements(manifest), python)
         )
-        is_known = (
-            manifest.is_static or not chosen.installs_project
-        ) and "workspace" not in settings
+        is_computed = chosen.installs_project and not manifest.is_static
+        wanted = tuple(re.sub(r"\s*@\s*\{root.*", "", line) for line in declared)
         return Selection(
             manager=self.name,
             name=manifest.name,
@@ -94,9 +92,7 @@ class Hatch(Manager):
             secret_names=tuple(re.findall(r"\{env:(\w+)[^@\s]*@", " ".join(declared))),
             lock=lock,
             locked=locked,
-            wanted=tuple(re.sub(r"\s*@\s*\{root.*", "", line) for line in declared)
-            if is_known
-            else None,
+            wanted=None if is_computed or "workspace" in settings else wanted,
             requirements=requirements,
             pins=common.pins_of((line, file) for line in others) | requirements,
             neighbours=tuple(neighbours),
@@ -178,9 +174,8 @@ def _candidates(files: ProjectFiles, config: Config) -> tuple[list[HatchEnvironm
             raise InputError(f"Hatch has no environment `{name}` for this platform", remedy)
         return members[name], "selected"
     testing = testing_families(files)
-    preferred = [name for name in _PREFERRED if name in testing] or list(
-        filter(is_for_tests, testing)
-    )
+    preferred = [name for name in _PREFERRED if name in testing]
+    preferred += filter(is_for_tests, testing)
     if preferred or len(testing) == 1:
         return families[(preferred or testing)[0]], "holds what the tests need"
     if testing:

@@ -66,8 +66,8 @@ def select_for_pip(files: ProjectFiles, config: Config, python: Interpreter | No
     manifest = read_manifest(files)
     chosen = _choose(files, config, manifest, python)
     listing = chosen.listing(files)
-    lines = [each for each in chosen.lines(files, manifest) if common.applicable(each[:1], python)]
-    limits = [each for each in listing.constraints if common.applicable(each[:1], python)]
+    lines = [each for each in chosen.lines(files, manifest) if common.applies(each[0], python)]
+    limits = [each for each in listing.constraints if common.applies(each[0], python)]
     top = files.at(".")
     digests: dict[str, object] = {p: top.digest(p) for p in (*listing.files, *listing.archives)}
     for folder in (files.project, *listing.folders):
@@ -98,7 +98,7 @@ def select_for_pip(files: ProjectFiles, config: Config, python: Interpreter | No
         wanted=(*(line for line, _ in lines), *local) if is_known else None,
         constraints=tuple(line for line, _ in limits),
         requirements={name: pin for name, pin in pins.items() if name in named},
-        pins=_other_pins(files, manifest) | pins,
+        pins=_other_pins(files, manifest, python) | pins,
         neighbours=tuple(neighbours),
         inputs=tuple(digests),
         # A file outside the repository counts by its content, wherever it lies.
@@ -212,13 +212,15 @@ def _lines_of(files: ProjectFiles, name: str) -> list[str] | None:
         return None
 
 
-def _other_pins(files: ProjectFiles, manifest: Manifest) -> dict[str, Pin]:
+def _other_pins(
+    files: ProjectFiles, manifest: Manifest, python: Interpreter | None
+) -> dict[str, Pin]:
     lines = [
         (line, files.path(name))
         for name in files.matching(REQUIREMENT_FILES)
-        for line in _lines_of(files, name) or ()
+        for line in common.applicable(_lines_of(files, name) or (), python)
     ]
-    declared = common.declared_pins(manifest, files.path(manifest.file), {}, None)
+    declared = common.declared_pins(manifest, files.path(manifest.file), python)
     return declared | common.pins_of(lines)
 
 
@@ -253,7 +255,7 @@ def _stale_compiled(
         if source == path or not top.has(source) or not is_inside(path):
             continue
         listed = read_requirements(top, [path]).requirements
-        compiled = common.pins_of(each for each in listed if common.applicable(each[:1], python))
+        compiled = common.pins_of(each for each in listed if common.applies(each[0], python))
         direct = [
             line
             for line, file in read_requirements(top, [source]).requirements

@@ -74,7 +74,7 @@ class Poetry(Manager):
             locked=locked,
             wanted=tuple(re.sub(r"\s*@\s*(file:|\.)[^;]*", " ", line) for line in wanted),
             requirements=requirements,
-            pins=common.declared_pins(manifest, file, locked, lock) | requirements,
+            pins=common.declared_pins(manifest, file, python, locked, lock) | requirements,
             neighbours=tuple(folders[1:]),
             plugins=tuple(
                 f"{name}{specifiers(v) if isinstance(v, str) else ''}" for name, v in plugins
@@ -112,7 +112,7 @@ class Poetry(Manager):
             f"--only={','.join(['main', *_spelled(job, selection.groups)])}",
         ]
         done, record = self._run(job, target, [*args, *(f"--extras={n}" for n in selection.extras)])
-        self._require_fresh(job, done)
+        self._require_fresh(job, done, record)
         self.require(done)
         if not selection.lock:
             common.record_resolution(job.directory / "poetry.lock", target)
@@ -120,7 +120,7 @@ class Poetry(Manager):
 
     def check_lock(self, job: Job) -> ManagerRecord:
         done, record = self._run(job, None, ["check", "--lock"])
-        self._require_fresh(job, done)
+        self._require_fresh(job, done, record)
         return record
 
     def build(self, job: Job, target: Environment, folders: Sequence[str]) -> None:
@@ -154,9 +154,12 @@ class Poetry(Manager):
                 variables["POETRY_KEYRING_ENABLED"] = "false"
             return job.run([program, *args, "--no-interaction", "--no-ansi"], variables), record
 
-    def _require_fresh(self, job: Job, done: Completed) -> None:
+    def _require_fresh(self, job: Job, done: Completed, poetry: ManagerRecord) -> None:
         if job.selection.lock and re.search(_STALE, done.output):
-            raise common.stale_lock(job.selection.lock, "poetry lock", done.excerpt())
+            # Left to itself, Poetry 1 would upgrade every package.
+            is_old = (poetry.version or "").startswith("1.")
+            command = "poetry lock --no-update" if is_old else "poetry lock"
+            raise common.stale_lock(job.selection.lock, command, done.excerpt())
 
 
 def _spelled(job: Job, groups: Iterable[str]) -> list[str]:

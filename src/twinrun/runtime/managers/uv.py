@@ -52,14 +52,14 @@ class Uv(Manager):
         lock = top.path("uv.lock") if top.has("uv.lock") else None
         parts = common.choose_parts(manifest, config, _default_groups(files, manifest))
         wanted = manifest.requirements(parts.extras, parts.groups)
-        lines = [(line, files.path("pyproject.toml")) for line in wanted]
-        further, choices = (
-            _workspace_groups(files, top, wanted) if config.groups is None else ([], [])
-        )
+        file = files.path("pyproject.toml")
+        lines = [(line, file) for line in wanted]
+        further = _workspace_groups(files, top, wanted) if config.groups is None else []
+        choices = [Choice("group", name, "from the workspace's root") for name in further]
         if further:
-            shared = _manifest(top).requirements(groups=further)[len(_manifest(top).dependencies) :]
+            shared = replace(_manifest(top), dependencies=()).requirements(groups=further)
             lines += [(line, top.path("pyproject.toml")) for line in shared]
-        lines = [(line, file) for line, file in lines if common.applicable([line], python)]
+        lines = [each for each in lines if common.applies(each[0], python)]
         locked = _locked(top, python)
         folders = _local_folders(files, top)
         digests = _digests(files, top, folders, is_locked=bool(lock))
@@ -78,8 +78,7 @@ class Uv(Manager):
             wanted=tuple(line for line, _ in lines) if manifest.is_static or lock else None,
             constraints=strings(top.tool("uv").get("constraint-dependencies")),
             requirements=requirements,
-            pins=common.declared_pins(manifest, files.path("pyproject.toml"), locked, lock)
-            | requirements,
+            pins=common.declared_pins(manifest, file, python, locked, lock) | requirements,
             neighbours=tuple(folder for folder in folders if folder != files.project),
             inputs=tuple(digests),
             fingerprint=store.digest(digests),
@@ -183,17 +182,14 @@ def _default_groups(files: ProjectFiles, manifest: Manifest) -> list[str]:
     return [name for name in names if name in manifest.groups]
 
 
-def _workspace_groups(
-    files: ProjectFiles, top: ProjectFiles, wanted: list[str]
-) -> tuple[list[str], list[Choice]]:
+def _workspace_groups(files: ProjectFiles, top: ProjectFiles, wanted: list[str]) -> list[str]:
     """A workspace often keeps its development tools at the root, for every member."""
     if top.project == files.project:
-        return [], []
+        return []
     manifest = _manifest(top)
     defaults = _default_groups(top, manifest)
     given = [*wanted, *manifest.requirements(groups=defaults)]
-    names = list(dict.fromkeys([*defaults, *for_tests(manifest.groups, given)]))
-    return names, [Choice("group", name, "from the workspace's root") for name in names]
+    return list(dict.fromkeys([*defaults, *for_tests(manifest.groups, given)]))
 
 
 def _local_folders(files: ProjectFiles, top: ProjectFiles) -> list[str]:
