@@ -99,9 +99,9 @@ def read_project_config(read: Callable[[str], bytes | None], project: str = ".")
         own, manifest = str(level / "twinrun.toml"), str(level / "pyproject.toml")
         if (data := read(own)) is not None:
             config = config.over(_parse_own_file(data, own))
-        if (data := read(manifest)) is not None and _tool_table(
-            userfiles.parse_toml(data, manifest)
-        ) is not None:
+        data = read(manifest)
+        # The first reading is shared with other layers. Only ours keeps the spelling of numbers.
+        if data and _tool_table(userfiles.parse_toml(data, manifest)) is not None:
             table = _tool_table(userfiles.parse_toml(data, manifest, _Number))
             config = config.over(parse_config(table, f"{manifest} [tool.twinrun]"))
     return config

@@ -74,7 +74,7 @@ class Redactor:
         """Mask every string inside a value. What holds no secret is returned as it is."""
         if not isinstance(value, str):
             # One search of the packed value is far quicker than a walk, and nearly always enough.
-            with contextlib.suppress(TypeError, UnicodeEncodeError):
+            with contextlib.suppress(TypeError, OverflowError, UnicodeEncodeError):
                 packed = msgspec.msgpack.encode(value).decode(errors="replace")
                 if self.text(packed) == packed:
                     return value

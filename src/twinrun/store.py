@@ -72,6 +72,16 @@ def digest(value: object) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def encode_json(value: object, indent: int | None = None) -> bytes:
+    try:
+        data = msgspec.json.encode(value)
+    except UnicodeEncodeError:  # A file name that is not UTF-8.
+        import json
+
+        return json.dumps(msgspec.to_builtins(value), indent=indent).encode()
+    return msgspec.json.format(data, indent=indent) if indent else data
+
+
 def publish(path: Path, data: bytes, *, durable: bool = False) -> None:
     """Write a file so that a reader sees all of it or none of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -158,11 +168,7 @@ def _file_lock(path: Path) -> "BaseFileLock":
 
 
 def _canonical(value: object) -> bytes:
-    plain = msgspec.to_builtins(value, order="deterministic", enc_hook=os.fspath)
-    try:
-        return msgspec.json.encode(plain)
-    except UnicodeEncodeError:  # A file name that is not UTF-8.
-        return ascii(plain).encode()
+    return encode_json(msgspec.to_builtins(value, order="deterministic", enc_hook=os.fspath))
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 import codecs
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,6 +18,18 @@ T = TypeVar("T")
 
 MAX_BYTES = 16 * 2**20
 MAX_NESTING = 100
+# How many values a YAML file's aliases may stand for, all together.
+MAX_ALIASED = 1_000_000
+
+_LONG_DOTTED_KEY = rf"""[\s\[]*(?:(?:[\w-]+|"[^"]*"|'[^']*')\s*\.\s*){{{MAX_NESTING}}}"""
+# YAML 1.1 also reads `no`, `on`, `12:30`, `010` and `2024-01-01` as something other than text.
+_YAML_1_2 = {
+    "null": r"null|Null|NULL|~|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?(0|[1-9][0-9]*)|0x[0-9a-fA-F]+",
+    "float": r"[-+]?((\.[0-9]+|[0-9]+\.[0-9]*)([eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+|\.inf)",
+    "merge": r"<<",
+}
 
 # UTF-32's little-endian mark begins with UTF-16's, so it goes first.
 _MARKS = (
@@ -64,8 +76,13 @@ def parse_toml(data: bytes, name: str, parse_float: Callable[[str], Any] = float
     """Several layers read one manifest on both sides, so they share it and must not change it."""
     import tomllib
 
+    text = decode(data, name)
+    # tomllib's time and memory grow with the square of a dotted key's length.
+    lines = (line for line in text.split("\n") if line.count(".") >= MAX_NESTING)
+    if any(re.match(_LONG_DOTTED_KEY, line) for line in lines):
+        raise _too_deep(name)
     try:
-        document = tomllib.loads(decode(data, name), parse_float=parse_float)
+        document = tomllib.loads(text, parse_float=parse_float)
     except RecursionError:
         raise _too_deep(name) from None
     except ValueError as error:
@@ -89,16 +106,18 @@ def parse_json(data: bytes, name: str, limit: int = MAX_BYTES) -> Any:
     return _within_nesting(document, name)
 
 
-def parse_yaml(data: bytes, name: str) -> Any:
+def parse_yaml(data: bytes, name: str, *, version_1_2: bool = False) -> Any:
+    """Python's tools read YAML 1.1, and OpenAPI is written in 1.2."""
     import yaml
 
+    text, loader = decode(data, name), _yaml_loader(version_1_2)
     try:
-        # The C loader is faster, but deep nesting overflows its stack.
-        document = yaml.safe_load(decode(data, name))
-    except RecursionError:
-        raise _too_deep(name) from None
-    except (yaml.YAMLError, ValueError) as error:
-        problem = " ".join(str(error).split())
+        # First, since deep nesting overflows the loader's stack, and merged aliases multiply.
+        _measure_yaml(yaml.parse(text, loader), name)
+        document = yaml.load(text, loader)
+    # A value that does not fit its tag, as in `!!bool maybe`, raises whatever it runs into.
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
+        problem = " ".join(str(error).replace('in "<unicode string>",', "at").split())
         raise InputError(f"{name} is not valid YAML: {problem}", "Correct that line.") from None
     return _within_nesting(document, name)
 
@@ -121,6 +140,9 @@ def convert(document: object, shape: type[T], name: str) -> T:
     """Check a parsed document against a type. An unknown key's error suggests the nearest one."""
     try:
         return msgspec.convert(document, shape)
+    except UnicodeEncodeError as error:
+        message = f"{name}: {error.object[:40]!a} is not valid text"
+        raise InputError(message, "Correct that value.") from None
     except msgspec.ValidationError as error:
         problem = str(error).replace("`$.", "`").replace("`$[", "`[")
         unknown = re.match(r"Object contains unknown field `(.*?)`(?: - at (.*))?", problem)
@@ -154,6 +176,43 @@ def _encoding(data: bytes) -> str:
     if len(data) >= 2 and (data[0] == 0) != (data[1] == 0):
         return "utf-16-be" if data[0] == 0 else "utf-16-le"
     return "utf-8"
+
+
+@functools.cache
+def _yaml_loader(version_1_2: bool) -> Any:
+    import yaml
+
+    safe = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    if not version_1_2:
+        return safe
+    resolvers = [
+        (f"tag:yaml.org,2002:{tag}", re.compile(f"({spelling})$"))
+        for tag, spelling in _YAML_1_2.items()
+    ]
+    # Those under None are tried on every plain value, whatever its first character.
+    return type("Loader", (safe,), {"yaml_implicit_resolvers": {None: resolvers}})
+
+
+def _measure_yaml(events: Iterable[Any], name: str) -> None:
+    import yaml
+
+    sizes: dict[str | None, int] = {}
+    # The anchor of each collection that has not ended, and how many values came before it.
+    enclosing: list[tuple[str | None, int]] = []
+    aliased = 0
+    for written, event in enumerate(events):
+        if isinstance(event, yaml.CollectionStartEvent):
+            enclosing.append((event.anchor, written + aliased))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = enclosing.pop()
+            sizes[anchor] = written + aliased - before
+        elif isinstance(event, yaml.AliasEvent):
+            aliased += sizes.get(event.anchor, 0)
+        if len(enclosing) > MAX_NESTING:
+            raise _too_deep(name)
+        if aliased > MAX_ALIASED:
+            message = f"the aliases in {name} stand for more than {MAX_ALIASED:,} values"
+            raise InputError(message, "Use fewer aliases within aliases.")
 
 
 def _within_nesting(document: T, name: str) -> T:

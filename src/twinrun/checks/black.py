@@ -11,10 +11,10 @@ _UNFORMATTED = re.compile(r"^would reformat (.+?)\r?$", re.MULTILINE)
 _ERROR = re.compile(r"^error: (.+)", re.MULTILINE)
 # As older and newer versions word it.
 _UNPARSED = (
-    re.compile(r"cannot format (?P<file>.+?): Cannot parse.*?: (?P<line>\d+):\d+"),
-    re.compile(r"cannot parse.*?: (?P<file>.+?):(?P<line>\d+):\d+"),
+    re.compile(r"cannot format (?P<file>.+?): Cannot parse.*?: (?P<line>\d{1,9}):\d+"),
+    re.compile(r"cannot parse.*?: (?P<file>.+?):(?P<line>\d{1,9}):\d+"),
 )
-_SUMMARY = re.compile(r"\d+ files? would ")
+_SUMMARY = re.compile(r"\d files? would ")
 _SOME_FILE_FAILED = 123
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from twinrun.checks.protocol import SnapshotCheck, Task
 from twinrun.model.check import Outcome, Status
 from twinrun.model.finding import Confidence, Observation
-from twinrun.process import Command, Completed, lasting_environment
+from twinrun.process import Command, Completed, lasting_environment, without_site_packages
 from twinrun.runtime.session import Session
 from twinrun.runtime.side import Side
 from twinrun.store import digest
@@ -86,7 +86,7 @@ def _observe(argv: tuple[str, ...], completed: Completed, session: Session) -> O
 
 def _without_places(text: str, session: Session) -> str:
     """Each side runs in its own folder and environment, which must not tell them apart."""
-    text = re.sub(r"[^\s\"']+/site-packages/", "", text)
+    text = without_site_packages(text)
     environment = Path(session.python).parent
     return (
         text.replace(f"{environment}/", "")

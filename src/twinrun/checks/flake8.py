@@ -10,7 +10,7 @@ from twinrun.model.finding import Observation, Severity
 from twinrun.process import Completed
 
 _FORMAT = "::%(code)s::%(row)d::%(col)d::%(path)s::%(text)s"
-_MESSAGE = re.compile(r"^::(.+?)::(\d+)::(-?\d+)::(.+?)::(.*)", re.MULTILINE)
+_MESSAGE = re.compile(r"^::(.+?)::(\d{1,9})::(-?\d{1,9})::(.+?)::(.*)", re.MULTILINE)
 _FILES = re.compile(r"^(\d+) +total files processed", re.MULTILINE)
 
 

@@ -17,7 +17,7 @@ from twinrun.process import Completed
 from twinrun.runtime.declared.files import Table, table
 
 _MESSAGE = re.compile(
-    r"^(?P<file>.+?)(?::(?P<line>\d+))?(?::(?P<column>\d+))?(?::(?P<end>\d+):\d+)?"
+    r"^(?P<file>.+?)(?::(?P<line>\d{1,9}))?(?::(?P<column>\d{1,9}))?(?::(?P<end>\d{1,9}):\d+)?"
     r": (?P<kind>error|note): (?P<text>.*?)(?:  \[(?P<code>[\w-]+)\])?\r?$",
     re.MULTILINE,
 )

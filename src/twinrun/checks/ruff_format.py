@@ -9,7 +9,10 @@ from twinrun.model.finding import Observation, Severity
 from twinrun.process import Completed
 
 _FILE_HEADER = re.compile(r"^--- (.+?)(?::cell \d+)?\n\+\+\+ .+\n(?=@@ )", re.MULTILINE)
-_ERROR = re.compile(r"^error: Failed to (\w+) (.+?)(?::(\d+))?(?::(\d+))?(?::(\d+))?: (.+)", re.M)
+_ERROR = re.compile(
+    r"^error: Failed to (\w+) (.+?)(?::(\d{1,9}))?(?::(\d{1,9}))?(?::(\d{1,9}))?: (.+)",
+    re.MULTILINE,
+)
 _LINES_SHOWN = 20
 
 

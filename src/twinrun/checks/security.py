@@ -68,7 +68,7 @@ class Security(PairCheck):
             )
         try:
             diagnostics = msgspec.json.decode(completed.stdout, type=list[Diagnostic])
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, RecursionError):
             return msgspec.structs.replace(
                 outcome,
                 status=Status.TIMED_OUT if completed.timed_out else Status.FAILED,

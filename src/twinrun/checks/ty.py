@@ -10,7 +10,7 @@ from twinrun.model.finding import Observation, Severity
 from twinrun.process import Completed
 from twinrun.runtime.declared.files import table
 
-_LOCATION = r"(?P<file>.+?)(?::cell (?P<cell>\d+))?(?::(?P<line>\d+):(?P<column>\d+))?"
+_LOCATION = r"(?P<file>.+?)(?::cell (?P<cell>\d{1,9}))?(?::(?P<line>\d{1,9}):(?P<column>\d{1,9}))?"
 _KIND = r"(?P<kind>error|warning|fatal)\[(?P<rule>[\w:-]+)\]"
 # As newer and older versions word it.
 _MESSAGES = (

@@ -8,10 +8,12 @@ from typing import NamedTuple
 from twinrun.discovery.files import Files, join, relative, strings
 from twinrun.runtime.declared.files import Table, normalise, table
 
-_REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(\[[^]]*\])?\s*\(?([<>=!~][^;)]*)?\)?\s*(;.*)?")
+_REQUIREMENT = re.compile(
+    r"([A-Za-z0-9][\w.-]*)\s*+(\[[^]]*\])?\s*+\(?([<>=!~][^;)]*+)?\)?\s*+(;.*)?"
+)
 _REQUIREMENTS_FILE = re.compile(r"([^/]*requirements[^/]*|requirements/[^/]+)\.(txt|in)")
 _INCLUDE = re.compile(r"(?:-r|--requirement)[\s=]*(\S+)")
-_SETUP_LIST = re.compile(r"\[((?:\s*(?:#.*|[\"'][^\n]*?[\"']\s*,?))+)\s*\]")
+_SETUP_LIST = re.compile(r"""\[((?:[\s,]|#.*\n|"[^"\n]*"|'[^'\n]*')+)\]""")
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml")
 
 

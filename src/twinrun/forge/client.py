@@ -164,13 +164,13 @@ def _reason(response: "httpx.Response") -> str:
     try:
         answer = response.json()
         return f"{answer['message']} {answer.get('errors') or ''}".strip()[:500]
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         return response.reason_phrase
 
 
 def _decode(response: "httpx.Response", shape: type[T]) -> T:
     try:
         return msgspec.json.decode(response.content, type=shape)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
         message = f"GitHub's answer to {response.url.path} makes no sense: {error}"
         raise GitHubError(message, "Check GITHUB_API_URL.") from None

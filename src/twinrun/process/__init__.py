@@ -7,6 +7,7 @@ from twinrun.process.command import (
     Completed,
     inherited_environment,
     lasting_environment,
+    without_site_packages,
 )
 
 __all__ = [
@@ -20,4 +21,5 @@ __all__ = [
     "lasting_environment",
     "run",
     "start",
+    "without_site_packages",
 ]

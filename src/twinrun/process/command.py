@@ -25,6 +25,13 @@ _FLEETING = re.compile(
     r"_|OLDPWD|PWD|SHLVL|COLUMNS|LINES|WINDOWID|TMUX(_PANE)?|STY|GPG_TTY|SSH_(CLIENT|CONNECTION|TTY)"
     r"|\w*_(SESSION|WINDOW)(_ID)?|VSCODE_\w+|TWINRUN_PROCESS_\w+"
 )
+# It starts only where a word does, so that one long word costs no more than its length.
+_SITE_PACKAGES = r"""(?<![^\s"'`(])[^\s"'`(]*[/\\]site-packages[/\\]"""
+
+
+def without_site_packages(output: str) -> str:
+    """Each side has its own environment, whose place must not tell them apart."""
+    return re.sub(_SITE_PACKAGES, "", output) if "site-packages" in output else output
 
 
 def inherited_environment() -> dict[str, str]:

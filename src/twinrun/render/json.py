@@ -1,17 +1,11 @@
 """JSON, for reports and for every other result."""
 
-import msgspec
-
+from twinrun import store
 from twinrun.model.report import Report
 
 
 def to_json(value: object) -> str:
-    try:
-        return msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
-    except UnicodeEncodeError:  # A file name that is not UTF-8.
-        import json
-
-        return json.dumps(msgspec.to_builtins(value), indent=2)
+    return store.encode_json(value, indent=2).decode()
 
 
 def render(report: Report) -> str:

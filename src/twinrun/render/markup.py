@@ -3,9 +3,9 @@
 import html
 import re
 
+from twinrun import escaping
 from twinrun.render.text import one_line, plain
 
-_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 # A forge finds mentions, references, links and emoji after it has undone every escape.
 _LIVE = re.compile(r"@|[#!](?=\d)|(?<=GH)-(?=\d)|:(?=//|[\w+-]+:)|(?<=www)\.", re.IGNORECASE)
 _ZERO_WIDTH_SPACE = "&#8203;"
@@ -17,7 +17,7 @@ def text(raw: str, longest: int = _LONGEST_LINE) -> str:
     """Inert anywhere but at the start of a line."""
     parts = re.split(f"({_LIVE.pattern})", _cut(one_line(raw), longest), flags=_LIVE.flags)
     return "".join(
-        part + _ZERO_WIDTH_SPACE if index % 2 else _MARKUP.sub(r"\\\g<0>", html.escape(part, False))
+        part + _ZERO_WIDTH_SPACE if index % 2 else escaping.markdown(part)
         for index, part in enumerate(parts)
     )
 

@@ -46,8 +46,10 @@ def remember(repository: Repository, report: Report, overrides: Config) -> None:
     """A full disk must not cost the user a report that is ready to print."""
     folder = store.repository_data(repository.root)
     with contextlib.suppress(OSError):
-        store.publish(folder / "last-selection.json", _encode(_Selection(redact(overrides))))
-        store.publish(folder / "last-report.json", _encode(report))
+        store.publish(
+            folder / "last-selection.json", store.encode_json(_Selection(redact(overrides)))
+        )
+        store.publish(folder / "last-report.json", store.encode_json(report))
 
 
 def last_report(repository: Repository) -> Report:
@@ -63,15 +65,6 @@ def last_options(repository: Repository) -> Config:
         return msgspec.json.decode(file.read_bytes(), type=_Selection).overrides
     except (OSError, msgspec.DecodeError):
         return Config()
-
-
-def _encode(value: object) -> bytes:
-    try:
-        return msgspec.json.encode(value)
-    except UnicodeEncodeError:  # A file name that is not UTF-8.
-        import json
-
-        return json.dumps(msgspec.to_builtins(value)).encode()
 
 
 def _require_known_version(version: object, path: Path) -> None:

@@ -45,8 +45,8 @@ _NATIVE = (
     r"fatal error: '?(?P<header>[\w./+-]+\.h\w*)'?(: No such file| file not found)"
     r"|Cannot open include file: '(?P<include>[^']+)'"
     r"|cannot find -l(?P<library>[\w.+-]+)|library not found for -l(?P<dylib>[\w.+-]+)"
-    r"|(?P<shared>[\w.+-]+): cannot open shared object file"
-    r"|(?P<program>[\w-]+[_-]config)(?: executable|:)? not found"
+    r"|(?<![\w.+-])(?P<shared>[\w.+-]+): cannot open shared object file"
+    r"|(?<![\w-])(?P<program>[\w-]+[_-]config)(?: executable|:)? not found"
     r"|No package '(?P<package>[^']+)' found|Package '?(?P<pc>[\w.+-]+)'? was not found in the pkg"
     r"|command '(?:[^']*/)?(?P<compiler>[\w+-]*(?:cc|g\+\+|clang))' failed: No such file"
     r"|(?P<msvc>Microsoft Visual C\+\+) [\d.]+ or greater is required"
@@ -62,8 +62,8 @@ _UNSOLVABLE = (
     r"No solution found|ResolutionImpossible|No matching distribution|version solving failed"
     r"|Unable to find installation candidates"
 )
-_RAISED = r"(?m)^\W*[\w.]+Error(: |$)|\.\w+:\d+:\d+: error: "
-_TELLING = r"(?i)\w*error\b|fatal|×|Because "
+_RAISED = r"(?m)^[^\w\n]*+[\w.]+Error(: |$)|\.\w+:\d+:\d+: error: "
+_TELLING = r"(?i)error\b|fatal|×|Because "
 
 
 def diagnose(done: Completed, doing: str, credentials: str = "") -> PreparationError:

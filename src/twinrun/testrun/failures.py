@@ -25,7 +25,7 @@ _DETAIL_LINES = 25
 # What differs between two runs that fail in the same way.
 _INCIDENTAL = re.compile(
     # Objects, as pytest shortens them too: "<shop.Cart...x7f3a2c>".
-    r"(?<=at )0x[0-9a-f.]+|\.\.\.[\w ]*[0-9a-f]{4,}(?=>)|(?<=id=')\d+"
+    r"(?<=at )0x[0-9a-f.]+|\.\.\.[\w ]*[0-9a-f]{4}(?=>)|(?<=id=')\d+"
     r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
     # Temporary folders, and paths that pytest has cut the middle from.
     r"|(?:/private)?(?:/tmp|/var/folders|[A-Z]:\\[^\s'\"]*?\\Temp)[/\\][^\s'\"]*"

@@ -9,12 +9,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from twinrun.model.check import ExecutedOn, Status
-from twinrun.process import Completed
+from twinrun.process import Completed, without_site_packages
 from twinrun.testrun import events
 from twinrun.testrun.events import Covered, Event, Failed, Test, Traced
 
 _NO_TESTS = 5
-_INSTALLED = re.compile(r"[^\s\"'(]*[/\\]site-packages[/\\]")
 
 
 class Trouble(NamedTuple):
@@ -182,9 +181,7 @@ class Run:
 
     def _without_places(self, text: str) -> str:
         """Each side has its own folder and environment, which must not tell them apart."""
-        if "site-packages" in text:
-            text = _INSTALLED.sub("", text)
-        text = text.replace(self.scratch, "/tmp")
+        text = without_site_packages(text).replace(self.scratch, "/tmp")
         return re.sub(re.escape(self.root) + r"[/\\]", "", text).replace(self.root, ".")
 
 

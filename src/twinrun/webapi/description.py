@@ -61,8 +61,9 @@ def _load(file: str, read: Read) -> Node:
             raise InputError(
                 f"cannot find {name}", "Check the path, and that Git does not ignore it."
             )
-        parse = userfiles.parse_json if name.endswith(".json") else userfiles.parse_yaml
-        return parse(data, name)
+        if name.endswith(".json"):
+            return userfiles.parse_json(data, name)
+        return userfiles.parse_yaml(data, name, version_1_2=True)
 
     document = Node(parsed(file), parsed(file), file, parsed)
     if not (document.get("openapi") or document.get("swagger")):

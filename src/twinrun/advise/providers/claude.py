@@ -87,7 +87,7 @@ def _program() -> str:
 def _read(done: Completed) -> Response:
     try:
         result = msgspec.json.decode(done.stdout, type=_Result)
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         return program.unanswered(done)
     usage = None
     if tokens := result.usage:

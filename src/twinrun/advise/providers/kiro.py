@@ -25,7 +25,7 @@ _LOGIN_REMEDY = "Run `kiro-cli login`, or use --auth api."
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # Kiro only warns, and goes on with a model or an agent of its own choice.
 _NOT_AS_ASKED = re.compile(
-    r"^\W*(warning|error)\b.*\b(model|agent)\b.*", re.IGNORECASE | re.MULTILINE
+    r"^[^\w\n]*(warning|error)\b.*\b(model|agent)\b.*", re.IGNORECASE | re.MULTILINE
 )
 
 

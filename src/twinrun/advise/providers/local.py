@@ -112,7 +112,7 @@ class Local:
             except (httpx.HTTPError, httpx.InvalidURL) as error:
                 lasting = isinstance(error, httpx.ConnectError | httpx.InvalidURL)
                 failure = _Failure(f"cannot reach {call.access.base_url}: {error}", lasting=lasting)
-            except msgspec.DecodeError as error:
+            except (msgspec.DecodeError, RecursionError) as error:
                 failure = _Failure(f"the server's answer is not a chat completion: {error}")
             except _Failure as error:
                 failure = error
@@ -225,5 +225,5 @@ def _complaint(body: bytes) -> str:
     try:
         error = msgspec.json.decode(body)["error"]
         return str(error["message"] if isinstance(error, dict) else error)
-    except (msgspec.DecodeError, KeyError, TypeError):
+    except (msgspec.DecodeError, KeyError, TypeError, RecursionError):
         return "it gave no reason"

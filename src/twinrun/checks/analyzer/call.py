@@ -15,7 +15,7 @@ from twinrun.discovery.arguments import has_option
 from twinrun.discovery.files import Files, relative
 from twinrun.discovery.settings import Section
 from twinrun.model.finding import Confidence, Observation, Severity
-from twinrun.process import Completed
+from twinrun.process import Completed, without_site_packages
 from twinrun.runtime.declared.files import Table
 from twinrun.runtime.session import Session
 
@@ -140,10 +140,7 @@ class Call:
 
     def without_places(self, text: str) -> str:
         """Each side has its own folder and environment, which must not tell them apart."""
-        if os.sep not in text:
-            return text
-        text = re.sub(r"[^\s\"'`]+[/\\]site-packages[/\\]", "", text)
-        return text.replace(f"{self.session.root}{os.sep}", "")
+        return without_site_packages(text).replace(f"{self.session.root}{os.sep}", "")
 
 
 def decode(completed: Completed, shape: type[T]) -> T:
@@ -151,5 +148,5 @@ def decode(completed: Completed, shape: type[T]) -> T:
     start = re.search(r"^[\[{](?=\s*[\]{\"])", completed.stdout, re.MULTILINE)
     try:
         return msgspec.json.decode(completed.stdout[start.start() if start else 0 :], type=shape)
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         raise Stopped from None

@@ -9,7 +9,7 @@ _SOURCE = re.compile(rb'\s{1,8}"source": (\[\s*$)?')
 def line_in_notebook(data: bytes, cell: int, line: int) -> int | None:
     """None for a file that is not laid out as Jupyter writes it, one line of code to a line."""
     starts = _cell_starts(data)
-    if cell > len(starts):
+    if not 0 < cell <= len(starts):
         return None
     start, is_listed = starts[cell - 1]
     return start + line if is_listed else start

@@ -14,7 +14,7 @@ from twinrun.codemap.audit.instructions import Line, Observation
 from twinrun.codemap.modules import Modules
 from twinrun.git import Source
 
-_LINK = re.compile(r"\]\(([^\s)#?]+)[^)]*\)|(?:^|\s)@([\w./-]+\.\w+)")
+_LINK = re.compile(r"\]\(([^\s)#?]{1,1000}+)[^)]{0,1000}\)|(?:^|\s)@([\w./-]+\.\w+)")
 _PATH = re.compile(r"(?:\./)?([\w.][\w./-]*?)(?::\d+(?:-\d+)?|::\S+)?")
 _FILE_TYPES = re.compile(r"\w\.(py|pyi|md|rst|txt|toml|ya?ml|json|cfg|ini|sh|lock|tsx?|sql|html)$")
 # Such a sentence is about something that need not exist.

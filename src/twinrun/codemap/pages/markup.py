@@ -6,21 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
+from twinrun import escaping
 from twinrun.codemap.location import MAP_FOLDER
 from twinrun.codemap.notes import NOTICE
 
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-# Besides Markdown's own marks: autolinks, mentions, math, and the tags of site generators.
-_ACTIVE = re.compile(
-    r"[\\`*\[\]|~#&<>]|(?<![^\W_])_|_(?![^\W_])|(?<=\])\(|:(?=//)|(?<=www)\.|\{(?=[{%])|@(?=\w)"
-    r"|\$(?=.*\$)|^[-+=:]|(?:(?<=^\d)|(?<=^\d\d))[.)]",
-    re.IGNORECASE,
-)
-_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "{": "&#123;", "@": "@&#8203;"}
-
 
 def text(words: str) -> str:
-    return _ACTIVE.sub(lambda mark: _ENTITIES.get(mark[0], f"\\{mark[0]}"), _one_line(words))
+    return escaping.markdown(_one_line(words))
 
 
 def code(words: str) -> str:
@@ -86,7 +78,7 @@ def bullets(items: Iterable[str]) -> str:
 
 
 def _one_line(words: str) -> str:
-    return _UNPRINTABLE.sub("\ufffd", " ".join(words.split()))
+    return escaping.printable(" ".join(words.split()))
 
 
 def _label(words: str) -> str:

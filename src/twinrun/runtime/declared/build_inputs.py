@@ -29,8 +29,9 @@ _ASKS_GIT = re.compile(
 )
 _VERSION_FILES = r"(?i:(?:[^/]+/){0,2}_*(?:version|about|meta|pkginfo|release)_*(?:\.py|\.txt)?)"
 _METADATA = re.compile(r"(.*/)?([^/]+\.(egg|dist)-info/.*|\.eggs/.*|\.pdm-build/.*|__pycache__/.*)")
-_STAMP = re.compile(r"(.*/)?_*\w*version\w*(\.pyi?|\.txt)?|(.*/)?(ChangeLog|AUTHORS)", re.I)
+_STAMP = re.compile(r"(.*/)?\w*version\w*(\.pyi?|\.txt)?|(.*/)?(ChangeLog|AUTHORS)", re.I)
 _COMPILED = re.compile(r".*\.(so|pyd|dylib|dll|o|obj|a|lib|c|cpp|h)|(.*/)?(build|target)/.*")
+_FILE_NAME = r"(?<![\w./-])[\w./-]*[\w-][./][\w./-]+"
 _PROSE = re.compile(r"(docs?|\.github)/.*|[^/]+\.(md|rst)")
 
 
@@ -73,7 +74,7 @@ def build_inputs(files: ProjectFiles) -> BuildInputs:
     builds = has_build_step(files)
     native = [(name, files.digest(name)) for name in files.matching(_NATIVE)] if builds else []
     # A build script is named in a manifest.
-    named = {name.removeprefix("./") for name in re.findall(r"[\w./-]*[\w-][./][\w./-]+", text)}
+    named = {name.removeprefix("./") for name in re.findall(_FILE_NAME, text)}
     scripts = [name for name in sorted(named) if builds and name.endswith(".py")]
     packages = files.matching(r"(?:[^/]+/){1,3}__init__\.py|(?:src/)?[^/]+\.py")
     declared = [

@@ -11,7 +11,7 @@ MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 
 Lines = tuple[str, ...]
 
-_NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*(?=$|[(<>=!~;@ ])")
+_NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\]\s*)?(?=$|[(<>=!~;@ ])")
 
 
 @dataclass(frozen=True)

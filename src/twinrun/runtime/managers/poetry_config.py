@@ -71,7 +71,7 @@ def specifiers(constraint: str) -> str:
 def _specifier(operator: str, version: str) -> str:
     if version == "*":
         return ""
-    release = re.match(r"\d+(\.\d+)*", version)
+    release = re.match(r"\d{1,20}(\.\d{1,20})*", version)
     if operator not in ("^", "~") or not release:
         return f"{operator if operator not in ('', '=') else '=='}{version}"
     numbers = [int(number) for number in release[0].split(".")]

@@ -137,7 +137,7 @@ def version_of(program: str) -> str | None:
     if known := store.load_cached(file, str):
         return known
     done = process.run(process.Command([program, "--version"], Path(program).parent), timeout=120)
-    if not (done.ok and (version := re.search(r"\d+(\.\w+)+", done.stdout))):
+    if not (done.ok and (version := re.search(r"(?<!\d)\d+(\.\w+)+", done.stdout))):
         return None
     store.save_cached(file, version[0])
     return version[0]
