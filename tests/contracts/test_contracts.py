@@ -67,6 +67,17 @@ def test_a_counterexample_is_placed_by_what_base_does_with_it(fees):
     assert old["symbol"] == "library.fees.always_wrong"
 
 
+def test_an_old_crash_does_not_hide_a_broken_contract(fees):
+    crash = "    if days < 3:\n        return days // 0\n    return 25"
+    fees.replace(FEES, "    return 25", crash)
+    fees.commit()
+    fees.replace(FEES, "25 * days", "-1 if days == 40 else 25 * days")
+    result = fees.review("--check", "contracts")
+    [new], [old] = result.findings("contracts"), result.findings("contracts", "existing")
+    assert (result.code, old["rule"]) == (1, "exception")
+    assert new["message"].startswith("fee(40) returns -1")
+
+
 def test_on_the_host_a_side_effect_is_stopped_and_leaves_the_review_incomplete(fees, tmp_path):
     canary = tmp_path / "canary"
     fees.replace(FEES, "    return 25", f"    open({str(canary)!r}, 'w').close()\n    return 25")

@@ -66,12 +66,13 @@ class Contracts(PairCheck):
         examined = list(zip(targets, answers, strict=True))
         found = [(t, result) for t, answer in examined for result in judge.violations(t, answer)]
         states = Counter(result.state for answer in answers for result in answer.results)
+        conditions = sum(len({result.condition for result in each.results}) for each in answers)
         outcome = Outcome(
             observations=tuple(self._against_base(found, base, options, task)),
-            summary=f"{states['confirmed']} of {states.total()} proved",
+            summary=f"{states['confirmed']} of {conditions} proved",
             explored={
                 "functions": len(targets),
-                "conditions": states.total(),
+                "conditions": conditions,
                 "proved": states["confirmed"],
                 "never reached": states["pre_unsat"],
             },

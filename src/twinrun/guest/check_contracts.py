@@ -6,6 +6,7 @@ before the first import of the project's code.
 
 from __future__ import annotations
 
+import dataclasses
 import inspect
 import json
 import os
@@ -13,9 +14,11 @@ import re
 import sys
 import traceback
 from importlib import import_module
-from typing import Any
+from typing import Any, Iterator
 
 COUNTEREXAMPLE = re.compile(r"when calling \w+(\(.*?\))(?: \(which returns (.*)\))?$", re.DOTALL)
+VIOLATIONS = ("post_fail", "post_err", "exec_err")
+MOST_CRASHES = 3
 
 
 class Enforcement:
@@ -55,7 +58,7 @@ def search(target: dict[str, Any], options: dict[str, Any]) -> list[dict[str, An
     for checkable in crosshair.analyze_function(function, chosen):
         conditions = getattr(checkable, "conditions", None)
         condition = conditions.post[0].expr_source if conditions else ""
-        for message in checkable.analyze():
+        for message in analyze_past_crashes(checkable):
             result = {"state": message.state.value, "text": message.message, "condition": condition}
             found = COUNTEREXAMPLE.search(message.message)
             if found:
@@ -63,6 +66,30 @@ def search(target: dict[str, Any], options: dict[str, Any]) -> list[dict[str, An
                 result.update(call=call, returns=found.group(2))
             results.append(result)
     return results
+
+
+def analyze_past_crashes(checkable: Any) -> Iterator[Any]:
+    """CrossHair stops at its first find, and an old crash must not hide what the change broke."""
+    messages = list(checkable.analyze())
+    yield from messages
+    for _ in range(MOST_CRASHES):
+        names = {m.message.partition(":")[0] for m in messages if m.state.value == "exec_err"}
+        crashes = {kind for kind in subclasses(Exception) if kind.__name__ in names}
+        if not crashes:
+            return
+        conditions = checkable.conditions
+        lenient = dataclasses.replace(conditions, raises=conditions.raises | crashes)
+        checkable = dataclasses.replace(checkable, conditions=lenient)
+        # With a crash allowed, "confirmed" would claim too much.
+        messages = [m for m in checkable.analyze() if m.state.value in VIOLATIONS]
+        yield from messages
+
+
+def subclasses(kind: type) -> Iterator[type]:
+    yield kind
+    children: list[type] = kind.__subclasses__()
+    for child in children:
+        yield from subclasses(child)
 
 
 def replay(module: Any, call: str) -> dict[str, Any]:
