@@ -40,7 +40,6 @@ def test_pytest(found, written):
 def test_unittest_and_django(found, written, command):
     [(name, runner)] = found(written, selected=["django"]).items()
     assert (name, " ".join(runner.program + runner.args)) == ("unittest", command)
-    assert runner.is_django == command.endswith(" test")
 
 
 def test_a_coverage_threshold_in_the_command_stays_in_force(found):

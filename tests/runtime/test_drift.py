@@ -70,3 +70,13 @@ def test_a_change_that_repairs_a_stale_lock_is_still_compared_with_base(repo):
     # The upgrade itself may be what breaks a test on both sides.
     repo.sh("uv", "lock", "--upgrade-package", "six")
     assert places() == {"test_old": "unknown", "test_new": "introduced"}
+
+
+def test_a_module_that_an_unselected_extra_holds_is_named(repo):
+    extras = '[project.optional-dependencies]\ntest = ["pytest"]\nurls = ["mdurl"]\n'
+    settings = manifest(more=extras + APPLICATION, backend="")
+    repo.write({"pyproject.toml": settings, "test_app.py": "import mdurl\n"})
+    repo.commit()
+    repo.append("test_app.py", "def test_one(): pass\n")
+    options = repo.review().check("pytest")["remedy"].split("`")[1]
+    assert (options, repo.review(*options.split()).code) == ("--extra test --extra urls", 0)

@@ -1,7 +1,6 @@
 import pytest
 
 from support.runtime import evaluate, manifest
-from twinrun.config import Config
 from twinrun.git import Repository, Source
 from twinrun.runtime.side import affected_projects
 
@@ -64,7 +63,7 @@ def test_a_change_reaches_its_projects_and_their_dependents(
     monkeypatch.setenv("TWINRUN_HOME", repo.env["TWINRUN_HOME"])
     repo.write(files)
     source = Source.of_working_tree(Repository.find(repo.root))
-    assert affected_projects(source, changed, Config()) == expected
+    assert affected_projects(source, changed) == expected
 
 
 def test_a_workspace_member_is_broken_by_its_dependency(repo):

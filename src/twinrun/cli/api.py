@@ -49,7 +49,7 @@ def command(
     """Check a FastAPI, Flask or Django application against its OpenAPI description."""
     repository = Repository.find(Path.cwd())
     source, root = Source.of_working_tree(repository), repository.root
-    projects = affected_projects(source, None, overrides)
+    projects = affected_projects(source, None)
     here = Path.cwd().resolve().relative_to(root).as_posix()
     project = project_of(here, projects) or (projects[0] if len(projects) == 1 else here)
     config = replace(overrides, app=app or overrides.app)

@@ -124,7 +124,7 @@ def clean(days: int, dry_run: bool, as_json: bool) -> int:
 def _sides(overrides: Config) -> Iterator[list[Side]]:
     repository = Repository.find(Path.cwd())
     source = Source.of_working_tree(repository)
-    projects = affected_projects(source, None, overrides)
+    projects = affected_projects(source, None)
     here = _here(repository)
     if (own := project_of(here, projects)) and not (here == "." and len(projects) > 1):
         projects = [own]

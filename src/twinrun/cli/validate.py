@@ -40,7 +40,7 @@ def command(*, as_json: bool, overrides: Config, trust: Trust) -> int:
     repository = Repository.find(Path.cwd())
     source = Source.of_working_tree(repository)
     here = Path.cwd().resolve().relative_to(repository.root).as_posix()
-    projects = affected_projects(source, None, overrides)
+    projects = affected_projects(source, None)
     # The project that holds this folder or, from above them, all those below.
     inner = [each for each in projects if project_of(each, [here])]
     chosen = [holder] if (holder := project_of(here, projects)) else inner or projects

@@ -60,10 +60,6 @@ class Declaration(Struct, frozen=True, kw_only=True):
         """Those of the first invocation. A test runner has no other."""
         return next((each.options + each.targets for each in self.invocations), ())
 
-    @property
-    def is_django(self) -> bool:
-        return self.program[-1:] == ("test",)
-
 
 class Mention(Struct, frozen=True, kw_only=True):
     """A command of the project's that runs a tool."""

@@ -15,7 +15,7 @@ from twinrun.model.finding import Change, Finding, Observation, Origin
 from twinrun.review.execute import Executor
 from twinrun.review.plan import Job
 from twinrun.review.projects import Parent
-from twinrun.runtime import drift
+from twinrun.runtime import relock
 
 # Where an observation stands in the change and, if that is unknown, why.
 _Place = tuple[Change, str | None]
@@ -40,7 +40,7 @@ def run_job(job: Job, executor: Executor, epoch: float) -> Result:
         run = executor.on_side(job, check, project.head)
         outcome = _narrowed(run.outcome, job) if check.is_analyzer else run.outcome
         places = _compare(job, check, outcome, executor)
-        outcome = _with_dated_remedy(_if_nothing_could_run(outcome, places), places, job)
+        outcome = _with_environment_remedy(_if_nothing_could_run(outcome, places), places, job)
     else:
         assert isinstance(check, PairCheck)
         run = executor.on_pair(job, check)
@@ -135,10 +135,10 @@ def _ask_base(
     """Its outcome, and whether that was on the versions of the packages that base itself names."""
     outcome, head = executor.on_side(job, check, parent.side, unexplained).outcome, job.project.head
     if outcome.status is Status.UNAVAILABLE and (
-        repaired := drift.with_repaired_lock(parent.side, head)
+        repaired := relock.with_repaired_lock(parent.side, head)
     ):
         outcome = executor.on_side(job, check, repaired, unexplained).outcome
-        return outcome, drift.keeps_versions(parent.side, head)
+        return outcome, relock.keeps_versions(parent.side, head)
     return outcome, True
 
 
@@ -186,19 +186,21 @@ def _if_nothing_could_run(outcome: Outcome, places: list[_Place]) -> Outcome:
         outcome,
         status=Status.FAILED,
         reason=f"{which} could not start on either side: {first.message}",
-        remedy="Provide what is missing, such as a service or a dependency group; select the "
-        "Python that the tests need with --python; or leave them out with the check's `args`.",
+        remedy="Provide what is missing, such as a service, or a package among the project's test "
+        "dependencies; select the Python that the tests need with --python; or leave them out with "
+        "the check's `args`.",
     )
 
 
-def _with_dated_remedy(outcome: Outcome, places: list[_Place], job: Job) -> Outcome:
+def _with_environment_remedy(outcome: Outcome, places: list[_Place], job: Job) -> Outcome:
     is_new = any(change is Change.INTRODUCED for change, _ in places)
     if outcome.status is not Status.FAILED or is_new or job.origin is not Origin.PROJECT:
         return outcome
-    remedy = drift.dated_remedy(job.project.base or job.project.head, outcome.tool)
-    return (
-        replace(outcome, remedy=f"{remedy} {outcome.remedy or ''}".strip()) if remedy else outcome
-    )
+    from twinrun.runtime.remedies import environment_remedy
+
+    head = job.project.head
+    remedy = environment_remedy(outcome, job.project.base or head, head.authority)
+    return replace(outcome, remedy=" ".join(filter(None, (remedy, outcome.remedy))) or None)
 
 
 def _narrowed(outcome: Outcome, job: Job) -> Outcome:

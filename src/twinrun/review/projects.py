@@ -74,7 +74,7 @@ def open_projects(
         rules = policy or comparison.head
         changed = None if comparison.base is None else focus.paths
         projects = []
-        for root in affected_projects(rules, changed, _config(rules, ".", options)):
+        for root in affected_projects(rules, changed):
             config = _config(rules, root, options)
             side = head.side(root, config)
             before = (_parent(space, way, root, config, options) for space, way in parents)

@@ -36,7 +36,7 @@ def inspect_project(folder: Path, selection: Config | None = None) -> Plan:
     repository = Repository.find(folder)
     source, overrides = Source.of_working_tree(repository), selection or Config()
     inner = folder.resolve().relative_to(repository.root).as_posix()
-    project = project_of(inner, affected_projects(source, None, overrides)) or inner
+    project = project_of(inner, affected_projects(source, None)) or inner
     config = overrides.over(read_project_config(source.read, project))
     with Bench(source, "head") as bench:
         return plan_project(source, project, with_profile(config, bench, project))

@@ -5,7 +5,6 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable
 
-from twinrun.config import Config
 from twinrun.errors import InputError, UnavailableError
 from twinrun.git import Source
 from twinrun.runtime.declared.files import (
@@ -34,7 +33,7 @@ _WORKSPACE_FILES = ("pyproject.toml", "uv.lock", "uv.toml", ".python-version")
 Graph = dict[str, list[str]]
 
 
-def affected_projects(source: Source, changed: Collection[str] | None, config: Config) -> list[str]:
+def affected_projects(source: Source, changed: Collection[str] | None) -> list[str]:
     """The changed projects and those that depend on them. With no list of changes, all."""
     graph = remembered(ProjectFiles(source), "projects", Graph, _read_graph)
     if changed is None or len(graph) == 1:

@@ -30,9 +30,6 @@ class Pin(Struct, frozen=True):
     specifier: str
     file: str
 
-    def requirement(self, name: str) -> str:
-        return f"{name}=={self.version}" if self.version else f"{name}{self.specifier}"
-
 
 class Locked(Struct, frozen=True):
     version: str

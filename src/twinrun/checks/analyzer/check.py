@@ -243,5 +243,6 @@ def _shown(step: _Step) -> tuple[str, ...]:
         word.replace(str(session.scratch), "$TMP").replace(str(session.cache), "$CACHE")
         for word in step.command.argv
     ]
-    kept = max(i for i, word in enumerate(words) if word.startswith("-")) + _MOST_TARGETS_SHOWN
+    last_option = max((i for i, word in enumerate(words) if word.startswith("-")), default=0)
+    kept = last_option + _MOST_TARGETS_SHOWN
     return (*words[:kept], f"… and {len(words) - kept} more") if words[kept:] else tuple(words)

@@ -1,32 +1,10 @@
-"""Dependencies that have moved on while a project stood still."""
+"""A base whose lock is stale, under a change that repairs it."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
 
-from twinrun.model.check import Tool
 from twinrun.model.project import Capability
 from twinrun.runtime.plan import Selection
 from twinrun.runtime.side import Side
-
-
-def dated_remedy(side: Side, tool: Tool | None) -> str | None:
-    """For a check that fails on this side, where that may come from releases newer than it."""
-    selection, source = side.plan.selection, side.source
-    if side.config.as_of or not selection or not source.history:
-        return None
-    is_fixed = selection.lock or side.plan.existing
-    if is_fixed and not (tool and tool.environment == "tool"):
-        return None
-    seconds = source.repository.ask(
-        "log", "-1", "--no-show-signature", "--format=%ct", source.history
-    )
-    day = datetime.fromtimestamp(int(seconds), UTC).date() if seconds else None
-    if day is None or day >= datetime.now(UTC).date():
-        return None
-    return (
-        "What the project does not pin was installed in its newest release. For the releases of "
-        f"the day of commit {source.history[:7]}, pass `--as-of {day}`."
-    )
 
 
 def with_repaired_lock(base: Side, head: Side) -> Side | None:
