@@ -52,7 +52,7 @@ def _remembered_reach(source: Source, changed: list[str]) -> _Reach:
         from twinrun.codemap.reach import files_reached
 
         reach = _Reach(question, *files_reached(source, changed))
-        if not (source.is_untrusted or source.moved()):
+        if not source.is_untrusted:
             store.save_cached(file, reach)
     return reach
 
