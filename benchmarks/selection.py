@@ -28,9 +28,11 @@ from support.timing import machine
 from twinrun.config import read_project_config
 from twinrun.git import Repository, Source
 from twinrun.runtime.side import Workspace
-from twinrun.testrun import Plan, Run, Suite
 from twinrun.testrun.knowledge import Knowledge, learn
+from twinrun.testrun.plan import Plan
+from twinrun.testrun.run import Run
 from twinrun.testrun.selection import select
+from twinrun.testrun.suite import Suite
 
 
 class Project(NamedTuple):
@@ -162,7 +164,7 @@ def by_reviews(checkout: Checkout) -> Callable[[], Trial]:
     if review(checkout, "--scope", "full")[0][0] != "pass":
         raise SystemExit(f"the tests of {checkout.root.name} do not pass unedited")
     state = Path(checkout.env["TWINRUN_HOME"])
-    learned = {path: path.read_bytes() for path in state.glob("cache/repositories/*/tests/*")}
+    learned = {path: path.read_bytes() for path in state.glob("cache/repositories/*/tests/*/*")}
 
     def trial() -> Trial:
         for path, data in learned.items():

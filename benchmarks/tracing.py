@@ -16,8 +16,9 @@ from twinrun.git import Repository, Source
 from twinrun.process import Command
 from twinrun.runtime.side import Side, Workspace
 from twinrun.syntax import parse
-from twinrun.testrun import Plan, Suite
 from twinrun.testrun.knowledge import Knowledge, learn
+from twinrun.testrun.plan import Plan
+from twinrun.testrun.suite import Suite
 
 ARGS = ("-k", "not pager")
 # Some lines of a function that most tests call.

@@ -68,9 +68,9 @@ def test_what_takes_effect_on_import(old, new, is_on_import):
         ("settings.mode = make()", {"mode"}),
         ("type(self).last = make()", {"last"}),
         ("self.shared[key] = make()", {"shared"}),
-        ("if self._x is None:\n    self._x = make()", {"_x"}),
+        ("if self._x is None:\n    self._x = make()\nreturn self._x", {"_x"}),
         ("try:\n    return self._x\nexcept AttributeError:\n    self._x = make()", {"_x"}),
-        ("found = self._t.get(key)\nif not found:\n    self._t[key] = make()", {"_t"}),
+        ("x = self._t.get(key)\nif not x:\n    x = self._t[key] = make()\nreturn x", {"_t"}),
         ("if key in self._t:\n    return 1\nself._t[key] = make()", {"_t"}),
         ("seen = {}\ndef inner():\n    seen[key] = key()", {None}),
         ("TABLE.setdefault(key, []).append(make())", {"TABLE"}),
@@ -79,6 +79,8 @@ def test_what_takes_effect_on_import(old, new, is_on_import):
             "old = settings.mode\ntry:\n    settings.mode = 1\nfinally:\n    settings.mode = old",
             set(),
         ),
+        ("if key not in self._t:\n    self._t[key] = make()", set()),
+        ("self.own.append(key)\nself.alias[key] = 1", set()),
         ("self.shared = make()", set()),
         ("if self.items:\n    self.items.append(key)", set()),
         ("TABLE = {}\nTABLE[key] = 1", set()),
@@ -113,7 +115,8 @@ def test_what_can_flow_into_state(body, flows):
 
 
 def memories_of(body):
-    header = "import os, settings\nTABLE = {}\nclass A:\n  shared = {}\n  def f(self, key):\n"
+    header = "import os, settings\nTABLE = {}\nclass A:\n  shared = {}\n"
+    header += "  own = field(default_factory=list)\n  alias = own\n  def f(self, key):\n"
     source = header + "".join(f"    {line}\n" for line in body.splitlines())
     return outline(source.encode()).functions["A.f"].memories
 

@@ -3,10 +3,6 @@
 import json
 
 from support.projects import LOANS, SOURCES
-from twinrun.config import Config
-from twinrun.git import Repository, Source
-from twinrun.runtime.side import Workspace
-from twinrun.testrun import Plan, Plugin, Suite
 
 SHELVES = "src/library/shelves.py"
 
@@ -170,22 +166,3 @@ def test_djangos_runner(project):
 
     assert symbols(result, "unittest") == ["tests.test_library.Members.test_shelf"]
     assert result.check("unittest")["tests"]["selected"] == 1
-
-
-def test_a_plugin_sees_each_test_and_hands_back_its_files(library, tmp_path, monkeypatch):
-    script = tmp_path / "plugin.py"
-    script.write_text(
-        "def start(settings, folder):\n"
-        "    global log\n"
-        "    log = open(folder + '/' + settings['name'], 'w')\n"
-        "def begin(test): print(test.partition('::')[2], file=log)\n"
-        "def finish(): log.close()\n"
-    )
-    monkeypatch.setattr("os.environ", library.env)
-    source = Source.of_working_tree(Repository.find(library.root))
-    plan = Plan(plugins=(Plugin("spy", script, {"name": "seen"}),))
-
-    with Workspace(source, "head") as workspace:
-        run = Suite.of(workspace.side(".", Config()), "pytest").run(plan)
-
-    assert run.attachments["spy"]["seen"].split() == [b"test_fine", b"test_longest", b"test_shelf"]

@@ -261,6 +261,21 @@ HANDED = {
             return "parameters"
 
 
+        def lazy():
+            return "lazy"
+
+
+        class Shelf:
+            def __init__(self):
+                self._label = None
+
+            def label(self):
+                if self._label is None:
+                    self._label = lazy()
+                return self._label
+
+
+        SHELF = Shelf()
         quick = remember(wrapped)
         TABLE = [listed]
         """,
@@ -271,6 +286,7 @@ HANDED = {
             handed.decorated(), handed.quick(), handed.first_of_table(), handed.counted(True)
 
         def test_puts():
+            handed.SHELF.label()
             handed.put("key", handed.passed())
 
         def test_decorated():
@@ -284,6 +300,9 @@ HANDED = {
 
         def test_listed():
             assert handed.first_of_table() == "listed"
+
+        def test_lazy():
+            assert handed.Shelf() and handed.SHELF.label() == "lazy"
 
         def test_counted():
             handed.counted(False)
@@ -312,8 +331,8 @@ def test_state_spreads_an_edit_only_as_far_as_its_result_can_go(library):
 
     assert edited("unrelated") == (1, set())
     assert edited("parameters") == (1, {"row[only]"})
-    selected, failed = edited("decorated", "wrapped", "listed")
-    assert failed == {"row[only]", "decorated", "wrapped", "listed"}
+    selected, failed = edited("decorated", "wrapped", "listed", "lazy")
+    assert failed == {"row[only]", "decorated", "wrapped", "listed", "lazy"}
     assert selected < total
     assert "passed" in edited("passed")[1]
 

@@ -16,6 +16,7 @@ _MOST_NAMED = 5
 
 
 class Behavior(PairCheck):
+    usual_seconds = 20
     default_timeout = 900
 
     def inputs(self, side: Side, task: Task) -> object:

@@ -26,6 +26,7 @@ _INCIDENTAL = re.compile(
 
 class CustomCommand(SnapshotCheck):
     is_analyzer = False
+    usual_seconds = 30
 
     def run(self, side: Side, task: Task) -> Outcome:
         settings = task.settings

@@ -12,23 +12,23 @@ from twinrun.checks.protocol import PairCheck, Task
 from twinrun.checks.shared_run import (
     changed_code,
     inputs_of_pair,
-    suite_of,
     watched_run,
     why_not_watched,
 )
+from twinrun.checks.suites import suite_of
 from twinrun.errors import UnavailableError
 from twinrun.git import FileChange
 from twinrun.model.check import Outcome, Status
 from twinrun.model.finding import Confidence, Observation, Severity
 from twinrun.runtime.session import Session, Work
 from twinrun.runtime.side import Side
-from twinrun.testrun import Suite
 from twinrun.testrun.events import Test
 from twinrun.testrun.knowledge import Knowledge
 from twinrun.testrun.mutants import Mutant, mutants_of
 from twinrun.testrun.reach import tests_reaching
 from twinrun.testrun.retry import alone
 from twinrun.testrun.statements import lines_run, statements_of
+from twinrun.testrun.suite import Suite
 
 _MOST_TRIED_PER_LINE = 3
 _MOST_SHOWN_PER_FILE = 7

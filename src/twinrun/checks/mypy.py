@@ -28,6 +28,7 @@ _MOST_NOTES = 8
 
 
 class Mypy(Analyzer):
+    usual_seconds = 10
     program = ("mypy",)
     variables = ("MYPYPATH", "DJANGO_SETTINGS_MODULE")
     dropped = (

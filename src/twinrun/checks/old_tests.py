@@ -9,22 +9,24 @@ from msgspec.structs import replace
 
 from twinrun import syntax
 from twinrun.checks.protocol import PairCheck, Task
-from twinrun.checks.shared_run import head_run, runner_of, suite_of
+from twinrun.checks.shared_run import head_run
+from twinrun.checks.suites import runner_of, suite_of
 from twinrun.errors import UnavailableError
 from twinrun.git import Diff
 from twinrun.model.check import Outcome, Status
 from twinrun.model.finding import Observation, Reproduction, Severity
 from twinrun.runtime.session import Work
 from twinrun.runtime.side import Side
-from twinrun.testrun import Plan, Run
 from twinrun.testrun.baseline import used_service
 from twinrun.testrun.events import Failed
 from twinrun.testrun.failures import observe
 from twinrun.testrun.inputs import circumstances
 from twinrun.testrun.layout import Layout
 from twinrun.testrun.old_form import edits_to_tests, with_old_tests
+from twinrun.testrun.plan import Plan
 from twinrun.testrun.renames import id_on_head
 from twinrun.testrun.retry import alone
+from twinrun.testrun.run import Run
 from twinrun.testrun.standalone import passes, script_for
 
 # Each costs two runs, and most edits to a test are meant.

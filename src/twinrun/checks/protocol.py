@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
 from twinrun.config import CheckConfig
@@ -33,7 +33,8 @@ class Task:
     # Every check that runs on this project, so that those with common work can share it.
     alongside: frozenset[str] = frozenset()
     use_cache: bool = True
-    durations: Path | None = None
+    # Seconds by test id, by which to balance shards.
+    durations: Mapping[str, float] = field(default_factory=dict)
     # On head only: the other side, for a check that must ask it something in the middle of its run.
     base: Side | None = None
 
@@ -42,6 +43,8 @@ class Check:
     """Raise UnavailableError for what is missing; the engine records it with its remedy."""
 
     default_timeout: ClassVar[float] = 1800
+    # Roughly, so that the longest checks can start first.
+    usual_seconds: ClassVar[float] = 1
 
     def timeout(self, task: Task) -> float:
         return task.settings.timeout or self.default_timeout

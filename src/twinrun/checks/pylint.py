@@ -32,6 +32,7 @@ class _Message(msgspec.Struct, gc=False):
 
 
 class Pylint(Analyzer):
+    usual_seconds = 10
     program = ("pylint",)
     variables = ("DJANGO_SETTINGS_MODULE",)
     dropped = "-f --output-format --output --msg-template -r -rn -ry --reports --persistent -v"

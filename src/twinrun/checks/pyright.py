@@ -48,6 +48,7 @@ class _Report(Struct, rename="camel"):
 
 
 class Pyright(Analyzer):
+    usual_seconds = 10
     program = ("pyright",)
     dropped = (
         "--outputjson --pythonpath -v --venvpath --verbose --stats --dependencies -w --watch"

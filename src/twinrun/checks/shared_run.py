@@ -1,46 +1,20 @@
 """The run of head's tests that the runner's check shares with the checks that watch it."""
 
-from dataclasses import replace
 from functools import partial
 
 from twinrun.checks.protocol import Task
-from twinrun.discovery import declarations
+from twinrun.checks.suites import runner_of, suite_of
 from twinrun.errors import UnavailableError
 from twinrun.git import FileChange
 from twinrun.model.request import Scope
 from twinrun.runtime.side import Side
-from twinrun.testrun import RUNNERS, Plan, Suite
 from twinrun.testrun.head import Demand, HeadRun, run_head
 from twinrun.testrun.inputs import inputs
 from twinrun.testrun.knowledge import Knowledge
 from twinrun.testrun.layout import Layout
-from twinrun.testrun.shards import read_durations
+from twinrun.testrun.plan import Plan
 
 _WATCHING_LINES = frozenset({"diff-coverage", "mutation"})
-
-
-def runner_of(side: Side, task: Task) -> str | None:
-    """The id of the check that runs this project's tests, if any does."""
-    usable = [name for name in RUNNERS if not side.config.check(name).command]
-    declared = [
-        name
-        for name in declarations(side)
-        if name in usable and side.config.check(name).enabled is not False
-    ]
-    return next(
-        (name for name in (task.id, *sorted(task.alongside), *declared) if name in usable), None
-    )
-
-
-def suite_of(side: Side, task: Task) -> Suite:
-    runner = runner_of(side, task)
-    if runner is None:
-        raise UnavailableError("the project has no tests to run", "Name a runner with --check.")
-    # A stranger's change does not get to choose the arguments.
-    suite = Suite.of(side, runner, declared_by=task.base if side.trust.untrusted else None)
-    layout = Layout(side.source)
-    own = [path for path in task.request.paths if path in task.focus.paths]
-    return replace(suite, named=tuple(filter(layout.holds_tests, own)))
 
 
 def head_run(head: Side, task: Task) -> HeadRun:
@@ -93,7 +67,7 @@ def _demand(head: Side, task: Task) -> Demand:
     watched = changed_code(head, task) if task.alongside & _WATCHING_LINES and task.base else []
     plan = Plan(
         shard=request.shard,
-        durations=read_durations(task.durations) if request.shard and task.durations else {},
+        durations=dict(task.durations),
         lines={change.path: tuple(sorted(change.added_lines)) for change in watched},
     )
     reasons = {

@@ -156,7 +156,7 @@ def command(
             suspicions=_read_suspicions(suspicions) if suspicions else (),
             jobs=jobs,
             use_cache=not no_cache,
-            durations=durations and durations.absolute(),
+            durations=_read_durations(durations) if durations else {},
             listener=listener,
         )
         report = run_review(pull.repository if pull else repository, request, options)
@@ -175,6 +175,12 @@ def _from_root(path: Path, repository: Repository) -> str:
     if not real.is_relative_to(repository.root):
         raise InputError(f"{path} is outside the repository", f"Name a path in {repository.root}.")
     return real.relative_to(repository.root).as_posix()
+
+
+def _read_durations(file: Path) -> dict[str, float]:
+    from twinrun.testrun.shards import read_durations
+
+    return read_durations(file)
 
 
 def _read_suspicions(file: Path) -> "tuple[Suspicion, ...]":

@@ -51,6 +51,8 @@ class Source:
     # By folder. The files of each are in `tree`; one whose commit is not local stays a link.
     submodules: Mapping[str, Repository] = field(default_factory=dict)
     overlay: Mapping[str, bytes] = field(default_factory=dict)
+    # Where set, gains each path that is read.
+    read_log: set[str] | None = None
     _recent: dict[str, bytes] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -151,6 +153,8 @@ class Source:
         """Raw contents, in any order. That of a link is its target."""
         stored = []
         for path in paths:
+            if self.read_log is not None:
+                self.read_log.add(path)
             if path in self.overlay:
                 yield path, self.overlay[path]
             elif path in self.lfs_files:
@@ -165,6 +169,11 @@ class Source:
             blobs = repository.blobs(self.tree[name].oid for name in names)
             for name, blob in zip(names, blobs, strict=True):
                 yield name, with_crlf(blob) if name in self.crlf else blob
+
+    def noting_reads(self) -> "tuple[Source, set[str]]":
+        """The same files, and the growing set of those that are read through this copy."""
+        log: set[str] = set()
+        return replace(self, read_log=log), log
 
     def with_files(self, files: Mapping[str, bytes | None]) -> "Source":
         """This source with some files written or, where the content is None, removed."""

@@ -8,7 +8,6 @@ from dataclasses import replace as replace_option
 from msgspec.structs import replace
 
 from twinrun import store
-from twinrun.checks.protocol import SnapshotCheck
 from twinrun.errors import InputError
 from twinrun.git import Comparison, Diff, Repository, diff_sources, resolve_scope
 from twinrun.model.check import Status
@@ -50,11 +49,6 @@ class Stopwatch:
 def run_review(repository: Repository, request: Request, options: Options | None = None) -> Report:
     request, options = _agree_on_trust(request, options or Options())
     _refuse_state_inside(repository)
-    if options.durations:
-        from twinrun.testrun.shards import read_durations
-
-        # Refused now, rather than as one check's trouble.
-        read_durations(options.durations)
     clock = Stopwatch()
     with clock.stage("source"):
         comparison = resolve_scope(repository, request.scope, request.base_ref, request.head_ref)
@@ -125,12 +119,7 @@ def _run_jobs(
         options.listener.check_finished(job.name, result.record, result.findings)
         return result
 
-    # Tests and commands usually take longest, so they start first.
-    def turn(job: Job) -> tuple[bool, bool]:
-        is_analyzer = isinstance(job.check, SnapshotCheck) and job.check.is_analyzer
-        return job.origin is Origin.SUPPLEMENTAL, is_analyzer
-
-    queue = sorted(jobs, key=turn)
+    queue = sorted(jobs, key=lambda job: -job.check.usual_seconds)
     results = dict(zip(map(id, queue), in_parallel(work, queue, options.jobs), strict=True))
     return [results[id(job)] for job in jobs]
 

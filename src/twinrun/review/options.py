@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from twinrun.config import Config
@@ -40,5 +39,5 @@ class Options:
     suspicions: tuple[Suspicion, ...] = ()
     jobs: int | None = None
     use_cache: bool = True
-    durations: Path | None = None
+    durations: Mapping[str, float] = field(default_factory=dict)
     listener: Listener = field(default_factory=Listener)

@@ -1,7 +1,5 @@
-"""Run, trace and select the project's tests, under pytest or unittest."""
+"""Run, trace and select the project's tests, under pytest or unittest.
 
-from twinrun.testrun.plan import Plan
-from twinrun.testrun.run import Run
-from twinrun.testrun.suite import RUNNERS, Suite
-
-__all__ = ["RUNNERS", "Plan", "Run", "Suite"]
+`suite` says how they run, and `head` makes a review's run. A review that is served from the cache
+imports only `suite` and `inputs`.
+"""

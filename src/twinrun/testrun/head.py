@@ -11,13 +11,12 @@ from twinrun.errors import TwinrunError
 from twinrun.git import Diff, Source
 from twinrun.model.check import TestCounts
 from twinrun.model.finding import Observation
-from twinrun.testrun import knowledge as known
 from twinrun.testrun.baseline import Baseline, used_service
 from twinrun.testrun.events import Test
 from twinrun.testrun.failures import ORDER_DEPENDENT
-from twinrun.testrun.inputs import knowledge_key
-from twinrun.testrun.knowledge import Knowledge
+from twinrun.testrun.knowledge import Knowledge, learn
 from twinrun.testrun.plan import Plan
+from twinrun.testrun.recall import knowledge_of, remember
 from twinrun.testrun.retry import FLAKY, Retry
 from twinrun.testrun.run import Run
 from twinrun.testrun.selection import Selection, plan_for, reached_by_edits, select
@@ -63,8 +62,8 @@ class HeadRun:
 
 
 def run_head(suite: Suite, demand: Demand) -> HeadRun:
-    source, key = suite.side.source, knowledge_key(suite)
-    before = known.load(source, key) if demand.remembers else None
+    source = suite.side.source
+    before = knowledge_of(suite) if demand.remembers else None
     selection = _select(suite, demand, before)
     plan = whole = replace(
         demand.plan, trace=demand.remembers or bool(demand.plan.lines), coverage=True
@@ -87,10 +86,10 @@ def run_head(suite: Suite, demand: Demand) -> HeadRun:
     after = None
     if run.traces and run.loaded_all and not run.trouble and not plan.shard:
         collected = plan.files if is_selected else None
-        after = known.learn(run, source, _failing(observations), before, collected=collected)
+        after = learn(run, source, _failing(observations), before, collected=collected)
         # A failure of the run as a whole would be forgotten by the next selection.
         if demand.remembers and all(each.symbol for each in observations) and _is_unmoved(source):
-            known.save(source, key, after)
+            remember(suite, after)
     return HeadRun(run, observations, after, None if is_selected else selection.doubt)
 
 

@@ -1,13 +1,43 @@
 """All that the result of a side's tests depends on."""
 
+import os
+import stat
+from pathlib import Path
+
+from msgspec import Struct
+
 from twinrun import store
 from twinrun.config import DEFAULT_LINKS
+from twinrun.git import Source
 from twinrun.process import lasting_environment
 from twinrun.runtime.side import Side
-from twinrun.testrun import knowledge as known
-from twinrun.testrun.knowledge import Knowledge
-from twinrun.testrun.selection import changed_files, is_unread, reached_by_edits
 from twinrun.testrun.suite import Suite
+
+
+class Footprint(Struct, frozen=True):
+    """What the last traced run read. It is kept apart from the knowledge, which is large."""
+
+    # Documents and the like, in which no edit can matter to any test.
+    unread: frozenset[str]
+    # Of the source, with the content of those left out.
+    digest: str
+    # Files that were read but are not source.
+    outside: tuple[str, ...]
+
+    @classmethod
+    def of(cls, source: Source, unread: frozenset[str], outside: tuple[str, ...]) -> "Footprint":
+        return cls(unread, _digest_without(source, unread), outside)
+
+
+def inputs(suite: Suite) -> object:
+    """Files that no test reads are left out, once a run of these very files has shown that."""
+    source = suite.side.source
+    footprint = store.load_cached(state_folder(suite) / "footprint", Footprint)
+    if footprint is None:
+        return circumstances(suite), source.identity
+    stamps = [stamp(source, path) for path in footprint.outside]
+    is_as_traced = _digest_without(source, footprint.unread) == footprint.digest
+    return circumstances(suite), footprint.digest if is_as_traced else source.identity, stamps
 
 
 def circumstances(suite: Suite) -> object:
@@ -23,43 +53,26 @@ def circumstances(suite: Suite) -> object:
     )
 
 
+def state_folder(suite: Suite) -> Path:
+    """There is one for each way in which the tests are run: from a shell, a hook, an editor."""
+    root = suite.side.source.repository.root
+    return store.repository_cache(root) / "tests" / store.digest(circumstances(suite))[:32]
+
+
 def linked_files(side: Side) -> object:
     links = DEFAULT_LINKS if side.config.link is None else side.config.link
-    return [known.stamp(side.source, path) for link in links for path in (link, side.path(link))]
+    return [stamp(side.source, path) for link in links for path in (link, side.path(link))]
 
 
-def knowledge_key(suite: Suite) -> str:
-    return store.digest(circumstances(suite))[:32]
+def stamp(source: Source, path: str) -> str:
+    """Stands for the content of a file that is not source."""
+    try:
+        found = os.stat(source.repository.root / path)
+    except (OSError, ValueError):
+        return ""
+    return f"{found.st_size} {found.st_mtime_ns}" if stat.S_ISREG(found.st_mode) else "other"
 
 
-def knowledge_of(suite: Suite) -> Knowledge | None:
-    return known.load(suite.side.source, knowledge_key(suite))
-
-
-def inputs(suite: Suite) -> object:
-    """Files that no test reads are left out, once a run of these very files has shown that."""
-    source, knowledge = suite.side.source, knowledge_of(suite)
-    if knowledge is None:
-        return circumstances(suite), source.identity
-    stamps = [known.stamp(source, path) for path in sorted(knowledge.stamps)]
-    changed = changed_files(knowledge, source)
-    if not all(_is_unread_edit(path, knowledge, suite) for path in changed):
-        return circumstances(suite), source.identity, stamps
-    read = [path for path in knowledge.tree if not is_unread(path, knowledge)]
-    return circumstances(suite), source.digest(read), store.digest(sorted(source.tree)), stamps
-
-
-def unreached_tests(base: Suite) -> list[str]:
-    """The tests that are known to go on base as they went in the last run, which was head's."""
-    knowledge, source = knowledge_of(base), base.side.source
-    if knowledge is None:
-        return []
-    reached = reached_by_edits(knowledge, source, changed_files(knowledge, source))
-    if reached.doubt:
-        return []
-    return [test.id for test in knowledge.among(~reached.bits & (2 << len(knowledge.tests)) - 1)]
-
-
-def _is_unread_edit(path: str, knowledge: Knowledge, suite: Suite) -> bool:
-    old, new = knowledge.tree.get(path), suite.side.source.tree.get(path)
-    return bool(old and new and old[0] == new.mode) and is_unread(path, knowledge)
+def _digest_without(source: Source, unread: frozenset[str]) -> str:
+    modes = {path: source.tree[path].mode for path in unread & source.tree.keys()}
+    return store.digest([source.digest(source.tree.keys() - unread), modes])

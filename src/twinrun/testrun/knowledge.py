@@ -4,18 +4,15 @@ A set of tests is a number, in which bit 0 stands for code that runs on import a
 Nth test. It is stored in hexadecimal.
 """
 
-import contextlib
-import os
-import stat
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 from msgspec import Struct
 
 from twinrun import store
 from twinrun.git import Source
 from twinrun.testrun.events import LATE_IMPORT, Test, Traced, file_span
+from twinrun.testrun.inputs import stamp
 from twinrun.testrun.layout import is_prose, stem
 from twinrun.testrun.outline import Outline, outline
 from twinrun.testrun.run import Run
@@ -26,7 +23,6 @@ ALL_TESTS = ~0
 # A file, and a function's name within it.
 Place = tuple[str, str]
 
-_MOST_KEPT = 8
 _NEVER_THE_SAME = ("/proc/", "/sys/", "/dev/", "/run/")
 
 
@@ -83,26 +79,6 @@ class Knowledge(Struct, frozen=True, kw_only=True):
     @property
     def total(self) -> int:
         return sum(test is not None for test in self.tests)
-
-
-def load(source: Source, key: str) -> Knowledge | None:
-    return store.load_cached(_folder(source) / key, Knowledge)
-
-
-def save(source: Source, key: str, knowledge: Knowledge) -> None:
-    store.save_cached(_folder(source) / key, knowledge)
-    with contextlib.suppress(OSError):
-        # One for each way in which the tests are run: from a shell, a hook, another environment.
-        for old in sorted(_folder(source).iterdir(), key=os.path.getmtime)[:-_MOST_KEPT]:
-            old.unlink()
-
-
-def stamp(source: Source, path: str) -> str:
-    try:
-        found = os.stat(source.repository.root / path)
-    except (OSError, ValueError):
-        return ""
-    return f"{found.st_size} {found.st_mtime_ns}" if stat.S_ISREG(found.st_mode) else "other"
 
 
 def learn(
@@ -240,7 +216,3 @@ def _stored(sets: Mapping[str, int]) -> dict[str, str]:
 
 def _loaded(sets: Mapping[str, str]) -> dict[str, int]:
     return defaultdict(int, {name: int(bits, 16) for name, bits in sets.items()})
-
-
-def _folder(source: Source) -> Path:
-    return store.repository_cache(source.repository.root) / "tests"

@@ -19,6 +19,10 @@ CACHING = re.compile(r"cache|memo|lazy|once|singleton|reify", re.IGNORECASE)
 
 CONSTRUCTORS = ("__init__", "__post_init__")
 
+# Tracing sees which tests these prepare for.
+_CLASS_FIXTURES = ("setup_class", "setUpClass", "setUpTestData")
+# These declare what each instance has for itself.
+_FIELDS = {"field", "Field", "ib", "attrib", "Factory", "PrivateAttr", "property"}
 _WRAPPING_METHODS = ("__call__", "__get__")
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -74,14 +78,7 @@ class Memories:
         for each in module.imports:
             if each.level or each.module.partition(".")[0] not in sys.stdlib_module_names:
                 (self._variables if each.name else self._modules).add(each.binds)
-        self._class_level = {
-            name
-            for each in module.definitions
-            if each.kind == "class"
-            for node in each.node.body
-            if getattr(node, "value", None)
-            for name in flow.bound(node)
-        }
+        self._class_level = _held_by_classes(module)
 
     def of(self, function: syntax.Definition) -> set[Memory]:
         node = function.node
@@ -120,7 +117,7 @@ class Memories:
                 elif root in scope.outer - scope.local:
                     yield _Write(node, name, _Owner.CLOSURE)
                 elif root in ("cls", "mcs", "type", *self._modules):
-                    if attributes:
+                    if attributes and not (root == "cls" and scope.node.name in _CLASS_FIXTURES):
                         yield _Write(node, name, _Owner.MODULE)
                 elif root in self._variables and root not in scope.local:
                     yield _Write(node, name, _Owner.MODULE)
@@ -131,6 +128,32 @@ class Memories:
             isinstance(target, ast.Attribute) for target in flow.targets(write)
         )
         return attributes[0] == "__class__" or (attributes[0] in self._class_level and not rebinds)
+
+
+def _held_by_classes(module: syntax.Module) -> set[str]:
+    """The attributes whose one object all instances share."""
+    descriptors = {
+        each.parent.name
+        for each in module.definitions
+        if each.parent and each.node.name == "__set__"
+    }
+    held: set[str] = set()
+    own: set[str] = set()
+    for each in module.definitions:
+        for node in each.node.body if each.kind == "class" else ():
+            if (value := getattr(node, "value", None)) is None or isinstance(value, ast.Constant):
+                continue
+            maker = syntax.dotted(value).rpartition(".")[2]
+            (own if maker in _FIELDS | descriptors | own else held).update(flow.bound(node))
+    # What a constructor sets is each object's own, though the class has a default.
+    return held - {
+        target.attr
+        for each in module.definitions
+        if each.node.name in CONSTRUCTORS
+        for node in syntax.statements(each.node.body)
+        for target in flow.targets(node)
+        if isinstance(target, ast.Attribute)
+    }
 
 
 def _scopes(function: _Function, outer: set[str], parameters: set[str]) -> Iterator[_Scope]:
@@ -155,19 +178,25 @@ def _describe(write: _Write, scope: _Scope, body: list[ast.stmt]) -> Memory:
     # What a function does only until it has filled in its state, later calls skip.
     is_guarded = _is_guarded(write.variable, write.statement, scope.statements)
     stored = inflow.values - inflow.keys if is_guarded else inflow.values
+    is_of_instance = write.owner is _Owner.INSTANCE
     return Memory(
         None if write.owner is _Owner.CLOSURE else write.variable,
         None if is_guarded or "self" in inflow.values else frozenset(inflow.names),
-        is_of_instance=write.owner is _Owner.INSTANCE,
-        keeps_argument=bool(stored & scope.parameters),
+        is_of_instance=is_of_instance,
+        keeps_argument=keeps_result or (not is_of_instance and bool(stored & scope.parameters)),
         keeps_result=keeps_result,
     )
 
 
 def _is_lazy(attribute: str, write: ast.stmt, scope: _Scope) -> bool:
-    """Whether a method fills in an attribute only when it is not there yet."""
+    """Whether a method fills in an attribute only when it is not there yet.
+
+    One that is given something and answers nothing, such as `add`, merely changes its object.
+    """
+    answers = any(isinstance(node, ast.Return) and node.value for node in scope.statements)
     return (
         scope.node.name not in CONSTRUCTORS
+        and (answers or scope.parameters == {"self"})
         and isinstance(write, ast.Assign | ast.AnnAssign)
         and _is_guarded(attribute, write, scope.statements)
     )

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from twinrun.git import Source
 from twinrun.git.tree import EXECUTABLE, FILE
-from twinrun.testrun.knowledge import ON_IMPORT, Knowledge, Place, stamp
+from twinrun.testrun.inputs import stamp
+from twinrun.testrun.knowledge import ON_IMPORT, Knowledge, Place
 from twinrun.testrun.layout import is_prose, stem
 from twinrun.testrun.outline import Outline, outline
 from twinrun.testrun.plan import Plan

@@ -1,9 +1,6 @@
 """Reuse what was read from a project's files, for as long as those files give the same answers."""
 
-import functools
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -29,7 +26,7 @@ def remembered(
     """`derive` may depend on nothing but `key` and what it asks of the files."""
     if files.source.is_untrusted:
         return derive(files)
-    name = store.digest([_reader(), files.project, key])[:24]
+    name = store.digest([store.installation(), files.project, key])[:24]
     file = store.repository_cache(files.source.repository.root) / "declared" / name
     entries = store.load_cached(file, list[_Entry]) or []
     for entry in entries:
@@ -45,12 +42,3 @@ def remembered(
             return value
         store.save_cached(file, entries[:_KEPT])
     return value
-
-
-@functools.cache
-def _reader() -> int:
-    """Another version of this package may read the same files differently."""
-    runtime = Path(__file__).parent.parent
-    folders = (runtime, runtime / "declared", runtime / "managers")
-    files = (entry for folder in folders for entry in os.scandir(folder) if entry.is_file())
-    return max(entry.stat().st_mtime_ns for entry in files)
