@@ -10,6 +10,7 @@ demo: .venv/installed
 
 test: lint .tools/installed
 	scripts/install-bubblewrap
+	scripts/install-actionlint
 	$(BIN)/pytest -n auto --dist worksteal -q
 
 lint: .venv/dev-installed

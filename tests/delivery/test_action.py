@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -53,9 +52,10 @@ def test_a_push_reviews_its_commits_and_a_schedule_everything(library, tmp_path)
     assert (result.code, report["request"]["scope"]) == (1, "full")
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint on PATH")
 def test_actionlint_accepts_it(repo):
     """actionlint reads the steps of a workflow only, so the action's are given to it as one."""
+    if not shutil.which("actionlint", path=repo.env["PATH"]):
+        pytest.skip("needs actionlint; see scripts/install-actionlint")
     action = yaml.safe_load(ACTION.read_text())
     inputs = {name: {"type": "string"} for name in action["inputs"]}
     steps = [*action["runs"]["steps"], {"uses": "./", "with": dict.fromkeys(inputs, "x")}]
@@ -64,5 +64,5 @@ def test_actionlint_accepts_it(repo):
         "jobs": {"review": {"runs-on": "ubuntu-latest", "steps": steps}},
     }
     repo.write({"action.yml": ACTION.read_bytes(), ".github/workflows/a.yml": yaml.dump(workflow)})
-    done = subprocess.run(["actionlint"], cwd=repo.root, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    done = repo.run("actionlint")
+    assert (done.code, done.stdout) == (0, "")
