@@ -27,8 +27,9 @@ _KNOWN_SHAPES = re.compile(
     r"(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|pypi-AgE[\w-]{30,}"
     r"|sk-(?:ant|proj|or)-[\w-]{20,}|AKIA[0-9A-Z]{16}|xox[abprs]-[\w-]{10,})"
     r"|(?<=Authorization: Bearer )[\w.~+/=-]{8,}|(?<=Authorization: Basic )[\w+/=]{8,}"
-    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\sA-Za-z0-9+/=]*(?:-----END [A-Z ]{0,40}-----)?"
+    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\s\\A-Za-z0-9+/=]*(?:-----END [A-Z ]{0,40}-----)?"
 )
+_SHORTEST_SHAPE = 15
 
 _remembered: set[str] = set()
 
@@ -68,7 +69,7 @@ class Redactor:
                 text = text.replace(spelling, MASK)
         if "@" in text:
             text = _URL_USER.sub(_mask_url_user, text)
-        return _KNOWN_SHAPES.sub(MASK, text) if len(text) >= 15 else text
+        return _KNOWN_SHAPES.sub(MASK, text) if len(text) >= _SHORTEST_SHAPE else text
 
     def value(self, value: T) -> T:
         """Mask every string inside a value. What holds no secret is returned as it is."""
@@ -105,7 +106,8 @@ def redact(value: T) -> T:
 
 def _spellings(secret: str) -> set[str]:
     raw = secret.encode(errors="surrogateescape")
-    return {secret, quote(raw, safe=""), base64.b64encode(raw).decode().rstrip("=")}
+    encoded = base64.b64encode(raw).decode().rstrip("=")
+    return {secret, repr(secret)[1:-1], quote(raw, safe=""), encoded}
 
 
 def _mask_url_user(match: re.Match[str]) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import itertools
 import os
 import shutil
 import stat
@@ -133,6 +134,18 @@ def try_lock(path: Path) -> "BaseFileLock | None":
     except Timeout:
         return None
     return lock
+
+
+@contextlib.contextmanager
+def first_free(stem: Path) -> Iterator[Path]:
+    """Hold the first of the folders STEM-1, STEM-2 and so on that nobody else holds."""
+    for number in itertools.count(1):
+        if lock := try_lock(Path(f"{stem}-{number}.lock")):
+            try:
+                yield Path(f"{stem}-{number}")
+            finally:
+                lock.release()
+            return
 
 
 @contextlib.contextmanager

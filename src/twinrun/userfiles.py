@@ -94,6 +94,8 @@ def parse_json(data: bytes, name: str, limit: int = MAX_BYTES) -> Any:
     import json
 
     text = decode(data, name, limit)
+    if not text.strip():
+        raise InputError(f"{name} is empty", "Check the step that wrote it.")
     # A model often saves its answer inside a Markdown fence. The lines keep their numbers.
     if text.lstrip().startswith("```") and text.rstrip().endswith("```"):
         text = re.sub(r"```\w*", "", text.rstrip().rstrip("`"), count=1)

@@ -21,6 +21,7 @@ from twinrun.render.json import to_json
 from twinrun.render.text import one_line, plain
 from twinrun.review.saved import read_report
 from twinrun.runtime.failure import diagnose
+from twinrun.testrun.shards import read_durations
 
 MEGABYTE = 2**20
 ENDLESS_NUMBER = "9" * 5000
@@ -37,6 +38,7 @@ DOUBLING = "a0: &a0 {k: v}\n" + "".join(
         ("toml", "#" * (16 * MEGABYTE + 1), "larger than 16 MiB"),
         ("json", "[" * MEGABYTE, "nests more than 100"),
         ("json", "[" * 101 + "]" * 101, "nests more than 100"),
+        ("json", "\n", "is empty"),
         ("json", ENDLESS_NUMBER, "not valid JSON"),
         ("yaml", "[" * 500, "nests more than 100"),
         ("yaml", "&a [*a]", "nests more than 100"),
@@ -56,6 +58,12 @@ def test_yaml_1_2_keeps_words_times_and_dates_as_text():
     texts, others = ["no", "ON", "12:30", "2024-01-01", "="], [True, None, 200, 1000, {"a": 1.5}]
     assert userfiles.parse_yaml(text, "a", version_1_2=True) == texts + others
     assert userfiles.parse_yaml(b"[no]", "a") == [False]
+
+
+def test_a_bad_duration_is_named_by_its_test(tmp_path):
+    (file := tmp_path / "durations").write_text('{"a::b": 1, "a::c": null}', encoding="utf-16")
+    with pytest.raises(InputError, match="a::c: Expected `float`"):
+        read_durations(file)
 
 
 def test_a_report_with_a_broken_character_or_a_huge_number(tmp_path):

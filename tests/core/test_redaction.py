@@ -38,6 +38,12 @@ def test_credentials_are_known_by_their_shape(text, expected):
     assert redact(text) == expected
 
 
+def test_a_secret_is_masked_as_an_assertion_quotes_it():
+    key = "-----BEGIN PRIVATE KEY-----\nTUFERSBVUA==\n-----END PRIVATE KEY-----"
+    with mock.patch.dict(os.environ, DB_PASSWORD="back\\slash\n2"):
+        assert redact(repr([key, "back\\slash\n2"])) == "['***', '***']"
+
+
 def test_ordinary_values_are_left_alone():
     outcome = Outcome(reason="true and /run/agent.sock")
     with mock.patch.dict(os.environ, USE_TOKEN="true", SSH_AUTH_SOCK="/run/agent.sock"):

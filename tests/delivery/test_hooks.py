@@ -1,6 +1,7 @@
 """Git hooks, by hand and through the hook managers, and shell completion."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,18 @@ def test_a_plain_hook_judges_what_is_staged(library):
     gates_commits(library)
 
 
+def test_the_hook_of_a_merge_does_not_blame_it_for_the_other_parent(library):
+    library.git("switch", "-qc", "theirs")
+    library.write({"theirs.py": "import sys\n"})
+    library.commit()
+    library.git("switch", "-q", "main")
+    hook = ".git/hooks/pre-merge-commit"
+    library.write({hook: f"#!/bin/sh\nexec {TWINRUN} review --scope index --check ruff\n"})
+    (library.root / hook).chmod(0o755)
+    merged = library.run("git", "merge", "--no-ff", "--no-edit", "theirs")
+    assert (merged.code, "2 already there" in merged.stderr) == (0, True)
+
+
 @pytest.mark.parametrize("manager", ["pre-commit", "prek"])
 def test_the_published_hook_under_a_hook_manager(library, tmp_path, manager):
     # As published, but for using this twinrun in place of installing another.
@@ -58,19 +71,39 @@ def test_the_published_hook_under_a_hook_manager(library, tmp_path, manager):
     gates_commits(library)
 
 
-@pytest.mark.parametrize(
-    ("typed", "offered"),
-    [
-        ("re", ["review", "reproduce", "report"]),
-        ("review --check pub", ["public-api"]),
-        ("report show --format g", ["github", "gitlab"]),
-    ],
-)
-def test_bash_completes(repo, typed, offered):
-    script = f"""
-        eval "$(_TWINRUN_COMPLETE=bash_source {TWINRUN})"
-        COMP_WORDS=(twinrun {typed}) COMP_CWORD={len(typed.split())}
-        _twinrun_completion {TWINRUN}
-        echo "${{COMPREPLY[@]}}"
-        """
-    assert repo.sh("bash", "-c", script).split() == offered
+# Each prints what its shell offers after the words in TYPED.
+COMPLETERS = {
+    "bash": """
+        eval "$(_TWINRUN_COMPLETE=bash_source twinrun)"
+        COMP_WORDS=(twinrun $TYPED); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+        _twinrun_completion twinrun
+        echo "${COMPREPLY[@]}"
+        """,
+    "fish": """
+        _TWINRUN_COMPLETE=fish_source twinrun | source
+        complete --do-complete "twinrun $TYPED" | cut -f 1
+        """,
+    # zsh completes only in its line editor, so these stand in for what shows the offers.
+    "zsh": """
+        autoload -U compinit; compinit -D -u
+        eval "$(_TWINRUN_COMPLETE=zsh_source twinrun)"
+        compadd() { print -l $completions }
+        _describe() { print -l ${completions_with_descriptions%%:*} }
+        words=(twinrun ${=TYPED}); CURRENT=$#words
+        $_comps[twinrun]; true
+        """,
+}
+
+
+@pytest.mark.parametrize("shell", COMPLETERS)
+def test_a_shell_completes_commands_checks_and_choices(repo, tmp_path, shell):
+    if not shutil.which(shell):
+        pytest.skip(f"needs {shell}")
+    env = {"PATH": f"{Path(TWINRUN).parent}{os.pathsep}{repo.env['PATH']}", "HOME": str(tmp_path)}
+    for typed, offered in {
+        "re": {"review", "reproduce", "report"},
+        "review --check pub": {"public-api"},
+        "report show --format g": {"github", "gitlab"},
+    }.items():
+        said = repo.sh(shell, "-c", COMPLETERS[shell], env=env | {"TYPED": typed})
+        assert set(said.split()) == offered

@@ -31,6 +31,7 @@ def test_each_scope_compares_its_own_two_sources(repo, compare):
 def test_before_the_first_commit_every_file_is_new(repo, compare):
     repo.write({"a.py": "", ".gitignore": "ignored.py\n", "ignored.py": ""})
     repo.write({"env/pyvenv.cfg": "", "env/lib/six.py": "", ".env": "KEY=1\n"})
+    repo.write({"conda/conda-meta/history": "", "conda/lib/six.py": ""})
     assert compare()[1] == compare("worktree")[1] == {"a.py": "added", ".gitignore": "added"}
     assert compare("index")[1] == {}
 

@@ -37,7 +37,7 @@ class ReadOnlyTokenError(GitHubError):
     """The token may not write, as in a workflow that a fork's pull request started."""
 
 
-class _User(msgspec.Struct):
+class User(msgspec.Struct):
     login: str
 
 
@@ -68,7 +68,7 @@ class GitHub:
     def login(self) -> str:
         """Whose name the token's comments bear."""
         try:
-            return self.get("/user", _User).login
+            return self.get("/user", User).login
         except GitHubError as error:
             if error.status != 403:
                 raise

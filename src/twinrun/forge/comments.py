@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from twinrun.forge.client import GitHub, GitHubError
+from twinrun.forge.client import GitHub, GitHubError, User
 from twinrun.forge.pulls import PullRequest
 
 # GitHub refuses a body past 65,536 characters, and the marker needs room.
@@ -27,16 +27,12 @@ class Remark(NamedTuple):
     body: str
 
 
-class _User(Struct):
-    login: str
-
-
 class _Comment(Struct):
     id: int
     body: str = ""
     html_url: str = ""
     # None for a deleted account.
-    user: _User | None = None
+    user: User | None = None
 
 
 class _File(Struct):

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from msgspec import Meta, Struct
 
 from twinrun.errors import InputError
-from twinrun.forge.client import GitHub, GitHubError
+from twinrun.forge.client import GitHub, GitHubError, User
 from twinrun.forge.mirror import Mirror
 
 _CommitId = Annotated[str, Meta(pattern=r"^[0-9a-f]{40}\Z")]
@@ -50,17 +50,13 @@ class _Base(Struct):
     repo: _Repository
 
 
-class _User(Struct):
-    login: str
-
-
 class _Pull(Struct):
     base: _Base
     head: _Head
     html_url: str = ""
     title: str = ""
     body: str | None = None
-    user: _User | None = None
+    user: User | None = None
 
 
 def resolve_pull(github: GitHub, number: int) -> PullRequest:

@@ -140,7 +140,7 @@ def diff_lines(old: list[bytes], new: list[bytes]) -> tuple[Hunk, ...]:
 
     shorter = min(len(old), len(new))
     start = next((i for i in range(shorter) if old[i] != new[i]), shorter)
-    end = next((i for i in range(shorter - start) if old[~i] != new[~i]), shorter - start)
+    end = next((i for i in range(shorter - start) if old[-1 - i] != new[-1 - i]), shorter - start)
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     if not old and not new:
         return ()
@@ -191,4 +191,4 @@ def _line_counts(source: Source, paths: list[str]) -> dict[str, Counter[int]]:
 
 def _similarity(old: Counter[int], new: Counter[int]) -> float:
     shared = sum(min(old[line], new[line]) for line in old.keys() & new.keys())
-    return shared and 2 * shared / (old.total() + new.total())
+    return 2 * shared / (old.total() + new.total()) if shared else 0

@@ -1,5 +1,6 @@
 """Turn a scope and its refs into the two sources to compare."""
 
+import os
 from dataclasses import dataclass, replace
 
 from twinrun.errors import InputError
@@ -8,7 +9,6 @@ from twinrun.git.source import Source
 from twinrun.model.request import Scope
 
 _USUAL_NAMES = ("main", "master", "trunk", "develop", "development", "dev", "default", "devel")
-_INCOMING = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,9 @@ def resolve_scope(
                 Source.of_commit(repository, resolve_commit(repository, base_ref)), head
             )
         return Comparison(Source.empty(repository), head)
-    incoming = [commit for name in _INCOMING for commit in _incoming(repository, name)]
+    merging = _being_merged(repository)
+    incoming = [*merging, *_being_replayed(repository)]
     if scope is Scope.AUTO:
-        merging = _incoming(repository, "MERGE_HEAD")
         base = _fork_point(repository, base_ref, [head.history, *merging])
     else:
         base = Source.of_commit(repository, head.history, "HEAD")
@@ -141,11 +141,20 @@ def _branch_name(ref: str) -> str:
     return ref.split("/", 3 if ref.startswith("refs/remotes/") else 2)[-1]
 
 
-def _incoming(repository: Repository, name: str) -> list[str]:
-    file = repository.git_dir / name
+def _being_merged(repository: Repository) -> list[str]:
+    # Git runs pre-merge-commit before it writes MERGE_HEAD, but names each parent in a variable.
+    named = (name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_"))
+    return _commits_in(repository, "MERGE_HEAD") or [c for c in named if repository.commit(c)]
+
+
+def _being_replayed(repository: Repository) -> list[str]:
     # Git can leave REBASE_HEAD behind after the rebase has ended.
-    if name == "REBASE_HEAD" and not any(repository.git_dir.glob("rebase-*")):
-        return []
+    is_rebasing = any(repository.git_dir.glob("rebase-*"))
+    return _commits_in(repository, "REBASE_HEAD" if is_rebasing else "CHERRY_PICK_HEAD")
+
+
+def _commits_in(repository: Repository, name: str) -> list[str]:
+    file = repository.git_dir / name
     return file.read_text().split() if file.exists() else []
 
 

@@ -5,7 +5,6 @@ what differs is rewritten, so environments, bytecode and the tools' own caches s
 """
 
 import contextlib
-import itertools
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -179,16 +178,10 @@ class Snapshot:
 def open_snapshot(source: Source, role: str) -> Iterator[Snapshot]:
     """Hold the first free slot of a role, such as "base" or "head", filled with a source."""
     slots = store.repository_cache(source.repository.root) / "snapshots"
-    for number in itertools.count(1):
-        if lock := store.try_lock(slots / f"{role}-{number}.lock"):
-            break
-    assert lock
-    try:
-        snapshot = Snapshot(source, slots / f"{role}-{number}")
+    with store.first_free(slots / role) as slot:
+        snapshot = Snapshot(source, slot)
         snapshot.update()
         yield snapshot
-    finally:
-        lock.release()
 
 
 def _entry(written: _Written | None) -> Entry | None:

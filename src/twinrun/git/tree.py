@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from twinrun.errors import InputError
+from twinrun.errors import InputError, UnavailableError
 from twinrun.git.conversions import Conversions, holds_lfs_object, lfs_objects
 from twinrun.git.repository import Repository
 
@@ -51,6 +51,7 @@ _INTENT_TO_ADD, _SKIP_WORKTREE = 1 << 29, 1 << 30
 # Some file systems keep times in whole seconds, or in twos.
 _CLOCK_SLACK = 2 * 10**9
 _LARGEST_UNTRACKED = 2**30
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta/history")
 # Never source, even where no ignore file says so.
 _DEBRIS = re.compile(r"(^|/)(__pycache__/|\.env$|\.coverage$|[^/]+\.egg-info/)")
 
@@ -138,10 +139,13 @@ class _RealFolders:
 
 def _read_index(repository: Repository) -> dict[str, _Staged]:
     index = {}
-    for record in _STAGED.finditer(repository.output("ls-files", "-s", "-z", "--debug")):
-        mode, oid, stage, path, changed, changed_ns, modified, modified_ns, size, flags = (
-            record.groups()
-        )
+    listing = repository.output("ls-files", "-s", "-z", "--debug")
+    records = _STAGED.findall(listing)
+    # Git does not promise this layout, and a file passed over would read as deleted.
+    if len(records) != listing.count(b"\0"):
+        raise UnavailableError("cannot read this Git's listing of the index", "Please report it.")
+    for record in records:
+        mode, oid, stage, path, changed, changed_ns, modified, modified_ns, size, flags = record
         bits = int(flags, 16)
         index[os.fsdecode(path)] = _Staged(
             Entry(mode.decode(), oid.decode()),
@@ -161,7 +165,10 @@ def _untracked(repository: Repository) -> list[str]:
     listing = repository.output("ls-files", "-z", "--others", "--exclude-standard")
     paths = os.fsdecode(listing).split("\0")[:-1]
     environments = tuple(
-        path.removesuffix("pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg")
+        path.removesuffix(mark)
+        for path in paths
+        for mark in _ENVIRONMENT_MARKS
+        if path.endswith(f"/{mark}")
     )
     # A name that ends in a slash is another repository.
     return [

@@ -10,6 +10,8 @@ from twinrun.model.project import ProjectRecord
 from twinrun.model.report import Report, SourceRecord, ValidationRecord, Verdict
 from twinrun.render.text import counted
 
+MARKS = {"clean": "✓", "noted": "•", "blocking": "✗", "stopped": "!", "skipped": "–"}
+
 
 class Cause(NamedTuple):
     """Why something was not checked, and which checks it stopped."""
@@ -109,7 +111,8 @@ def about_change(report: Report) -> list[str]:
 def about_project(project: ProjectRecord) -> list[str]:
     parts = [project.root if project.root != "." else project.name or ""]
     if manager := project.manager:
-        parts.append(manager.name + " (from a tool environment)" * manager.from_tool_environment)
+        borrowed = " (from a tool environment)" if manager.from_tool_environment else ""
+        parts.append(manager.name + borrowed)
     parts.append(f"Python {project.python.version}" if project.python else "")
     return [part for part in parts if part]
 
@@ -153,9 +156,6 @@ def check_states(report: Report) -> Iterator[tuple[CheckRecord, str, str]]:
         yield check, check.id if len(report.projects) < 2 else f"{check.project} {check.id}", state
 
 
-MARKS = {"clean": "✓", "noted": "•", "blocking": "✗", "stopped": "!", "skipped": "–"}
-
-
 def place(finding: Finding) -> str:
     return f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path or ""
 
@@ -174,22 +174,22 @@ def evidence(finding: Finding) -> list[str]:
     """The call, and what it did on each side."""
     if not (proof := finding.reproduction) or not (proof.before or proof.after):
         return []
-    before, after = (
-        proof.before and f"before: {proof.before}",
-        proof.after and f"after: {proof.after}",
-    )
+    before = f"before: {proof.before}" if proof.before else None
+    after = f"after: {proof.after}" if proof.after else None
     return [part for part in (proof.call, before, after) if part]
 
 
 def remarks(finding: Finding) -> list[str]:
-    said = ["cannot tell whether this is new" if finding.change is Change.UNKNOWN else None]
-    said.append(finding.reason)
+    said = ["cannot tell whether this is new"] if finding.change is Change.UNKNOWN else []
+    if finding.reason:
+        said.append(finding.reason)
     if finding.validation is ValidationState.ATTEMPTED_INCONCLUSIVE:
         said.append(finding.validation)
     if finding.confidence not in (Confidence.CREDIBLE, Confidence.CONFIRMED):
         said.append(finding.confidence)
-    said.append(finding.accepted and f"accepted: {finding.accepted}")
-    return [each for each in said if each]
+    if finding.accepted:
+        said.append(f"accepted: {finding.accepted}")
+    return said
 
 
 def described(finding: Finding) -> str:

@@ -7,7 +7,7 @@ from itertools import groupby
 from click import style, unstyle
 
 from twinrun.git.diff import is_under
-from twinrun.model.check import CheckRecord, Status
+from twinrun.model.check import CheckRecord
 from twinrun.model.finding import Change, Confidence, Finding, Severity, ValidationState
 from twinrun.model.report import Report, ValidationOutcome, ValidationRecord, Verdict
 from twinrun.render import summary
@@ -21,6 +21,7 @@ _MOST_DETAILED = 5
 _MOST_DETAIL_LINES = 8
 
 _SEVERITY_COLOURS = {Severity.P0: "magenta", Severity.P1: "red", Severity.P2: "yellow"}
+_STATE_COLOURS = {"clean": "green", "noted": "yellow", "blocking": "red", "stopped": "yellow"}
 _VERDICT_COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCOMPLETE: "yellow"}
 
 
@@ -139,14 +140,11 @@ def _next_steps(report: Report) -> Iterator[str]:
 
 
 def _check_states(report: Report) -> Iterator[str]:
-    new: dict[tuple[str, str], list[Finding]] = {}
-    for finding in report.findings:
-        if finding.change is not Change.EXISTING:
-            new.setdefault((finding.project, finding.check), []).append(finding)
-    for root, checks in groupby(report.checks, lambda check: check.project):
+    states = summary.check_states(report)
+    for root, checks in groupby(states, lambda each: each[0].project):
         line = f"{one_line(root)}:" if len(report.projects) > 1 else ""
-        for check in checks:
-            state = _check_state(check, new.get((root, check.id), []))
+        for check, _, kind in checks:
+            state = _check_state(check, kind)
             if line and len(unstyle(f"{line}  {state}")) > _WIDTH:
                 yield line
                 line = ""
@@ -154,21 +152,18 @@ def _check_states(report: Report) -> Iterator[str]:
         yield line
 
 
-def _check_state(check: CheckRecord, new: Sequence[Finding]) -> str:
+def _check_state(check: CheckRecord, state: str) -> str:
     name, said = one_line(check.id), one_line(summary.about_check(check))
-    if check.status is Status.NOT_APPLICABLE:
-        return style(f"{name} – {said}", dim=True)
-    if check.status is not Status.COMPLETED:
-        return f"{name} {style('!', fg='yellow', bold=True)} {said}"
-    if any(finding.blocks for finding in new):
-        mark = style("✗", fg="red", bold=True)
-    else:
-        mark = style("•", fg="yellow", bold=True) if new else style("✓", fg="green")
-    return f"{name} {mark} {style(said, dim=True)}" if said else f"{name} {mark}"
+    if state == "skipped":
+        return style(f"{name} {summary.MARKS[state]} {said}", dim=True)
+    mark = style(summary.MARKS[state], fg=_STATE_COLOURS[state], bold=state != "clean")
+    if said and state != "stopped":
+        said = style(said, dim=True)
+    return f"{name} {mark} {said}".rstrip()
 
 
 def _verdict(report: Report, *, hidden: bool) -> str:
-    counts = summary.tally(report, about_old=" (--show-existing)" * hidden)
+    counts = summary.tally(report, about_old=" (--show-existing)" if hidden else "")
     word = style(report.verdict.upper(), fg=_VERDICT_COLOURS[report.verdict], bold=True)
     return f"{word}  {counts}".rstrip()
 
@@ -179,5 +174,5 @@ def _timings(report: Report) -> Iterator[str]:
         yield f"{seconds:8.2f} s  {one_line(stage)}"
         if stage == "checks":
             for check in sorted(report.checks, key=lambda check: -check.seconds):
-                when = f"from {check.started:.2f} s" + ", cached" * check.cached
+                when = f"from {check.started:.2f} s" + (", cached" if check.cached else "")
                 yield f"{check.seconds:8.2f} s    {one_line(check.id)} {style(when, dim=True)}"

@@ -1,7 +1,6 @@
 """Folders that outlast one command but not the work, and the commands that share them."""
 
 import contextlib
-import itertools
 import os
 import time
 import weakref
@@ -92,14 +91,8 @@ def open_box(
     backend: Backend, root: Path, layout: Layout, limits: Limits | None = None
 ) -> Iterator[Box]:
     """Hold the first free slot. What a killed run left there goes first."""
-    slots = store.cache_dir() / "sandboxes"
-    for number in itertools.count(1):
-        if lock := store.try_lock(slots / f"{number}.lock"):
-            break
-    assert lock
-    slot = slots / str(number)
     with contextlib.ExitStack() as cleanup:
-        cleanup.callback(lock.release)
+        slot = cleanup.enter_context(store.first_free(store.cache_dir() / "sandboxes" / "box"))
         discard(slot)
         slot.mkdir(mode=0o700)
         cleanup.callback(discard, slot)

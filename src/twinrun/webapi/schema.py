@@ -131,8 +131,7 @@ def _own_forms(schema: Node) -> Iterator[Form]:
     extra = schema.get("additionalProperties")
     content = schema["items"] if "items" in schema.value else schema["additionalProperties"]
     form = Form(
-        choices=frozenset(json.dumps(v, default=str) for v in values or () if v is not None)
-        or None,
+        choices=frozenset(_spelled(v) for v in values or () if v is not None) or None,
         limits=dict(_limits(schema)),
         pattern=schema.get("pattern"),
         format=schema.get("format"),
@@ -164,3 +163,10 @@ def _limits(schema: Node) -> Iterator[tuple[str, tuple[float, bool]]]:
             yield name, (exclusive, True)
         elif type(schema.get(name)) in (int, float):
             yield name, (schema.get(name), exclusive is True)
+
+
+def _spelled(choice: object) -> str:
+    """In JSON Schema, 1.0 is the same value as 1."""
+    if isinstance(choice, float) and choice.is_integer():
+        choice = int(choice)
+    return json.dumps(choice, default=str)

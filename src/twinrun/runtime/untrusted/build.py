@@ -99,7 +99,8 @@ def _build(session: SandboxedSession, plan: Plan, folders: Sequence[str]) -> Non
     install += ["--cache-dir", str(session.cache), "--link-mode=copy"]
     install += [f"--editable={session.root / folder}" for folder in folders]
     before, after = hooks(plan.selection.before_build), hooks(plan.selection.after_build)
-    for argv in (*before, *[install] * bool(folders), *after):
+    steps = [*before, install, *after] if folders else [*before, *after]
+    for argv in steps:
         if not (done := session.run(Command(argv), timeout=BUILD_TIMEOUT)).ok:
             failure = diagnose(done, "building the change in the sandbox").failure
             remedy = f"A build there has no network, and only the tools under /usr. {_READ_IT}"
