@@ -1,6 +1,6 @@
 """Is test selection safe? Review seeded edits of real projects with it, and with --all-tests.
 
-    python benchmarks/selection.py [--edits 50] [--seed 1] [--one-run] [PROJECT...]
+    python benchmarks/selection.py [--edits 40] [--seed 1] [--one-run] [PROJECT...]
 
 Every edit starts from the knowledge of one full run. The two reviews must agree on the verdict
 and on the set of newly failing tests. Where selection itself ran every test, there is nothing to
@@ -51,6 +51,7 @@ PROJECTS = {
     "tomlkit": Project(
         "0.13.2", "3.12", "tomlkit/*.py", "tests/examples/*.toml", ("tests/test_api.py",)
     ),
+    "jinja2": Project("3.1.6", "3.12", "src/jinja2/*.py", requirements=("trio",)),
     "itsdangerous": Project("2.2.0", "3.12", "src/itsdangerous/*.py", requirements=("freezegun",)),
 }
 # Most edits are to function bodies, where selection leaves out the most.
@@ -224,7 +225,7 @@ def trials(name: str, folder: Path, options: argparse.Namespace) -> Iterator[Tri
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("projects", nargs="*", default=list(PROJECTS))
-    parser.add_argument("--edits", type=int, default=50, help="for each project")
+    parser.add_argument("--edits", type=int, default=40, help="for each project")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--one-run", action="store_true")
     options = parser.parse_args()

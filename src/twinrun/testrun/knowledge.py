@@ -96,7 +96,7 @@ def learn(
     outlines = {
         path: before.outlines[path]
         if path in before.outlines and before.tree.get(path) == tree[path]
-        else outline(source.read(path) or b"")
+        else outline(source.read(path) or b"", before.outlines.get(path))
         for path in loaded & tree.keys()
     }
     tests = _merged(old.tests, run.tests, set(collected or ()))

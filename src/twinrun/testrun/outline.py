@@ -1,7 +1,6 @@
 """A file as selection sees it: what takes effect on import, and each function's body apart."""
 
 import ast
-import functools
 import re
 import sys
 from collections import defaultdict
@@ -52,61 +51,82 @@ class Outline(Struct, frozen=True, array_like=True):
         return next((name for first, last, name in self.spans if first <= line <= last), None)
 
 
-@functools.lru_cache(maxsize=32)
-def outline(data: bytes) -> Outline:
+def outline(data: bytes, earlier: Outline | None = None) -> Outline:
+    """An earlier outline of the file saves the analysis of the functions that are as they were."""
     module = syntax.parse(data)
     lines = ["", *module.text.split("\n")]
-    definitions = [each for each in module.definitions if each.kind != "class"]
-    bodies: dict[str, list[str]] = defaultdict(list)
-    memories: dict[str, set[Memory]] = defaultdict(set)
-    decorators: dict[str, list[str]] = defaultdict(list)
-    # By line. Comments and blank lines count only inside a statement, where they may be text.
-    kept = {n: line for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")}
+    functions = [each for each in module.definitions if each.kind != "class"]
     scopes = [module.tree, *(each.node for each in module.definitions if each.kind == "class")]
-    simple = [
-        s for scope in scopes for s in syntax.statements(scope.body) if not hasattr(s, "body")
-    ]
-    kept |= {n: lines[n] for each in simple for n in _lines_of(each)}
-    state = Memories(module, simple)
-    for each in definitions:
-        start = _body_start(each, lines)
-        body = "\n".join(lines[start : each.end + 1])
-        bodies[each.name].append(body or "\n".join(lines[each.line : each.end + 1]))
-        memories[each.name] |= state.of(each)
-        decorators[each.name] += (name.rpartition(".")[2] for name in each.decorators)
-        for number in each.lines:
-            kept.pop(number, None)
-        kept[each.start] = "\n".join(lines[each.start : start]) + "*" * bool(_YIELD.search(body))
-    tests = {each.start for each in definitions if each.node.name.startswith("test")}
-    headers = {each.start for each in definitions}
-    standard = {
-        each.binds
-        for each in module.imports
-        if not (each.level or each.name)
-        and each.module.partition(".")[0] in sys.stdlib_module_names
-    }
+    simple = [s for each in scopes for s in syntax.statements(each.body) if not hasattr(s, "body")]
+    on_import = _code_on_import(lines, simple, functions) if module.ok else dict(enumerate(lines))
+    skeleton = _digest(on_import.values())
+    headers = {each.start for each in functions}
+    tests = {each.start for each in functions if each.node.name.startswith("test")}
+    standard = _standard_modules(module)
+    known = earlier.functions if earlier and earlier.skeleton == skeleton else {}
     return Outline(
-        skeleton=_digest(kept[n] for n in sorted(kept)) if module.ok else _digest(lines),
-        frame=_digest(kept[n] for n in sorted(kept.keys() - tests))
-        if module.ok
-        else _digest(lines),
-        mentions=_words((kept[n] for n in kept.keys() - headers), standard),
-        functions={
-            name: Function(
-                _digest(texts),
-                _words(texts, standard),
-                tuple(memories[name]),
-                tuple(decorators[name]),
-            )
-            for name, texts in bodies.items()
-        },
-        spans=[(each.start, each.end, each.name) for each in definitions],
+        skeleton=skeleton,
+        frame=_digest(code for line, code in on_import.items() if line not in tests),
+        mentions=_words((on_import[line] for line in on_import.keys() - headers), standard),
+        functions=_functions(functions, lines, Memories(module, simple), standard, known),
+        spans=[(each.start, each.end, each.name) for each in functions],
         bindings=[binding for each in simple for binding in _bindings(each, standard)],
     )
 
 
+def _code_on_import(
+    lines: list[str], simple: list[ast.stmt], functions: list[syntax.Definition]
+) -> dict[int, str]:
+    """By line, in order. A function's header stands at its first line."""
+    # Comments and blank lines count only inside a statement, where they may be text.
+    kept = {n: line for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")}
+    kept |= {n: lines[n] for each in simple for n in _lines_of(each)}
+    for each in functions:
+        start = _body_start(each, lines)
+        for number in each.lines:
+            kept.pop(number, None)
+        # Decorators and pytest treat a generator differently, without calling it.
+        is_generator = _YIELD.search("\n".join(lines[start : each.end + 1]))
+        kept[each.start] = "\n".join(lines[each.start : start]) + ("*" if is_generator else "")
+    return dict(sorted(kept.items()))
+
+
+def _functions(
+    definitions: list[syntax.Definition],
+    lines: list[str],
+    state: Memories,
+    standard: set[str],
+    known: dict[str, Function],
+) -> dict[str, Function]:
+    """Overloads, and a property with its setter, share a name and count as one."""
+    by_name: dict[str, list[syntax.Definition]] = defaultdict(list)
+    for each in definitions:
+        by_name[each.name].append(each)
+    functions = {}
+    for name, forms in by_name.items():
+        bodies = [_body(each, lines) for each in forms]
+        digest = _digest(bodies)
+        if name in known and known[name].digest == digest:
+            functions[name] = known[name]
+            continue
+        memories = tuple({memory for each in forms for memory in state.of(each)})
+        decorators = tuple(d.rpartition(".")[2] for each in forms for d in each.decorators)
+        functions[name] = Function(digest, _words(bodies, standard), memories, decorators)
+    return functions
+
+
+def _standard_modules(module: syntax.Module) -> set[str]:
+    """The names of the standard library's modules, whose attributes are not the project's."""
+    whole = (each for each in module.imports if not (each.level or each.name))
+    return {each.binds for each in whole if each.module.split(".")[0] in sys.stdlib_module_names}
+
+
+def _body(function: syntax.Definition, lines: list[str]) -> str:
+    body = lines[_body_start(function, lines) : function.end + 1]
+    return "\n".join(body or lines[function.line : function.end + 1])
+
+
 def _bindings(node: ast.stmt, standard: set[str]) -> list[Binding]:
-    """`standard` has the names of the standard modules, whose attributes are not the project's."""
     if isinstance(node, ast.ImportFrom):
         renamed = (each for each in node.names if each.asname not in (None, each.name))
         return [Binding((each.asname or "",), (each.name,)) for each in renamed]

@@ -61,7 +61,7 @@ def reached_by_edits(knowledge: Knowledge, source: Source, paths: list[str]) -> 
             return Selection(doubt=f"{path} {doubt}")
         reached |= _from_bits(int(knowledge.reads.get(path, "0"), 16), f"{path} is read on import")
         if old := knowledge.outlines.get(path):
-            new = outlines[path] = outline(source.read(path) or b"")
+            new = outlines[path] = outline(source.read(path) or b"", old)
             edited += [(path, name) for name in _edited_functions(old, new)]
             if new.skeleton != old.skeleton:
                 reached |= _around_test_file(path, old, new, knowledge)
