@@ -12,6 +12,7 @@ import json
 import shlex
 import tempfile
 import tomllib
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
@@ -116,6 +117,9 @@ def measure(project: Project, folder: Path, depth: str, remedy: str | None) -> M
     result = review_both(checkout, project, depth)
     if result.succeeded or not any(f"`{remedy}`" in each for each in result.remedies):
         return Measured(project, result)
+    # pip takes a file from a local folder whatever its age, so this machine's are hidden.
+    nowhere = dict.fromkeys(("PIP_FIND_LINKS", "PIP_EXTRA_INDEX_URL"), folder.resolve().as_uri())
+    checkout = replace(checkout, env={**checkout.env, **nowhere})
     return Measured(project, result, remedy, review_both(checkout, project, depth, remedy))
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 import msgspec
@@ -53,6 +54,16 @@ def plan_project(source: Source, project: str, config: Config, *, may_borrow: bo
         failure = redact.redact(Failure(Capability.MANAGER, error.message, error.remedy))
         return replace(planner.plan, failure=failure)
     return planner.plan
+
+
+def _dated(selection: Selection, day: date) -> Selection:
+    from twinrun.runtime.environments.indexes import pips_local_folders
+
+    reason = "selected"
+    if selection.manager in ("pip", "hatch") and (folders := pips_local_folders()):
+        reason += f", but pip takes any release that it finds in {', '.join(folders)}"
+    choices = (*selection.choices, Choice("releases", f"as of {day}", reason))
+    return msgspec.structs.replace(selection, as_of=day, choices=choices)
 
 
 class _Planner:
@@ -134,8 +145,7 @@ class _Planner:
 
         selection = remembered(self.files, [name, self.config, python], Selection, select)
         if (day := self.plan.config.as_of) and not (selection.lock or self.named):
-            dated = (*selection.choices, Choice("releases", f"as of {day}", "selected"))
-            selection = msgspec.structs.replace(selection, as_of=day, choices=dated)
+            selection = _dated(selection, day)
         redact.remember(os.environ.get(each, "") for each in selection.secret_names)
         choices = (self.plan.choices[0], *selection.choices)
         self.plan = replace(self.plan, selection=selection, choices=choices)

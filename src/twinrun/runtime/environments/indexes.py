@@ -31,6 +31,15 @@ def pip_settings() -> dict[str, str]:
     return {key: settings[key] for key in _KEYS if key in settings}
 
 
+def pips_local_folders() -> list[str]:
+    """The places on this machine that pip takes packages from. Their files have no dates."""
+    settings = pip_settings()
+    places = " ".join(
+        settings.get(key, "") for key in ("index-url", "extra-index-url", "find-links")
+    )
+    return [place for place in _present(places) if not re.match(r"https?:", place)]
+
+
 def uv_follows_pip(options: Iterable[tuple[str, str]] = ()) -> tuple[list[str], dict[str, str]]:
     """Arguments and variables for `uv pip install`. `options` are a requirements file's own.
 
