@@ -4,12 +4,13 @@ Each contender has a checkout and an environment of its own, with warm caches. A
 harmless statement into one function, chosen by a seeded rule; the contenders take it in turn.
 The projects run on Python 3.12, which must be on PATH.
 
-    python benchmarks/speed.py [--project click] [--edits 20] [--standard 20]
+    python benchmarks/speed.py [--project click] [--edits 20]
 """
 
 import argparse
 import ast
 import json
+import os
 import random
 import statistics
 import sys
@@ -22,6 +23,13 @@ from pathlib import Path
 from support.projects import TWINRUN, Checkout, check_out
 from support.timing import Timing, machine, spread, timed
 
+BY_HAND, COLD_BY_HAND = "by hand", "cold: install, and by hand"
+QUICK = "--depth=quick"
+TESTMON = ("--testmon-forceselect", "--testmon")
+# The behavior search would see that `pass` changes nothing, and not run.
+STATEMENT = "_unused = None  # Edited.\n"
+# The file, line and indent of the last statement of a function.
+Edit = tuple[str, int, int]
 # Prints the peak memory of twinrun's own process, in KiB, apart from that of its children.
 MEASURE_MEMORY = """
 import atexit, resource, sys
@@ -42,6 +50,7 @@ class Project:
     config: str
     # A long suite is run by hand after only every so many edits: its time does not depend on them.
     by_hand_every: int = 1
+    cold_rounds: int = 5
 
 
 PROJECTS = {
@@ -64,6 +73,7 @@ PROJECTS = {
         tests=("networkx",),
         config='environment = ".venv"\nchecks.mypy.args = ["-p", "networkx"]\n',
         by_hand_every=10,
+        cold_rounds=1,
     ),
 }
 
@@ -72,6 +82,7 @@ class Bench:
     def __init__(self, name: str, scratch: Path) -> None:
         self.name, self.project, self.scratch = name, PROJECTS[name], scratch
         self.samples: dict[str, list[Timing]] = defaultdict(list)
+        self.peak_kib = 0
         self.config = scratch / "twinrun.toml"
         args = json.dumps(self.project.tests)
         self.config.write_text(f"{self.project.config}checks.pytest.args = {args}\n")
@@ -97,10 +108,24 @@ class Bench:
         # testmon exits 5 when it selects nothing.
         done = checkout.run(".venv/bin/pytest", "-q", *self.project.tests, *pytest, check=False)
         if done.returncode not in (0, 5):
-            raise SystemExit(done.stdout)
+            raise SystemExit(done.stdout[-3000:])
 
-    def review(self, checkout: Checkout, *args: str, depth: str = "quick") -> None:
-        checkout.run(TWINRUN, "review", "--depth", depth, "--project-config", self.config, *args)
+    def install_and_check(self, checkout: Checkout) -> None:
+        self.install(checkout)
+        self.by_hand(checkout)
+
+    def review(self, checkout: Checkout, depth: str) -> None:
+        checkout.run(TWINRUN, "review", depth, "--project-config", self.config)
+
+    def cold_review(self, checkout: Checkout) -> None:
+        if "environment" in self.project.config:
+            self.install(checkout)
+        review = ("review", QUICK, "--project-config", self.config)
+        done = checkout.run(sys.executable, "-c", MEASURE_MEMORY, *review)
+        self.peak_kib = max(self.peak_kib, int(done.stderr.split()[-1]))
+
+    def run_hooks(self, checkout: Checkout, program: str) -> None:
+        checkout.run(f".venv/bin/{program}", "run", check=False)
 
     def hooks(self, role: str) -> Checkout:
         checkout = self.checkout(role, role)
@@ -115,13 +140,14 @@ class Bench:
         checkout.commit()
         return checkout
 
-    def sample(self, row: str, work: Callable[[], object]) -> None:
-        self.samples[row].append(timing := timed(work))
-        print(f"  {row}: {timing.wall:.2f} s", file=sys.stderr, flush=True)
+    def sample(self, row: str, work: Callable[..., object], *arguments: object) -> None:
+        self.samples[row].append(timing := timed(lambda: work(*arguments)))
+        print(
+            f"  {row}: {timing.wall:.3f} s, {timing.cpu:.3f} s of CPU", file=sys.stderr, flush=True
+        )
 
 
-def choose_edits(root: Path, package: str, count: int) -> list[tuple[str, int, int]]:
-    """Where to insert: the file, line and indent of the last statement of a function."""
+def choose_edits(root: Path, package: str, count: int) -> list[Edit]:
     places = []
     for file in sorted((root / package).rglob("*.py")):
         if "tests" in file.relative_to(root).parts:
@@ -136,91 +162,72 @@ def choose_edits(root: Path, package: str, count: int) -> list[tuple[str, int, i
     return random.Random(0).sample(places, count)
 
 
-def apply(
-    checkout: Checkout, edit: tuple[str, int, int], statement: str = "_unused = None"
-) -> Checkout:
+def apply(checkout: Checkout, edit: Edit) -> Checkout:
     """Each edit is made on top of the last one, committed, as in a day's work."""
     checkout.commit()
     path, line, indent = edit
     original = checkout.run("git", "show", f"{checkout.run('git', 'tag').stdout.strip()}:{path}")
     lines = (checkout.root / path).read_text().splitlines(keepends=True)
-    kept = [n for n, text in enumerate(lines) if not text.endswith("  # Edited.\n")]
+    kept = [n for n, text in enumerate(lines) if not text.endswith(STATEMENT)]
     assert len(kept) == len(original.stdout.splitlines())
-    lines.insert(kept[line - 1], " " * indent + f"{statement}  # Edited.\n")
+    lines.insert(kept[line - 1], " " * indent + STATEMENT)
     (checkout.root / path).write_text("".join(lines))
     checkout.run("git", "add", path)
     return checkout
 
 
-def measure_cold(bench: Bench, edit: tuple[str, int, int]) -> tuple[Checkout, Checkout]:
+def measure_cold(bench: Bench, edit: Edit) -> tuple[Checkout, Checkout]:
     """The managers' download caches are warm; everything else starts from nothing."""
     bench.checkout("downloads")
-    hand = apply(bench.checkout("hand", installed=False), edit)
-    mine = apply(bench.checkout("twinrun", installed=False), edit)
-    bench.sample("cold: install, and by hand", lambda: (bench.install(hand), bench.by_hand(hand)))
-
-    def cold_review() -> None:
-        if "environment" in bench.project.config:
-            bench.install(mine)
-        bench.review(mine)
-
-    bench.sample("cold: quick review", cold_review)
+    for number in range(bench.project.cold_rounds):
+        hand = apply(bench.checkout(f"hand-{number}", installed=False), edit)
+        mine = apply(bench.checkout(f"twinrun-{number}", installed=False), edit)
+        bench.sample(COLD_BY_HAND, bench.install_and_check, hand)
+        bench.sample("cold: quick review", bench.cold_review, mine)
     return hand, mine
 
 
-def measure_warm(bench: Bench, count: int, standard: int) -> float:
-    """Returns the peak memory of twinrun's own process, in MB."""
+def measure(bench: Bench, count: int) -> None:
     project = bench.project
-    first, *edits = choose_edits(
-        bench.checkout("edits", installed=False).root, project.package, count + 1
-    )
+    source = bench.checkout("edits", installed=False).root
+    first, *edits = choose_edits(source, project.package, count + 1)
     hand, mine = measure_cold(bench, first)
     testmon = bench.checkout("testmon", "pytest-testmon")
     hooks = {name: bench.hooks(name) for name in ("pre-commit", "prek")}
-    bench.by_hand(testmon, "--testmon-forceselect", "--testmon")
+    bench.by_hand(testmon, *TESTMON)
     for name, checkout in hooks.items():
         if project.by_hand_every == 1:
-            checkout.run(f".venv/bin/{name}", "run")
+            bench.run_hooks(checkout, name)
+    bench.review(mine, "--depth=standard")
     for number, edit in enumerate(edits):
         for checkout in (hand, mine, testmon, *hooks.values()):
             apply(checkout, edit)
         if number % project.by_hand_every == 0:
-            bench.sample("by hand", lambda: bench.by_hand(hand))
-        for name, checkout in hooks.items():
-            if number % (project.by_hand_every**2) == 0:
-                bench.sample(
-                    name, lambda c=checkout, n=name: c.run(f".venv/bin/{n}", "run", check=False)
-                )
-        selecting = ("--testmon-forceselect", "--testmon")
-        bench.sample("analyzers + testmon", lambda s=selecting: bench.by_hand(testmon, *s))
-        bench.sample("quick review", lambda: bench.review(mine))
-        bench.sample("a repeat", lambda: bench.review(mine))
+            bench.sample(BY_HAND, bench.by_hand, hand)
+        if number % project.by_hand_every**2 == 0:
+            for name, checkout in hooks.items():
+                bench.sample(name, bench.run_hooks, checkout, name)
+        bench.sample("analyzers + testmon", bench.by_hand, testmon, *TESTMON)
+        bench.sample("quick review", bench.review, mine, QUICK)
+        bench.sample("a repeat", bench.review, mine, QUICK)
         with (mine.root / project.readme).open("a") as readme:
             readme.write("More.\n")
-        bench.sample("a change that no check reads", lambda: bench.review(mine))
-        bench.sample("twinrun --version", lambda: mine.run(TWINRUN, "--version"))
-        bench.sample("twinrun --help", lambda: mine.run(TWINRUN, "--help"))
+        bench.sample("a change that no check reads", bench.review, mine, QUICK)
+        # Edited once more, so that nothing of the quick review serves this one.
+        bench.sample("standard review", bench.review, apply(mine, edit), "--depth=standard")
+        bench.sample("twinrun --version", mine.run, TWINRUN, "--version")
+        bench.sample("twinrun --help", mine.run, TWINRUN, "--help")
         bench.sample(
-            "import click, msgspec", lambda: mine.run(sys.executable, "-c", "import click, msgspec")
+            "import click, msgspec", mine.run, sys.executable, "-c", "import click, msgspec"
         )
-    review = ("review", "--depth=quick", "--no-cache", "--project-config", bench.config)
-    peak = int(mine.run(sys.executable, "-c", MEASURE_MEMORY, *review).stderr.split()[-1])
-    if standard:
-        deeper = bench.checkout("standard")
-        bench.review(apply(deeper, first), depth="standard")
-        for edit in edits[:standard]:
-            # The behavior search would see that `pass` changes nothing, and not run.
-            apply(deeper, edit, "_unused = None")
-            bench.sample("standard review", lambda: bench.review(deeper, depth="standard"))
-    return peak / 1024
 
 
-def print_table(bench: Bench, peak: float) -> None:
+def print_table(bench: Bench) -> None:
     print(f"\n{bench.name} {bench.project.version}; {machine()}\n")
     print("| case | runs | seconds: median (quartiles) | × by hand | CPU × by hand |")
     print("| --- | --- | --- | --- | --- |")
     for row, timings in bench.samples.items():
-        reference = bench.samples["cold: install, and by hand" if "cold" in row else "by hand"]
+        reference = bench.samples[COLD_BY_HAND if "cold" in row else BY_HAND]
         wall, cpu = (
             statistics.median(t[kind] for t in timings)
             / statistics.median(t[kind] for t in reference)
@@ -228,19 +235,21 @@ def print_table(bench: Bench, peak: float) -> None:
         )
         seconds = spread([timing.wall for timing in timings])
         print(f"| {row} | {len(timings)} | {seconds} | {wall:.3f} | {cpu:.3f} |")
-    print(f"\nPeak memory of twinrun's own process: {peak:.0f} MB")
+    print(f"\nPeak memory of twinrun's own process, cold: {bench.peak_kib / 1024:.0f} MB")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--project", choices=PROJECTS, action="append")
     parser.add_argument("--edits", type=int, default=20)
-    parser.add_argument("--standard", type=int, default=20, help="edits to review at that depth")
     options = parser.parse_args()
+    # Warm caches include bytecode, for every contender.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     for name in options.project or PROJECTS:
         with tempfile.TemporaryDirectory() as scratch:
             bench = Bench(name, Path(scratch))
-            print_table(bench, measure_warm(bench, options.edits, options.standard))
+            measure(bench, options.edits)
+            print_table(bench)
 
 
 if __name__ == "__main__":

@@ -89,7 +89,7 @@ def _observe(
     which = f"changed line {first}" if first == last else f"changed lines {first}-{last}"
     is_blind = knowledge.opaque != "0"
     return Observation(
-        message=f"no test runs {which}" + " (subprocesses are not followed)" * is_blind,
+        message=f"no test runs {which}{' (subprocesses are not followed)' if is_blind else ''}",
         severity=Severity.P2,
         rule="not-run",
         path=change.path,

@@ -23,7 +23,7 @@ from twinrun.model.finding import Confidence, Observation, Severity
 from twinrun.runtime.session import Session, Work
 from twinrun.runtime.side import Side
 from twinrun.testrun.events import Test
-from twinrun.testrun.knowledge import Knowledge
+from twinrun.testrun.knowledge import ALL_TESTS, ON_IMPORT, Knowledge
 from twinrun.testrun.mutants import Mutant, mutants_of
 from twinrun.testrun.reach import tests_reaching
 from twinrun.testrun.retry import alone
@@ -105,9 +105,9 @@ class _Trials:
     def _control(self, path: str, line: int) -> tuple[list[Test], float]:
         knowledge = self.knowledge
         function = knowledge.outlines[path].function_at(line)
-        bits = tests_reaching([(path, function)], knowledge, {}) if function else 1
+        bits = tests_reaching([(path, function)], knowledge, {}) if function else ON_IMPORT
         if bits not in self._controls:
-            covering = [t for t in knowledge.tests if t] if bits & 1 else knowledge.among(bits)
+            covering = knowledge.among(ALL_TESTS if bits & ON_IMPORT else bits)
             self._controls[bits] = self._passing(covering) if covering else ([], 0)
         return self._controls[bits]
 

@@ -175,4 +175,6 @@ def _timings(report: Report) -> Iterator[str]:
         if stage == "checks":
             for check in sorted(report.checks, key=lambda check: -check.seconds):
                 when = f"from {check.started:.2f} s" + (", cached" if check.cached else "")
+                if check.why_all_tests and not check.cached:
+                    when += f", all tests: {one_line(check.why_all_tests)}"
                 yield f"{check.seconds:8.2f} s    {one_line(check.id)} {style(when, dim=True)}"

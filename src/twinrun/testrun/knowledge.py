@@ -60,7 +60,8 @@ class Knowledge(Struct, frozen=True, kw_only=True):
         return sum(2 << n for n, test in enumerate(self.tests) if test and test.id in names)
 
     def among(self, bits: int) -> list[Test]:
-        flags = f"{bits >> 1:b}"[::-1]
+        known = (2 << len(self.tests)) - 1
+        flags = f"{(bits & known) >> 1:b}"[::-1]
         return [test for test, flag in zip(self.tests, flags, strict=False) if test and flag == "1"]
 
     def runners(self, place: Place) -> int:

@@ -35,5 +35,4 @@ def unreached_tests(base: Suite) -> list[str]:
     reached = reached_by_edits(knowledge, source, changed_files(knowledge, source))
     if reached.doubt:
         return []
-    chosen = set(knowledge.among(reached.bits))
-    return [test.id for test in knowledge.tests if test and test not in chosen]
+    return [test.id for test in knowledge.among(~reached.bits)]

@@ -10,7 +10,6 @@ from twinrun.runtime.session import Session
 
 _LONGEST = 60
 _SECONDS = 20
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _CLASS_HOOKS = ("setup_class", "setup_method")
 
 
@@ -89,7 +88,7 @@ def _needed(body: list[ast.stmt], ending: list[ast.stmt]) -> list[ast.stmt]:
 def _bound(node: ast.stmt) -> set[str]:
     names = set()
     for each in syntax.statements([node]):
-        if isinstance(each, _DEFINITIONS):
+        if isinstance(each, syntax.DEFINITIONS):
             names.add(each.name)
         elif isinstance(each, ast.Import | ast.ImportFrom):
             names.update(map(_binds, each.names))
@@ -127,4 +126,4 @@ def _is_future(node: ast.stmt) -> bool:
 
 
 def _is_test(node: ast.stmt) -> bool:
-    return isinstance(node, _DEFINITIONS) and node.name.startswith("test")
+    return isinstance(node, syntax.DEFINITIONS) and node.name.startswith("test")

@@ -10,8 +10,8 @@ from twinrun.testrun.head import HeadRun
 
 _NO_COVER = re.compile(r"#\s*pragma[:\s]?\s*no\s*cover", re.IGNORECASE)
 _NEVER_IN_TESTS = re.compile(r"(\w+\.)?TYPE_CHECKING|__name__ == '__main__'|False|0")
+_CLAUSE = re.compile(r"\s*(elif|else|except|finally|case)\b")
 _PLACEHOLDERS = ("NotImplementedError", "AssertionError")
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 # The compiler may leave these with no instruction of their own.
 _WITHOUT_CODE = (ast.Pass, ast.Global, ast.Nonlocal, ast.Try, ast.TryStar)
 
@@ -49,11 +49,10 @@ def _statements(body: list[ast.stmt], lines: list[str]) -> Iterator[Statement]:
     while pending:
         node = pending.pop()
         inner = [*getattr(node, "body", ()), *getattr(node, "cases", ())]
-        first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
         last = max(node.lineno, _start(inner[0]) - 1) if inner else _end(node)
         while last > node.lineno and lines[last].strip()[:1] in ("", "#"):
             last -= 1
-        header = range(first, last + 1)
+        header = range(_start(node), last + 1)
         if _is_left_out(node) or any(_NO_COVER.search(lines[number]) for number in header):
             pending += node.orelse if isinstance(node, ast.If) else []
             continue
@@ -61,10 +60,8 @@ def _statements(body: list[ast.stmt], lines: list[str]) -> Iterator[Statement]:
             yield Statement(node, header)
         for block in _blocks(node):
             above = lines[max(_start(block[0]) - 1, 0)]
-            is_excused = above.lstrip().startswith(("el", "ex", "fi", "ca")) and _NO_COVER.search(
-                above
-            )
-            pending += [] if is_excused else block
+            if not (_CLAUSE.match(above) and _NO_COVER.search(above)):
+                pending += block
 
 
 def _blocks(node: ast.stmt) -> list[list[ast.stmt]]:
@@ -78,7 +75,7 @@ def _is_left_out(node: ast.stmt) -> bool:
         return bool(_NEVER_IN_TESTS.fullmatch(syntax.unparse(node.test)))
     if isinstance(node, ast.Raise):
         return node.exc is not None and syntax.dotted(node.exc) in _PLACEHOLDERS
-    if isinstance(node, _DEFINITIONS):
+    if isinstance(node, syntax.DEFINITIONS):
         return any(syntax.dotted(each).endswith("overload") for each in node.decorator_list)
     return isinstance(node, ast.Expr) and syntax.dotted(node.value).endswith("assert_never")
 
