@@ -7,6 +7,7 @@ from collections.abc import Callable
 from twinrun import syntax
 from twinrun.process import Command
 from twinrun.runtime.session import Session
+from twinrun.syntax.nodes import DEFINITIONS
 
 _LONGEST = 60
 _SECONDS = 20
@@ -88,7 +89,7 @@ def _needed(body: list[ast.stmt], ending: list[ast.stmt]) -> list[ast.stmt]:
 def _bound(node: ast.stmt) -> set[str]:
     names = set()
     for each in syntax.statements([node]):
-        if isinstance(each, syntax.DEFINITIONS):
+        if isinstance(each, DEFINITIONS):
             names.add(each.name)
         elif isinstance(each, ast.Import | ast.ImportFrom):
             names.update(map(_binds, each.names))
@@ -126,4 +127,4 @@ def _is_future(node: ast.stmt) -> bool:
 
 
 def _is_test(node: ast.stmt) -> bool:
-    return isinstance(node, syntax.DEFINITIONS) and node.name.startswith("test")
+    return isinstance(node, DEFINITIONS) and node.name.startswith("test")

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from twinrun import syntax
+from twinrun.syntax.nodes import DEFINITIONS
 from twinrun.testrun.head import HeadRun
 
 _NO_COVER = re.compile(r"#\s*pragma[:\s]?\s*no\s*cover", re.IGNORECASE)
@@ -75,7 +76,7 @@ def _is_left_out(node: ast.stmt) -> bool:
         return bool(_NEVER_IN_TESTS.fullmatch(syntax.unparse(node.test)))
     if isinstance(node, ast.Raise):
         return node.exc is not None and syntax.dotted(node.exc) in _PLACEHOLDERS
-    if isinstance(node, syntax.DEFINITIONS):
+    if isinstance(node, DEFINITIONS):
         return any(syntax.dotted(each).endswith("overload") for each in node.decorator_list)
     return isinstance(node, ast.Expr) and syntax.dotted(node.value).endswith("assert_never")
 
