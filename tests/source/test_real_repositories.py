@@ -2,7 +2,11 @@
 
 import hashlib
 import json
+import os
 import shutil
+import sys
+
+import pytest
 
 from support.projects import LOANS
 
@@ -73,6 +77,15 @@ def test_odd_names_encodings_and_notebooks_in_another_projects_shell(library, tm
     new = [f"{name}:1" for name in (*names, "intended.py", "src/library/marked.py")]
     assert blamed(result) == sorted([*new, "notes.ipynb:20", "tests/test_é.py::test_é"])
     assert result.json["complete"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf_8_is_pointed_out_and_survives_the_report(repo):
+    name = os.fsdecode(b"caf\xe9.py")
+    repo.write({name: "x = 1\n"})
+    report = repo.review().json
+    assert report["source"]["files"][0]["path"] == name
+    assert "caf\\udce9.py is not UTF-8" in repo.twinrun("report", "show").stdout
 
 
 def test_a_sparse_checkout_is_reviewed_whole_beside_its_own_environment(library):

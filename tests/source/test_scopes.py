@@ -67,7 +67,14 @@ def test_line_ends_that_git_converts_are_no_change(repo, compare):
     repo.write({"a.py": b"x = 1\r\n", "b.py": b"y = 1\r\n"})
     repo.commit()
     repo.write({"a.py": b"x = 1\r\n", "b.py": b"y = 2\r\n"})
-    assert compare()[1] == {"b.py": "modified"}
+    comparison, changes = compare()
+    assert changes == {"b.py": "modified"}
+    assert comparison.base.read("b.py") == b"y = 1\r\n"
+    repo.commit()
+    # A report vouches for the commit, but no result stands for the other line ends.
+    committed = compare("range", base_ref="HEAD")[0].head
+    assert committed.record.identity == comparison.head.record.identity
+    assert committed.identity != comparison.head.identity
 
 
 def test_files_outside_a_sparse_checkout_are_not_deleted(repo, compare):

@@ -47,6 +47,9 @@ def notes(comparison: Comparison) -> Iterator[str]:
             f"Submodule {path} is empty on a side whose commit is not local. "
             "Fetch it with `git submodule update --init`."
         )
+    for path in comparison.head.tree:
+        if not path.isascii() and path.endswith(".py") and re.search("[\udc80-\udcff]", path):
+            yield f"The name of {path} is not UTF-8, which stops many tools. Rename it."
     if _has_lfs_pointers(comparison):
         yield (
             "A Git LFS file that is not fetched, or is over 256 MiB, is only a pointer, so a test "
