@@ -65,6 +65,7 @@ class Process:
         self._marker = f"TWINRUN_PROCESS_{os.urandom(8).hex()}"
         self._started = time.monotonic()
         self._timed_out = False
+        _reaper.start()
         self._popen = _spawn(command, self._marker, piped)
         _running.add(self)
         _reaper.watch(self._popen.pid, self._marker)

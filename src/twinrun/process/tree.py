@@ -51,6 +51,12 @@ class Reaper:
         self._groups: dict[int, str] = {}
         self._shell: subprocess.Popen[bytes] | None = None
 
+    def start(self) -> None:
+        """Before the first child, which is otherwise unwatched while the shell starts."""
+        with self._lock:
+            if self._shell is None:
+                self._send()
+
     def watch(self, group: int, marker: str) -> None:
         with self._lock:
             self._groups[group] = f"{group}:{marker}"
