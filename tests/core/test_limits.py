@@ -122,6 +122,11 @@ def test_nonsense_from_an_analyzer_is_a_run_that_did_not_finish(check, output):
         read_output(check, output)
 
 
+def test_a_formatters_error_with_half_a_position():
+    [seen] = read_output("ruff-format", "error: Failed to parse a.py:3: x\n1 file left unchanged")
+    assert (seen.path, seen.severity) == ("a.py", "P0")
+
+
 def test_a_notebook_cell_that_does_not_exist_has_no_line():
     [seen] = read_output("ruff", '[{"filename": "a.ipynb", "message": "x", "cell": -1}]')
     assert seen.line is None

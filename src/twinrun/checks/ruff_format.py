@@ -40,7 +40,8 @@ class RuffFormat(RuffTool):
             if verb == "read" and "valid UTF-8" in problem:
                 yield call.observe(file, "unreadable", problem)
             elif verb == "parse":
-                *cell, line, column = [int(number) for number in numbers if number] or (1, 1)
+                place = [int(number) for number in numbers if number]
+                *cell, line, column = place if len(place) >= 2 else (1, 1)
                 yield call.observe(
                     file,
                     "invalid-syntax",

@@ -63,7 +63,7 @@ def specifiers(constraint: str) -> str:
     """Poetry's `^1.2`, `~1.2` and `1.2` as standard specifiers. `||` still joins alternatives."""
     alternatives = []
     for alternative in re.split(r"\|\|?", constraint):
-        parts = re.findall(r"([<>=!~^]*)\s*([\w.*+!-]+)", alternative)
+        parts = re.findall(r"([<>=!~^]*+)\s*+([\w.*+!-]+)", alternative)
         alternatives.append(",".join(filter(None, (_specifier(*part) for part in parts))))
     return "||".join(alternatives)
 
