@@ -354,3 +354,25 @@ def test_a_document_selects_a_subprocess_only_if_that_opened_it(library):
     assert library.review("--check", "pytest").check("pytest")["cached"]
     library.append("docs/read.md", "Two.")
     assert review(library) == (1, {"process"})
+
+
+def test_what_a_test_file_sets_on_import_reaches_the_other_files(library):
+    library.write(
+        {
+            "tests/test_a.py": """
+                import os
+                from library.loans import fine
+
+                os.environ["FINE"] = str(fine(4))
+
+                def test_nothing(): ...
+                """,
+            "tests/test_b.py": "import os\ndef test_set(): assert os.environ['FINE'] == '100'",
+        }
+    )
+    library.commit()
+    library.append("README.md", "More.\n")
+    review(library)
+
+    library.replace(LOANS, "25 * days_late", "20 * days_late")
+    assert "set" in review(library)[1]

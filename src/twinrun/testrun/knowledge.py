@@ -151,9 +151,10 @@ class _Touches:
     ) -> None:
         self._outlines = outlines
         self._tests = {test.id: 2 << n for n, test in enumerate(tests) if test}
-        # What runs as a test file is imported matters to its own tests, unless others import it.
+        # What runs as a test file is imported matters to its own tests, if it keeps to itself.
         self._files: dict[str, int] = defaultdict(int)
-        private = collected - _imported(collected, outlines)
+        private = {path for path in collected & outlines.keys() if not outlines[path].has_effects}
+        private -= _imported(private, outlines)
         for test in tests:
             if test and test.file in private:
                 self._files[file_span(test.file)] |= self._tests[test.id]

@@ -46,6 +46,8 @@ class Outline(Struct, frozen=True, array_like=True):
     # The first and last line of each function.
     spans: list[tuple[int, int, str]]
     bindings: list[Binding]
+    # Whether its import may change anything outside it.
+    has_effects: bool
 
     def function_at(self, line: int) -> str | None:
         return next((name for first, last, name in self.spans if first <= line <= last), None)
@@ -71,6 +73,7 @@ def outline(data: bytes, earlier: Outline | None = None) -> Outline:
         functions=_functions(functions, lines, Memories(module, simple), standard, known),
         spans=[(each.start, each.end, each.name) for each in functions],
         bindings=[binding for each in simple for binding in _bindings(each, standard)],
+        has_effects=any(map(_has_effect, simple)),
     )
 
 
@@ -140,6 +143,12 @@ def _bindings(node: ast.stmt, standard: set[str]) -> list[Binding]:
     calls = {syntax.dotted(each).rpartition(".")[2] for each in parts if isinstance(each, ast.Call)}
     names = flow.bound(node).union(*(path[-1:] for path in flow.changed_places(node)))
     return [Binding(tuple(names), tuple(uses), tuple(calls))] if uses else []
+
+
+def _has_effect(node: ast.stmt) -> bool:
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        return not syntax.dotted(node.value).startswith("pytest.")
+    return bool(flow.changed_places(node))
 
 
 def _body_start(function: syntax.Definition, lines: list[str]) -> int:

@@ -81,7 +81,10 @@ class _Effect:
             and not memory.is_of_instance
         ):
             self._reached |= ON_IMPORT
+        is_left_by_tests = not bits & graph.knowledge.heirs(keeper)
         for place in (keeper, *graph.mentioning(name)):
+            readers = graph.runners(place) & handed
             # What ran before the first test cannot have seen state that a test left.
-            too_early = 0 if place in graph.knowledge.on_late_import else ON_IMPORT
-            self.enter(place, graph.runners(place) & handed & ~too_early, through=name)
+            if is_left_by_tests and place not in graph.knowledge.on_late_import:
+                readers &= ~ON_IMPORT
+            self.enter(place, readers, through=name)
