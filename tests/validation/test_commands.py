@@ -117,6 +117,18 @@ def test_in_a_review_it_is_evidence_only_and_repeats_no_check(library):
 
 
 def test_suspicions_are_settled_on_both_sides(library):
+    case = """
+        import unittest
+
+        from library.loans import fine
+
+
+        class Case(unittest.TestCase):
+            def test_fine(self):
+                self.assertEqual(fine(4), 100)
+        """
+    library.write({"tests/pyramid.py": case})
+    library.commit()
     library.replace(LOANS, "max(days, default=0)", "max(days)")
     library.replace(LOANS, "25 * days_late", "20 * days_late")
     library.write({"twinrun.toml": "[checks.suspicions]\ntimeout = 6\n"})
@@ -136,6 +148,7 @@ def test_suspicions_are_settled_on_both_sides(library):
         "endless": {"script": "import signal\nsignal.pause()"},
         "destructive": {"script": "import shutil\nshutil.rmtree('src')"},
         "hunch": {"confidence": "insufficient-context"},
+        "dotted id": {"test": "tests.pyramid.Case.test_fine"},
     }
     result = library.review(*suspect(library, suspicions))
     found = {
@@ -146,7 +159,9 @@ def test_suspicions_are_settled_on_both_sides(library):
     confirmed = ("runtime-confirmed", "confirmed")
     open_ = ("introduced", "attempted-inconclusive", "runtime-validation-unavailable")
     assert found == {
-        **dict.fromkeys(["crash", "uncalled test", "existing test"], ("introduced", *confirmed)),
+        **dict.fromkeys(
+            ["crash", "uncalled test", "existing test", "dotted id"], ("introduced", *confirmed)
+        ),
         "old crash": ("existing", *confirmed),
         **dict.fromkeys(list(suspicions)[6:13], open_),
         "hunch": ("introduced", "reasoned", "insufficient-context"),

@@ -43,7 +43,8 @@ def command(*, as_json: bool, overrides: Config, trust: Trust) -> int:
     projects = affected_projects(source, None)
     # The project that holds this folder or, from above them, all those below.
     inner = [each for each in projects if project_of(each, [here])]
-    chosen = [holder] if (holder := project_of(here, projects)) else inner or projects
+    holder = project_of(here, projects)
+    chosen = [holder] if holder else inner or projects
     with (
         progress() as listener,
         Workspace(source, "head", trust, progress=listener.working) as head,
@@ -68,7 +69,8 @@ def command(*, as_json: bool, overrides: Config, trust: Trust) -> int:
     )
     if as_json:
         click.echo(to_json(report))
-    for each in () if as_json else report.validations:
+        return verdict.exit_code
+    for each in report.validations:
         click.echo("\n".join(validation_lines([each])), color=wants_colour())
         if each.remedy:
             click.echo(f"     next: {one_line(each.remedy)}")

@@ -114,6 +114,11 @@ def run_with_unittest(name: str) -> dict[str, Any]:
     return {} if ran > 0 else {"obstacle": "the test was skipped"}
 
 
+def names_a_path(test: str) -> bool:
+    """As a pytest id does. A unittest id is dotted, and may hold ".py": `tests.python.Case`."""
+    return "/" in test or test.partition("::")[0].endswith(".py")
+
+
 def main() -> None:
     answer, kind, subject, *roots = sys.argv[1:]
     # Last, for a project that is not installed and leaves its paths to its test runner.
@@ -121,7 +126,7 @@ def main() -> None:
     own = os.getpid()
     if kind == "script":
         found = run_script(subject)
-    elif (".py" in subject or "/" in subject) and importlib.util.find_spec("pytest"):
+    elif names_a_path(subject) and importlib.util.find_spec("pytest"):
         found = run_with_pytest(subject, os.path.join(os.path.dirname(answer), "pytest-cache"))
     else:
         found = run_with_unittest(subject)

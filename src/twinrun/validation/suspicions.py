@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 
 from twinrun import userfiles
 from twinrun.errors import InputError
+from twinrun.guest.trial import names_a_path
 from twinrun.model.check import ExecutedOn, Outcome
 from twinrun.model.finding import (
     Change,
@@ -24,6 +25,7 @@ from twinrun.validation.supplied import NOT_ISOLATED
 from twinrun.validation.trial import Ending, Trial, try_script, try_test
 
 MOST_SUSPICIONS = 200
+_WORDS = {Ending.PASSED: "disproved", Ending.FAILED: "confirmed", Ending.INCONCLUSIVE: "open"}
 _SHAPE = (
     'Write a list such as [{"path": "src/a.py", "line": 3, "severity": "P1", "message": "…", '
     '"script": "…"}]. The severity is P0, P1 or P2.'
@@ -88,17 +90,11 @@ def examine(suspicions: Sequence[Suspicion], base: Side | None, head: Side) -> O
     )
 
 
-_WORDS = {Ending.PASSED: "disproved", Ending.FAILED: "confirmed", Ending.INCONCLUSIVE: "open"}
-
-
 def _attempt(suspicion: Suspicion, side: Side) -> Trial | None:
     if test := (suspicion.test or "").strip():
         return try_test(side, test)
-    return (
-        try_script(side, suspicion.script)
-        if suspicion.script and suspicion.script.strip()
-        else None
-    )
+    script = suspicion.script or ""
+    return try_script(side, script) if script.strip() else None
 
 
 def _observation(
@@ -133,7 +129,7 @@ def _observation(
 def _reproduction(suspicion: Suspicion, before: Trial | None, after: Trial) -> Reproduction:
     script = suspicion.script or ""
     if test := (suspicion.test or "").strip():
-        runner = "pytest" if ".py" in test else "unittest"
+        runner = "pytest" if names_a_path(test) else "unittest"
         argv = f'[sys.executable, "-m", "{runner}", {test!r}]'
         script = f"import subprocess\nimport sys\n\nassert subprocess.run({argv}).returncode == 0\n"
     if after.ending is not Ending.FAILED:

@@ -162,10 +162,8 @@ def _judge(answer: _Answer | None, done: Completed, script: str, session: Sessio
         # The script or the environment may be at fault, unless base has what it imports.
         return Trial(Ending.INCONCLUSIVE, said, unless_base_passes=True)
     if ours:
-        file = PurePath(ours[-1].file).name
-        return Trial(
-            Ending.FAILED, said, place=f"{own and own[-1].line} {file} {ours[-1].function}"
-        )
+        line, file = own[-1].line if own else 0, PurePath(ours[-1].file).name
+        return Trial(Ending.FAILED, said, place=f"{line} {file} {ours[-1].function}")
     if own and (_ASSERTIONS & set(error.types) or _gives_up_at(script, own[-1].line, error)):
         lines = script.splitlines()[own[-1].line - 1 : own[-1].line]
         said = said if error.message else ": ".join((said, *map(str.strip, lines)))
