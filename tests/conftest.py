@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -43,6 +44,20 @@ def user_env(tmp_path_factory, shared):
         "GIT_CONFIG_GLOBAL": str(gitconfig),
         "UV_PYTHON_DOWNLOADS": "never",
     }
+
+
+@pytest.fixture
+def python(user_env):
+    """Finds an interpreter by its version, or skips the test."""
+
+    def find(version):
+        in_pyenv = Path.home().glob(f".pyenv/versions/{version}.*/bin/python")
+        for found in (*in_pyenv, shutil.which(f"python{version}", path=user_env["PATH"])):
+            if found and subprocess.run([found, "-V"], capture_output=True).returncode == 0:
+                return str(found)
+        pytest.skip(f"needs Python {version}")
+
+    return find
 
 
 @pytest.fixture

@@ -212,9 +212,10 @@ def test_a_refactor_must_be_reached_and_may_not_differ(desk):
     assert ([each["accepted"] for each in accepted.findings()], accepted.code) == (["Meant."], 0)
 
 
-def test_a_call_that_no_longer_ends_blocks(desk):
+@pytest.mark.parametrize("version", ["3.11", "3.12"])
+def test_a_call_that_no_longer_ends_blocks(desk, python, version):
     desk.replace(DESK, "while days > 0", "while days != 0")
-    [finding] = review(desk).findings()
+    [finding] = review(desk, "--python", python(version)).findings()
     assert (finding["severity"], finding["message"]) == ("P1", "weeks() no longer ends")
 
 
@@ -293,3 +294,26 @@ def test_nothing_runs_without_a_sandbox_or_a_change_of_code(library):
     library.replace(LOANS, "25 *", "26 *")
     result = review(library, "--allow-trusted-host-execution", env=NO_SANDBOX)
     assert (result.check("behavior")["status"], result.code) == ("unavailable", 3)
+
+
+def test_an_input_of_the_wrong_type_does_not_block_though_its_module_loads_late(library, sandbox):
+    desk = """
+        import operator
+
+        from library import loans
+
+
+        def charge(days: int) -> int:
+            '''
+            >>> charge(4)
+            '''
+            return operator.methodcaller("_owed", days)(loans)
+        """
+    library.write({DESK: desk})
+    library.append(LOANS, "\n\ndef _owed(days):\n    return 25 * days if days else 0\n")
+    library.commit()
+    library.replace(LOANS, "25 * days if days else 0", "25 * days")
+
+    findings = review(library).findings()
+
+    assert [each["severity"] for each in findings] == ["P2"]

@@ -1,24 +1,6 @@
-import shutil
-import subprocess
-from pathlib import Path
-
 import pytest
 
 from support.projects import MANIFEST, SOURCES
-
-
-@pytest.fixture
-def python(user_env):
-    """Finds an interpreter by its version, or skips the test."""
-
-    def find(version):
-        in_pyenv = Path.home().glob(f".pyenv/versions/{version}.*/bin/python")
-        for found in (*in_pyenv, shutil.which(f"python{version}", path=user_env["PATH"])):
-            if found and subprocess.run([found, "-V"], capture_output=True).returncode == 0:
-                return str(found)
-        pytest.skip(f"needs Python {version}")
-
-    return find
 
 
 @pytest.fixture

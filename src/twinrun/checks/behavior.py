@@ -11,6 +11,7 @@ from twinrun.model.check import Outcome, Status
 if TYPE_CHECKING:
     from twinrun.differential import Exploration
     from twinrun.runtime.side import Side
+    from twinrun.testrun.knowledge import Knowledge
 
 _MOST_NAMED = 5
 
@@ -40,6 +41,8 @@ class Behavior(PairCheck):
             declared.args if tests.args is None else tests.args,
             {**declared.env, **(tests.env or {}), **(task.settings.env or {})},
             shows_removals="public-api" not in task.alongside,
+            use_cache=task.use_cache,
+            knowledge=_knowledge(head, task),
         )
         found = explore(base, head, task.focus, options)
         if found is None:
@@ -49,11 +52,19 @@ class Behavior(PairCheck):
         return _outcome(found, task.request.expect_same_behavior)
 
 
+def _knowledge(head: Side, task: Task) -> Knowledge | None:
+    from twinrun.checks.suites import runner_of, suite_of
+    from twinrun.testrun.recall import knowledge_of
+
+    return knowledge_of(suite_of(head, task)) if task.use_cache and runner_of(head, task) else None
+
+
 def _outcome(found: Exploration, expect_same: bool) -> Outcome:
     status, remedy, notes = Status.COMPLETED, None, []
     if found.unreached:
-        more = len(found.unreached) - _MOST_NAMED
-        names = ", ".join(found.unreached[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
+        names = ", ".join(found.unreached[:_MOST_NAMED])
+        if len(found.unreached) > _MOST_NAMED:
+            names += f" and {len(found.unreached) - _MOST_NAMED} more"
         notes.append(f"no call reached the change in {names}")
         if expect_same:
             status, remedy = Status.FAILED, "Add a test or a doctest that runs the changed lines."
@@ -63,15 +74,17 @@ def _outcome(found: Exploration, expect_same: bool) -> Outcome:
             status, remedy = Status.TIMED_OUT, "Raise `timeout` under [checks.behavior]."
     counts = found.counts
     summary = f"{counts['calls_tried']:,} calls"
-    if found.functions:
-        summary = f"{counts['functions_reached']} of {len(found.functions)} reached, {summary}"
+    if counts["changed_functions"]:
+        summary = (
+            f"{counts['functions_reached']} of {counts['changed_functions']} reached, {summary}"
+        )
     if hidden := counts["causes_not_shown"]:
         notes.append(f"up to {hidden} more causes are not shown; name a PATH to see its own")
     return Outcome(
         status=status,
         reason="; ".join(notes) or None,
         remedy=remedy,
-        summary=summary + ", cut short" * found.was_cut_short,
+        summary=f"{summary}, cut short" if found.was_cut_short else summary,
         executed_on=found.executed_on,
         explored=counts,
         observations=found.observations,

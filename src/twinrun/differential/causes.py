@@ -7,6 +7,7 @@ difference goes away, that function is the cause.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from twinrun.differential.changes import Unit
@@ -37,39 +38,44 @@ class Case:
 
 def by_cause(evidence: Evidence, head: Worker, judge: Judge, changelog: str) -> list[list[Case]]:
     """For each cause, its best differences. The likeliest accident comes first."""
-    sorts = evidence.sorts.values()
-    scored = sorted(
-        (
-            (sort.score(each) - 10 * place, each)
-            for sort in sorts
-            for place, each in enumerate(sort.best)
-        ),
-        key=lambda pair: -pair[0],
-    )
-    suspects = [evidence.suspects(each) for _, each in scored]
-    blamed = _by_reverting([each for _, each in scored], suspects, head, judge)
-    cases = [
-        Case(each, spot, score + allowance(each, spot.target.unit, changelog))
-        for number, ((score, each), spots) in enumerate(zip(scored, suspects, strict=True))
-        for spot in [blamed.get(number) or spots[0]]
-    ]
     groups: list[list[Case]] = []
-    for case in sorted(cases, key=lambda each: -each.score):
+    for case in sorted(_cases(evidence, head, judge, changelog), key=lambda each: -each.score):
         group = next((g for g in groups if _is_same_fault(g[0], case, evidence.targets)), None)
         if group is None:
-            groups.append(group := [])
-        group.append(case)
+            groups.append([case])
+        else:
+            group.append(case)
+    return _with_repeats_later(groups)
+
+
+def _cases(evidence: Evidence, head: Worker, judge: Judge, changelog: str) -> Iterator[Case]:
+    """Each kept difference, with the edit that is to blame."""
+    scored = [
+        (sort.score(each) - 10 * place, each)
+        for sort in evidence.sorts.values()
+        for place, each in enumerate(sort.best)
+    ]
+    scored.sort(key=lambda pair: -pair[0])
+    differences = [each for _, each in scored]
+    suspects = [evidence.suspects(each) for each in differences]
+    blamed = _by_reverting(differences, suspects, head, judge)
+    for number, (score, each) in enumerate(scored):
+        spot = blamed.get(number) or suspects[number][0]
+        yield Case(each, spot, score + allowance(each, spot.target.unit, changelog))
+
+
+def _with_repeats_later(groups: list[list[Case]]) -> list[list[Case]]:
     repeats: Counter[object] = Counter()
-    places = []
-    for first, *_ in groups:
-        unit, is_gone = first.spot.target.unit, first.difference.effect is Effect.GONE
-        error = first.difference.after
-        wording = error.message[:24] if isinstance(error, Raised) else ""
-        kin = {Effect.GONE if is_gone else unit, *[(unit.path, wording)] * bool(wording)}
-        repeated = max(repeats[each] for each in kin)
-        places.append(-first.score + _REPEAT * repeated + min(repeats[unit.path], 4))
+    scored = []
+    for group in groups:
+        unit, difference = group[0].spot.target.unit, group[0].difference
+        kin: list[object] = [Effect.GONE if difference.effect is Effect.GONE else unit]
+        if isinstance(difference.after, Raised) and difference.after.message:
+            kin.append((unit.path, difference.after.message[:24]))
+        penalty = _REPEAT * max(repeats[each] for each in kin) + min(repeats[unit.path], 4)
+        scored.append((group[0].score - penalty, group))
         repeats.update([*kin, unit.path])
-    return [groups[number] for number in sorted(range(len(groups)), key=places.__getitem__)]
+    return [group for _, group in sorted(scored, key=lambda pair: -pair[0])]
 
 
 def _is_same_fault(one: Case, other: Case, targets: Targets) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from itertools import islice
 
 from twinrun.differential.fit import Fit, Usage
 from twinrun.differential.program import Program
@@ -19,9 +20,11 @@ MISSING = "<missing>"
 STREAMS = ("<stdout>", "<stderr>")
 # A run that stops counts as endless only if base needed no more steps than this.
 _QUICK = 4000
-_INCIDENTAL = re.compile(
+# An address, a temporary path, a traceback or a pickle: a value that holds one is not compared.
+_UNREPEATABLE = re.compile(
     r"0x[0-9a-f]{7,}|/tmp/|Traceback \(most recent|b['\"]\\x80\\x0[2-5]|copy_?reg\\n"
 )
+# The part of an error message that quotes the input.
 _VARYING = re.compile(r"""['"<(:\d].*""")
 _IDENTITY = re.compile(r"\b(hash|id|__hash__|__sizeof__|len\(pickle.dumps)\(")
 
@@ -38,6 +41,10 @@ class Effect(Enum):
     ACCEPTS = auto()
     # What crashed now works, or is refused properly.
     MENDED = auto()
+
+
+# A probe, what it gave before and after, and what that amounts to.
+_Change = tuple[str, Seen, Seen, Effect]
 
 
 @dataclass(frozen=True)
@@ -106,46 +113,43 @@ class Judge:
         if base.stopped:
             return []
         found: list[Difference] = []
-        pairs: list[tuple[int, str | None, Step, Step | None]] = [
-            (index, None, old, head.steps[index] if index < len(head.steps) else None)
-            for index, old in enumerate(base.steps)
-        ]
-        if not head.stopped:
-            shared = (name for name in base.variables if name in head.variables)
-            pairs += [(len(base.steps), n, base.variables[n], head.variables[n]) for n in shared]
-        changes: list[tuple[str, Seen, Seen, Effect]]
-        for index, variable, old, new in pairs:
-            if new is None:
-                is_endless = base.cost < _QUICK and isinstance(old.values[HOLE], str)
-                changes = [(HOLE, old.values[HOLE], MISSING, Effect.HANGS)] * is_endless
-            elif old.values == new.values:
-                changes = []
-            else:
-                changes = list(self._changes(old, new, program, index))[:2]
-            if changes:
+        for index, variable, old, new in _side_by_side(base, head):
+            if changes := self._first_changes(old, new, program, index, base):
                 fit = self.usage.fit(base.steps[: index + 1])
-                is_unusual = self.usage.is_unusual(old)
                 own = {*(new.lines if new else head.last_lines), *(-line for line in old.lines)}
                 lines = own.union(*(step.lines for step in head.steps[:index]))
                 lines.update(-line for step in base.steps[:index] for line in step.lines)
                 found += [
                     Difference(
-                        program,
-                        index,
-                        variable,
-                        *each,
-                        fit,
-                        base,
-                        frozenset(lines),
-                        frozenset(own),
-                        is_unusual,
+                        program=program,
+                        index=index,
+                        variable=variable,
+                        probe=probe,
+                        before=before,
+                        after=after,
+                        effect=effect,
+                        fit=fit,
+                        base=base,
+                        lines=frozenset(lines),
+                        own_lines=frozenset(own),
+                        is_unusual=self.usage.is_unusual(old),
                     )
-                    for each in changes
-                    if _counts(each[1], each[3], fit)
+                    for probe, before, after, effect in changes
+                    if _counts(before, fit)
                 ]
             if new is None or len(found) > 3 or (not variable and self._derails(old, new)):
                 break
         return found
+
+    def _first_changes(
+        self, old: Step, new: Step | None, program: Program, index: int, base: Run
+    ) -> list[_Change]:
+        if new is None:
+            is_endless = base.cost < _QUICK and isinstance(old.values[HOLE], str)
+            return [(HOLE, old.values[HOLE], MISSING, Effect.HANGS)] if is_endless else []
+        if old.values == new.values:
+            return []
+        return list(islice(self._changes(old, new, program, index), 2))
 
     def _derails(self, old: Step, new: Step) -> bool:
         """After this, the two sides are no longer in states that should be alike."""
@@ -154,9 +158,7 @@ class Judge:
             return True
         return isinstance(before, Raised) and self.usage.fit([old]) is not Fit.RIGHT
 
-    def _changes(
-        self, old: Step, new: Step, program: Program, index: int
-    ) -> Iterator[tuple[str, Seen, Seen, Effect]]:
+    def _changes(self, old: Step, new: Step, program: Program, index: int) -> Iterator[_Change]:
         if _fails_when_read(old, new) or _fails_when_read(new, old):
             return
         explained: list[str] = []
@@ -200,7 +202,7 @@ class Judge:
         if self._versions and before.replace(*self._versions) == after:
             return True
         letters = _letters(before) if "/" in before else ""
-        is_incidental = _INCIDENTAL.search(before) or any(p in letters for p in self._incidental)
+        is_incidental = _UNREPEATABLE.search(before) or any(p in letters for p in self._incidental)
         if is_incidental and kind_of(before) == kind_of(after):
             return True
         if kind_of(before) != kind_of(after) or kind_of(before) in ("str", "bytes", "int"):
@@ -208,6 +210,15 @@ class Judge:
         with contextlib.suppress(SyntaxError, ValueError, TypeError, RecursionError):
             return is_equal(value_of(before), value_of(after))
         return False
+
+
+def _side_by_side(base: Run, head: Run) -> Iterator[tuple[int, str | None, Step, Step | None]]:
+    """Each statement by its index, then each variable. Head has no step where it was stopped."""
+    for index, old in enumerate(base.steps):
+        yield index, None, old, head.steps[index] if index < len(head.steps) else None
+    for name, old in base.variables.items():
+        if name in head.variables and not head.stopped:
+            yield len(base.steps), name, old, head.variables[name]
 
 
 def _letters(text: str) -> str:
@@ -231,7 +242,7 @@ def _is_private(probe: str, before: Seen, after: Seen, lines: Iterable[str]) -> 
     return probe.startswith("repr") and bool(re.search(r"\b_\w+=", f"{before}{after}"))
 
 
-def _counts(before: Seen, effect: Effect, fit: Fit) -> bool:
+def _counts(before: Seen, fit: Fit) -> bool:
     """How a call fails by accident on the wrong type is nothing that a caller relies on."""
     is_accident = isinstance(before, Raised) and not before.deliberate
     return fit is Fit.RIGHT or (fit is not Fit.WRONG and not is_accident)

@@ -24,9 +24,8 @@ class Sort:
     is_tested: bool = False
 
     def score(self, difference: Difference) -> float:
-        return merit(difference) + TESTED * (
-            self.is_tested and difference.effect is not Effect.GONE
-        )
+        is_meant = self.is_tested and difference.effect is not Effect.GONE
+        return merit(difference) + (TESTED if is_meant else 0)
 
 
 class Evidence:
@@ -45,6 +44,20 @@ class Evidence:
 
     def weigh(self, differences: Iterable[Difference]) -> int:
         """Keep those that improve on their sort and repeat. Return the number of new sorts."""
+        hopeful = self._improvements(differences)
+        runs = self._twins.run([each.program for each in hopeful.values()], seed=1)
+        new = 0
+        for (key, each), pair in zip(hopeful.items(), runs, strict=True):
+            sort = self.sorts[key]
+            if any(map(each.same_as, self._judge.differences(each.program, *pair))):
+                new += 0 if sort.best else 1
+                sort.best = [each, *sort.best][:_KEPT_OF_A_SORT]
+            else:
+                self._flukes[_fluke_key(each)] += 1
+        return new
+
+    def _improvements(self, differences: Iterable[Difference]) -> dict[object, Difference]:
+        """The best of each sort, where it beats those that are kept."""
         hopeful: dict[object, Difference] = {}
         for each in differences:
             spots = self.suspects(each)
@@ -54,29 +67,16 @@ class Evidence:
             key = (each.symptom, each.attribute or spots[0], gravity(each), is_direct)
             sort = self.sorts[key]
             sort.is_tested |= each.program.is_edited and each.program.distance == 0
-            bar = max(map(merit, sort.best)) if sort.best else -1000
-            if merit(each) > max(bar, merit(hopeful[key]) if key in hopeful else bar):
+            rivals = [*sort.best, hopeful[key]] if key in hopeful else sort.best
+            if all(merit(each) > merit(rival) for rival in rivals):
                 hopeful[key] = each
-        new = 0
-        runs = self._twins.run([each.program for each in hopeful.values()], seed=1)
-        for (key, each), pair in zip(hopeful.items(), runs, strict=True):  # type: ignore[assignment]
-            sort = self.sorts[key]
-            if any(map(each.same_as, self._judge.differences(each.program, *pair))):
-                new += not sort.best
-                sort.best = [each, *sort.best][:_KEPT_OF_A_SORT]
-            else:
-                self._flukes[_fluke_key(each)] += 1
-        return new
+        return hopeful
 
     def suspects(self, difference: Difference) -> list[Spot]:
         """The edits that may be the cause, likeliest first, each at its likeliest line."""
         targets, showed = self.targets, self._showed[difference.symptom]
-        error = next(
-            (e for e in (difference.after, difference.before) if isinstance(e, Raised)), None
-        )
-        is_new_error = error is difference.after
-        stack = [targets.number(*frame) for frame in error.stack] if error and is_new_error else []
-
+        frames = difference.after.stack if isinstance(difference.after, Raised) else ()
+        stack = [targets.number(*frame) for frame in frames]
         innermost = next((line for line in reversed(stack) if _is_in_code(targets, line)), None)
         most = max(showed.values(), default=1)
 
@@ -87,8 +87,14 @@ class Evidence:
                 share = share**0.5 * showed[line] / most
             share *= 1 if line in difference.own_lines else 0.6
             share *= 1 if _is_in_code(targets, line) else 0.7
-            share += (line in stack[-1:]) + 0.4 * (line == innermost) + 0.1 * (line in stack)
-            return share - 0.02 * (line < 0), -abs(line)
+            clues = (
+                (1, line in stack[-1:]),
+                (0.4, line == innermost),
+                (0.1, line in stack),
+                # A line of head is better to show than one that only base has.
+                (-0.02, line < 0),
+            )
+            return share + sum(weight for weight, holds in clues if holds), -abs(line)
 
         found: dict[Target, Spot] = {}
         lines = targets.spots.keys() & {*difference.lines, *stack}

@@ -1,5 +1,7 @@
 """One confirmed observation for each cause."""
 
+import ast
+
 from twinrun.differential.causes import Case
 from twinrun.differential.changes import Kind, Unit
 from twinrun.differential.compare import STREAMS, Difference, Effect, Judge
@@ -38,8 +40,10 @@ def prove(
             for number, each in written.items():
                 if each.script in sound and redact(each) == each:
                     proven[number] = (open_[number], each)
-    unique = {proven[n][1].script: proven[n] for n in sorted(proven, reverse=True)}
-    return sorted(unique.values(), key=list(map(proven.get, sorted(proven))).index)
+    by_script: dict[str, tuple[Case, Reproduction]] = {}
+    for number in sorted(proven):
+        by_script.setdefault(proven[number][1].script, proven[number])
+    return list(by_script.values())
 
 
 def observation(case: Case, reproduction: Reproduction, *, expect_same: bool) -> Observation:
@@ -72,11 +76,13 @@ def observation(case: Case, reproduction: Reproduction, *, expect_same: bool) ->
 def _subject(unit: Unit) -> str:
     if unit.kind is Kind.FUNCTION and unit.new:
         return f"{unit.name}()"
-    return (
-        f"after the change to {unit.name}, a call"
-        if unit.new or not unit.old
-        else f"without {unit.name}, a call"
-    )
+    part = unit.new or unit.old
+    # Such a statement defines nothing, and goes by the first name that it uses.
+    is_bare = part and isinstance(part.node, ast.Expr)
+    name = f"a statement that uses {unit.name}" if is_bare else unit.name
+    if unit.old and not unit.new:
+        return f"without {name}, a call"
+    return f"after the change to {name}, a call"
 
 
 def _predicate(difference: Difference) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import posixpath
 import re
 from collections.abc import Callable
@@ -26,6 +27,11 @@ _DOCUMENTS = (".md", ".rst", ".txt")
 
 def is_changelog(path: str) -> bool:
     return not path.endswith(".py") and bool(_CHANGELOG.search(path))
+
+
+@functools.lru_cache(maxsize=2000)
+def words_in(data: bytes) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", data.decode(errors="replace")))
 
 
 @dataclass(frozen=True)
@@ -73,8 +79,11 @@ class Layout:
     def vocabulary(self) -> dict[str, frozenset[str]]:
         """The words of each module."""
         self.side.source.prefetch(self.modules)
-        texts = ((path, self.read(path).decode(errors="replace")) for path in self.modules)
-        return {path: frozenset(re.findall(r"\w+", text)) for path, text in texts}
+        return {path: words_in(self.read(path)) for path in self.modules}
+
+    @cached_property
+    def all_words(self) -> frozenset[str]:
+        return frozenset().union(*self.vocabulary.values())
 
     def is_data(self, path: str) -> bool:
         """A file that lies among a package's modules, for them to read."""

@@ -20,6 +20,10 @@ class Row(NamedTuple):
     code: str
     lines: range
     nodes: list[ast.AST]
+    # The number of blocks around it.
+    depth: int
+    # False for a declaration, which a tracer never sees.
+    runs: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,7 +169,7 @@ def _rows(node: Any, place: str = "") -> Iterator[Row]:
     fields = (v for name, v in ast.iter_fields(node) if name not in (*_BLOCKS, *_NOT_CODE))
     listed = (item for value in fields for item in (value if isinstance(value, list) else [value]))
     nodes = [item for item in listed if isinstance(item, ast.AST)]
-    placed: list[Any] = [n for top in [*nodes] for n in ast.walk(top) if hasattr(n, "lineno")]
+    placed: list[Any] = [n for top in nodes for n in ast.walk(top) if hasattr(n, "lineno")]
     starts = [each.lineno for each in [node, *placed] if hasattr(each, "lineno")]
     ends = [each.end_lineno or 0 for each in (placed if blocks else [node])]
     if isinstance(node, FUNCTIONS):
@@ -174,7 +178,10 @@ def _rows(node: Any, place: str = "") -> Iterator[Row]:
     code = _code(node)
     if isinstance(node, ast.AnnAssign) and not place:
         code += _code(node.annotation)  # Dataclasses and models act on it.
-    yield Row(place + code, range(min(starts), max(starts + ends) + 1), nodes)
+    is_annotation = isinstance(node, ast.AnnAssign) and not node.value
+    runs = not is_annotation and not isinstance(node, ast.Global | ast.Nonlocal)
+    lines = range(min(starts), max(starts + ends) + 1)
+    yield Row(place + code, lines, nodes, place.count("/"), runs)
     if place or not isinstance(node, ast.ClassDef):
         for field, child in blocks:
             if not _is_inert(child):

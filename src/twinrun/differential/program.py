@@ -7,14 +7,17 @@ import ast
 import builtins
 import functools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from twinrun.syntax.nodes import DEFINITIONS, FUNCTIONS, parse_natively
+from twinrun.syntax.nodes import DEFINITIONS, parse_natively
 
 BUILTINS = frozenset(dir(builtins)) - {"__file__", "__doc__", "_", "help", "exit", "quit"}
 _SCOPES = (*DEFINITIONS, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+# A file, and the name of a test function in it.
+Origin = tuple[str, str]
 
 
 class Fragment(NamedTuple):
@@ -95,6 +98,7 @@ class Program:
     is_new: bool = False
     # How many mutations lie between it and something that a person wrote.
     distance: int = 0
+    origin: Origin | None = field(default=None, compare=False)
 
     @property
     def statements(self) -> list[Statement]:
@@ -166,11 +170,11 @@ def _names_in(nodes: Iterable[ast.AST]) -> tuple[set[str], set[str]]:
         elif isinstance(node, _SCOPES):
             inner_binds, inner_reads = _names_in(ast.iter_child_nodes(node))
             outer = _names_in(getattr(node, "decorator_list", []))[1]
-            is_class = isinstance(node, ast.ClassDef)
             reads |= outer | (inner_reads - inner_binds)
-            reads |= _names_in(node.bases)[1] if isinstance(node, ast.ClassDef) else set()
-            if is_class or isinstance(node, FUNCTIONS):
-                binds.add(node.name)  # type: ignore[union-attr]
+            if isinstance(node, ast.ClassDef):
+                reads |= _names_in(node.bases)[1]
+            if isinstance(node, DEFINITIONS):
+                binds.add(node.name)
         elif not isinstance(node, ast.Constant):
             if isinstance(node, ast.alias):
                 binds.add(node.asname or node.name.partition(".")[0])

@@ -33,26 +33,29 @@ def gravity(difference: Difference) -> int:
     score = _BY_EFFECT[difference.effect] + _BY_FIT[difference.fit]
     # The further from the value that the call gave, the fewer callers look.
     score -= 8 * max(0, len(re.findall(r"\.(?!islice)", difference.probe)) - 1)
+    clues: list[tuple[int, bool]] = []
     if isinstance(before, Raised) and isinstance(after, Raised):
-        score += 20 * (before.deliberate and not after.deliberate)
+        clues = [(20, before.deliberate and not after.deliberate)]
     elif difference.effect is Effect.RESULT and isinstance(before, str) and isinstance(after, str):
-        score -= 15 * (after == MISSING or difference.probe.startswith("repr"))
-        score += 6 * (kind_of(before) != kind_of(after))
-        score += 12 * _loses_input(difference, before, after)
-        score += 10 * (_leaks(before, after) and not difference.variable)
-    return score
+        clues = [
+            (-15, after == MISSING or difference.probe.startswith("repr")),
+            (6, kind_of(before) != kind_of(after)),
+            (12, _loses_input(difference, before, after)),
+            (10, _leaks(before, after) and not difference.variable),
+        ]
+    return score + sum(points for points, holds in clues if holds)
 
 
 def merit(difference: Difference) -> float:
     """Among equally grave differences, prefer a short input that is close to a real one."""
     program = difference.program
-    oddness = 6 * difference.is_unusual + min(program.distance, 8) / 2
+    oddness = min(program.distance, 8) / 2 + (6 if difference.is_unusual else 0)
     return gravity(difference) - oddness - min(program.size / 200, 5)
 
 
 def allowance(difference: Difference, unit: Unit, changelog: str) -> int:
     """What the cause adds or takes off. A call of the changed function itself reads best."""
-    return _DIRECT * difference.calls(unit.own_name) + _excuse(unit, changelog)
+    return _excuse(unit, changelog) + (_DIRECT if difference.calls(unit.own_name) else 0)
 
 
 def _excuse(unit: Unit, changelog: str) -> int:
@@ -63,7 +66,8 @@ def _excuse(unit: Unit, changelog: str) -> int:
             return _DEPRECATED
     name = unit.name.partition(".")[0] if unit.own_name.startswith("__") else unit.own_name
     is_documented = bool(old and unit.new and old.docstring != unit.new.docstring)
-    return _ANNOUNCED * (is_documented + bool(re.search(rf"\b{re.escape(name)}\b", changelog)))
+    is_logged = bool(re.search(rf"\b{re.escape(name)}\b", changelog))
+    return _ANNOUNCED * [is_documented, is_logged].count(True)
 
 
 def _loses_input(difference: Difference, before: str, after: str) -> bool:

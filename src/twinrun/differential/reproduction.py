@@ -120,7 +120,8 @@ def _ending(difference: Difference, action: str) -> list[str]:
             "faulthandler.cancel_dump_traceback_later()",
         ]
     if isinstance(before, Raised):
-        origin = [f"from {before.module} import {before.name}"] * (before.module != "builtins")
+        is_built_in = before.module == "builtins"
+        origin = [] if is_built_in else [f"from {before.module} import {before.name}"]
         attempt = [
             _block("try", action),
             _block(f"except {before.name}", "pass"),

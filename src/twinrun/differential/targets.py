@@ -92,6 +92,12 @@ class Targets:
         for ring in self._around(target.unit):
             yield [self.number(key[0], line) for key in ring for line in self.near[key].span]
 
+    def places_around(self, unit: Unit) -> Iterator[list[tuple[str, str]]]:
+        """The file and name of a changed function, then those of its callers, and so on."""
+        yield [(unit.path, unit.name)]
+        for ring in self._around(unit)[1:]:
+            yield [(key[0], self.near[key].name) for key in ring]
+
     def callers(self, target: Target) -> Iterator[set[str]]:
         """The names of the same functions."""
         unit = target.unit

@@ -32,11 +32,11 @@ class Worker:
     def __init__(
         self, role: str, session: Session, setup: dict[str, Any], env: Mapping[str, str]
     ) -> None:
-        self.role = role
+        self.role, self.executed_on = role, session.executed_on
         self._session = session
         self._setup = setup | {"root": str(session.root), "notes_arguments": role == "base"}
         self._env = {**_ONE_THREAD, **env}
-        self._restarts = 0
+        self._restarts = self._awaited = 0
         self._process = self._start()
 
     def __enter__(self) -> Self:

@@ -108,7 +108,9 @@ class Values:
         given: list[Fragment] = []
         for each in entry.parameters:
             if each.kind == "var_positional":
-                count = self.random.randrange(3) * all("=" not in g.text for g in given)
+                count = self.random.randrange(3)
+                if any("=" in earlier.text for earlier in given):
+                    continue
                 given += [self.for_parameter(each, entry.name, depth) for _ in range(count)]
             elif each.kind != "var_keyword" and (each.required or self.random.random() < optional):
                 text, imports = self.for_parameter(each, entry.name, depth)
@@ -130,7 +132,8 @@ class Values:
         if shape.kind == "union" and shape.items:
             return self.of_shape(choice(shape.items), depth)
         if shape.kind == "literal" and shape.options:
-            return Fragment(choice(shape.options), (f"import {shape.module}",) * bool(shape.module))
+            imports = (f"import {shape.module}",) if shape.module else ()
+            return Fragment(choice(shape.options), imports)
         if shape.kind == "tuple":
             return _joined("({},)", [self.of_shape(each, depth + 1) for each in shape.items])
         found = self._of_class(shape, depth) if shape.kind == "class" and depth < 4 else None

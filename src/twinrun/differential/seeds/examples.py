@@ -19,7 +19,7 @@ _INDENTED = re.compile(r"^( *)\S.*::.*\n(?:\1 +:.*\n)*\n((?:\1 +.*\n|\n)+)", re.
 _HEADING = re.compile(r"^(?:#+ .*|[-=~^]{4,})$", re.MULTILINE)
 
 
-def docstring_programs(path: str, scopes: Scopes) -> Iterator[tuple[str, ...]]:
+def docstring_programs(path: str, scopes: Scopes) -> Iterator[tuple[str, tuple[str, ...]]]:
     data = scopes.layout.read(path)
     if not re.search(rb">>>|```|::\s*\n|code-block", data):
         return
@@ -31,16 +31,20 @@ def docstring_programs(path: str, scopes: Scopes) -> Iterator[tuple[str, ...]]:
             target = " as ".join(filter(None, [each.name or each.module, each.alias]))
             start = f"from {each.module} " if each.name else ""
             scope.bindings[each.binds] = [f"{start}import {target}"]
+    # The catalog lists only what is loaded, which need not include this module.
+    for name in (each.name for each in module.tree.body if isinstance(each, DEFINITIONS)):
+        if not scopes.public_home(name):
+            scope.bindings[name] = [f"from {scopes.layout.modules[path]} import {name}"]
     for node in [module.tree, *(each.node for each in module.definitions)]:
         if isinstance(node, (ast.Module, *DEFINITIONS)) and (text := ast.get_docstring(node)):
             for body in _examples(f"{text}\n"):
-                yield from scopes.programs(body, scope)
+                yield from (("", lines) for lines in scopes.programs(body, scope))
 
 
-def document_programs(path: str, scopes: Scopes) -> Iterator[tuple[str, ...]]:
+def document_programs(path: str, scopes: Scopes) -> Iterator[tuple[str, tuple[str, ...]]]:
     scope = Scope(path)
     for body in _examples(scopes.layout.read(path).decode(errors="replace").replace("\r", "")):
-        yield from scopes.programs(body, scope)
+        yield from (("", lines) for lines in scopes.programs(body, scope))
         # A later example may build on this one.
         for line in body:
             for name in statement(line).binds - statement(line).reads:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from twinrun import syntax
-from twinrun.syntax.nodes import FUNCTIONS
+from twinrun.syntax.nodes import parse_natively
 
 # What an assertion in a loop or a callback looked at is gathered here.
 SEEN = "seen"
@@ -35,10 +35,11 @@ class _Flattener(ast.NodeTransformer):
         return [node for each in results for node in (each if isinstance(each, list) else [each])]
 
     def generic_visit(self, node: Any) -> Any:
-        is_compound = isinstance(node, ast.stmt) and hasattr(node, "body")
-        self._blocks += is_compound
+        outer = self._blocks
+        if isinstance(node, ast.stmt) and hasattr(node, "body"):
+            self._blocks += 1
         super().generic_visit(node)
-        self._blocks -= is_compound
+        self._blocks = outer
         if getattr(node, "body", None) == []:
             node.body = [ast.Pass()]
         return node
@@ -140,14 +141,14 @@ def _judged(test: ast.expr) -> list[ast.expr]:
         return sides
     # The comparison may itself be the project's code. Its operands are copied, to be visited once.
     first = ast.Expression(sides[0])
-    copied = syntax.nodes.parse_natively(f"({syntax.unparse(first)})").body[0]
+    copied = parse_natively(f"({syntax.unparse(first)})").body[0]
     return [copied.value, test] if isinstance(copied, ast.Expr) else [test]
 
 
 def method_as_function(node: ast.FunctionDef | ast.AsyncFunctionDef) -> ast.stmt:
     """A helper method of a test class, as a function that needs no `self`."""
     decorators = {syntax.dotted(each) for each in node.decorator_list}
-    if isinstance(node, FUNCTIONS) and "staticmethod" not in decorators:
+    if "staticmethod" not in decorators:
         node.args.args = node.args.args[1:]
     node.name, node.decorator_list = MEMBER + node.name, []
     return node

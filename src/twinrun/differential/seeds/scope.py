@@ -10,14 +10,13 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from twinrun import syntax
 from twinrun.differential.layout import Layout
 from twinrun.differential.program import BUILTINS, Program, Statement, statement
 from twinrun.differential.seeds.flatten import MEMBER, SEEN, flatten
 from twinrun.differential.wire import Entry
-from twinrun.syntax.nodes import parse_natively
+from twinrun.syntax.nodes import DEFINITIONS, parse_natively
 
 _MOST_STATEMENTS = 24
 _LONGEST_STATEMENT = 5000
@@ -31,6 +30,7 @@ _PRIVATE = re.compile(
     r"|\.__\w+_\w+__|\b(vars|dir|getsizeof|getsource|getmembers)\(|attr\([^,]+, '_|sys\.modules"
 )
 _PRIVATE_ATTRIBUTE = re.compile(r"\.(_[A-Za-z]\w*|_\w+__\w*[^\W_])\b")
+_STANDARD_MODULES = sys.stdlib_module_names - {"this", "antigravity"}
 _NAMED_TUPLE = {"_asdict", "_replace", "_fields", "_make"}
 
 
@@ -59,10 +59,16 @@ class Scopes:
     def __init__(self, layout: Layout, catalog: Sequence[Entry]) -> None:
         self.layout = layout
         self._public = {entry.name: entry.module for entry in reversed(catalog)}
+        self.homes_asked: dict[str, str | None] = {}
         self._modules: dict[str, Scope] = {}
         self._by_stem = {
             path.removesuffix(".py").removesuffix("/__init__"): path for path in layout.tests
         }
+
+    def public_home(self, name: str) -> str | None:
+        """The module that offers a name to callers."""
+        home = self.homes_asked[name] = self._public.get(name)
+        return home
 
     def module(self, path: str) -> Scope:
         if path not in self._modules:
@@ -104,10 +110,8 @@ class Scopes:
         shown = [place for place, each in enumerate(statements) if each.is_expression]
         for place in shown[:: len(shown) // 40 + 1]:
             for keep_calls in (True, False):
-                if (
-                    len(lines := program.slice(place, keep_calls=keep_calls).lines)
-                    <= _MOST_STATEMENTS
-                ):
+                lines = program.slice(place, keep_calls=keep_calls).lines
+                if len(lines) <= _MOST_STATEMENTS:
                     yield lines
                     break
 
@@ -123,23 +127,18 @@ class Scopes:
             for member in reversed(members):
                 if isinstance(member, ast.FunctionDef) and member.name[0] != "_":
                     first = min([member.lineno, *(part.lineno for part in member.decorator_list)])
-                    if uses[member.name] == 1 and member.name not in self._words:
-                        del rows[first - 1 - (not rows[first - 2]) : member.end_lineno]
+                    if uses[member.name] == 1 and member.name not in self.layout.all_words:
+                        # The blank line above goes with it.
+                        start = first - 1 if rows[first - 2] else first - 2
+                        del rows[start : member.end_lineno]
             kept.append("\n".join(rows))
         return tuple(kept)
 
-    @cached_property
-    def _words(self) -> frozenset[str]:
-        return frozenset().union(*self.layout.vocabulary.values())
-
     def guess(self, name: str) -> str | None:
         """Examples often leave out their imports."""
-        if name in self._public:
-            return f"from {self._public[name]} import {name}"
-        if name in self.layout.packages or name in sys.stdlib_module_names - {
-            "this",
-            "antigravity",
-        }:
+        if module := self.public_home(name):
+            return f"from {module} import {name}"
+        if name in self.layout.packages or name in _STANDARD_MODULES:
             return f"import {name}"
         return f"{SEEN} = []" if name == SEEN else None
 
@@ -160,8 +159,8 @@ class Scopes:
         if not re.search(r"(^|\.)(_|tests?\b)", full):
             is_relative = isinstance(node, ast.ImportFrom) and node.level
             return f"from {module} import {syntax.unparse(alias)}" if is_relative else each.text
-        if isinstance(node, ast.ImportFrom) and alias.name in self._public:
-            return f"from {self._public[alias.name]} import {syntax.unparse(alias)}"
+        if isinstance(node, ast.ImportFrom) and (home := self.public_home(alias.name)):
+            return f"from {home} import {syntax.unparse(alias)}"
         return None
 
 
@@ -187,7 +186,7 @@ class _Completion:
         if each.text != text or len(text) > _LONGEST_STATEMENT or _is_private(text):
             return False
         # A function may use what is defined after it.
-        later = self._own | each.binds if hasattr(each.node, "decorator_list") else set()
+        later = self._own | each.binds if isinstance(each.node, DEFINITIONS) else set()
         for name in sorted(each.reads - self._bound):
             if not self._define(name, scope) and name not in later:
                 return False
@@ -231,8 +230,8 @@ def _outward(scope: Scope | None) -> Iterator[Scope]:
 
 
 def _binds(node: ast.stmt) -> Iterable[str]:
-    if hasattr(node, "decorator_list"):
-        return [node.name]  # type: ignore[attr-defined]
+    if isinstance(node, DEFINITIONS):
+        return [node.name]
     return statement(syntax.unparse(node)).binds
 
 

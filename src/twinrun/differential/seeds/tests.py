@@ -24,14 +24,15 @@ _STRATEGIES = {"booleans": "True", "integers": "3", "floats": "1.5", "text": "'a
 _bodies: WeakKeyDictionary[ast.AST, list[str]] = WeakKeyDictionary()
 
 
-def programs_in_tests(path: str, scopes: Scopes) -> Iterator[tuple[str, ...]]:
+def programs_in_tests(path: str, scopes: Scopes) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each with the name of its test."""
     module = scopes.module(path)
     helpers = [name for name in module.bindings if name.startswith("assert")]
     fixtures = _fixtures_around(path, scopes)
     for node in module.tree.body:
         if isinstance(node, FUNCTIONS) and node.name.startswith("test"):
             for body in _bodies_of(node, module, fixtures, helpers):
-                yield from scopes.programs(body, module)
+                yield from ((node.name, lines) for lines in scopes.programs(body, module))
         elif isinstance(node, ast.ClassDef):
             yield from _in_class(node, module, scopes, fixtures, helpers)
 
@@ -42,7 +43,7 @@ def _in_class(
     scopes: Scopes,
     fixtures: dict[str, Function],
     helpers: list[str],
-) -> Iterator[tuple[str, ...]]:
+) -> Iterator[tuple[str, tuple[str, ...]]]:
     lineage = list(_lineage(node, module, scopes))
     members = [(each, home) for owner, home in reversed(lineage) for each in owner.body]
     methods = {each.name: each for each, _ in members if isinstance(each, FUNCTIONS)}
@@ -73,7 +74,7 @@ def _in_class(
     wanted = [name for owner, _ in lineage for name in _used_fixtures(owner)]
     for test in tests:
         for body in _bodies_of(test, module, own_fixtures, helpers, wanted):
-            yield from scopes.programs(set_up + body, scope)
+            yield from ((test.name, lines) for lines in scopes.programs(set_up + body, scope))
 
 
 def _lineage(
@@ -145,7 +146,8 @@ def _fixtures_around(path: str, scopes: Scopes) -> dict[str, Function]:
     conftests = [
         each
         for each in scopes.layout.tests
-        if posixpath.basename(each) == "conftest.py" and f"{folder}/".startswith(each[:-11])
+        if posixpath.basename(each) == "conftest.py"
+        and f"{folder}/".startswith(each.removesuffix("conftest.py"))
     ]
     nodes = (
         n for each in [*sorted(conftests, key=len), path] for n in scopes.module(each).tree.body

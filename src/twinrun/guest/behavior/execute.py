@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dis
+import functools
 import io
 import random
 import signal
@@ -13,9 +14,11 @@ import traceback
 import types
 from typing import Any, Callable
 
+from .arguments import PROGRAM
+from .hooks import hooks_for
 from .observe import HOLE, Observer
 from .project import Project
-from .tracing import PROGRAM, Stop, Tracer
+from .tracing import Stop, Tracer
 
 STDOUT, STDERR = "<stdout>", "<stderr>"
 _CPU_SECONDS = 0.25
@@ -47,13 +50,14 @@ class Executor:
     def __init__(self, project: Project, tracer: Tracer) -> None:
         self._project = project
         self._tracer = tracer
+        self._hooks = hooks_for(tracer)
         self._observe = Observer(self._is_own, self._describe)
         self._last_tick = -1.0
         signal.signal(signal.SIGPROF, stop)
         signal.signal(signal.SIGALRM, self._stop_if_blocked)
         self._compiled: dict[str, types.CodeType] = {}
 
-    def compile(self, statement: str) -> types.CodeType:
+    def _compile(self, statement: str) -> types.CodeType:
         if statement not in self._compiled:
             try:
                 code = compile(statement, PROGRAM, "eval", dont_inherit=True)
@@ -77,7 +81,7 @@ class Executor:
                 if statement.startswith(("import ", "from ")):
                     steps.append(self._import(statement, vars(module)))
                     continue
-                steps.append(self._step(lambda s=statement: eval(self.compile(s), vars(module))))  # type: ignore[misc]
+                steps.append(self._step(functools.partial(self._evaluate, statement, module)))
                 for name, stream in streams.items():
                     if text := stream.take():
                         steps[-1]["values"][name] = repr(text)
@@ -100,22 +104,25 @@ class Executor:
             "operands": list(tracer.operands),
         }
 
+    def _evaluate(self, statement: str, module: types.ModuleType) -> Any:
+        return eval(self._compile(statement), vars(module))
+
     def _import(self, statement: str, namespace: dict[str, Any]) -> dict[str, Any]:
         """Untraced and untimed: whether it does any work depends on what ran before."""
         try:
-            exec(self.compile(statement), namespace)
+            exec(self._compile(statement), namespace)
         except (Exception, SystemExit) as error:
             return {"values": {HOLE: self._describe(error)}}
         return {"values": {HOLE: "None"}}
 
     def _step(self, evaluate: Callable[[], Any]) -> dict[str, Any]:
         tracer = self._tracer
-        tracer.lines, tracer.arguments = set(), set()
+        tracer.lines, tracer.arguments.passed = set(), set()
         self._last_tick = -1.0
         # The timers repeat, since the project may swallow the first Stop.
         signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS, 0.05)
         signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS, _TICK_SECONDS)
-        sys.settrace(self._tracer.on_call)
+        self._hooks.switch(True)
         try:
             values = self._observe(evaluate())
         except Stop:
@@ -123,10 +130,11 @@ class Executor:
         except BaseException as error:
             values = {HOLE: self._describe(error)}
         finally:
-            sys.settrace(None)
             signal.setitimer(signal.ITIMER_PROF, 0)
             signal.setitimer(signal.ITIMER_REAL, 0)
-        return {"values": values, "lines": list(tracer.lines), "arguments": list(tracer.arguments)}
+            self._hooks.switch(False)
+        arguments = list(tracer.arguments.passed)
+        return {"values": values, "lines": list(tracer.lines), "arguments": arguments}
 
     def _stop_if_blocked(self, *_: object) -> None:
         """A busy machine slows a program down, but only one that waits uses no time at all."""
@@ -140,12 +148,11 @@ class Executor:
     def _describe(self, error: BaseException) -> dict[str, Any]:
         if isinstance(error, MemoryError):
             raise Stop
-        trace = sys.gettrace()
-        sys.settrace(None)
+        was_on = self._hooks.switch(False)
         try:
             return _describe(error, self._project)
         finally:
-            sys.settrace(trace)
+            self._hooks.switch(was_on)
 
 
 def _holds_state(value: Any) -> bool:

@@ -18,10 +18,11 @@ import unittest
 from types import FrameType
 from typing import Any, Iterator, NamedTuple
 
+from .arguments import RESUMABLE
 from .catalog import methods, unwrapped
 from .project import Project
 from .spell import Call, Speller
-from .tracing import RESUMABLE, watched_lines
+from .tracing import watched_lines
 
 _SECONDS_PER_TEST = 3
 _CALLS_PER_TEST = 150
@@ -71,6 +72,8 @@ class Recorder:
         self._lines: list[set[int]] = []
         self._numbers = self._calls = self._steps = self._deadline = 0
         self._test = ""
+        self._directory = os.getcwd()
+        self._wanted_tests = set(setup["only"]["tests"] if setup["only"] else ())
 
     def find_entries(self) -> None:
         for _, name, value in self._project.exports():
@@ -103,9 +106,9 @@ class Recorder:
     def pytest_collection_finish(self, session: Any) -> None:
         self.find_entries()
         cases = collections.defaultdict(list)
-        for item in session.items:
+        for item in filter(self._is_wanted, session.items):
             cases[item.nodeid.partition("[")[0]].append(item)
-        order = {path: place for place, path in enumerate(self._setup["likely_tests"])}
+        order = {path: place for place, path in enumerate(self._setup["test_files"])}
         groups = sorted(cases.items(), key=lambda g: order.get(g[0].partition("::")[0], len(order)))
         session.items[:] = [
             item for _, items in groups for item in items[:: len(items) // _CASES_PER_TEST + 1]
@@ -120,6 +123,13 @@ class Recorder:
         if call.when == "call":
             sys.settrace(None)
             signal.alarm(0)
+
+    def _is_wanted(self, item: Any) -> bool:
+        only = self._setup["only"]
+        if only is None or item.nodeid in self._wanted_tests:
+            return True
+        file = getattr(item, "path", None) or item.fspath
+        return os.path.relpath(file, self._directory) in only["files"]
 
     def _on_call(self, frame: FrameType, event: str, _: Any) -> Any:
         self._steps += 1
@@ -228,10 +238,11 @@ def main(setup: dict[str, Any]) -> None:
             options += [switch] if importlib.util.find_spec(plugin) else []
         for plugin in ("randomly", "random_order"):
             options += ["-p", f"no:{plugin}"]
+        options += [f"--ignore={path}" for path in setup["other_files"]]
         arguments = [*setup["pytest_args"], *options, "--maxfail=0"]
         importlib.import_module("pytest").main(arguments, plugins=[recorder])
     else:
-        _run_unittest(recorder, setup["likely_tests"])
+        _run_unittest(recorder, setup["test_files"])
     os._exit(0)
 
 

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 import warnings
-from typing import Any
+from typing import Any, Iterable
 
 from .catalog import catalog
 from .execute import Executor, stop
@@ -36,44 +36,54 @@ def main(setup: dict[str, Any]) -> None:
         "catalog": catalog(project),
         "version": project.version(),
     }
-    executor = Executor(project, Tracer(setup, project))
+    server = Server(project, setup)
     os.dup2(void, 2)
     answers.write(json.dumps(hello).encode() + b"\n")
     answers.flush()
     for line in requests:
-        answers.write(b"[" + b",".join(_answer(json.loads(line), project, executor)) + b"]\n")
+        answers.write(b"[" + b",".join(server.answer(json.loads(line))) + b"]\n")
         answers.flush()
 
 
-def _answer(request: dict[str, Any], project: Project, executor: Executor) -> list[bytes]:
-    # What is done here, before the fork, serves later requests too.
-    for statement in dict.fromkeys(line for program in request["programs"] for line in program):
-        if statement.startswith(("import ", "from ")):
-            _preload([statement.split()[1]], project)
-    # A collection in a fork would copy every page that holds an object.
-    gc.freeze()
+class Server:
+    """Programs run in a fork. What is done here, outside it, serves later requests too."""
 
-    def run(program: list[str] | None) -> object:
-        if program is None:
-            return list(sys.modules)
-        return executor.run(program, request["seed"], request["compares"])
+    def __init__(self, project: Project, setup: dict[str, Any]) -> None:
+        tracer = Tracer(setup, project)
+        self._project, self._arguments = project, tracer.arguments
+        self._executor = Executor(project, tracer)
+        self._notes_arguments: bool = setup["notes_arguments"]
+        self._tried: set[str] = set()
 
-    def prepare() -> None:
-        _refuse_other_programs()
-        if request["replace"]:
-            project.replace(*request["replace"])
+    def answer(self, request: dict[str, Any]) -> list[bytes]:
+        lines = (line for program in request["programs"] for line in program)
+        self._preload(line.split()[1] for line in lines if line.startswith(("import ", "from ")))
+        if self._notes_arguments:
+            self._arguments.find_functions()
+        # A collection in a fork would copy every page that holds an object.
+        gc.freeze()
 
-    *runs, loaded = in_forks([*request["programs"], None], run, seconds=3, prepare=prepare)
-    _preload(json.loads(loaded) or [], project)
-    return runs
+        def run(program: list[str] | None) -> object:
+            if program is None:
+                return list(sys.modules), self._arguments.called()
+            return self._executor.run(program, request["seed"], request["compares"])
 
+        def prepare() -> None:
+            _refuse_other_programs()
+            if request["replace"]:
+                self._project.replace(*request["replace"])
 
-_tried: set[str] = set()
+        *runs, used = in_forks([*request["programs"], None], run, seconds=3, prepare=prepare)
+        modules, functions = json.loads(used) or ([], [])
+        self._preload(modules)
+        self._arguments.read_signatures(functions)
+        return runs
 
-
-def _preload(modules: list[str], project: Project) -> None:
-    project.load([name for name in modules if name not in sys.modules and name not in _tried])
-    _tried.update(modules)
+    def _preload(self, modules: Iterable[str]) -> None:
+        for name in modules:
+            if name not in sys.modules and name not in self._tried:
+                self._project.load([name])
+            self._tried.add(name)
 
 
 def _refuse_other_programs() -> None:

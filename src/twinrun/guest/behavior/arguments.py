@@ -1,0 +1,107 @@
+"""The types that a program passes to the project's functions, and whether they fit."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import inspect
+import itertools
+from types import FrameType, FunctionType
+from typing import Any, Iterator
+
+from .project import Project
+from .shapes import fits, shape_of
+
+PROGRAM = "<program>"
+RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_ANY_ARGUMENTS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+
+
+class Arguments:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        # Both by the id of a function's code.
+        self.functions: dict[int, FunctionType] = {}
+        self._parameters: dict[int, dict[str, tuple[inspect.Parameter, list[Any]]]] = {}
+        # Where a value went, its type, and whether it fits the annotation.
+        self.passed: set[tuple[str, str, bool | None]] = set()
+        self.started_generators: set[FrameType] = set()
+
+    def find_functions(self) -> None:
+        """Among the objects that were made since the last `gc.freeze()`."""
+        for thing in gc.get_objects():
+            if type(thing) is FunctionType and self._project.owns(thing):
+                self.functions[id(thing.__code__)] = thing
+
+    def called(self) -> list[int]:
+        return list(self._parameters)
+
+    def read_signatures(self, called: list[int]) -> None:
+        """Of the functions that a fork called, so that later forks need not."""
+        for key in called:
+            with contextlib.suppress(Exception):
+                self._parameters_of(key)
+
+    def note(self, frame: FrameType) -> None:
+        """For a call of one of `functions`."""
+        if self._is_from_the_program(frame) and not self._resumes(frame):
+            with contextlib.suppress(Exception):
+                self._note_values(frame)
+
+    def _is_from_the_program(self, frame: FrameType) -> bool:
+        """Directly, or through wrappers that pass on whatever they get."""
+        caller = frame.f_back
+        while caller:
+            code = caller.f_code
+            if code.co_filename == PROGRAM:
+                break
+            is_wrapper = code.co_flags & _ANY_ARGUMENTS == _ANY_ARGUMENTS
+            if code.co_filename in self._project.paths and not is_wrapper:
+                return False
+            caller = caller.f_back
+        return True
+
+    def _resumes(self, frame: FrameType) -> bool:
+        """A generator is entered again for each item, with its arguments no longer as given."""
+        is_started = frame in self.started_generators
+        if frame.f_code.co_flags & RESUMABLE:
+            self.started_generators.add(frame)
+        return is_started
+
+    def _note_values(self, frame: FrameType) -> None:
+        key, values = id(frame.f_code), frame.f_locals
+        function = self.functions[key].__qualname__
+        for name, (parameter, shape) in self._parameters_of(key).items():
+            if values[name] is parameter.default:
+                continue
+            given = [(name, values[name])]
+            if parameter.kind is parameter.VAR_KEYWORD:
+                given = [(f"**{keyword}", value) for keyword, value in values[name].items()]
+            elif parameter.kind is parameter.VAR_POSITIONAL:
+                given = [(name, value) for value in values[name][:8]]
+            for label, value in given:
+                verdict = fits(value, shape)
+                for place, kind in _types(f"{function}:{label}", value):
+                    self.passed.add((place, kind, verdict))
+
+    def _parameters_of(self, key: int) -> dict[str, tuple[inspect.Parameter, list[Any]]]:
+        if key not in self._parameters:
+            function = self.functions[key]
+            namespace = self._project.namespace(function.__globals__)
+            parameters = inspect.signature(function, follow_wrapped=False).parameters
+            self._parameters[key] = {
+                name: (parameter, shape_of(parameter.annotation, namespace))
+                for name, parameter in parameters.items()
+                if name not in ("self", "cls")
+            }
+        return self._parameters[key]
+
+
+def _types(place: str, value: Any, depth: int = 0) -> Iterator[tuple[str, str]]:
+    kind = next(base for base in type(value).__mro__ if base.__module__ != "__main__")
+    yield place, kind.__name__
+    if depth < 2 and kind in (list, tuple, set, frozenset, dict):
+        for item in itertools.islice(value.values() if kind is dict else value, 12):
+            yield from _types(place + "[]", item, depth + 1)
+        if kind is dict:
+            yield from {(place + "{}", type(key).__name__) for key in itertools.islice(value, 12)}

@@ -1,0 +1,99 @@
+"""A small change gets a short search, which must lose nothing that a long one finds."""
+
+from support.projects import LOANS
+
+STAMPS = "src/library/stamps.py"
+
+
+def review(repo, *args):
+    return repo.review("--check", "behavior", *args, depth="standard")
+
+
+def calls(result):
+    return result.check("behavior")["explored"]["calls_tried"]
+
+
+def test_the_search_ends_early_only_once_the_changed_branch_has_run(library, sandbox):
+    # Effort is counted in steps, and this makes a call cost many.
+    library.replace(
+        LOANS, "    if days_late", "    for _ in range(600):\n        pass\n    if days_late"
+    )
+    library.commit()
+    library.replace(LOANS, "25 * days_late", "days_late * 25")
+    covered = review(library)
+
+    library.git("restore", ".")
+    never = "    if not __name__:\n        return 0\n"
+    library.replace(LOANS, "    return 25", never + "    return 25")
+    uncovered = review(library)
+
+    assert covered.findings() == uncovered.findings() == []
+    assert calls(covered) < calls(uncovered)
+
+
+def test_what_the_sample_of_tests_leaves_out_is_recorded_if_a_line_stays_unreached(
+    library, sandbox
+):
+    source = """
+        import zlib
+
+
+        def stamp(code):
+            if zlib.crc32(code.encode()) % 1_000_003 == zlib.crc32(b"7891-zq"[::-1]) % 1_000_003:
+                return "rare"
+            return "common"
+        """
+    test = """
+        from pathlib import Path
+
+        import pytest
+
+        from library.stamps import stamp
+
+
+        @pytest.mark.parametrize("code", Path(__file__).with_name("codes.txt").read_text().split())
+        def test_stamp(code):
+            assert stamp(code)
+        """
+    # Far more cases than a sample holds, and only the last takes the branch.
+    codes = " ".join([*(f"a{number}" for number in range(60)), "qz-1987"])
+    library.write({STAMPS: source, "tests/test_stamps.py": test, "tests/codes.txt": codes})
+    library.commit()
+    library.replace(STAMPS, '"rare"', '"scarce"')
+    assert library.review("--check", "pytest").code == 0
+
+    [finding] = review(library).findings()
+
+    assert "qz-1987" in finding["reproduction"]["script"]
+
+
+def test_kept_seeds_follow_an_edit_of_a_fixture(library, sandbox):
+    source = """
+        def stamp(code):
+            return "rare" if sum(code.encode()) == 2_441 and code[::7] == "xyz" else "common"
+        """
+    test = """
+        from library.stamps import stamp
+
+
+        def test_stamp(code):
+            assert stamp(code)
+        """
+    fixture = "import pytest\n\n\n@pytest.fixture\ndef code():\n    return {!r}\n"
+    library.write(
+        {STAMPS: source, "tests/test_stamps.py": test, "tests/conftest.py": fixture.format("a")}
+    )
+    # No test runs, so nothing is recorded and the written seeds are all there is.
+    library.write({"twinrun.toml": '[checks.pytest]\nargs = ["-k", "nothing"]\n'})
+    library.commit()
+    library.replace(STAMPS, '"rare"', '"scarce"')
+    assert review(library).findings() == []
+
+    library.git("restore", ".")
+    code = "x~~~~~~y~~~~~~z~~~@|"
+    library.write({"tests/conftest.py": fixture.format(code)})
+    library.commit()
+    library.replace(STAMPS, '"rare"', '"scarce"')
+
+    [finding] = review(library).findings()
+    assert code in finding["reproduction"]["script"]
