@@ -152,6 +152,10 @@ def measure(name: str, scratch: Path, options: argparse.Namespace) -> Counter[st
     )
     if not tests_pass(checkout, project, []):
         raise SystemExit(f"{name}'s tests fail as they are")
+    # As in daily use, an earlier review has shown which tests call what.
+    checkout.run(
+        TWINRUN, "review", "--scope=full", "--check=pytest", "--project-config", config, check=False
+    )
     tally: Counter[str] = Counter()
     for kind, source in (("refactors", refactors), ("mutants", missed_mutants)):
         wanted = range(getattr(options, kind))

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from twinrun.differential.causes import Case, by_cause
@@ -38,7 +38,8 @@ if TYPE_CHECKING:
     from twinrun.testrun.knowledge import Knowledge
 
 _STANDARD = Budget(programs=20_000, work=9_000_000, patience=2_000, quiet_work=300_000)
-_DEEP = Budget(programs=100_000, work=45_000_000, patience=10_000, quiet_work=45_000_000)
+_FOR_A_REFACTOR = replace(_STANDARD, quiet_work=None)
+_DEEP = Budget(programs=100_000, work=45_000_000, patience=10_000)
 _MOST_SHOWN = 10
 _MOST_SHOWN_ON_REQUEST = 25
 
@@ -91,8 +92,9 @@ def _explore(
 ) -> Exploration:
     request = options.request
     deadline = time.monotonic() + options.seconds * 0.7
-    is_deep, expect_same = request.depth is Depth.DEEP, request.expect_same_behavior
-    knowledge = None if is_deep else options.knowledge
+    expect_same = request.expect_same_behavior
+    is_thorough = expect_same or request.depth is Depth.DEEP
+    knowledge = None if is_thorough else options.knowledge
     callers = find_callers(knowledge, base, head, targets) if knowledge else None
     recorder = Recorder(twins.head, base, head, targets, options.pytest_args, options.seconds / 4)
     with ThreadPoolExecutor(1) as pool:
@@ -106,14 +108,14 @@ def _explore(
     judge = Judge([*twins.base.places, *twins.head.places], versions)
     corpus = Corpus(targets, aims, Lore(old.catalog, [*seeds.likely, *seeds.unlikely]))
     progress = Progress(targets, aims)
-    budget = (_DEEP if is_deep else _STANDARD).for_edits(len(aims))
+    budget = _budget(request).for_edits(len(aims))
     search = Search(twins, targets, corpus, progress, judge, budget, deadline)
     search.run(seeds)
 
     causes = by_cause(search.evidence, twins.head, judge, _changelog(diff))
     causes = [cases for cases in causes if _is_ours(cases[0], options)]
     worth = [c for c in causes if expect_same or c[0].difference.effect is not Effect.MENDED]
-    most = _MOST_SHOWN_ON_REQUEST if expect_same or is_deep else _MOST_SHOWN
+    most = _MOST_SHOWN_ON_REQUEST if is_thorough else _MOST_SHOWN
     proven = prove(worth, twins, judge, targets, most)
 
     reach = progress.reach()
@@ -133,6 +135,12 @@ def _explore(
         },
         was_cut_short=search.was_cut_short,
     )
+
+
+def _budget(request: Request) -> Budget:
+    if request.depth is Depth.DEEP:
+        return _DEEP
+    return _FOR_A_REFACTOR if request.expect_same_behavior else _STANDARD
 
 
 def _is_ours(case: Case, options: Options) -> bool:

@@ -12,6 +12,9 @@ from twinrun.differential.targets import Target, Targets
 from twinrun.differential.wire import Run
 from twinrun.guest.behavior.tracing import line_of
 
+# Of one program. A few slow ones say no more about a change than a few quick ones.
+_MOST_WORK_COUNTED = 1_500
+
 
 class Reach(NamedTuple):
     """The changed functions and their changed lines, and how much of them ran."""
@@ -48,8 +51,8 @@ class Progress:
         if not features <= self._features:
             self._features |= features
             self.quiet_work = 0
-        elif not self._spots.keys().isdisjoint(lines):
-            self.quiet_work += work
+        elif not base.stopped and not self._spots.keys().isdisjoint(lines):
+            self.quiet_work += min(work, _MOST_WORK_COUNTED)
 
     def reach(self) -> Reach:
         spots = [

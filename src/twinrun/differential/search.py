@@ -34,17 +34,18 @@ class Budget:
     # The search ends after this many programs in a row have shown nothing new.
     patience: int
     # It also ends once the change is covered, and this much work on it has shown nothing new.
-    quiet_work: int
+    # None is for a caller who wants the whole search.
+    quiet_work: int | None = None
     batch: int = 250
 
     def for_edits(self, count: int) -> Budget:
-        """A change of a line or two needs only a part."""
+        """A change of a line or two needs only a part, and is weighed in smaller batches."""
         share = min(1, (3 + count) / 12)
         return Budget(
             programs=int(self.programs * share),
             work=int(self.work * max(share, 0.6)),
             patience=self.patience,
-            quiet_work=self.quiet_work * count,
+            quiet_work=self.quiet_work and self.quiet_work * count,
             batch=min(self.batch, 100 * count),
         )
 
@@ -84,7 +85,8 @@ class Search:
 
     def _has_room(self, share: float) -> bool:
         budget, progress = self._budget, self._progress
-        if progress.quiet_work >= share * budget.quiet_work and progress.is_covered:
+        is_quiet = budget.quiet_work and progress.quiet_work >= share * budget.quiet_work
+        if is_quiet and progress.is_covered:
             return False
         work = max(self._work, self._seconds / SECONDS_PER_STEP)
         if self.tried >= share * budget.programs or work >= share * budget.work:
