@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from twinrun import __version__, store
+from twinrun import store
 from twinrun.differential.layout import Layout, words_in
 from twinrun.differential.program import Origin, Program
 from twinrun.differential.seeds.examples import docstring_programs, document_programs
@@ -94,7 +94,7 @@ class WrittenSeeds:
         methods = words_in(b" ".join(re.findall(rb" def (\w+)", tests)))
         return store.digest(
             (
-                __version__,
+                store.installation(),
                 (layout.roots, sorted(layout.packages), layout.tests),
                 source.digest(p for p in layout.tests if PurePosixPath(p).stem in shared),
                 # A helper's method is kept if the project may call it.
