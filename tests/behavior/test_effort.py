@@ -67,7 +67,7 @@ def test_what_the_sample_of_tests_leaves_out_is_recorded_if_a_line_stays_unreach
     assert "qz-1987" in finding["reproduction"]["script"]
 
 
-def test_kept_seeds_follow_an_edit_of_a_fixture(library, sandbox):
+def test_seeds_follow_a_fixture_into_its_own_file_and_are_not_kept_past_its_edit(library, sandbox):
     source = """
         def stamp(code):
             return "rare" if sum(code.encode()) == 2_441 and code[::7] == "xyz" else "common"
@@ -79,7 +79,7 @@ def test_kept_seeds_follow_an_edit_of_a_fixture(library, sandbox):
         def test_stamp(code):
             assert stamp(code)
         """
-    fixture = "import pytest\n\n\n@pytest.fixture\ndef code():\n    return {!r}\n"
+    fixture = "import pytest\n\nCODE = {!r}\n\n\n@pytest.fixture\ndef code():\n    return CODE\n"
     library.write(
         {STAMPS: source, "tests/test_stamps.py": test, "tests/conftest.py": fixture.format("a")}
     )

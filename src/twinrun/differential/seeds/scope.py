@@ -10,6 +10,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from twinrun import syntax
 from twinrun.differential.layout import Layout
@@ -83,6 +84,11 @@ class Scopes:
                     else:
                         scope.bindings[name].append(node)
         return self._modules[path]
+
+    def conftests(self, path: str) -> list[Scope]:
+        """Those whose fixtures a file may use, the nearest first."""
+        paths = (str(folder / "conftest.py") for folder in PurePosixPath(path).parents)
+        return [self.module(each) for each in paths if each.removesuffix(".py") in self._by_stem]
 
     def imported(self, node: ast.stmt, importer: str) -> Scope | None:
         """The test module that a `from` statement reads."""
@@ -210,7 +216,8 @@ class _Completion:
         if name in self._bound or (name in self._failed and not again) or len(self._lines) > 200:
             return name in self._bound
         self._failed.add(name)
-        for home in _outward(scope):
+        # A fixture that was written out here uses the names of its own file.
+        for home in [*_outward(scope), *self._scopes.conftests(scope.path)]:
             if texts := home.texts(name):
                 # A class's members see those of the class under test, wherever they are defined.
                 added = [self._add(text, home, scope if home.parent else home) for text in texts]

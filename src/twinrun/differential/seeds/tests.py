@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import copy
-import posixpath
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
@@ -142,16 +141,8 @@ def _table(decorator: ast.expr, module: Scope) -> list[dict[str, str]]:
 
 
 def _fixtures_around(path: str, scopes: Scopes) -> dict[str, Function]:
-    folder = posixpath.dirname(path)
-    conftests = [
-        each
-        for each in scopes.layout.tests
-        if posixpath.basename(each) == "conftest.py"
-        and f"{folder}/".startswith(each.removesuffix("conftest.py"))
-    ]
-    nodes = (
-        n for each in [*sorted(conftests, key=len), path] for n in scopes.module(each).tree.body
-    )
+    homes = [*reversed(scopes.conftests(path)), scopes.module(path)]
+    nodes = (node for home in homes for node in home.tree.body)
     return {node.name: node for node in nodes if isinstance(node, FUNCTIONS) and _is_fixture(node)}
 
 
