@@ -1,3 +1,5 @@
+import sys
+
 """The runtime as checks and other programs call it."""
 
 import subprocess
@@ -73,3 +75,19 @@ def test_a_warm_identity_starts_no_process(repo, monkeypatch):
     with committed(repo) as workspace:
         monkeypatch.delattr(subprocess, "Popen")
         assert workspace.side(".", Config()).identity() == cold
+
+
+def test_threads_that_look_for_uv_at_once_all_find_it(repo):
+    program = """
+        import sysconfig, time
+        from concurrent.futures import ThreadPoolExecutor
+        from twinrun.runtime.environments.venv import own_uv
+
+        fill = sysconfig._init_posix
+        sysconfig._CONFIG_VARS, sysconfig._CONFIG_VARS_INITIALIZED = None, False
+        sysconfig._init_posix = lambda table: (time.sleep(0.2), fill(table))
+        with ThreadPoolExecutor() as pool:
+            print(len(set(pool.map(lambda _: own_uv(), range(4)))))
+        """
+    repo.write({"race.py": program})
+    assert repo.sh(sys.executable, "race.py") == "1"

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import threading
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from twinrun.runtime.failure import diagnose
 WINDOWS = os.name == "nt"
 # Sorts last, so that the environment's own editable projects come first on the path.
 _LAYERS_FILE = "~twinrun-layers.pth"
+_FINDING_UV = threading.Lock()
 _OWN_PROGRAM = re.compile(
     r"(python|pypy)[\d.]*[tw]?(\.exe)?|(de)?activate.*|pydoc.*", re.IGNORECASE
 )
@@ -122,7 +124,9 @@ def own_uv() -> str:
     """The uv that twinrun ships with."""
     import uv
 
-    return uv.find_uv_bin()
+    # It asks sysconfig, which before Python 3.12 shows other threads a half-filled table.
+    with _FINDING_UV:
+        return uv.find_uv_bin()
 
 
 def _startup_lines(
