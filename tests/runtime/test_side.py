@@ -1,8 +1,7 @@
-import sys
-
 """The runtime as checks and other programs call it."""
 
 import subprocess
+import sys
 
 import pytest
 

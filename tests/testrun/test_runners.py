@@ -166,3 +166,27 @@ def test_djangos_runner(project):
 
     assert symbols(result, "unittest") == ["tests.test_library.Members.test_shelf"]
     assert result.check("unittest")["tests"]["selected"] == 1
+
+
+def test_tracing_never_makes_a_test_look_flaky(project):
+    tests = """
+        import sys
+        from library.loans import fine
+
+        def test_pauses_the_profiler():
+            saved = sys.getprofile()
+            sys.setprofile(None)
+            assert fine(4) == 100
+            sys.setprofile(saved)
+
+        def test_needs_no_tracer():
+            assert sys.gettrace() is None
+        """
+    repo = project("pytest", version="3.11", files={"tests/test_hooks.py": tests})
+    repo.replace(LOANS, "25 * days_late", "days_late * 25")
+    assert repo.review("--check", "pytest,diff-coverage").json["findings"] == []
+
+    repo.replace(LOANS, "days_late * 25", "days_late * 20")
+    assert "tests/test_hooks.py::test_pauses_the_profiler" in symbols(
+        repo.review("--check", "pytest")
+    )

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from msgspec.structs import replace
 
@@ -17,7 +17,7 @@ from twinrun.testrun.failures import ORDER_DEPENDENT
 from twinrun.testrun.knowledge import Knowledge, learn
 from twinrun.testrun.plan import Plan
 from twinrun.testrun.recall import knowledge_of, remember
-from twinrun.testrun.retry import FLAKY, Retry
+from twinrun.testrun.retry import FLAKY, Retry, alone
 from twinrun.testrun.run import Run
 from twinrun.testrun.selection import Selection, plan_for, reached_by_edits, select
 from twinrun.testrun.suite import Suite
@@ -79,14 +79,14 @@ def run_head(suite: Suite, demand: Demand) -> HeadRun:
         # A test file may need another to have been collected first.
         run, is_selected = suite.run(whole), False
     before = before or Knowledge()
-    retry = Retry(suite, run, None, before.failing)
-    if is_selected or plan.shard:
-        retry = Retry(suite, run, lambda tests: _failing_on_base(demand, tests), before.failing)
-    observations = tuple(retry.observations())
+    ask_base = partial(_failing_on_base, demand) if is_selected or plan.shard else None
+    seen = Retry(suite, run, ask_base, before.failing).observations()
+    disturbed = _disturbed_by_tracing(suite, run, plan, seen)
+    observations = tuple(each for each in seen if each.symbol not in disturbed)
     after = None
     if run.traces and run.loaded_all and not run.trouble and not plan.shard:
         collected = plan.files if is_selected else None
-        after = learn(run, source, _failing(observations), before, collected=collected)
+        after = learn(run, source, _failing(seen), before, collected=collected)
         # A failure of the run as a whole would be forgotten by the next selection.
         if demand.remembers and all(each.symbol for each in observations) and _is_unmoved(source):
             remember(suite, after)
@@ -114,7 +114,21 @@ def _failing_on_base(demand: Demand, tests: list[Test]) -> list[str]:
     return [test.id for test in tests]
 
 
-def _failing(observations: tuple[Observation, ...]) -> dict[str, tuple[str, ...]]:
+def _disturbed_by_tracing(suite: Suite, run: Run, plan: Plan, seen: list[Observation]) -> set[str]:
+    """Retries are not traced, so a test that cannot bear it looks flaky, as at a recursion limit.
+
+    Its trace ends where it failed, so it is remembered as failing, and always runs.
+    """
+    flaky = [run.tests[each.symbol] for each in seen if each.rule == FLAKY and each.symbol]
+    if not flaky or not plan.trace:
+        return set()
+    traced = replace(alone(flaky), trace=True, lines=plan.lines)
+    failed = set(suite.run(traced).failed)
+    # Twice, since a test that is really flaky may well fail once more.
+    return failed and failed.intersection(suite.run(traced).failed)
+
+
+def _failing(observations: list[Observation]) -> dict[str, tuple[str, ...]]:
     failing: dict[str, tuple[str, ...]] = {each.symbol or "": () for each in observations}
     for each in observations:
         if each.symbol and each.signature and each.rule not in (FLAKY, ORDER_DEPENDENT):

@@ -62,14 +62,28 @@ class ProfiledCalls:
     def __init__(self) -> None:
         from _lsprof import Profiler
 
-        self._profiler = Profiler(subcalls=False, builtins=False)
+        class Restorable(Profiler):
+            """pytest-benchmark sets the hook aside, and puts it back as if it were a function."""
+
+            was_set_aside = False
+
+            def __call__(self, *_: object) -> None:
+                self.was_set_aside = True
+                self.enable(subcalls=False, builtins=False)
+
+        self._profiler: Any = Restorable(subcalls=False, builtins=False)
         self._in_threads: dict[tuple[str, int], CodeType] = {}
         self._resume()
         threading.setprofile(self._on_thread_event)
 
     @property
     def intact(self) -> bool:
-        return getprofile() is self._profiler  # type: ignore[comparison-overlap]
+        """Whether every call since the last `drain` was seen."""
+        return not self._profiler.was_set_aside and self._is_installed
+
+    @property
+    def _is_installed(self) -> bool:
+        return getprofile() is self._profiler
 
     def watch(self, module: CodeType) -> None:
         """Every call is seen."""
@@ -78,6 +92,7 @@ class ProfiledCalls:
         self._pause()
         called: list[Any] = [entry.code for entry in self._profiler.getstats()]
         self._profiler.clear()
+        self._profiler.was_set_aside = False
         while self._in_threads:
             called.append(self._in_threads.popitem()[1])
         self._resume()
@@ -88,7 +103,7 @@ class ProfiledCalls:
         threading.setprofile(None)
 
     def _pause(self) -> None:
-        if self.intact:
+        if self._is_installed:
             self._profiler.disable()
 
     def _resume(self) -> None:
