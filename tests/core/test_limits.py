@@ -1,7 +1,6 @@
 """Inputs past their limits, and those that fuzzing found. A blow-up here would never end."""
 
 import json
-from dataclasses import fields
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -99,7 +98,7 @@ def test_declarations_that_nearly_match():
 def read_output(check, output):
     files = Files(source_of({"a.ipynb": "{}"}), ".")
     session = SimpleNamespace(root=Path("/repo"))
-    unused = dict.fromkeys(field.name for field in fields(Call) if field.init)
+    unused = dict.fromkeys(Call.__struct_fields__)
     call = Call(
         **unused
         | {"session": session, "files": files, "folder": ".", "options": (), "sections": []}

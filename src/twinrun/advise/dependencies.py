@@ -2,7 +2,8 @@
 
 import os
 import posixpath
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from twinrun import forge
 from twinrun.advise.pins import Pin
@@ -16,8 +17,7 @@ from twinrun.git.tree import EXECUTABLE, FILE, SUBMODULE, SYMLINK
 _MOST_LINKS_FOLLOWED = 40
 
 
-@dataclass(frozen=True)
-class Dependency:
+class Dependency(Struct, frozen=True):
     pin: Pin
     source: Source
     # The links that are kept, each with the regular file that it ends at.

@@ -1,8 +1,8 @@
 """Which rubrics are asked, which are carried over from their case files, and which wait."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.advise.cases import Cases, Round
@@ -12,8 +12,7 @@ from twinrun.advise.result import RubricResult, State, Verdict
 from twinrun.advise.rubrics import RUBRICS, in_order
 
 
-@dataclass(frozen=True)
-class Docket:
+class Docket(Struct, frozen=True):
     request: AdviceRequest
     cases: Cases
 

@@ -1,7 +1,6 @@
 """Verify the sources, and say exactly what the advice rests on. `Evidence` is evidence.json."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
@@ -67,8 +66,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
         return store.digest([self.commits.context, self.commits.merge_base, self.digests])
 
 
-@dataclass(frozen=True)
-class Sources:
+class Sources(Struct, frozen=True):
     revisions: Revisions
     approved: Approved
     dependencies: tuple[Dependency, ...]

@@ -2,10 +2,10 @@
 
 import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.advise import storage
@@ -22,8 +22,7 @@ from twinrun.model.report import Report
 _NO_CHECKS = "with --no-checks nothing is run, so no finding is tested"
 
 
-@dataclass
-class Hearing:
+class Hearing(Struct, dict=True):
     request: AdviceRequest
     sources: Sources
     reviewer: Reviewer

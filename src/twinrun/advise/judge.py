@@ -1,8 +1,8 @@
 """Get one rubric's verdict: ask, read the answer, run its findings, and weigh what is left."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.advise.answer import NoVerdictError, new_marker, read_answer
@@ -19,8 +19,7 @@ from twinrun.render.text import counted
 _ATTEMPTS = 2
 
 
-@dataclass
-class Judge:
+class Judge(Struct):
     prompter: Prompter
     # Takes the rubric and its prompt.
     ask: Callable[[str, str], Response]

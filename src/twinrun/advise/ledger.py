@@ -5,7 +5,6 @@ leaves the estimate standing.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -48,8 +47,7 @@ def entries(storage_dir: Path, day: str = "*") -> Iterator[Entry]:
         yield storage.load(file, Entry)
 
 
-@dataclass
-class Account:
+class Account(Struct):
     """One run's part of the ledger. The daily cap is shared by every repository and arm."""
 
     storage_dir: Path
@@ -59,7 +57,7 @@ class Account:
     arm: str
     budget: float
     daily_cap: float
-    _own: dict[int, Entry] = field(default_factory=dict)
+    _own: dict[int, Entry] = {}
 
     def spent(self, rubric: str | None = None) -> float:
         return round(sum(e.usd for e in self._own.values() if rubric in (None, e.rubric)), 6)

@@ -2,9 +2,8 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
-from dataclasses import replace as replace_option
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun import review, userfiles
@@ -36,8 +35,7 @@ def review_change(revisions: Revisions) -> Report | str:
         return f"the review could not run: {error.message}"
 
 
-@dataclass(frozen=True)
-class Examiner:
+class Examiner(Struct, frozen=True):
     projects: list[Project]
     options: review.Options
     # Why nothing can be run, if so.
@@ -54,7 +52,7 @@ class Examiner:
             suspicion = userfiles.convert({"path": "."} | fields, Suspicion, "the finding")
         except TwinrunError as error:
             return _inconclusive(claim, error.message)
-        options = replace_option(self.options, suspicions=(suspicion,))
+        options = replace(self.options, suspicions=(suspicion,))
         [result] = examine_suspicions(self.projects, options)
         if not result.findings:
             if result.record.status is Status.COMPLETED:

@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from msgspec import Struct
@@ -38,8 +37,7 @@ class Document(Struct, frozen=True):
     sha256: str
 
 
-@dataclass(frozen=True)
-class Approved:
+class Approved(Struct, frozen=True):
     policy: Policy
     # The requirements files that T's configuration selects.
     requirements: tuple[str, ...] | None

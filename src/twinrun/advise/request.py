@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, replace
 
 from twinrun import store, userfiles
@@ -62,8 +61,7 @@ class Preferences(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
         return Path(self.storage).absolute() if self.storage else store.data_dir() / "advise"
 
 
-@dataclass(frozen=True, kw_only=True)
-class AdviceRequest:
+class AdviceRequest(Struct, frozen=True, kw_only=True):
     pull_request: int | None = None
     # OWNER/NAME, where the checkout's remotes do not say it.
     github_repository: str | None = None
@@ -79,7 +77,7 @@ class AdviceRequest:
     rubrics: tuple[str, ...] = ()
     mode: Mode = Mode.AUTO
     # The author's contest, by rubric.
-    replies: Mapping[str, str] = field(default_factory=dict)
+    replies: Mapping[str, str] = {}
     shadow: str | None = None
     shadow_budget_usd: float | None = None
     checks: bool = True

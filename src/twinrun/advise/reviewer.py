@@ -1,9 +1,11 @@
 """The chosen model, and the one way to call it: reserve, ask in a private home, settle."""
 
 import math
-from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlsplit
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun import redact, store, userfiles
 from twinrun.advise.ledger import Account
@@ -22,8 +24,7 @@ _LONGEST_FAILURE = 400
 _READING = Usage(input=30_000, output=4_000, cached=100_000)
 
 
-@dataclass(frozen=True)
-class Reviewer:
+class Reviewer(Struct, frozen=True):
     name: str
     provider: Provider
     access: Access

@@ -1,7 +1,6 @@
 """Find the commits: T (the approved context), H (the head), the base and their merge base."""
 
 import os
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
@@ -22,8 +21,7 @@ from twinrun.git.tree import commit_tree
 _MOST_MESSAGES = 30
 
 
-@dataclass(frozen=True)
-class Revisions:
+class Revisions(Struct, frozen=True, dict=True):
     repository: Repository
     # It holds T, which may have been fetched apart from the change.
     context_store: Repository

@@ -3,8 +3,8 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun import syntax
@@ -69,8 +69,7 @@ class Mutation(PairCheck):
         return inputs_of_pair(side, task)
 
 
-@dataclass
-class _Trials:
+class _Trials(Struct):
     suite: Suite
     session: Session
     knowledge: Knowledge
@@ -78,7 +77,7 @@ class _Trials:
     tried: int = 0
     ran_out_of_time: bool = False
     # By set of covering tests: those that pass in the sandbox with no fault, and the time it takes.
-    _controls: dict[int, tuple[list[Test], float]] = field(default_factory=dict)
+    _controls: dict[int, tuple[list[Test], float]] = {}
 
     def survivors(self, change: FileChange, seen: set[int] | None) -> Iterator[Observation]:
         """Lines that no test runs are left to diff-coverage."""

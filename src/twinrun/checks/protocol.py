@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
+
+from msgspec import Struct
 
 from twinrun.config import CheckConfig
 from twinrun.git import Diff
@@ -17,8 +18,7 @@ if TYPE_CHECKING:
     from twinrun.runtime.side import Side
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(Struct, frozen=True):
     """One check's part in the review of one project."""
 
     id: str
@@ -34,7 +34,7 @@ class Task:
     alongside: frozenset[str] = frozenset()
     use_cache: bool = True
     # Seconds by test id, by which to balance shards.
-    durations: Mapping[str, float] = field(default_factory=dict)
+    durations: Mapping[str, float] = {}
     # On head only: the other side, for a check that must ask it something in the middle of its run.
     base: Side | None = None
 

@@ -1,6 +1,6 @@
 """Which tests a review runs on a side."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from twinrun.checks.protocol import Task
 from twinrun.discovery import declarations

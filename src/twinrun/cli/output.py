@@ -3,11 +3,11 @@
 import functools
 import os
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import click
+from msgspec import Struct
 
 from twinrun.cli.options import Decorated, json_option, stacked
 from twinrun.errors import InputError
@@ -15,8 +15,7 @@ from twinrun.model.report import Report
 from twinrun.render import formats, terminal
 
 
-@dataclass(frozen=True)
-class Output:
+class Output(Struct, frozen=True):
     format: str | None
     file: Path | None
     show_existing: bool

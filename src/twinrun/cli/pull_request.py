@@ -1,8 +1,7 @@
 """`twinrun review --pr N` and `--post`."""
 
-from dataclasses import dataclass
-
 import click
+from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun import forge
@@ -16,8 +15,7 @@ from twinrun.render import markdown, summary
 from twinrun.render.text import counted, one_line
 
 
-@dataclass(frozen=True)
-class Pull:
+class Pull(Struct, frozen=True):
     """A pull request, with its commits in a private cache that stands in for the checkout."""
 
     checkout: Repository

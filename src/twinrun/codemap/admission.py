@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
+
+from msgspec import Struct
 
 from twinrun.codemap.atlas import Atlas
 from twinrun.codemap.claims import Claims, Ledger
@@ -36,8 +37,7 @@ def admit(response: Response, task: Task, atlas: Atlas, source: Source) -> None:
         )
 
 
-@dataclass(frozen=True)
-class _Admission:
+class _Admission(Struct, frozen=True):
     response: Response
     task: Task
     atlas: Atlas

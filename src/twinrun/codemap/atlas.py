@@ -1,11 +1,10 @@
 """The whole map as a value: what is stored of it, and what follows from that and the source."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from twinrun.codemap.claims import Claims, Ledger
 from twinrun.codemap.evidence import content_hash
@@ -36,19 +35,17 @@ class Manifest(Struct, frozen=True, kw_only=True):
     generated: dict[str, str] = {}
 
 
-@dataclass(frozen=True)
-class Stored:
+class Stored(Struct, frozen=True):
     """All that a later run needs. Every other file of the map is derived."""
 
     manifest: Manifest = field(default_factory=Manifest)
     plan: Plan = field(default_factory=Plan)
     context: Context = field(default_factory=Context)
-    responses: Mapping[str, Response] = field(default_factory=dict)
-    blobs: Mapping[str, str] = field(default_factory=dict)
+    responses: Mapping[str, Response] = {}
+    blobs: Mapping[str, str] = {}
 
 
-@dataclass(frozen=True)
-class Atlas:
+class Atlas(Struct, frozen=True, dict=True):
     listing: Listing
     files: Mapping[str, File]
     stored: Stored

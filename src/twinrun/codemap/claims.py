@@ -6,7 +6,6 @@ cannot make a claim true.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Literal
 
 from msgspec import Struct
@@ -44,13 +43,12 @@ class Standing(Struct, frozen=True):
         return self.status not in ("current", "superseded")
 
 
-@dataclass
-class Ledger:
+class Ledger(Struct):
     # By claim id. More than one statement is a contradiction.
-    statements: dict[str, list[Statement]] = field(default_factory=dict)
-    citations: dict[str, Citation] = field(default_factory=dict)
+    statements: dict[str, list[Statement]] = {}
+    citations: dict[str, Citation] = {}
     # What replaced or retired a claim, in words.
-    withdrawn: dict[str, str] = field(default_factory=dict)
+    withdrawn: dict[str, str] = {}
 
     def add(self, name: str, response: Response) -> None:
         self.citations |= {each.id: each for each in response.evidence}

@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 
 from msgspec import Struct
@@ -44,8 +43,7 @@ class LeftOut(Struct, frozen=True):
     files: int = 1
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Struct, frozen=True):
     """Which files count. This much needs no file to be read."""
 
     source: Source

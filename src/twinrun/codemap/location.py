@@ -1,9 +1,10 @@
 """Where a repository's map is: in the checkout, or in a Git worktree of its own."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
 
 from twinrun import store, userfiles
 from twinrun.errors import InputError
@@ -20,8 +21,7 @@ _NO_DOWNLOADS = {"GIT_LFS_SKIP_SMUDGE": "1"}
 WriteMode = Literal["worktree", "local"]
 
 
-@dataclass(frozen=True)
-class Location:
+class Location(Struct, frozen=True):
     mode: WriteMode
     checkout: Path
 

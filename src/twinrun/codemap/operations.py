@@ -1,7 +1,6 @@
 """The map's commands. Each takes the lock, reads the map, and writes all of it or nothing."""
 
 import contextlib
-import dataclasses
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -142,7 +141,7 @@ class Map:
             for path, blob in listing.blobs.items()
             if path in mapped or not (path.endswith(".json") and path in listing.source.untracked)
         }
-        self._listing = dataclasses.replace(listing, blobs=blobs)
+        self._listing = replace(listing, blobs=blobs)
 
     def _caught_up(self) -> Atlas:
         """The worktree moves before it is read, since HEAD may hold a newer map."""
@@ -159,7 +158,7 @@ class Map:
         return self._revised(self._stored, manifest=replace(manifest, moves=kept))
 
     def _revised(self, stored: Stored, **changes: Any) -> Atlas:
-        return Atlas(self._listing, self._inventory, dataclasses.replace(stored, **changes))
+        return Atlas(self._listing, self._inventory, replace(stored, **changes))
 
     def _replanned(self, atlas: Atlas) -> Plan:
         old, changes = atlas.plan, self._changes

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Literal
 
@@ -44,8 +43,7 @@ class Plan(Struct, frozen=True, kw_only=True):
         return [task for task in self.tasks if task.status == "pending"]
 
 
-@dataclass(frozen=True)
-class Planner:
+class Planner(Struct, frozen=True):
     files: Mapping[str, File]
     snapshot: str
     # Role and path, where that role has read the file as it is now.

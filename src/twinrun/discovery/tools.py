@@ -1,8 +1,9 @@
 """The tools that discovery knows: their packages, their configuration files, their options."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
+
+from msgspec import Struct
 
 
 class Family(Enum):
@@ -22,8 +23,7 @@ class Place(NamedTuple):
     section: str | None = None
 
 
-@dataclass(frozen=True)
-class ToolFacts:
+class ToolFacts(Struct, frozen=True):
     package: str
     family: Family
     # In the order in which the tool prefers them.

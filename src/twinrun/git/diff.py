@@ -4,9 +4,10 @@ import posixpath
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from twinrun.git.source import Source
 
@@ -23,8 +24,7 @@ class Hunk(NamedTuple):
     new: range
 
 
-@dataclass(frozen=True, eq=False)
-class FileChange:
+class FileChange(Struct, frozen=True, eq=False, dict=True):
     """`old_path` is None for an added file, and `new_path` for a deleted one."""
 
     base: Source | None
@@ -81,8 +81,7 @@ class FileChange:
         return self.line_in_head(line)
 
 
-@dataclass(frozen=True, eq=False)
-class Diff:
+class Diff(Struct, frozen=True, eq=False, dict=True):
     changes: tuple[FileChange, ...] = ()
 
     def __iter__(self) -> Iterator[FileChange]:

@@ -5,8 +5,10 @@ import hashlib
 import os
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun.errors import InputError, UnavailableError
 from twinrun.process import inherited_environment
@@ -40,8 +42,7 @@ def run_git(
         raise UnavailableError("`git` was not found", "Install Git 2.31 or later.") from None
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(Struct, frozen=True):
     root: Path
     git_dir: Path
     common_dir: Path

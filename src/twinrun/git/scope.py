@@ -1,7 +1,9 @@
 """Turn a scope and its refs into the two sources to compare."""
 
 import os
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun.errors import InputError
 from twinrun.git.repository import Repository
@@ -11,8 +13,7 @@ from twinrun.model.request import Scope
 _USUAL_NAMES = ("main", "master", "trunk", "develop", "development", "dev", "default", "devel")
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(Struct, frozen=True):
     base: Source | None
     head: Source
     # The other parents of a merge or rebase in progress. What they had is not new either.

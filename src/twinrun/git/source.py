@@ -3,10 +3,12 @@
 import os
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun import store
 from twinrun.errors import InputError
@@ -30,8 +32,7 @@ _MOST_RECENT = 2000
 _CODE = (".py", ".pyi", ".pyx", ".c", ".h", ".cpp", ".rs", ".toml", ".cfg", ".ini", ".lock")
 
 
-@dataclass(frozen=True, eq=False)
-class Source:
+class Source(Struct, frozen=True, eq=False, dict=True):
     repository: Repository
     label: str
     tree: Tree
@@ -49,11 +50,10 @@ class Source:
     crlf: frozenset[str] = frozenset()
     read_at: int = 0
     # By folder. The files of each are in `tree`; one whose commit is not local stays a link.
-    submodules: Mapping[str, Repository] = field(default_factory=dict)
-    overlay: Mapping[str, bytes] = field(default_factory=dict)
+    submodules: Mapping[str, Repository] = {}
+    overlay: Mapping[str, bytes] = {}
     # Where set, gains each path that is read.
     read_log: set[str] | None = None
-    _recent: dict[str, bytes] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of_commit(cls, repository: Repository, commit: str, label: str | None = None) -> "Source":
@@ -107,6 +107,10 @@ class Source:
         for path, mark in marks.items():
             tree[path] = tree[path]._replace(oid=f"{tree[path].oid}+{mark}")
         return tree
+
+    @cached_property
+    def _recent(self) -> dict[str, bytes]:
+        return {}
 
     @cached_property
     def identity(self) -> str:

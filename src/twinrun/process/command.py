@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from twinrun.redact import redact
 
@@ -49,12 +50,11 @@ def lasting_environment() -> dict[str, str]:
     return {n: v for n, v in inherited_environment().items() if not _FLEETING.fullmatch(n)}
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     argv: Sequence[str]
     cwd: Path | None = None
     # Overrides; None removes a variable.
-    env: Mapping[str, str | None] = field(default_factory=dict)
+    env: Mapping[str, str | None] = {}
     # When false, `env` is the whole environment.
     inherit: bool = True
     stdin: bytes | None = None
@@ -67,8 +67,7 @@ class Command:
         return {name: value for name, value in merged.items() if value is not None}
 
 
-@dataclass(frozen=True)
-class Completed:
+class Completed(Struct, frozen=True):
     """`stdout` and `stderr` are raw, for parsing. Show or store only `excerpt`."""
 
     exit_code: int

@@ -4,7 +4,9 @@ import ast
 import builtins
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun import syntax
 from twinrun.git import Source
@@ -19,15 +21,14 @@ _INTERNAL = re.compile(r"_.*|tests?|conftest|test_.*|.*_tests?|migrations|vendor
 _EMPTY_BASES = re.compile(r"(.*\.)?(object|ABC|Generic|Protocol|(Int|Str)?Enum|(Base)?Exception)")
 
 
-@dataclass
-class Members:
+class Members(Struct):
     """What a class has, with all that it inherits inside the project."""
 
-    bindings: dict[str, Binding] = field(default_factory=dict)
+    bindings: dict[str, Binding] = {}
     # Itself, then its ancestors in the project. The others go by full name.
-    lineage: list[Binding] = field(default_factory=list)
-    outside_bases: list[str] = field(default_factory=list)
-    on_instances: set[str] = field(default_factory=set)
+    lineage: list[Binding] = []
+    outside_bases: list[str] = []
+    on_instances: set[str] = set()
     is_open: bool = False
 
 

@@ -1,13 +1,13 @@
 """Something that a caller could do on base and cannot on head, with a script that shows it."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from twinrun.publicapi.namespace import Binding
 
 
-@dataclass(frozen=True)
-class Loss:
+class Loss(Struct, frozen=True):
     rule: str
     # The public name by which a caller meets it.
     symbol: str

@@ -2,8 +2,10 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun import syntax
 from twinrun.syntax import Definition
@@ -12,8 +14,7 @@ from twinrun.syntax import Definition
 _PLUMBING = ("TypeVar", "ParamSpec", "TypeVarTuple", "getLogger", "get_logger")
 
 
-@dataclass(frozen=True, eq=False)
-class Binding:
+class Binding(Struct, frozen=True, eq=False):
     """`alias` is the dotted name, in this scope, that an assignment copies."""
 
     module: str
@@ -30,10 +31,9 @@ class Binding:
     varies: bool = False
 
 
-@dataclass
-class Namespace:
-    bindings: dict[str, Binding] = field(default_factory=dict)
-    stars: list[tuple[str, int]] = field(default_factory=list)
+class Namespace(Struct):
+    bindings: dict[str, Binding] = {}
+    stars: list[tuple[str, int]] = []
     # The literal names in `__all__`, if there is one.
     exports: list[str] | None = None
     exports_computed: bool = False

@@ -3,8 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import groupby, pairwise, takewhile
+
+from msgspec import Struct
 
 from twinrun.model.finding import Finding
 from twinrun.model.report import FileRecord
@@ -13,19 +14,17 @@ _HUNK = re.compile(r"@@ -(\d{1,9})(?:,\d+)? \+(\d{1,9})(?:,\d+)? @@")
 _KINDS = {"+": "added", "-": "removed", " ": "context"}
 
 
-@dataclass
-class Row:
+class Row(Struct):
     kind: str
     old: int | None
     new: int | None
     # The text before, in and after the part that differs from the line's counterpart.
     parts: tuple[str, str, str]
     uncovered: bool = False
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Finding] = []
 
 
-@dataclass
-class FileView:
+class FileView(Struct):
     record: FileRecord
     rows: list[Row]
     # Those on lines that the diff does not show.

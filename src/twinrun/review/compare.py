@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.checks.protocol import PairCheck, SnapshotCheck
@@ -27,8 +27,7 @@ _SHARED_FIELDS = tuple(
 )
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(Struct, frozen=True):
     record: CheckRecord
     findings: list[Finding]
 

@@ -3,7 +3,6 @@
 import contextlib
 import time
 from collections.abc import Iterator
-from dataclasses import replace as replace_option
 
 from msgspec.structs import replace
 
@@ -145,8 +144,8 @@ def _unchecked(projects: list[Project], results: list[Result], request: Request)
 
 def _agree_on_trust(request: Request, options: Options) -> tuple[Request, Options]:
     untrusted = request.untrusted or options.trust.untrusted
-    trust = replace_option(options.trust, untrusted=untrusted)
-    return replace(request, untrusted=untrusted), replace_option(options, trust=trust)
+    trust = replace(options.trust, untrusted=untrusted)
+    return replace(request, untrusted=untrusted), replace(options, trust=trust)
 
 
 def _refuse_state_inside(repository: Repository) -> None:

@@ -1,6 +1,5 @@
 """What a review gathers beside its checks: suspicions, the declared command, the impact."""
 
-import dataclasses
 from collections.abc import Sequence
 from functools import partial
 
@@ -64,5 +63,5 @@ def impact(comparison: Comparison, diff: Diff, request: Request) -> Impact | Non
 
     head = comparison.head
     if request.untrusted:
-        head = dataclasses.replace(head, is_untrusted=True)
+        head = replace(head, is_untrusted=True)
     return impact_of(head, sorted(diff.paths))

@@ -1,7 +1,9 @@
 """Run one check on one side or on the pair, through the cache. It always gives an outcome."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun.checks.protocol import PairCheck, SnapshotCheck, Task
 from twinrun.crash import save_traceback
@@ -13,14 +15,12 @@ from twinrun.review.plan import Job
 from twinrun.runtime.side import Side
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True):
     outcome: Outcome
     cached: bool = False
 
 
-@dataclass(frozen=True)
-class Executor:
+class Executor(Struct, frozen=True):
     cache: ResultCache
     # Whether head is still the source that was hashed, and so the one that a key names.
     is_unmoved: Callable[[], bool]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from twinrun.config import Config
 from twinrun.git import Source
@@ -29,8 +30,7 @@ class Listener:
         pass
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(Struct, frozen=True):
     # Flags and --project-config, which beat the repository's configuration.
     overrides: Config = field(default_factory=Config)
     trust: Trust = field(default_factory=Trust)
@@ -39,5 +39,5 @@ class Options:
     suspicions: tuple[Suspicion, ...] = ()
     jobs: int | None = None
     use_cache: bool = True
-    durations: Mapping[str, float] = field(default_factory=dict)
+    durations: Mapping[str, float] = {}
     listener: Listener = field(default_factory=Listener)

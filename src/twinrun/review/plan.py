@@ -1,6 +1,6 @@
 """Which checks run on a project, and which of them are required."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from twinrun import userfiles
 from twinrun.checks import PROJECT_CHECKS, SUPPLEMENTAL_CHECKS, load_check
@@ -17,8 +17,7 @@ from twinrun.review.projects import Project
 _KNOWN = PROJECT_CHECKS.keys() | SUPPLEMENTAL_CHECKS.keys()
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Struct, frozen=True):
     project: Project
     check: Check
     task: Task

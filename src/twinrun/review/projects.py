@@ -4,8 +4,8 @@ import contextlib
 import posixpath
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun import redact
@@ -17,16 +17,14 @@ from twinrun.review.options import Options
 from twinrun.runtime.side import Side, Workspace, affected_projects
 
 
-@dataclass(frozen=True)
-class Parent:
+class Parent(Struct, frozen=True):
     """A version that head came from, and the way from it to head."""
 
     side: Side
     diff: Diff
 
 
-@dataclass(frozen=True)
-class Project:
+class Project(Struct, frozen=True):
     head: Side
     # Base, then the other parents of a merge in progress. Empty where the project is new.
     parents: tuple[Parent, ...]

@@ -1,6 +1,7 @@
 """Run a finding of the last review again, on that review's base and on head as it is now."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun.errors import InputError
 from twinrun.forge.mirror import mirror_holding
@@ -19,8 +20,7 @@ _SHORTEST_ID = 4
 _GENERATES_INPUTS = {"behavior", "http-api", "mutation"}
 
 
-@dataclass(frozen=True)
-class Replayed:
+class Replayed(Struct, frozen=True):
     source: SourceRecord
     trial: Trial
 

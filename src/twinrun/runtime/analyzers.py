@@ -1,7 +1,8 @@
 """An environment for a tool that must import the project, which does not have that tool."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from twinrun import store
 from twinrun.runtime.bench import Bench

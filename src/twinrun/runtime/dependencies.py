@@ -1,6 +1,6 @@
 """The packages that a project stands on: the user's own environment, or a shared one."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from twinrun import store
 from twinrun.model.project import ManagerRecord
@@ -15,8 +15,7 @@ from twinrun.runtime.outside import link_outside
 from twinrun.runtime.plan import Plan, Selection
 
 
-@dataclass(frozen=True)
-class Dependencies:
+class Dependencies(Struct, frozen=True):
     environment: Environment
     manager: ManagerRecord
     closure: tuple[tuple[str, str, str], ...]

@@ -4,8 +4,10 @@ import contextlib
 import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun import process, store
 from twinrun.git import Source
@@ -21,8 +23,7 @@ from twinrun.runtime.plan import Plan
 _Seen = dict[bytes, tuple[str, int, int]]
 
 
-@dataclass(frozen=True)
-class HostSession:
+class HostSession(Struct, frozen=True):
     executed_on: ExecutedOn
     root: Path
     directory: Path

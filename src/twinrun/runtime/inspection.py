@@ -2,11 +2,11 @@
 
 import contextlib
 import os
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from twinrun import redact
 from twinrun.config import Config, read_project_config
@@ -63,7 +63,7 @@ def _dated(selection: Selection, day: date) -> Selection:
     if selection.manager in ("pip", "hatch") and (folders := pips_local_folders()):
         reason += f", but pip takes any release that it finds in {', '.join(folders)}"
     choices = (*selection.choices, Choice("releases", f"as of {day}", reason))
-    return msgspec.structs.replace(selection, as_of=day, choices=choices)
+    return replace(selection, as_of=day, choices=choices)
 
 
 class _Planner:

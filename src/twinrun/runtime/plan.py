@@ -1,7 +1,6 @@
 """What was selected for a project, before anything is installed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import date
 from fnmatch import fnmatch
 from pathlib import Path
@@ -106,8 +105,7 @@ class Existing(Struct, frozen=True):
     is_current: bool
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     source: Source
     project: str
     config: Config

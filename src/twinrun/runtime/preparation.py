@@ -1,8 +1,10 @@
 """Turn a plan into an environment in which a side's own code runs."""
 
 import contextlib
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun import redact, store, userfiles
 from twinrun.config import DEFAULT_LINKS
@@ -22,8 +24,7 @@ from twinrun.runtime.origins import verify_origins
 from twinrun.runtime.plan import Plan
 
 
-@dataclass(frozen=True)
-class Prepared:
+class Prepared(Struct, frozen=True):
     """A project that is ready to run, in a snapshot or, where there is none, in the checkout."""
 
     plan: Plan

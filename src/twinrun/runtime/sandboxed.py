@@ -3,8 +3,10 @@
 import contextlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 import twinrun.guest
 from twinrun import sandbox
@@ -14,8 +16,7 @@ from twinrun.process import Command, Completed, Process
 from twinrun.sandbox.box import SYSTEM_PATH
 
 
-@dataclass(frozen=True)
-class SandboxedSession:
+class SandboxedSession(Struct, frozen=True):
     box: sandbox.Box
     directory: Path
     python: Path

@@ -1,10 +1,11 @@
 """The one way to run something in a project's environment, wherever it may run."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 from typing import Protocol
+
+from msgspec import Struct
 
 from twinrun.model.check import ExecutedOn
 from twinrun.process import Command, Completed, Process
@@ -21,8 +22,7 @@ class Work(Enum):
     GENERATED = auto()
 
 
-@dataclass(frozen=True)
-class Trust:
+class Trust(Struct, frozen=True):
     """What this invocation allows. Nothing stored can set it."""
 
     untrusted: bool = False

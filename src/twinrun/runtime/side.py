@@ -5,11 +5,10 @@ Everything here is lazy, done once, and safe to call from several threads.
 
 import contextlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-import msgspec
+from msgspec.structs import replace
 
 from twinrun import store, userfiles
 from twinrun.config import Config
@@ -99,9 +98,7 @@ class Side:
     def record(self) -> ProjectRecord:
         record = self._ready or self.plan.record
         if self._failure:
-            record = msgspec.structs.replace(
-                record, status=ProjectStatus.FAILED, failure=self._failure
-            )
+            record = replace(record, status=ProjectStatus.FAILED, failure=self._failure)
         return redact(record)
 
     @property

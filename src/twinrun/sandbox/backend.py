@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
+
+from msgspec import Struct, field
 
 from twinrun.process import Command, Process
 
@@ -19,8 +20,7 @@ def _default_memory() -> int:
     return min(8 * GIB, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 3 // 4)
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(Struct, frozen=True):
     """For one command, with all that it starts."""
 
     memory: int = field(default_factory=_default_memory)
@@ -30,14 +30,13 @@ class Limits:
     written: int = 4 * GIB
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True):
     """What a command sees of the host, beside the system's own programs and libraries."""
 
     # Seen at their own paths.
     readable: tuple[Path, ...] = ()
     # Where the command sees each folder, and where that folder really is.
-    writable: Mapping[Path, Path] = field(default_factory=dict)
+    writable: Mapping[Path, Path] = {}
     # Kept out of sight even where they lie inside something that is visible.
     hidden: tuple[Path, ...] = ()
 

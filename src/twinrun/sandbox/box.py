@@ -5,8 +5,9 @@ import os
 import time
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from twinrun import store
 from twinrun.errors import UnavailableError

@@ -8,8 +8,10 @@ import select
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun.errors import UnavailableError
 from twinrun.process import Command, Completed, Process
@@ -33,8 +35,7 @@ _ISOLATION = (
 _starter = ThreadPoolExecutor(1, "sandbox")
 
 
-@dataclass(frozen=True)
-class Bubblewrap:
+class Bubblewrap(Struct, frozen=True):
     program: Path
 
     @classmethod

@@ -1,14 +1,14 @@
 """Which code differs between two versions of a file."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from twinrun.syntax.definitions import Definition
 from twinrun.syntax.module import Module
 
 
-@dataclass(frozen=True)
-class Differences:
+class Differences(Struct, frozen=True):
     """Definitions are named as within their module. False when the code is the same."""
 
     added: tuple[str, ...] = ()

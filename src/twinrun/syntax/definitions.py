@@ -1,9 +1,10 @@
 """A module's functions, classes and methods."""
 
 import ast
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from twinrun.syntax import nodes
 
@@ -21,15 +22,14 @@ class Parameter(NamedTuple):
     default: str | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Definition:
+class Definition(Struct, frozen=True, eq=False, dict=True):
     """Whatever is defined inside a function is part of that function."""
 
     # Within the module, as in "Cart.total". Overloads and property setters share theirs.
     name: str
     kind: Literal["function", "method", "class"]
-    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef = field(repr=False)
-    parent: "Definition | None" = field(default=None, repr=False)
+    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+    parent: "Definition | None" = None
 
     @property
     def line(self) -> int:

@@ -5,9 +5,10 @@ import contextlib
 import functools
 import io
 import tokenize
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from twinrun.syntax import nodes
 from twinrun.syntax.definitions import Definition, find_definitions
@@ -22,14 +23,13 @@ class Comment(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True, eq=False)
-class Module:
+class Module(Struct, frozen=True, eq=False, dict=True):
     """A file that does not parse has an empty tree, and what imports and comments can be read."""
 
     # With "\n" line ends and no byte order mark.
-    text: str = field(repr=False)
+    text: str
     # Shared between callers: copy it before changing it. `newer.py` says how new syntax appears.
-    tree: ast.Module = field(repr=False)
+    tree: ast.Module
     error: str | None = None
     # Whether this interpreter's own parser and tokenizer can read the text.
     is_native: bool = True

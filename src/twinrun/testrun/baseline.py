@@ -1,8 +1,8 @@
 """Ask base about head's failures, and run no more than that takes."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.git import Diff
@@ -21,8 +21,7 @@ _OF_THE_WHOLE_RUN = (RULES["session"], RULES["coverage"])
 _PHASES = {rule: phase for phase, rule in RULES.items()}
 
 
-@dataclass(frozen=True)
-class Baseline:
+class Baseline(Struct, frozen=True):
     suite: Suite
     diff: Diff
     # The tests that the change is known not to reach.

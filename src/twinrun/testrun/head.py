@@ -2,9 +2,9 @@
 
 import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property, partial
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from twinrun.errors import TwinrunError
@@ -23,8 +23,7 @@ from twinrun.testrun.selection import Selection, plan_for, reached_by_edits, sel
 from twinrun.testrun.suite import Suite
 
 
-@dataclass(frozen=True)
-class Demand:
+class Demand(Struct, frozen=True):
     """What the review asks of the run."""
 
     # Its shard, and the lines of the checks that share the run.
@@ -39,8 +38,7 @@ class Demand:
     remembers: bool = True
 
 
-@dataclass(frozen=True)
-class HeadRun:
+class HeadRun(Struct, frozen=True, dict=True):
     # None when no test needed to run.
     run: Run | None
     observations: tuple[Observation, ...]

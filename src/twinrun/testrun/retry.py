@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.model.finding import Change, Observation, Severity
@@ -29,14 +29,13 @@ def by_test(run: Run) -> dict[str, list[Failed]]:
     return dict(failures)
 
 
-@dataclass(frozen=True)
-class Retry:
+class Retry(Struct, frozen=True):
     suite: Suite
     first: Run
     # For a run that left tests out: which of these tests also fail alone on base.
     failing_on_base: Callable[[list[Test]], Collection[str]] | None = None
     # The signatures with which tests failed, alone too, the last time that they ran.
-    failed_before: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    failed_before: Mapping[str, tuple[str, ...]] = {}
 
     def observations(self) -> list[Observation]:
         source, failures = self.suite.side.source, by_test(self.first)

@@ -3,9 +3,9 @@
 import re
 import signal
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.model.check import ExecutedOn, Status
@@ -24,8 +24,7 @@ class Trouble(NamedTuple):
     remedy: str
 
 
-@dataclass
-class Run:
+class Run(Struct):
     runner: str
     command: tuple[str, ...]
     executed_on: ExecutedOn
@@ -35,22 +34,22 @@ class Run:
     version: str | None = None
     configuration: str | None = None
     # All that were collected, and the ids of those that were to run.
-    tests: dict[str, Test] = field(default_factory=dict)
-    chosen: list[str] = field(default_factory=list)
+    tests: dict[str, Test] = {}
+    chosen: list[str] = []
     # Whether the plan's selection was dropped.
     widened: bool = False
     # The tests that each process began, in order.
-    orders: list[list[str]] = field(default_factory=list)
+    orders: list[list[str]] = []
     # Of every test that ended.
-    seconds: dict[str, float] = field(default_factory=dict)
-    skipped: set[str] = field(default_factory=set)
-    failures: list[Failed] = field(default_factory=list)
+    seconds: dict[str, float] = {}
+    skipped: set[str] = set()
+    failures: list[Failed] = []
     # Those that began and never ended.
-    cut_short: list[str] = field(default_factory=list)
+    cut_short: list[str] = []
     stopped: str | None = None
     finished: bool = False
     coverage: Covered | None = None
-    traces: list[Traced] = field(default_factory=list)
+    traces: list[Traced] = []
     # The documents that no process opened meanwhile.
     unopened: Collection[str] = ()
 

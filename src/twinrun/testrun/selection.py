@@ -2,7 +2,8 @@
 
 import posixpath
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from twinrun.git import Source
 from twinrun.git.tree import EXECUTABLE, FILE
@@ -18,8 +19,7 @@ _BUILD_SCRIPTS = ("setup.py", "hatch_build.py", "build.py", "pdm_build.py")
 _SECONDS_WORTH_WORKERS = 5
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Struct, frozen=True):
     """A set of the known tests or, where there is a doubt, all of them."""
 
     bits: int = 0

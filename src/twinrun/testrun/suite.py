@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun.config import CheckConfig
 from twinrun.discovery import declaration_of
@@ -19,8 +21,7 @@ if TYPE_CHECKING:
 RUNNERS = ("pytest", "unittest")
 
 
-@dataclass(frozen=True)
-class Suite:
+class Suite(Struct, frozen=True):
     side: Side
     runner: str
     # What follows `python` when the user runs the tests.

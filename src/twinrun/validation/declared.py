@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import IntEnum
+
+from msgspec import Struct
 
 from twinrun.validation.recipes import Recipes, logical_lines
 from twinrun.validation.shell import Call, calls_in
@@ -66,8 +67,7 @@ class Kind(IntEnum):
     OTHER = 2
 
 
-@dataclass(frozen=True)
-class Declaration:
+class Declaration(Struct, frozen=True):
     command: str
     path: str
     line: int | None

@@ -6,8 +6,9 @@ import posixpath
 import re
 import shlex
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from twinrun import userfiles
 from twinrun.errors import InputError
@@ -29,8 +30,7 @@ _RULE = re.compile(r"([\w./ -]+?)\s*::?(?!=)\s*([^;#=]*)(?:;(.*)|#.*)?")
 _VARIABLE = re.compile(r"(?:export\s+)?(\w+)\s*[:?]*=\s*(.*)")
 
 
-@dataclass(frozen=True)
-class Recipe:
+class Recipe(Struct, frozen=True):
     path: str
     line: int | None
     # Shell text, a line each.

@@ -4,7 +4,8 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 # Each has a `run` that means "in the project's environment".
 MANAGERS = ("uv", "poetry", "pdm", "hatch", "pipenv", "rye")
@@ -17,8 +18,7 @@ _WRAPPERS = {"env", "time", "nice", "exec", "command", "nohup", "timeout", "xarg
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*|py")
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     """A program and its arguments, with `uv run`, `python -m` and their like taken off."""
 
     program: str

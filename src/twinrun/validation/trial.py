@@ -4,12 +4,13 @@ import ast
 import errno
 import json
 import re
-from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 import twinrun.guest
 from twinrun import sandbox, syntax
@@ -37,8 +38,7 @@ class Ending(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Struct, frozen=True):
     ending: Ending
     # The error, or why there is no conclusion.
     said: str = ""

@@ -3,8 +3,9 @@
 import functools
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from twinrun import userfiles
 from twinrun.errors import InputError

@@ -3,11 +3,11 @@
 import posixpath
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun.config import CheckConfig
 from twinrun.model.check import ExecutedOn
@@ -56,8 +56,7 @@ class _Answer(Struct):
     documents: list[_Document] = []
 
 
-@dataclass(frozen=True)
-class Service:
+class Service(Struct, frozen=True):
     app: App
     framework: str
     operations: tuple[Operation, ...]

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from twinrun.webapi.schema import Node
 
@@ -27,14 +28,13 @@ class Place(NamedTuple):
     line: int | None = None
 
 
-@dataclass(frozen=True)
-class Operation:
+class Operation(Struct, frozen=True):
     """What is None is not known, and is never compared."""
 
     method: str
     path: str
     # By place and name. Those of the path go by position, since clients never see their names.
-    parameters: Mapping[tuple[str, str | int], Parameter] = field(default_factory=dict)
+    parameters: Mapping[tuple[str, str | int], Parameter] = {}
     # Where the parameters are listed in full, and where at least the required ones are.
     lists_all_in: frozenset[str] = frozenset({"path", "query", "header", "cookie"})
     lists_required_in: frozenset[str] = lists_all_in

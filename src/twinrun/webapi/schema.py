@@ -5,9 +5,11 @@ from __future__ import annotations
 import json
 import posixpath
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import unquote
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun.errors import InputError
 
@@ -22,8 +24,7 @@ def _no_other_files(name: str) -> Any:
     raise InputError(f"the description refers to {name}", "Keep its references inside it.")
 
 
-@dataclass(frozen=True, eq=False)
-class Node:
+class Node(Struct, frozen=True, eq=False):
     """A part of a description, with what it takes to follow its references."""
 
     value: Any
@@ -70,18 +71,17 @@ class Node:
         return node
 
 
-@dataclass(frozen=True)
-class Form:
+class Form(Struct, frozen=True):
     """One of the alternatives that a schema allows."""
 
     type: str = ANY
     # As JSON. None allows every value of the type.
     choices: frozenset[str] | None = None
     # A bound, and whether it is itself excluded.
-    limits: Mapping[str, tuple[float, bool]] = field(default_factory=dict)
+    limits: Mapping[str, tuple[float, bool]] = {}
     pattern: str | None = None
     format: str | None = None
-    fields: Mapping[str, Node] = field(default_factory=dict)
+    fields: Mapping[str, Node] = {}
     required: frozenset[str] = frozenset()
     closed: bool = False
     # The items of an array, or the values of a mapping.

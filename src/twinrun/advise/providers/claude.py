@@ -1,7 +1,5 @@
 """Claude Code."""
 
-from dataclasses import dataclass
-
 import msgspec
 from msgspec import Struct
 
@@ -59,8 +57,7 @@ class _Result(Struct):
     usage: _Usage | None = None
 
 
-@dataclass(frozen=True)
-class Claude:
+class Claude(Struct, frozen=True):
     default_model: str
     price: Price
 

@@ -6,7 +6,6 @@ is turned off, and twinrun serves the read-only file tools in its place.
 
 import json
 import re
-from dataclasses import dataclass
 
 from msgspec import Struct
 
@@ -79,8 +78,7 @@ class _Event(Struct):
     message: str = ""
 
 
-@dataclass(frozen=True)
-class Codex:
+class Codex(Struct, frozen=True):
     default_model: str
     price: Price
 

@@ -4,9 +4,10 @@ import contextlib
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from twinrun import redact, store, userfiles
 from twinrun.advise.providers.protocol import Access, Auth, Call
@@ -37,8 +38,7 @@ def no_login(file: Path, remedy: str) -> InputError:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Credential:
+class Credential(Struct, frozen=True, kw_only=True):
     """Where a program's key or login is found. Only the kind that was asked for is used."""
 
     # For --auth api. The program is given the key under the first name.

@@ -5,8 +5,9 @@ import json
 import re
 import sqlite3
 import sys
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from twinrun import redact
 from twinrun.advise.providers import credentials, program
@@ -29,8 +30,7 @@ _NOT_AS_ASKED = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Kiro:
+class Kiro(Struct, frozen=True):
     default_model: str
     price: Price
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import dataclass
 
 from msgspec import Struct
 
@@ -58,8 +57,7 @@ class _Event(Struct):
     message: _Message
 
 
-@dataclass(frozen=True)
-class Pi:
+class Pi(Struct, frozen=True):
     default_model: str
     price: Price
 

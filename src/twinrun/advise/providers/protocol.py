@@ -1,6 +1,5 @@
 """What every provider is given, and what it gives back."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Protocol
@@ -43,8 +42,7 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True):
         return (usage.input * self.input + usage.output * self.output + usage.cached * cached) / 1e6
 
 
-@dataclass(frozen=True)
-class Access:
+class Access(Struct, frozen=True):
     """Which model, where, and with which kind of credential."""
 
     model: str
@@ -52,8 +50,7 @@ class Access:
     base_url: str | None = None
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     access: Access
     prompt: str
     # What the model may read.
@@ -66,8 +63,7 @@ class Call:
     price: Price
 
 
-@dataclass(frozen=True)
-class Response:
+class Response(Struct, frozen=True):
     """With a `failure`, no text counts. `usage` and `cost` are None where they are not known."""
 
     text: str = ""

@@ -4,11 +4,12 @@ import os
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+from msgspec import Struct
 
 from twinrun.checks.analyzer.notebooks import line_in_notebook
 from twinrun.discovery.arguments import has_option
@@ -44,8 +45,7 @@ class NothingChecked(Exception):
     """The tool ran, and passed over every file."""
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True, dict=True):
     session: Session
     files: Files
     # Where it runs, from the repository root.
@@ -64,7 +64,10 @@ class Call:
     python: Path
     # Such as "3.12". None where no interpreter fits the project.
     python_version: str | None
-    _paths: dict[str, str] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def _paths(self) -> dict[str, str]:
+        return {}
 
     @property
     def settings(self) -> Table:

@@ -2,8 +2,9 @@
 
 import contextlib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import Enum, auto
+
+from msgspec import Struct
 
 from twinrun.discovery import Declaration
 from twinrun.discovery.dependencies import parse_requirements
@@ -22,8 +23,7 @@ class Needs(Enum):
     IMPORTS = auto()
 
 
-@dataclass(frozen=True)
-class Installation:
+class Installation(Struct, frozen=True):
     # What the environment holds, by normalised name.
     packages: Mapping[str, str]
     # For a tool environment. Empty for the project's own copy.
@@ -38,8 +38,7 @@ class Installation:
         return side.tool_session(self.requirements, with_project=self.with_project)
 
 
-@dataclass(frozen=True)
-class Wanted:
+class Wanted(Struct, frozen=True):
     package: str
     declaration: Declaration
     needs: Needs

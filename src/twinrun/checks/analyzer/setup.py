@@ -1,11 +1,10 @@
 """How one side wants an analyzer run: what discovery found, under what the user configured."""
 
-import dataclasses
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun import store
@@ -25,8 +24,7 @@ from twinrun.runtime.side import Side
 _ALWAYS_READ = (".gitignore", ".ignore", "py.typed", ".editorconfig")
 
 
-@dataclass(frozen=True)
-class Setup:
+class Setup(Struct, frozen=True, dict=True):
     tool: str
     files: Files
     declaration: Declaration
@@ -137,4 +135,4 @@ def _through_hatch(setup: Setup, side: Side) -> Setup:
     if declaration.hatch.version:
         declaration = replace(declaration, version=found.version)
     rules = found.rules if declaration.hatch.rules and "extend" not in settings else None
-    return dataclasses.replace(setup, declaration=declaration, defaults=rules)
+    return replace(setup, declaration=declaration, defaults=rules)

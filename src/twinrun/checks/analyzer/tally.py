@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.discovery.files import Files
@@ -12,16 +12,15 @@ from twinrun.model.check import Outcome, Status
 from twinrun.model.finding import Observation, Severity
 
 
-@dataclass
-class Tally:
+class Tally(Struct):
     name: str
     files: Files
     # Settings that serve a whole monorepo may leave one of its projects out.
     may_be_excluded: bool
     checked_a_file: bool = False
     # The Pythons that the tool would not check for, though it did for others.
-    refused: list[str] = field(default_factory=list)
-    _observations: list[Observation] = field(default_factory=list)
+    refused: list[str] = []
+    _observations: list[Observation] = []
     _trouble: Outcome | None = None
 
     def add(self, observations: Iterable[Observation], *, tool_passed: bool) -> None:

@@ -3,8 +3,9 @@
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from urllib.parse import quote
+
+from msgspec import Struct
 
 from twinrun import escaping
 from twinrun.codemap.location import MAP_FOLDER
@@ -29,12 +30,11 @@ def flowchart(labels: dict[str, str], arrows: Iterable[tuple[str, str, str]]) ->
     return "\n".join(["```mermaid", "flowchart LR", *lines, "```"])
 
 
-@dataclass
-class Page:
+class Page(Struct):
     # Within the map's folder.
     name: str
     title: str
-    blocks: list[str] = field(default_factory=list)
+    blocks: list[str] = []
 
     def add(self, *blocks: str) -> None:
         self.blocks += filter(None, blocks)

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from twinrun.runtime.declared.files import ProjectFiles, Table, normalise, strings, table, tables
 from twinrun.runtime.declared.setup_script import setup_arguments
@@ -14,15 +15,14 @@ Lines = tuple[str, ...]
 _NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\]\s*)?(?=$|[(<>=!~;@ ])")
 
 
-@dataclass(frozen=True)
-class Manifest:
+class Manifest(Struct, frozen=True):
     file: str = "pyproject.toml"
     name: str | None = None
     version: str | None = None
     requires_python: str | None = None
     dependencies: Lines = ()
-    extras: Mapping[str, Lines] = field(default_factory=dict)
-    groups: Mapping[str, Lines] = field(default_factory=dict)
+    extras: Mapping[str, Lines] = {}
+    groups: Mapping[str, Lines] = {}
     tests_require: Lines = ()
     is_package: bool = False
     # False when only a build can tell all the dependencies.

@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from twinrun.model.project import Capability
 from twinrun.runtime.declared.files import ProjectFiles, is_inside
@@ -19,19 +20,18 @@ _LOCAL = re.compile(
 _VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 
 
-@dataclass
-class Listing:
+class Listing(Struct):
     """Requirements and constraints are each a line and its file, from the repository root."""
 
-    requirements: list[tuple[str, str]] = field(default_factory=list)
-    constraints: list[tuple[str, str]] = field(default_factory=list)
+    requirements: list[tuple[str, str]] = []
+    constraints: list[tuple[str, str]] = []
     # Projects of this repository, by folder, with the extras asked of each.
-    folders: dict[str, str] = field(default_factory=dict)
-    archives: list[str] = field(default_factory=list)
-    files: list[str] = field(default_factory=list)
-    required_files: set[str] = field(default_factory=set)
-    index_options: list[tuple[str, str]] = field(default_factory=list)
-    variables: set[str] = field(default_factory=set)
+    folders: dict[str, str] = {}
+    archives: list[str] = []
+    files: list[str] = []
+    required_files: set[str] = set()
+    index_options: list[tuple[str, str]] = []
+    variables: set[str] = set()
     is_hashed: bool = False
     # Whether some requirement has no name, as a bare URL has none.
     has_unnamed: bool = False

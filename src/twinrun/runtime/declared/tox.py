@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from twinrun.runtime.declared.files import ProjectFiles, Table, normalise, parse_ini, strings, table
 from twinrun.runtime.declared.requirements import logical_lines
@@ -12,8 +13,7 @@ _REFERENCE = re.compile(r"\{\[([^\]]+)\](\w+)\}")
 _FOR_TESTS = ("test", "tests", "unit", "pytest")
 
 
-@dataclass(frozen=True)
-class ToxEnvironment:
+class ToxEnvironment(Struct, frozen=True):
     file: str
     deps: tuple[str, ...]
     extras: tuple[str, ...]

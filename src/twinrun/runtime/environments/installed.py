@@ -4,12 +4,12 @@ import contextlib
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from twinrun import store
 from twinrun.runtime.declared.files import normalise, table
@@ -17,8 +17,7 @@ from twinrun.runtime.declared.files import normalise, table
 _METADATA_FOLDER = re.compile(r"([^-]+)-([^-]+)(?:\.dist-info|-py[^/]*\.egg-info|\.egg-info)")
 
 
-@dataclass(frozen=True)
-class Distribution:
+class Distribution(Struct, frozen=True, dict=True):
     name: str
     version: str
     info: Path

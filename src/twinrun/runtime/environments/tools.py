@@ -3,9 +3,11 @@
 import contextlib
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun import process, redact, store
 from twinrun.errors import UnavailableError
@@ -20,8 +22,7 @@ from twinrun.runtime.failure import PreparationError, diagnose
 INSTALL_TIMEOUT = 3600
 
 
-@dataclass(frozen=True)
-class Toolbox:
+class Toolbox(Struct, frozen=True):
     """Hands out tool environments, and keeps them from being cleaned away while `held` lasts."""
 
     held: contextlib.ExitStack

@@ -6,8 +6,9 @@ import shlex
 import shutil
 import threading
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from twinrun import process, store
 from twinrun.runtime.environments import installed
@@ -24,8 +25,7 @@ _OWN_PROGRAM = re.compile(
 _PYTHON_HEADER = re.compile(rb"#!/bin/sh\n'''exec' .*\n' '''\n|#!.*(python|pypy).*\n")
 
 
-@dataclass(frozen=True)
-class Environment:
+class Environment(Struct, frozen=True):
     prefix: Path
     interpreter: Interpreter
     # Those whose packages this one sees after its own.

@@ -7,8 +7,10 @@ import os
 import re
 import sys
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun import store
 from twinrun.config import Config
@@ -30,8 +32,7 @@ _POINTER = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Parts:
+class Parts(Struct, frozen=True):
     groups: tuple[str, ...]
     extras: tuple[str, ...]
     choices: tuple[Choice, ...]

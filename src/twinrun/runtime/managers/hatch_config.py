@@ -4,7 +4,8 @@ import itertools
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from twinrun.errors import InputError
 from twinrun.runtime.declared.conventions import has_runner
@@ -24,13 +25,12 @@ _MAPPINGS = ("env-vars", "scripts")
 _LISTS = re.compile(r".*(dependencies|commands|features|groups|platforms|include|exclude)")
 
 
-@dataclass(frozen=True)
-class HatchEnvironment:
+class HatchEnvironment(Struct, frozen=True):
     name: str
     # The table that it comes from. All members of a matrix share one.
     family: str
     settings: Table
-    matrix: dict[str, str] = field(default_factory=dict)
+    matrix: dict[str, str] = {}
 
     @property
     def python(self) -> str:

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from twinrun import store
 from twinrun.config import Config
@@ -33,15 +34,14 @@ _MAIN = ("", "base", "main", "common", "default", "prod", "production")
 _LEFT_OUT = (None, "pip", "setuptools", "distribute")
 
 
-@dataclass
-class _Choosing:
-    files: list[str] = field(default_factory=list)
-    constraints: list[str] = field(default_factory=list)
-    groups: list[str] = field(default_factory=list)
-    extras: list[str] = field(default_factory=list)
+class _Choosing(Struct):
+    files: list[str] = []
+    constraints: list[str] = []
+    groups: list[str] = []
+    extras: list[str] = []
     # Each with the file that declares it.
-    further: list[tuple[str, str]] = field(default_factory=list)
-    choices: list[Choice] = field(default_factory=list)
+    further: list[tuple[str, str]] = []
+    choices: list[Choice] = []
 
     def add(self, subject: str, name: str, reason: str) -> None:
         chosen = {"requirements": self.files, "group": self.groups, "extra": self.extras}[subject]

@@ -1,7 +1,8 @@
 """What a Poetry project declares, in the 1.x layout or the 2.x one."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from twinrun.runtime.declared.files import (
     ProjectFiles,

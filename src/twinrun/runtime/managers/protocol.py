@@ -5,9 +5,10 @@ import re
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
+
+from msgspec import Struct
 
 from twinrun import process, store
 from twinrun.config import Config
@@ -34,8 +35,7 @@ _UNATTENDED: Variables = {
 }
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Struct, frozen=True):
     """A manager's work in a snapshot. It never runs in the checkout, since each can write."""
 
     selection: Selection

@@ -4,9 +4,10 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from twinrun import store
 from twinrun.config import Config

@@ -7,8 +7,9 @@ there (its links, its interpreter, pyvenv.cfg) is therefore still what twinrun m
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from twinrun import sandbox
 from twinrun.errors import TwinrunError
