@@ -1,5 +1,6 @@
 """A command and its result, as data."""
 
+import functools
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -38,11 +39,12 @@ def without_site_packages(output: str) -> str:
 
 def inherited_environment() -> dict[str, str]:
     """The user's variables, as every child receives them."""
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if name not in _FORGE_TOKENS and not _MISLEADING.fullmatch(name)
-    }
+    return {name: value for name, value in os.environ.items() if _is_passed_on(name)}
+
+
+@functools.cache
+def _is_passed_on(name: str) -> bool:
+    return name not in _FORGE_TOKENS and not _MISLEADING.fullmatch(name)
 
 
 def lasting_environment() -> dict[str, str]:

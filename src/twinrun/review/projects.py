@@ -11,8 +11,7 @@ from msgspec.structs import replace
 from twinrun import redact
 from twinrun.config import Config, read_project_config
 from twinrun.errors import InputError
-from twinrun.git import Comparison, Diff, FileChange, Source, diff_sources
-from twinrun.git.diff import is_under
+from twinrun.git import Comparison, Diff, Source, diff_sources
 from twinrun.review.options import Options
 from twinrun.runtime.side import Side, Workspace, affected_projects
 
@@ -78,21 +77,6 @@ def open_projects(
             before = (_parent(space, way, root, config, options) for space, way in parents)
             projects.append(Project(side, tuple(filter(None, before)), focus.under(root)))
         yield projects
-
-
-def focus_on(paths: tuple[str, ...], comparison: Comparison, diff: Diff) -> Diff:
-    """The change, or just the named files, whether or not they changed."""
-    if not paths:
-        return diff
-    base, head = comparison.base, comparison.head
-    for path in paths:
-        if path not in head.tree and not head.files(path) and not diff.under(path):
-            raise InputError(
-                f"{path} is not in head ({head.label})",
-                "Check the path. A file that Git ignores is not reviewed.",
-            )
-    unchanged = (path for path in head.tree if is_under(path, paths) and path not in diff.paths)
-    return Diff((*diff.under(*paths), *(FileChange(base, head, path, path) for path in unchanged)))
 
 
 def _policy(comparison: Comparison, options: Options) -> Source | None:

@@ -11,7 +11,8 @@ from twinrun.model.finding import Finding
 from twinrun.model.report import Report, SourceRecord
 from twinrun.model.request import Request, Scope
 from twinrun.review.options import Options
-from twinrun.review.projects import focus_on, open_projects
+from twinrun.review.projects import open_projects
+from twinrun.review.sources import focus_on
 from twinrun.runtime.session import Work
 from twinrun.runtime.side import Side
 from twinrun.validation.trial import Trial, try_script, try_test

@@ -1,9 +1,11 @@
-"""What the report says of the two sources, and whether head held still while it was reviewed."""
+"""The two sources: what to look at, what the report says of them, and whether head held still."""
 
 import re
 from collections.abc import Iterator
 
+from twinrun.errors import InputError
 from twinrun.git import Comparison, Diff, FileChange, Source
+from twinrun.git.diff import is_under
 from twinrun.git.tree import SUBMODULE
 from twinrun.model.report import FileRecord, Gap, Sources
 
@@ -13,6 +15,21 @@ _LARGEST_FILE = 512 * 2**10
 _LARGEST_PATCH = 64 * 2**10
 # Generated, or likely to hold a secret that no pattern would recognise.
 _NO_PATCH = re.compile(r"(^|/)(\.env[^/]*|\.netrc|\.pypirc|id_\w+)$|\.(lock|pem|key|p12)$")
+
+
+def focus_on(paths: tuple[str, ...], comparison: Comparison, diff: Diff) -> Diff:
+    """The change, or just the named files, whether or not they changed."""
+    if not paths:
+        return diff
+    base, head = comparison.base, comparison.head
+    for path in paths:
+        if path not in head.tree and not head.files(path) and not diff.under(path):
+            raise InputError(
+                f"{path} is not in head ({head.label})",
+                "Check the path. A file that Git ignores is not reviewed.",
+            )
+    unchanged = (path for path in head.tree if is_under(path, paths) and path not in diff.paths)
+    return Diff((*diff.under(*paths), *(FileChange(base, head, path, path) for path in unchanged)))
 
 
 def describe(comparison: Comparison, diff: Diff) -> Sources:

@@ -77,6 +77,9 @@ def _accepts(request: str, python: Interpreter) -> bool:
 def satisfies(version: str, specifier: str) -> bool:
     if not specifier:
         return True
+    # The usual `requires-python`, without an import that a cached review would feel.
+    if re.fullmatch(r"[\d.]+ >= ?\d\.\d+", f"{version} {specifier}"):
+        return _numbers(version) >= _numbers(specifier)
     from packaging.specifiers import SpecifierSet
 
     # Old projects write ">=3.6.*", which installers once took for ">=3.6".
