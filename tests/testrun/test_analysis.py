@@ -79,7 +79,7 @@ def test_what_takes_effect_on_import(old, new, is_on_import):
             "old = settings.mode\ntry:\n    settings.mode = 1\nfinally:\n    settings.mode = old",
             set(),
         ),
-        ("if key not in self._t:\n    self._t[key] = make()", set()),
+        ("if key not in self._t:\n    self._t[key] = make()", {"_t"}),
         ("self.own.append(key)\nself.alias[key] = 1", set()),
         ("self.shared = make()", set()),
         ("if self.items:\n    self.items.append(key)", set()),
@@ -112,6 +112,20 @@ def test_state_that_outlives_a_call(body, kept):
 def test_what_can_flow_into_state(body, flows):
     [memory] = memories_of(body)
     assert (memory.sources is None or "make" in memory.sources) == flows
+
+
+@pytest.mark.parametrize(
+    ("source", "keeps"),
+    [
+        ("def d(f):\n def w(k):\n  w.seen[k] = f(k)", True),
+        ("def d(f):\n def w(self):\n  setattr(self, '_x', f(self))", True),
+        ("class D:\n def __get__(self, o, _):\n  o.__dict__['x'] = self.make(o)", True),
+        ("def d(f):\n def w(o):\n  o.calls = 1\n  return f(o)", False),
+    ],
+)
+def test_a_decorator_that_keeps_results_is_known_whatever_its_name(source, keeps):
+    [function] = outline(source.encode()).functions.values()
+    assert [memory.keeps_result for memory in function.memories] == ([True] if keeps else [])
 
 
 def memories_of(body):

@@ -48,6 +48,8 @@ class _Owner(Enum):
     MODULE = auto()
     INSTANCE = auto()
     CLOSURE = auto()
+    # The object that a wrapper or a descriptor was called for.
+    ARGUMENT = auto()
 
 
 class _Write(NamedTuple):
@@ -85,12 +87,13 @@ class Memories:
         assert not isinstance(node, ast.ClassDef)
         scopes = list(_scopes(node, set(), set()))
         body = [statement for scope in scopes for statement in scope.statements]
-        found = {
-            _describe(write, scope, body)
-            for scope in scopes
-            for write in self._writes(scope)
-            if not _is_restored(write.variable, scope.statements)
-        }
+        found = set()
+        for scope in scopes:
+            for write in self._writes(scope):
+                memory = _describe(write, scope, body)
+                is_kept = memory.keeps_result or write.owner is not _Owner.ARGUMENT
+                if is_kept and not _is_restored(write.variable, scope.statements):
+                    found.add(memory)
         for decorator in filter(CACHING.search, function.decorators):
             found.add(Memory(node.name, is_of_instance=decorator.endswith("cached_property")))
         return found
@@ -121,6 +124,8 @@ class Memories:
                         yield _Write(node, name, _Owner.MODULE)
                 elif root in self._variables and root not in scope.local:
                     yield _Write(node, name, _Owner.MODULE)
+                elif root in scope.parameters and (scope.outer or scope.node.name == "__get__"):
+                    yield _Write(node, name, _Owner.ARGUMENT)
 
     def _is_shared(self, attributes: list[str], write: ast.stmt) -> bool:
         """Whether a change through `self` is to something that the class holds."""
@@ -161,11 +166,11 @@ def _scopes(function: _Function, outer: set[str], parameters: set[str]) -> Itera
     given = function.args
     named = (*given.posonlyargs, *given.args, *given.kwonlyargs, given.vararg, given.kwarg)
     own = {each.arg for each in named if each}
-    local = own.union(*map(flow.bound, statements))
+    nested = [node for node in statements if isinstance(node, _Function)]
+    local = own.union(*map(flow.bound, statements), (node.name for node in nested))
     yield _Scope(function, statements, local, outer, parameters | own)
-    for node in statements:
-        if isinstance(node, _Function):
-            yield from _scopes(node, outer | local, parameters | own)
+    for node in nested:
+        yield from _scopes(node, outer | local, parameters | own)
 
 
 def _describe(write: _Write, scope: _Scope, body: list[ast.stmt]) -> Memory:
@@ -189,14 +194,9 @@ def _describe(write: _Write, scope: _Scope, body: list[ast.stmt]) -> Memory:
 
 
 def _is_lazy(attribute: str, write: ast.stmt, scope: _Scope) -> bool:
-    """Whether a method fills in an attribute only when it is not there yet.
-
-    One that is given something and answers nothing, such as `add`, merely changes its object.
-    """
-    answers = any(isinstance(node, ast.Return) and node.value for node in scope.statements)
+    """Whether a method fills in an attribute only when it is not there yet."""
     return (
         scope.node.name not in CONSTRUCTORS
-        and (answers or scope.parameters == {"self"})
         and isinstance(write, ast.Assign | ast.AnnAssign)
         and _is_guarded(attribute, write, scope.statements)
     )
