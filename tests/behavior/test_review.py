@@ -317,3 +317,31 @@ def test_an_input_of_the_wrong_type_does_not_block_though_its_module_loads_late(
     findings = review(library).findings()
 
     assert [each["severity"] for each in findings] == ["P2"]
+
+
+def test_a_test_that_draws_at_random_is_recorded_alike_each_time(library, sandbox):
+    code = """
+        import hashlib
+
+        def is_odd(card: int, seal: str) -> bool:
+            if hashlib.sha256(str(card).encode()).hexdigest() != seal:
+                raise ValueError
+            return card % 2 == 1
+        """
+    test = """
+        import hashlib, random
+        from library.cards import is_odd
+
+        def test_any():
+            card = random.randrange(10**12)
+            is_odd(card, hashlib.sha256(str(card).encode()).hexdigest())
+        """
+    library.write({"src/library/cards.py": code, "tests/test_cards.py": test})
+    library.commit()
+    library.replace("src/library/cards.py", "card % 2 == 1", "card % 2 == 0")
+
+    first, second = (
+        library.review("--check", "behavior", "--no-cache").findings("behavior") for _ in range(2)
+    )
+
+    assert first[0]["reproduction"] == second[0]["reproduction"]

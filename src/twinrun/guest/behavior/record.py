@@ -11,6 +11,7 @@ import importlib.util
 import inspect
 import json
 import os
+import random
 import resource
 import signal
 import sys
@@ -92,6 +93,8 @@ class Recorder:
     def start(self, test: str) -> bool:
         """Whether there is room for another test."""
         sys.settrace(None)
+        # One call more or less among the seeds would send the whole search another way.
+        random.seed(test)
         self._test, self._calls, self._lines = test, 0, []
         self._steps += 500
         self._deadline = self._steps + _STEPS_PER_TEST
@@ -231,6 +234,7 @@ def _give_up(*_: object) -> None:
 
 def main(setup: dict[str, Any]) -> None:
     recorder = Recorder(setup)
+    random.seed(0)
     sys.path.insert(0, os.getcwd())
     if importlib.util.find_spec("pytest"):
         options = ["-q", "--tb=no", "--assert=plain", "--continue-on-collection-errors"]
