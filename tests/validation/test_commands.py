@@ -108,7 +108,11 @@ def test_in_a_review_it_is_evidence_only_and_repeats_no_check(library):
     library.append(LOANS, "\n\nRATE = 2\n")
     result = library.review(depth="standard")
     assert (result.code, result.json["validations"][0]["outcome"]) == (0, "failed")
-    declare(library, "uv run pytest -q tests/ && ruff check .")
+    declare(library, "pytest -k fine")
+    first, repeat = (library.review(depth="standard").json["validations"][0] for _ in range(2))
+    assert (first["outcome"], first["reason"]) == ("executed", None)
+    assert repeat == first | {"reason": "an earlier review ran it on the same files"}
+    declare(library, "PYTHONPATH=. uv run pytest -q tests/ && ruff check .")
     [record] = library.review(depth="standard").json["validations"]
     assert (record["outcome"], record["reason"]) == (
         "skipped",

@@ -51,7 +51,11 @@ def run_declared_commands(
     options.listener.working("running the declared command")
     ran = [record for record in records if record.status is Status.COMPLETED and record.command]
     return tuple(
-        validate(project.head, already_run=[r.command for r in ran if r.project == project.root])
+        validate(
+            project.head,
+            already_run=[record.command for record in ran if record.project == project.root],
+            use_cache=options.use_cache and not options.trust.untrusted,
+        )
         for project in projects
     )
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from twinrun import store
 from twinrun.errors import TwinrunError
 from twinrun.model.check import ExecutedOn
 from twinrun.model.report import Declared, ValidationOutcome, ValidationRecord
@@ -26,6 +27,8 @@ _PRESENTATION = re.compile(
     r"-[qvsx]+|\$\S*|-r[A-Za-z]+|-n\w*|auto|\d+|discover|check"
     r"|--(?:quiet|verbose|tb|colou?r|durations|maxfail|cov|no-cov|junit|numprocesses|pretty)\S*"
 )
+# A check's environment has the project installed, which comes to the same.
+_OWN_CODE_ON_PATH = re.compile(r"PYTHONPATH=(?:(?:\.|\$PWD|(?:\./)?src|\$PYTHONPATH)/?:?)+")
 _CHECKS_NOTHING = {"cd", "echo", "printf", "true", "set", "coverage"}
 # A manager's `run` would sync an environment from the network. This one is ready, so it runs there.
 _MANAGER_SHIM = f"""#!/bin/sh
@@ -40,7 +43,9 @@ esac; done
 """
 
 
-def validate(side: Side, *, already_run: Collection[Sequence[str]] = ()) -> ValidationRecord:
+def validate(
+    side: Side, *, already_run: Collection[Sequence[str]] = (), use_cache: bool = False
+) -> ValidationRecord:
     folder, recipes, found = _declared_for(side.authority)
     if not found:
         return ValidationRecord(
@@ -63,6 +68,8 @@ def validate(side: Side, *, already_run: Collection[Sequence[str]] = ()) -> Vali
     if already_run and _repeats(chosen, recipes, already_run, side):
         return replace(record, reason="a check of this review has just run it")
     try:
+        if use_cache and (earlier := _last_pass(side)):
+            return replace(earlier, reason="an earlier review ran it on the same files")
         with supplied_session(side, Work.SUPPLIED) as session:
             timeout = side.config.check("validation").timeout or TIMEOUT
             done = _run(session, folder, recipes.spelled_out(chosen.command), timeout)
@@ -70,7 +77,30 @@ def validate(side: Side, *, already_run: Collection[Sequence[str]] = ()) -> Vali
         remedy = error.remedy if isinstance(error, TwinrunError) else None
         outcome = ValidationOutcome.UNAVAILABLE
         return replace(record, outcome=outcome, reason=str(error), remedy=remedy)
-    return _with_result(record, done, session.executed_on, timeout)
+    record = _with_result(record, done, session.executed_on, timeout)
+    # In the sandbox it can read nothing but the files and the environment.
+    if (
+        use_cache
+        and done.ok
+        and session.executed_on is ExecutedOn.SANDBOX
+        and not side.source.moved()
+    ):
+        store.save_cached(_pass_file(side), (_inputs(side), record))
+    return record
+
+
+def _last_pass(side: Side) -> ValidationRecord | None:
+    kept = store.load_cached(_pass_file(side), tuple[str, ValidationRecord])
+    return kept[1] if kept and kept[0] == _inputs(side) else None
+
+
+def _pass_file(side: Side) -> Path:
+    folder = store.repository_cache(side.source.repository.root) / "validation"
+    return folder / store.digest(side.project)[:16]
+
+
+def _inputs(side: Side) -> str:
+    return store.digest([store.installation(), side.source.identity, side.identity(), side.config])
 
 
 def _declared_for(side: Side) -> tuple[str, Recipes, list[Declaration]]:
@@ -111,7 +141,7 @@ def _repeats(
             if not _PRESENTATION.fullmatch(word)
             and not side.source.files(side.path(word.rstrip("/")))
         }
-        is_plain = not any("=" in word for word in call.prefix)
+        is_plain = all(_OWN_CODE_ON_PATH.fullmatch(word) for word in call.prefix if "=" in word)
         return is_plain and any(r.program == call.program and asks <= set(r.args) for r in ran)
 
     calls = (call for text in recipes.behind(declaration.command) for call in calls_in(text))
