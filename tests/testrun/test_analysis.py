@@ -120,6 +120,7 @@ def test_what_can_flow_into_state(body, flows):
         ("def d(f):\n def w(k):\n  w.seen[k] = f(k)", True),
         ("def d(f):\n def w(self):\n  setattr(self, '_x', f(self))", True),
         ("class D:\n def __get__(self, o, _):\n  o.__dict__['x'] = self.make(o)", True),
+        ("def d(f):\n def w(o):\n  if f(o):\n   del o.mark", False),
         ("def d(f):\n def w(o):\n  o.calls = 1\n  return f(o)", False),
     ],
 )

@@ -13,7 +13,7 @@ from twinrun import store
 from twinrun.git import Source
 from twinrun.testrun.events import LATE_IMPORT, Test, Traced, file_span
 from twinrun.testrun.inputs import stamp
-from twinrun.testrun.layout import is_prose, stem
+from twinrun.testrun.layout import stem
 from twinrun.testrun.outline import Outline, outline
 from twinrun.testrun.run import Run
 
@@ -47,6 +47,8 @@ class Knowledge(Struct, frozen=True, kw_only=True):
     # Tests that started a process, and those that used a service.
     opaque: str = "0"
     service: str = "0"
+    # The documents that no process opened when the former last ran.
+    unopened: frozenset[str] = frozenset()
     # Top-level modules that came from outside the repository, perhaps from a copy of it.
     elsewhere: frozenset[str] = frozenset()
     # Whether compiled or generated modules were loaded, which any file may have gone into.
@@ -104,9 +106,6 @@ def learn(
     touches = _Touches(old, outlines, tests, {test.file for test in run.tests.values()})
     for trace in run.traces:
         touches.add(trace)
-    if touches.opaque and any(span.opaque for trace in run.traces for span in trace.spans.values()):
-        for path in filter(is_prose, tree.keys() - run.unopened):
-            touches.reads[path] |= touches.opaque
     written = {path for trace in run.traces for path in trace.written}
     for path in loaded - tree.keys():
         touches.reads[path] |= ON_IMPORT
@@ -129,6 +128,7 @@ def learn(
         stamps={path: stamp(source, path) for path in outside},
         opaque=f"{touches.opaque:x}",
         service=f"{touches.service:x}",
+        unopened=_unopened(run, old, touches),
         elsewhere=old.elsewhere.union(*(trace.elsewhere for trace in run.traces)),
         has_built_code=old.has_built_code
         or bool(loaded - tree.keys() - written)
@@ -164,6 +164,9 @@ class _Touches:
         self.reads = _loaded(old.reads)
         self.opaque, self.service = int(old.opaque, 16), int(old.service, 16)
 
+    def bits_of(self, tests: Iterable[str]) -> int:
+        return sum(self._tests.get(name, 0) for name in tests)
+
     def add(self, trace: Traced) -> None:
         # What a shared fixture touched, each test that uses it touched.
         users = self._files.copy()
@@ -192,6 +195,14 @@ class _Touches:
     def _place(self, path: str, line: int) -> Place | None:
         function = self._outlines[path].function_at(line) if path in self._outlines else None
         return (path, function) if function else None
+
+
+def _unopened(run: Run, old: Knowledge, touches: _Touches) -> frozenset[str]:
+    """The latest whole answer stands, since an editor or another check may have opened a file."""
+    ran = touches.bits_of(run.seconds) | ON_IMPORT
+    if not touches.opaque & ~ran:
+        return frozenset(run.unopened)
+    return old.unopened.intersection(run.unopened) if touches.opaque & ran else old.unopened
 
 
 def _imported(test_files: Iterable[str], outlines: Mapping[str, Outline]) -> set[str]:

@@ -124,7 +124,11 @@ class Memories:
                         yield _Write(node, name, _Owner.MODULE)
                 elif root in self._variables and root not in scope.local:
                     yield _Write(node, name, _Owner.MODULE)
-                elif root in scope.parameters and (scope.outer or scope.node.name == "__get__"):
+                elif (
+                    root in scope.parameters
+                    and _may_wrap(scope)
+                    and not isinstance(node, ast.Delete)
+                ):
                     yield _Write(node, name, _Owner.ARGUMENT)
 
     def _is_shared(self, attributes: list[str], write: ast.stmt) -> bool:
@@ -191,6 +195,10 @@ def _describe(write: _Write, scope: _Scope, body: list[ast.stmt]) -> Memory:
         keeps_argument=keeps_result or (not is_of_instance and bool(stored & scope.parameters)),
         keeps_result=keeps_result,
     )
+
+
+def _may_wrap(scope: _Scope) -> bool:
+    return bool(scope.outer) or scope.node.name == "__get__"
 
 
 def _is_lazy(attribute: str, write: ast.stmt, scope: _Scope) -> bool:

@@ -52,7 +52,7 @@ def changed_files(knowledge: Knowledge, source: Source) -> list[str]:
 def reached_by_edits(knowledge: Knowledge, source: Source, paths: list[str]) -> Selection:
     """The tests on which these files of a source may act otherwise than the known ones."""
     reached = Selection()
-    if not all(map(is_prose, paths)):
+    if not knowledge.unopened.issuperset(paths):
         reached = _from_bits(int(knowledge.opaque, 16), "a process is started on import")
     edited: list[Place] = []
     outlines: dict[str, Outline] = {}
@@ -76,7 +76,7 @@ def is_unread(path: str, knowledge: Knowledge) -> bool:
     """Whether no edit to a file can matter to any test."""
     if path in knowledge.reads or path in knowledge.outlines:
         return False
-    if int(knowledge.opaque, 16) and not is_prose(path):
+    if int(knowledge.opaque, 16) and path not in knowledge.unopened:
         return False
     return knowledge.tree[path][0] == FILE and _may_be_spared(path, knowledge)
 
