@@ -13,6 +13,7 @@ from types import CodeType
 from typing import Any, Callable, Iterator
 
 from .calls import Lines, MonitoredCalls, ProfiledCalls, monitoring
+from .contacts import Contacts, has_native_client
 from .plan import Plan
 
 # The span of all that runs on import or outside any test, and so may matter to every test.
@@ -21,13 +22,6 @@ SHARED = ""
 _LATE = "late import"
 _FILE = "file "
 
-# Libraries ask these about the machine as they are imported.
-_SYSTEM_QUERIES = {"uname", "ldconfig", "file", "gcc", "cc", "ld", "objdump", "sysctl", "ver"}
-# These open their connections in C, out of sight of the audit hook.
-_NATIVE_CLIENTS = {
-    *("psycopg2", "psycopg", "MySQLdb", "mariadb", "pyodbc", "pymssql", "cx_Oracle", "oracledb"),
-    *("grpc", "confluent_kafka", "pycurl", "pylibmc", "ldap"),
-}
 _SOURCE_LOADERS = ("<frozen ", "/importlib/", "/_pytest/", "/py/_", "/coverage/")
 
 
@@ -55,8 +49,7 @@ class Tracer:
         self._loaded: set[str] = set()
         self._sources: list[tuple[Span, str]] = []
         self._written: set[str] = set()
-        self._servers: weakref.WeakSet[Any] = weakref.WeakSet()
-        self._connections: list[weakref.ref[Any]] = []
+        self._contacts = Contacts()
         self._calls = MonitoredCalls() if monitoring else ProfiledCalls()
         wanted = {plan.absolute(name): set(lines) for name, lines in plan.lines.items()}
         self._lines = Lines(wanted) if wanted else None
@@ -65,14 +58,8 @@ class Tracer:
             "open": self._on_open,
             "code.__new__": self._on_code_copy,
             "sqlite3.connect": self._on_database,
-            "socket.bind": self._on_bind,
-            "socket.connect": self._on_connect,
-            "socket.sendto": self._on_connect,
-            "subprocess.Popen": self._on_process,
-            "os.posix_spawn": self._on_process,
-            **dict.fromkeys(("os.system", "os.fork", "os.forkpty", "os.spawn"), self._on_process),
+            **self._contacts.handlers,
         }
-        self._children = _children_work()
         sys.addaudithook(_hook(self._handlers, self._lose_track))
 
     @property
@@ -106,6 +93,7 @@ class Tracer:
         self._spans[test].uses |= fixtures & self._spans.keys()
 
     def forgive_processes(self) -> None:
+        self._settle()
         self._spans[SHARED].opaque = False
         self._handlers.clear()
 
@@ -113,7 +101,7 @@ class Tracer:
         self._settle()
         self._calls.stop()
         self._handlers.clear()
-        if _NATIVE_CLIENTS & sys.modules.keys():
+        if has_native_client():
             self._spans[SHARED].service = True
         for span, path in self._sources:
             if (name := self._name(path)) and name not in self._loaded:
@@ -145,14 +133,9 @@ class Tracer:
     def _settle(self) -> None:
         """Credit all that happened since the last boundary to the current span."""
         span = self._span
-        children, self._children = self._children, _children_work()
-        if not self._calls.intact:
-            span.opaque = True
-        if not self._is_importing and (children != self._children or _has_workers()):
-            span.opaque = True
-        # A pooled connection serves later tests with no new event.
-        span.service |= bool(self._connections)
-        self._connections = [ref for ref in self._connections if _is_open(ref())]
+        span.opaque |= self._contacts.started_process(is_importing=self._is_importing)
+        span.opaque |= not self._calls.intact
+        span.service |= self._contacts.used_service()
         names, functions = self._names, self._functions
         for code in self._calls.drain():
             path = code.co_filename
@@ -243,20 +226,6 @@ class Tracer:
             path = path[5:].partition("?")[0] if path.startswith("file:") else path
             self._span.reads.add(normpath(join(getcwd(), path)))
 
-    def _on_process(self, program: Any = "", *_: object) -> None:
-        is_query = isinstance(program, str) and basename(program) in _SYSTEM_QUERIES
-        if not is_query:
-            self._span.opaque = True
-
-    def _on_bind(self, socket: Any, _address: object) -> None:
-        self._servers.add(socket)
-
-    def _on_connect(self, socket: Any, address: Any) -> None:
-        own = {_port(each.getsockname()) for each in self._servers if _is_open(each)}
-        if _port(address) not in own:
-            self._span.service = True
-            self._connections.append(weakref.ref(socket))
-
 
 def _hook(
     handlers: dict[str, Callable[..., None]], on_error: Callable[[], None]
@@ -271,14 +240,6 @@ def _hook(
     return audit
 
 
-def _port(address: Any) -> object:
-    return address[1] if isinstance(address, tuple) else address
-
-
-def _is_open(socket: Any) -> bool:
-    return socket is not None and socket.fileno() != -1
-
-
 def _file_of(module: object) -> str:
     # Not by `getattr`, which would wake a lazy module.
     try:
@@ -286,20 +247,3 @@ def _file_of(module: object) -> str:
     except AttributeError:
         return ""
     return path if isinstance(path, str) else ""
-
-
-def _has_workers() -> bool:
-    """`multiprocessing` can start a process with no audit event."""
-    return bool(getattr(sys.modules.get("multiprocessing.process"), "_children", None))
-
-
-if sys.platform == "win32":
-
-    def _children_work() -> int:
-        return 0
-
-else:
-    from resource import RUSAGE_CHILDREN, getrusage
-
-    def _children_work() -> int:
-        return getrusage(RUSAGE_CHILDREN).ru_minflt
