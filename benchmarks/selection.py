@@ -193,7 +193,7 @@ def by_one_run(checkout: Checkout) -> Callable[[], Trial]:
     first = run(source, Plan(trace=True))
     if first.failures or first.trouble or not first.tests:
         raise SystemExit(f"the tests of {checkout.root.name} do not pass unedited")
-    knowledge = learn(first, source, {}, Knowledge(), collected=None)
+    knowledge = learn(first, source, {}, Knowledge(), collected=None, outlined={})
 
     def trial() -> Trial:
         edited = Source.of_working_tree(repository)

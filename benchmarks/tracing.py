@@ -42,7 +42,7 @@ def measure(side: Side, rounds: int) -> list[str]:
             costs = [timed(lambda plan=plan: suite.run_in(session, plan)).cpu for plan in plans]
             parse.cache_clear()
             started = time.process_time()
-            learn(run, side.source, {}, Knowledge(), collected=None)
+            learn(run, side.source, {}, Knowledge(), collected=None, outlined={})
             ratios.append([cost / unit for cost in (*costs, time.process_time() - started)])
     return [spread(column) for column in zip(*ratios, strict=True)]
 

@@ -84,7 +84,9 @@ def run_head(suite: Suite, demand: Demand) -> HeadRun:
     after = None
     if run.traces and run.loaded_all and not run.trouble and not plan.shard:
         collected = plan.files if is_selected else None
-        after = learn(run, source, _failing(seen), before, collected=collected)
+        after = learn(
+            run, source, _failing(seen), before, collected=collected, outlined=selection.outlines
+        )
         # A failure of the run as a whole would be forgotten by the next selection.
         if demand.remembers and all(each.symbol for each in observations) and _is_unmoved(source):
             remember(suite, after)

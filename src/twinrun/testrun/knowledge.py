@@ -47,7 +47,7 @@ class Knowledge(Struct, frozen=True, kw_only=True):
     # Tests that started a process, and those that used a service.
     opaque: str = "0"
     service: str = "0"
-    # The documents that no process opened when the former last ran.
+    # The documents that no process opened when the tests that start one last ran.
     unopened: frozenset[str] = frozenset()
     # Top-level modules that came from outside the repository, perhaps from a copy of it.
     elsewhere: frozenset[str] = frozenset()
@@ -75,10 +75,6 @@ class Knowledge(Struct, frozen=True, kw_only=True):
         path, name = place
         return int(self.lasting_calls.get(path, {}).get(name, "0"), 16)
 
-    def imported(self, test_files: Iterable[str]) -> set[str]:
-        """Those of some test files that other code names, and so may import."""
-        return _imported(test_files, self.outlines)
-
     @property
     def total(self) -> int:
         return sum(test is not None for test in self.tests)
@@ -91,15 +87,19 @@ def learn(
     before: Knowledge,
     *,
     collected: Iterable[str] | None,
+    outlined: Mapping[str, Outline],
 ) -> Knowledge:
-    """Add a run of the files `collected` to what was known. A run of all replaces it."""
+    """Add a run of the files `collected` to what was known. A run of all replaces it.
+
+    `outlined` holds the files of this source that selection has already read.
+    """
     tree = {path: (entry.mode, entry.oid) for path, entry in source.tree.items()}
     old = Knowledge() if collected is None else before
     loaded = {path for trace in run.traces for path in trace.loaded} | old.outlines.keys()
     outlines = {
         path: before.outlines[path]
         if path in before.outlines and before.tree.get(path) == tree[path]
-        else outline(source.read(path) or b"", before.outlines.get(path))
+        else outlined.get(path) or outline(source.read(path) or b"", before.outlines.get(path))
         for path in loaded & tree.keys()
     }
     tests = _merged(old.tests, run.tests, set(collected or ()))
@@ -154,7 +154,7 @@ class _Touches:
         # What runs as a test file is imported matters to its own tests, if it keeps to itself.
         self._files: dict[str, int] = defaultdict(int)
         private = {path for path in collected & outlines.keys() if not outlines[path].has_effects}
-        private -= _imported(private, outlines)
+        private -= named_elsewhere(private, outlines)
         for test in tests:
             if test and test.file in private:
                 self._files[file_span(test.file)] |= self._tests[test.id]
@@ -205,7 +205,8 @@ def _unopened(run: Run, old: Knowledge, touches: _Touches) -> frozenset[str]:
     return old.unopened.intersection(run.unopened) if touches.opaque & ran else old.unopened
 
 
-def _imported(test_files: Iterable[str], outlines: Mapping[str, Outline]) -> set[str]:
+def named_elsewhere(test_files: Iterable[str], outlines: Mapping[str, Outline]) -> set[str]:
+    """Those of some test files that other code names, and so may import."""
     words = "".join(
         mentions
         for each in outlines.values()

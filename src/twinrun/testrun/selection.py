@@ -1,14 +1,14 @@
 """Choose the tests whose result may differ from what is known. When in doubt, choose all."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
 from twinrun.git import Source
 from twinrun.git.tree import EXECUTABLE, FILE
 from twinrun.testrun.inputs import stamp
-from twinrun.testrun.knowledge import ON_IMPORT, Knowledge, Place
+from twinrun.testrun.knowledge import ON_IMPORT, Knowledge, Place, named_elsewhere
 from twinrun.testrun.layout import is_prose, stem
 from twinrun.testrun.outline import Outline, outline
 from twinrun.testrun.plan import Plan
@@ -24,11 +24,12 @@ class Selection(Struct, frozen=True):
 
     bits: int = 0
     doubt: str | None = None
-    edited_modules: frozenset[str] = frozenset()
+    # The edited modules, as they are now.
+    outlines: Mapping[str, Outline] = {}
 
     def __or__(self, other: "Selection") -> "Selection":
-        modules = self.edited_modules | other.edited_modules
-        return Selection(self.bits | other.bits, self.doubt or other.doubt, modules)
+        outlines = {**self.outlines, **other.outlines}
+        return Selection(self.bits | other.bits, self.doubt or other.doubt, outlines)
 
 
 def select(knowledge: Knowledge, source: Source) -> Selection:
@@ -69,7 +70,7 @@ def reached_by_edits(knowledge: Knowledge, source: Source, paths: list[str]) -> 
             return reached
     bits = tests_reaching(edited, knowledge, outlines)
     reached |= _from_bits(bits, "changed code runs on import, or its result is shared")
-    return reached | Selection(edited_modules=frozenset(outlines))
+    return reached | Selection(outlines=outlines)
 
 
 def is_unread(path: str, knowledge: Knowledge) -> bool:
@@ -87,7 +88,7 @@ def plan_for(selection: Selection, knowledge: Knowledge, also: Iterable[str] = (
     known = [test for test in knowledge.tests if test]
     chosen = {*knowledge.among(selection.bits), *(test for test in known if test.file in named)}
     failing = {test.file for test in chosen if test.id in knowledge.failing}
-    edited = selection.edited_modules
+    edited = selection.outlines.keys()
     stems = {stem(path).strip("_") for path in edited}
 
     def likelihood(file: str) -> tuple[bool, bool, bool]:
@@ -128,7 +129,7 @@ def _may_be_spared(path: str, knowledge: Knowledge) -> bool:
 def _around_test_file(path: str, old: Outline, new: Outline, knowledge: Knowledge) -> Selection:
     """A test that is added, removed or decorated anew concerns only its own file."""
     own = [test.id for test in knowledge.tests if test and test.file == path]
-    if old.frame != new.frame or not own or knowledge.imported([path]):
+    if old.frame != new.frame or not own or named_elsewhere([path], knowledge.outlines):
         return Selection(doubt=f"{path} changed outside the bodies of its functions")
     return Selection(knowledge.bits(own))
 
