@@ -198,6 +198,9 @@ def measure(bench: Bench, count: int) -> None:
     for name, checkout in hooks.items():
         if project.by_hand_every == 1:
             bench.run_hooks(checkout, name)
+        else:
+            # This warms the same caches, and spares a run of the long suite.
+            bench.by_hand(checkout, "--collect-only")
     bench.review(mine, "--depth=standard")
     for number, edit in enumerate(edits):
         for checkout in (hand, mine, testmon, *hooks.values()):
