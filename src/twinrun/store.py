@@ -1,22 +1,19 @@
-"""Where twinrun keeps its state, and how state is locked and published."""
+"""Where twinrun keeps its state, and how state is published."""
 
 import contextlib
 import functools
 import hashlib
-import itertools
 import os
-import shutil
 import stat
+import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from twinrun import __version__
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+from twinrun.locks import locked
 
 T = TypeVar("T")
 
@@ -118,37 +115,6 @@ def load_cached(path: Path, shape: type[T]) -> T | None:
 
 
 @contextlib.contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Exclude other threads and processes. The system frees the lock if its holder is killed."""
-    with _file_lock(path).acquire(poll_interval=0.02):
-        yield
-
-
-def try_lock(path: Path) -> "BaseFileLock | None":
-    """Take a lock if it is free. The caller releases it."""
-    from filelock import Timeout
-
-    lock = _file_lock(path)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        return None
-    return lock
-
-
-@contextlib.contextmanager
-def first_free(stem: Path) -> Iterator[Path]:
-    """Hold the first of the folders STEM-1, STEM-2 and so on that nobody else holds."""
-    for number in itertools.count(1):
-        if lock := try_lock(Path(f"{stem}-{number}.lock")):
-            try:
-                yield Path(f"{stem}-{number}")
-            finally:
-                lock.release()
-            return
-
-
-@contextlib.contextmanager
 def scratch_dir() -> Iterator[Path]:
     """A private, empty folder for the length of the block."""
     import tempfile
@@ -165,19 +131,14 @@ def remove(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
+    import shutil
+
     shutil.rmtree(path, ignore_errors=True)
     if path.exists():
         path.chmod(stat.S_IRWXU)
         for child in path.iterdir():
             remove(child)
         path.rmdir()
-
-
-def _file_lock(path: Path) -> "BaseFileLock":
-    from filelock import FileLock
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return FileLock(path, thread_local=False)
 
 
 def _canonical(value: object) -> bytes:
@@ -188,6 +149,13 @@ def _canonical(value: object) -> bytes:
 def _folder(kind: str, home: str | None) -> Path:
     if home:
         return Path(home).expanduser().resolve() / kind
+    if sys.platform == "linux":
+        # As platformdirs answers, without an import that a cached review would feel.
+        named = os.environ.get(f"XDG_{kind.upper()}_HOME", "")
+        usual = "~/.cache" if kind == "cache" else "~/.local/share"
+        return Path(
+            named if os.path.isabs(named) else os.path.expanduser(usual), "twinrun"
+        ).resolve()
     import platformdirs
 
     find = platformdirs.user_cache_path if kind == "cache" else platformdirs.user_data_path

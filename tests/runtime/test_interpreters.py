@@ -2,7 +2,10 @@ import os
 import sys
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
+
 from support.runtime import chosen, inspect, manifest
+from twinrun.runtime.environments.search import satisfies
 
 OWN = "{}.{}".format(*sys.version_info)
 
@@ -57,3 +60,9 @@ def test_inspect_says_why_and_lists_the_checks(library):
         "pytest",
         "ruff",
     }
+
+
+def test_a_version_is_compared_as_installers_do():
+    for version in ("3", "3.0", "3.9.1", "3.12", "312", "2.7.18"):
+        for specifier in (">=3.0", ">=3.10", ">=4.0"):
+            assert satisfies(version, specifier) == (version in SpecifierSet(specifier))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from twinrun import forge, store
+from twinrun import forge, locks, store
 from twinrun.advise import archive, markdown, record, revisions, storage, workspace
 from twinrun.advise.cases import Cases
 from twinrun.advise.docket import Docket
@@ -164,11 +164,11 @@ def _post(
 
 @contextlib.contextmanager
 def _serialised(file: Path, progress: Progress) -> Iterator[None]:
-    if free := store.try_lock(file):
-        free.release()
+    if free := locks.try_lock(file):
+        free.close()
     else:
         progress("waiting for another run on this repository")
-    with store.locked(file):
+    with locks.locked(file):
         yield
 
 

@@ -12,7 +12,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun import store
+from twinrun import locks
 from twinrun.advise import storage
 from twinrun.advise.providers.protocol import Dollars, Price, Response, Usage
 from twinrun.advise.result import Spending
@@ -69,7 +69,7 @@ class Account(Struct):
         self, rubric: str, provider: str, model: str, estimate: float
     ) -> tuple[Entry, float]:
         """The entry, and the most that the call may cost. Raises if there is no room for it."""
-        with store.locked(self.storage_dir / "ledger.lock"):
+        with locks.locked(self.storage_dir / "ledger.lock"):
             limits = {
                 f"the budget of ${self.budget:.2f}": self.budget - self.spent(),
                 f"the daily cap of ${self.daily_cap:.2f}": self.daily_cap - self._spent_today(),

@@ -1,6 +1,5 @@
 """mypy, through its text output: every version has it, and its summary proves a whole run."""
 
-import json
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -13,17 +12,18 @@ from twinrun.checks.analyzer.setup import Setup
 from twinrun.discovery import Invocation
 from twinrun.discovery.arguments import has_option, pairs, without
 from twinrun.model.finding import Observation, Severity
+from twinrun.patterns import deferred
 from twinrun.process import Completed
 from twinrun.runtime.declared.files import Table, table
 
-_MESSAGE = re.compile(
+_MESSAGE = deferred(
     r"^(?P<file>.+?)(?::(?P<line>\d{1,9}))?(?::(?P<column>\d{1,9}))?(?::(?P<end>\d{1,9}):\d+)?"
     r": (?P<kind>error|note): (?P<text>.*?)(?:  \[(?P<code>[\w-]+)\])?\r?$",
     re.MULTILINE,
 )
-_SUMMARY = re.compile(r"^Success: no issues found in|\(checked \d+ source files?\)", re.MULTILINE)
-_REPORT = re.compile(r"[\w-]+[-_]report")
-_REFUSED = re.compile(r"--python-version: Python ([\d.]+) is not supported")
+_SUMMARY = deferred(r"^Success: no issues found in|\(checked \d+ source files?\)", re.MULTILINE)
+_REPORT = deferred(r"[\w-]+[-_]report")
+_REFUSED = deferred(r"--python-version: Python ([\d.]+) is not supported")
 _MOST_NOTES = 8
 
 
@@ -110,6 +110,8 @@ def _for_the_installed_python(call: Call) -> str | None:
     """The remedy where mypy, or the syntax of a dependency, has outgrown the configured Python."""
     if not call.python_version:
         return None
+    import json
+
     options = without(call.options, ["--python-version"])
     args = json.dumps([*options, f"--python-version={call.python_version}"])
     return f"Check for the Python that the packages are for: `args = {args}` under [checks.mypy]."

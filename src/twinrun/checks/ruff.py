@@ -7,12 +7,13 @@ from msgspec import Struct
 
 from twinrun.checks.analyzer import Analyzer, Call, NothingChecked, Stopped, decode
 from twinrun.model.finding import Observation, Severity
+from twinrun.patterns import deferred
 from twinrun.process import Completed
 
 SUFFIXES = (".py", ".pyi", ".pyw", ".ipynb", "pyproject.toml", "ruff.toml")
 
 _SYNTAX_RULES = (None, "invalid-syntax", "E999")
-_UNREAD = re.compile(r"^warning: Failed to lint (.+?): (.+)", re.MULTILINE)
+_UNREAD = deferred(r"^warning: Failed to lint (.+?): (.+)", re.MULTILINE)
 
 
 class _Position(Struct, gc=False):

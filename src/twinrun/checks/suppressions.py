@@ -8,12 +8,16 @@ from twinrun.model.finding import Observation
 from twinrun.model.request import Scope
 from twinrun.runtime.side import Side
 
+_PROSE = (".md", ".rst")
+
 
 class Suppressions(PairCheck):
     def inputs(self, side: Side, task: Task) -> object | None:
         if any(map(_may_reach_settings, task.diff)):
             return None
-        return task.request.scope, side.source.digest(task.diff.paths), sorted(task.focus.paths)
+        paths = [path for path in task.diff.paths if not path.endswith(_PROSE)]
+        focus = sorted(task.focus.paths.intersection(paths))
+        return task.request.scope, side.source.digest(paths), focus
 
     def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
         if task.request.scope is Scope.FULL:
@@ -34,7 +38,7 @@ def _may_reach_settings(change: FileChange) -> bool:
     """Most changes cannot, and then base's declarations need not be read."""
     if change.path.endswith(".py") and change.status in ("added", "modified"):
         return change.path.endswith(("noxfile.py", "setup.py"))
-    return not change.path.endswith((".md", ".rst"))
+    return not change.path.endswith(_PROSE)
 
 
 CHECK = Suppressions()

@@ -1,7 +1,6 @@
 """`twinrun doctor`."""
 
 import platform
-import re
 import shutil
 from collections.abc import Iterator
 
@@ -22,6 +21,7 @@ from twinrun.runtime.managers import MANAGERS
 from twinrun.runtime.managers.protocol import version_of
 from twinrun.sandbox import Gate, find_backend
 from twinrun.sandbox import probe as probe_sandbox
+from twinrun.versions import release_of
 
 EXAMPLES = "Exit status: 0 all is well, 3 Git or the sandbox is missing or unfit."
 
@@ -48,7 +48,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
 
     @property
     def has_git(self) -> bool:
-        return _numbers(self.git.version or "") >= _OLDEST_GIT
+        return release_of(self.git.version or "") >= _OLDEST_GIT
 
 
 @click.command(epilog=EXAMPLES)
@@ -74,7 +74,7 @@ def _diagnose() -> Diagnosis:
         sandbox=backend,
         gates=probe_sandbox(),
         managers=[_program(name, shutil.which(name)) for name in sorted(MANAGERS)],
-        interpreters=sorted(pythons.values(), key=lambda p: _numbers(p.version), reverse=True),
+        interpreters=sorted(pythons.values(), key=lambda p: release_of(p.version), reverse=True),
     )
 
 
@@ -127,7 +127,3 @@ def _title(text: str) -> str:
 def _row(is_well: bool | None, name: str, about: str) -> str:
     mark, colour = {True: ("✓", "green"), False: ("✗", "red"), None: ("–", None)}[is_well]
     return f"  {click.style(mark, fg=colour)} {one_line(name):22}{one_line(about)}".rstrip()
-
-
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", version)[:3]))

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from twinrun import store, userfiles
+from twinrun import locks, store, userfiles
 from twinrun.codemap.location import MAP_FOLDER, Location, location_for, refuse_links
 from twinrun.errors import InputError
 from twinrun.git import Repository
@@ -17,7 +17,7 @@ _MOST_BYTES = 256 * 2**20
 @contextlib.contextmanager
 def locked(repository: Repository) -> Iterator[None]:
     """Exclude other runs, and finish or undo the swap of one that was killed."""
-    with store.locked(store.repository_data(repository.root) / "map.lock"):
+    with locks.locked(store.repository_data(repository.root) / "map.lock"):
         _recover(location_for(repository, "local"))
         _recover(location_for(repository, "worktree"))
         yield

@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from twinrun.discovery.files import Files, join, relative, strings
+from twinrun.patterns import deferred
 from twinrun.runtime.declared.files import Table, normalise, table
 
-_REQUIREMENT = re.compile(
+_REQUIREMENT = deferred(
     r"([A-Za-z0-9][\w.-]*)\s*+(\[[^]]*\])?\s*+\(?([<>=!~][^;)]*+)?\)?\s*+(;.*)?"
 )
-_REQUIREMENTS_FILE = re.compile(r"([^/]*requirements[^/]*|requirements/[^/]+)\.(txt|in)")
-_INCLUDE = re.compile(r"(?:-r|--requirement)[\s=]*(\S+)")
-_SETUP_LIST = re.compile(r"""\[((?:[\s,]|#.*\n|"[^"\n]*"|'[^'\n]*')+)\]""")
+_REQUIREMENTS_FILE = deferred(r"([^/]*requirements[^/]*|requirements/[^/]+)\.(txt|in)")
+_INCLUDE = deferred(r"(?:-r|--requirement)[\s=]*(\S+)")
+_SETUP_LIST = deferred(r"""\[((?:[\s,]|#.*\n|"[^"\n]*"|'[^'\n]*')+)\]""")
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml")
 
 

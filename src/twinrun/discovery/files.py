@@ -8,10 +8,11 @@ from functools import cached_property
 from twinrun import userfiles
 from twinrun.errors import InputError
 from twinrun.git import Source
+from twinrun.patterns import deferred
 from twinrun.runtime.declared.files import Table, parse_ini, table
 
-_JSON_EXTRAS = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
-_TRAILING_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*[}\]])')
+_JSON_EXTRAS = deferred(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_TRAILING_COMMA = deferred(r'("(?:\\.|[^"\\])*")|,(?=\s*[}\]])')
 
 
 class Files:

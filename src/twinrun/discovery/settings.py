@@ -10,13 +10,14 @@ from twinrun.discovery.arguments import values_of
 from twinrun.discovery.declaration import Invocation
 from twinrun.discovery.files import Files, join, relative
 from twinrun.discovery.tools import TOOLS, Place
+from twinrun.patterns import deferred
 from twinrun.runtime.declared.files import Table, table
 
-_RUFF_SHARED = re.compile(
+_RUFF_SHARED = deferred(
     r"(extend-|force-)?(ex|in)clude|extend|line-length|indent-width|target-version|preview|src"
     r"|per-file-target-version|required-version|respect-gitignore|extension|namespace-packages"
 )
-_INLINE_COMMENT = re.compile(r"\s[#;].*")
+_INLINE_COMMENT = deferred(r"\s[#;].*")
 
 
 class Section(NamedTuple):

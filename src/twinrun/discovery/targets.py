@@ -11,9 +11,10 @@ from twinrun.discovery.files import Files, join, relative, strings
 from twinrun.discovery.settings import Section, nearest_section
 from twinrun.git.diff import is_under
 from twinrun.git.tree import EXECUTABLE, SYMLINK
+from twinrun.patterns import deferred
 from twinrun.runtime.declared.files import table
 
-_NOT_THE_PRODUCT = re.compile(
+_NOT_THE_PRODUCT = deferred(
     r"\..*|tests?(_.*|ing|\.py)?|.*_tests?(\.py)?|docs?|examples?|samples?|bench(marks?)?|scripts"
     r"|tools|build|(setup|conftest|noxfile|tasks|fabfile|manage|runtests|versioneer)\.py"
 )

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from twinrun import process, redact, store
+from twinrun import locks, process, redact, store
 from twinrun.errors import UnavailableError
 from twinrun.git import Repository
 from twinrun.git.repository import run_git
@@ -88,7 +88,7 @@ class Mirror:
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[None]:
-        with store.locked(self._folder.with_suffix(".lock")):
+        with locks.locked(self._folder.with_suffix(".lock")):
             git_dir = self._root / ".git"
             if run_git(self._folder.parent, f"--git-dir={git_dir}", "show-ref").returncode > 1:
                 store.remove(self._root)

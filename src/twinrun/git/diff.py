@@ -135,8 +135,6 @@ def diff_sources(base: Source | None, head: Source) -> Diff:
 
 
 def diff_lines(old: list[bytes], new: list[bytes]) -> tuple[Hunk, ...]:
-    from difflib import SequenceMatcher
-
     shorter = min(len(old), len(new))
     start = next((i for i in range(shorter) if old[i] != new[i]), shorter)
     end = next((i for i in range(shorter - start) if old[-1 - i] != new[-1 - i]), shorter - start)
@@ -145,6 +143,8 @@ def diff_lines(old: list[bytes], new: list[bytes]) -> tuple[Hunk, ...]:
         return ()
     spans = [(0, len(old), 0, len(new))]
     if old and new and max(len(old), len(new)) <= _MOST_LINES:
+        from difflib import SequenceMatcher
+
         edits = SequenceMatcher(None, old, new, autojunk=len(new) > 2000).get_opcodes()
         spans = [(a, b, c, d) for tag, a, b, c, d in edits if tag != "equal"]
     first = start + 1

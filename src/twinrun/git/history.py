@@ -5,7 +5,6 @@ a repository. With a real history they all behave in a snapshot as they do in th
 """
 
 import os
-import shutil
 from pathlib import Path
 
 from twinrun import store
@@ -30,7 +29,7 @@ def lend_history(source: Source, root: Path) -> None:
     (git_dir / "packed-refs").write_bytes(packed)
     for name in ("shallow", "info/exclude"):
         if (repository.common_dir / name).is_file():
-            shutil.copyfile(repository.common_dir / name, git_dir / name)
+            (git_dir / name).write_bytes((repository.common_dir / name).read_bytes())
     if source.history:
         run_git(root, "-c", "core.splitIndex=false", "read-tree", source.history)
     (git_dir / "lent").write_bytes(packed)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from twinrun import store
+from twinrun import locks, store
 from twinrun.errors import InputError
 from twinrun.git.history import lend_history
 from twinrun.git.source import Source
@@ -178,7 +178,7 @@ class Snapshot:
 def open_snapshot(source: Source, role: str) -> Iterator[Snapshot]:
     """Hold the first free slot of a role, such as "base" or "head", filled with a source."""
     slots = store.repository_cache(source.repository.root) / "snapshots"
-    with store.first_free(slots / role) as slot:
+    with locks.first_free(slots / role) as slot:
         snapshot = Snapshot(source, slot)
         snapshot.update()
         yield snapshot

@@ -1,5 +1,6 @@
 """One version of a repository's files: a commit, the index or the working tree."""
 
+import contextlib
 import os
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping
@@ -28,6 +29,7 @@ from twinrun.git.tree import (
 from twinrun.model.report import SourceRecord
 
 _LONGEST_LINK_CHAIN = 20
+_LARGEST_GUESS = 2**18
 _MOST_RECENT = 2000
 _CODE = (".py", ".pyi", ".pyx", ".c", ".h", ".cpp", ".rs", ".toml", ".cfg", ".ini", ".lock")
 
@@ -167,6 +169,8 @@ class Source(Struct, frozen=True, eq=False, dict=True):
                 yield path, data
             elif self.tree[path].mode != SUBMODULE:
                 stored.append(path)
+        if len(stored) == 1 and (data := self._same_in_checkout(stored[0])) is not None:
+            yield stored.pop(), data
         for folder, group in groupby(sorted(stored, key=self._submodule_of), self._submodule_of):
             names = list(group)
             repository = self.submodules.get(folder, self.repository)
@@ -205,6 +209,15 @@ class Source(Struct, frozen=True, eq=False, dict=True):
             return []
         now = Source.of_working_tree(self.repository).tree
         return [path for path in touched if now.get(path) != self.tree[path]]
+
+    def _same_in_checkout(self, path: str) -> bytes | None:
+        """Most of a commit's files are there too, and reading one is quicker than starting Git."""
+        file = self.repository.root / path
+        with contextlib.suppress(OSError):
+            if file.is_file() and file.stat().st_size <= _LARGEST_GUESS:
+                data = file.read_bytes()
+                return data if self.repository.blob_id(data) == self.as_read[path].oid else None
+        return None
 
     def _is_as_read(self, path: str) -> bool:
         data = self._read_checkout(path)

@@ -2,14 +2,14 @@
 
 import functools
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Iterable
 
 from twinrun.model.finding import Observation
+from twinrun.patterns import deferred
 
 # Line numbers and measures move with the code. Which argument is wrong does not.
-_MEASURE = re.compile(r"(?<![Aa]rgument )\b\d+\b")
+_MEASURE = deferred(r"(?<![Aa]rgument )\b\d+\b")
 
 
 def signature(observation: Observation) -> str:

@@ -1,6 +1,7 @@
 """Plan and run the checks of each project that a change touches."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 from msgspec.structs import replace
 
@@ -32,18 +33,19 @@ def check_projects(
 ) -> Report:
     """The report with all that the checks, and the evidence beside them, have shown."""
     head = comparison.head
+    impact = cache(partial(evidence.impact, comparison, diff, request))
     with clock.stage("plan"):
         refuse_unknown_checks(request, projects)
         jobs = [job for project in projects for job in plan_checks(project, request, diff, options)]
     with clock.stage("checks"):
-        cache = ResultCache()
-        results = _run_jobs(jobs, Executor(cache, lambda: not head.moved()), options, clock)
-        cache.evict()
+        stored = ResultCache()
+        executor = Executor(stored, lambda: not head.moved())
+        results = _run_jobs(jobs, executor, options, clock, when_idle=impact)
+        stored.evict()
     with clock.stage("evidence"):
         results += evidence.examine_suspicions(projects, options)
         records = tuple(result.record for result in results)
         validations = evidence.run_declared_commands(projects, records, request, options)
-        impact = evidence.impact(comparison, diff, request)
     with clock.stage("source"):
         gaps = (
             *sources.source_gaps(head, diff),
@@ -58,21 +60,27 @@ def check_projects(
         validations=validations,
         gaps=tuple(dict.fromkeys(gaps)),
         notes=tuple(sources.notes(comparison)),
-        impact=impact,
+        impact=impact(),
     )
 
 
 def _run_jobs(
-    jobs: list[Job], executor: Executor, options: Options, clock: Stopwatch
+    jobs: list[Job],
+    executor: Executor,
+    options: Options,
+    clock: Stopwatch,
+    when_idle: Callable[[], object],
 ) -> list[Result]:
-    def work(job: Job) -> Result:
+    """The slowest start first. `when_idle` runs once every job has started and a worker is free."""
+    results: dict[int, Result] = {}
+
+    def work(job: Job) -> None:
         options.listener.check_started(job.name)
-        result = run_job(job, executor, clock.epoch)
+        result = results[id(job)] = run_job(job, executor, clock.epoch)
         options.listener.check_finished(job.name, result.record, result.findings)
-        return result
 
     queue = sorted(jobs, key=lambda job: -job.check.usual_seconds)
-    results = dict(zip(map(id, queue), in_parallel(work, queue, options.jobs), strict=True))
+    in_parallel([*(partial(work, job) for job in queue), when_idle], options.jobs)
     return [results[id(job)] for job in jobs]
 
 

@@ -1,27 +1,49 @@
 """Run jobs side by side. Those that must not overlap take turns in the runtime."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from twinrun import process
 
-T = TypeVar("T")
-R = TypeVar("R")
 
+def in_parallel(tasks: Sequence[Callable[[], object]], jobs: int | None) -> None:
+    """Start in the order given. An error or an interruption ends every child, and is passed on.
 
-def in_parallel(work: Callable[[T], R], items: Sequence[T], jobs: int | None) -> list[R]:
-    """Start in the order given. An interruption ends every child before it is passed on."""
-    pool = ThreadPoolExecutor(jobs or _usable_cores())
+    These are plain threads, since an executor would import `logging` on every review.
+    """
+    waiting = list(reversed(tasks))
+    errors: list[BaseException] = []
+    choosing, ended = threading.Lock(), threading.Semaphore(0)
+
+    def take() -> Callable[[], object] | None:
+        with choosing:
+            return waiting.pop() if waiting else None
+
+    def work() -> None:
+        try:
+            while task := take():
+                task()
+        except BaseException as error:
+            errors.append(error)
+        ended.release()
+
+    count = min(jobs or _usable_cores(), len(tasks))
+    workers = [threading.Thread(target=work) for _ in range(count)]
     try:
-        return list(pool.map(work, items))
+        for worker in workers:
+            worker.start()
+        for _ in workers:
+            ended.acquire()
+            if errors:
+                raise errors[0]
     except BaseException:
+        with choosing:
+            waiting.clear()
         with process.cancelling():
-            pool.shutdown(cancel_futures=True)
+            for worker in filter(threading.Thread.is_alive, workers):
+                worker.join()
         raise
-    finally:
-        pool.shutdown()
 
 
 def _usable_cores() -> int:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from twinrun import store
+from twinrun import locks, store
 from twinrun.runtime.bench import Bench
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.preparation import Prepared
@@ -23,7 +23,7 @@ def beside_project(prepared: Prepared, requirements: Sequence[str], bench: Bench
     joined = Environment(prefix, project.interpreter, layers)
     key = store.digest([(layer.prefix, layer.signature()) for layer in layers])
     label = prefix / "label"
-    with store.locked(prefix.with_suffix(".lock")):
+    with locks.locked(prefix.with_suffix(".lock")):
         if store.load_cached(label, tuple[str, str]) != (key, joined.signature()):
             joined.create()
             existing = prepared.plan.existing if prepared.snapshot else None

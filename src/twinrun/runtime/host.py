@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -45,6 +44,8 @@ class HostSession(Struct, frozen=True):
         """The command with this session's folder and variables."""
         env, argv = {**self.variables, **command.env}, command.argv
         if WINDOWS:  # There, a child's PATH plays no part in finding its program.
+            import shutil
+
             argv = [shutil.which(argv[0], path=env.get("PATH")) or argv[0], *argv[1:]]
         return replace(command, argv=argv, cwd=self.directory / (command.cwd or "."), env=env)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from twinrun import store
+from twinrun import locks, store
 from twinrun.runtime.environments import shelf
 
 DAY = 86400
@@ -78,12 +78,9 @@ def remove_forgotten() -> None:
 
 @contextlib.contextmanager
 def _if_free(slot: Path) -> Iterator[bool]:
-    lock = store.try_lock(slot.with_name(f"{slot.name}.lock"))
-    try:
+    lock = locks.try_lock(slot.with_name(f"{slot.name}.lock"))
+    with lock or contextlib.nullcontext():
         yield lock is not None
-    finally:
-        if lock:
-            lock.release()
 
 
 def _scan() -> Iterator[Kept]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 
 from twinrun.errors import InputError, UnavailableError
 from twinrun.git import Source
+from twinrun.patterns import deferred
 from twinrun.runtime.declared.files import (
     ProjectFiles,
     is_inside,
@@ -19,12 +20,12 @@ from twinrun.runtime.declared.memo import remembered
 
 _MARKERS = r"(?:.*/)?(?:pyproject\.toml|setup\.py|Pipfile|requirements\.txt|requirements/\w+\.txt)"
 # A manifest below one of these is a sample or a fixture, or says how to build the docs.
-_NOT_PROJECTS = re.compile(
+_NOT_PROJECTS = deferred(
     r"(^|/)(\.[^/]+|[^/]*\{[^/]*|_?(tests?|testing|docs?|examples?|samples?|demos?|fixtures?|test_?data"
     r"|templates?|vendor(ed)?|third.?party|node_modules|site-packages|bench(marks?)?))(/|$)"
 )
 # Outside every project, these are read by no check.
-_PROSE = re.compile(r".*\.(md|rst|png|svg|jpe?g)|(docs?|\.github)/.*|(LICEN[CS]E|CODEOWNERS)[^/]*")
+_PROSE = deferred(r".*\.(md|rst|png|svg|jpe?g)|(docs?|\.github)/.*|(LICEN[CS]E|CODEOWNERS)[^/]*")
 # Tools look for these in the folders above a project too.
 _INHERITED = ("twinrun.toml", ".python-version", "ruff.toml", ".ruff.toml")
 _WORKSPACE_FILES = ("pyproject.toml", "uv.lock", "uv.toml", ".python-version")

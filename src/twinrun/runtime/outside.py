@@ -3,7 +3,6 @@
 import contextlib
 import os
 import posixpath
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,10 +10,11 @@ from msgspec.structs import replace
 
 from twinrun import store
 from twinrun.git import Snapshot
+from twinrun.patterns import deferred
 from twinrun.runtime.declared.files import ProjectFiles, is_inside
 from twinrun.runtime.plan import Selection
 
-_UPWARDS = re.compile(r"(?:\.\./)+[\w.-][\w./-]*")
+_UPWARDS = deferred(r"(?:\.\./)+[\w.-][\w./-]*")
 _NOT_CODE = {"__pycache__", "venv", "node_modules"}
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 

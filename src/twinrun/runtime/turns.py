@@ -4,7 +4,7 @@ import contextlib
 import threading
 from collections.abc import Iterator
 
-from twinrun import store
+from twinrun import locks, store
 from twinrun.git import Repository
 
 _thread = threading.local()
@@ -17,7 +17,7 @@ def take_turn(repository: Repository) -> Iterator[None]:
         yield
         return
     name = store.repository_key(repository.common_dir)
-    with store.locked(store.cache_dir() / "locks" / f"turn{name}.lock"):
+    with locks.locked(store.cache_dir() / "locks" / f"turn{name}.lock"):
         _thread.has_turn = True
         try:
             yield

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from twinrun import store
+from twinrun import locks, store
 from twinrun.errors import UnavailableError
 from twinrun.process import Command, Completed, Process
 from twinrun.sandbox.backend import HOME, Backend, Layout, Limits
@@ -93,7 +93,7 @@ def open_box(
 ) -> Iterator[Box]:
     """Hold the first free slot. What a killed run left there goes first."""
     with contextlib.ExitStack() as cleanup:
-        slot = cleanup.enter_context(store.first_free(store.cache_dir() / "sandboxes" / "box"))
+        slot = cleanup.enter_context(locks.first_free(store.cache_dir() / "sandboxes" / "box"))
         discard(slot)
         slot.mkdir(mode=0o700)
         cleanup.callback(discard, slot)

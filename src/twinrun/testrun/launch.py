@@ -19,6 +19,7 @@ from twinrun.testrun.opened import watch_for_opening
 from twinrun.testrun.plan import Plan
 from twinrun.testrun.run import Run
 from twinrun.testrun.suite import Suite
+from twinrun.versions import release_of
 
 _DEFAULT_TIMEOUT = 1800
 _LAUNCHER = Path(twinrun.guest.__file__).parent / "suite" / "twinrun_launch.py"
@@ -99,7 +100,7 @@ def _cannot_rewrite_assertions(suite: Suite) -> bool:
     if not (python and pytest):
         return False
     return any(
-        _numbers(python.minor) >= since and _numbers(pytest) < needed
+        release_of(python.minor) >= since and release_of(pytest) < needed
         for since, needed in _REWRITES_FROM.items()
     )
 
@@ -123,10 +124,6 @@ def _is_configured_from_above(root: Path) -> bool:
             if _configures(file.name, file.read_bytes()):
                 return True
     return False
-
-
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", version)[:3]))
 
 
 def _configures(name: str, data: bytes | None) -> bool:

@@ -5,12 +5,13 @@ import re
 from functools import cached_property
 
 from twinrun.git import Source
+from twinrun.patterns import deferred
 
-_TEST_NAME = re.compile(r"(^|/)(test[^/]*|[^/]*_tests?)\.py$")
-_TEST_FOLDERS = re.compile(r"(?:^|/)(?:\w+_)?(?:tests?|testing|testsuite|specs?)(?:_\w+)?(?=/)")
-_DEFINES_TESTS = re.compile(rb"(?m)^(?:async )?def test|^class (?:Test|\w+\(.*Test)")
-_CHECKS_SOMETHING = re.compile(rb"assert|pytest|unittest")
-_PROSE = re.compile(
+_TEST_NAME = deferred(r"(^|/)(test[^/]*|[^/]*_tests?)\.py$")
+_TEST_FOLDERS = deferred(r"(?:^|/)(?:\w+_)?(?:tests?|testing|testsuite|specs?)(?:_\w+)?(?=/)")
+_DEFINES_TESTS = deferred(rb"(?m)^(?:async )?def test|^class (?:Test|\w+\(.*Test)")
+_CHECKS_SOMETHING = deferred(rb"assert|pytest|unittest")
+_PROSE = deferred(
     r"\.(md|rst|adoc)$|(^|/)(docs?|\.github)/.*(?<!\.py)$"
     r"|(^|/)(README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGE\w*|HISTORY|NEWS)(\.txt)?$"
 )

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from twinrun import redact, store, userfiles
+from twinrun import locks, redact, store, userfiles
 from twinrun.advise.providers.protocol import Access, Auth, Call
 from twinrun.errors import InputError
 
@@ -66,7 +66,7 @@ class Credential(Struct, frozen=True, kw_only=True):
             yield env
             return
         personal, copy = self._personal_file(), folder / self.login_file
-        with store.locked(store.cache_dir() / "advise" / f"{store.digest(personal)[:16]}.lock"):
+        with locks.locked(store.cache_dir() / "advise" / f"{store.digest(personal)[:16]}.lock"):
             login = self._login()
             write_private(copy, json.dumps(login))
             try:

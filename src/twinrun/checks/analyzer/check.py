@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import shlex
 import time
 from abc import ABC, abstractmethod
@@ -26,6 +25,7 @@ from twinrun.model.check import Outcome, Status, Tool
 from twinrun.model.finding import Observation
 from twinrun.process import Command, Completed
 from twinrun.runtime.side import Side
+from twinrun.versions import release_of
 
 _MOST_OUTPUT = 256 * 2**20
 _LONGEST_COMMAND = 24_000 if os.name == "nt" else 200_000
@@ -125,7 +125,7 @@ class Analyzer(SnapshotCheck, ABC):
                     sections=sections_of(setup.files, setup.tool, [each]),
                     defaults=setup.defaults,
                     filters_targets=each.selection is not None or setup.is_inherited,
-                    version=tuple(map(int, re.findall(r"\d+", version or "")[:3])),
+                    version=release_of(version or ""),
                     packages=installation.packages,
                     python=project.python,
                     python_version=interpreter.minor if interpreter else None,

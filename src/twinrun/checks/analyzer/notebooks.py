@@ -1,9 +1,10 @@
 """Find a cell's line in a notebook's file, so that it can be shown and followed through a diff."""
 
 import functools
-import re
 
-_SOURCE = re.compile(rb'\s{1,8}"source": (\[\s*$)?')
+from twinrun.patterns import deferred
+
+_SOURCE = deferred(rb'\s{1,8}"source": (\[\s*$)?')
 
 
 def line_in_notebook(data: bytes, cell: int, line: int) -> int | None:

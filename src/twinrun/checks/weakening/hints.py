@@ -3,10 +3,11 @@
 import re
 
 from twinrun.git import Diff, FileChange
+from twinrun.patterns import deferred
 
 _SUFFIXES = (".py", ".pyi", ".pyw", ".ipynb")
 
-_DIRECTIVE = re.compile(
+_DIRECTIVE = deferred(
     rb"#\s*(?:noqa|nosec|nosemgrep|pragma|pyre|(?:ruff|flake8)\s*="
     rb"|(?:ruff|flake8|type|(?:based)?pyright|ty|zuban|pytype|mypy|pylint|fmt|yapf|isort)\s*:)",
     re.IGNORECASE,

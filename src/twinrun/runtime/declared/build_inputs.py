@@ -12,6 +12,7 @@ from enum import IntEnum
 from msgspec import Struct
 
 from twinrun import store
+from twinrun.patterns import deferred
 from twinrun.runtime.declared.files import ProjectFiles, strings, table
 from twinrun.runtime.declared.manifest import MANIFESTS
 
@@ -20,19 +21,19 @@ _NATIVE = (
     r"|(?:.*/)?(?:Cargo\.(?:toml|lock)|CMakeLists\.txt|meson\.(?:build|options)|meson_options\.txt)"
 )
 _SCRIPTS = (*MANIFESTS, "hatch.toml", "MANIFEST.in", "hatch_build.py", "pdm_build.py", "build.py")
-_SETUP_BUILDS = re.compile(r"ext.modules|cffi.modules|rust.extensions|cythonize|mypycify|skbuild")
-_OWN_COMMANDS = re.compile(r"cmdclass(?!\W*versioneer)")
-_COMPILING_BACKENDS = re.compile(r"maturin|scikit.build|meson|setuptools.rust|py.build.cmake")
-_ASKS_GIT = re.compile(
+_SETUP_BUILDS = deferred(r"ext.modules|cffi.modules|rust.extensions|cythonize|mypycify|skbuild")
+_OWN_COMMANDS = deferred(r"cmdclass(?!\W*versioneer)")
+_COMPILING_BACKENDS = deferred(r"maturin|scikit.build|meson|setuptools.rust|py.build.cmake")
+_ASKS_GIT = deferred(
     r"setuptools.scm|use_scm_version|hatch.vcs|versioneer|dynamic.versioning|versioningit|dunamai"
     r"|flit.scm|\bpbr\b|git.versioning|source\s*=\s*.(?:vcs|scm)|git describe"
 )
 _VERSION_FILES = r"(?i:(?:[^/]+/){0,2}_*(?:version|about|meta|pkginfo|release)_*(?:\.py|\.txt)?)"
-_METADATA = re.compile(r"(.*/)?([^/]+\.(egg|dist)-info/.*|\.eggs/.*|\.pdm-build/.*|__pycache__/.*)")
-_STAMP = re.compile(r"(.*/)?\w*version\w*(\.pyi?|\.txt)?|(.*/)?(ChangeLog|AUTHORS)", re.I)
-_COMPILED = re.compile(r".*\.(so|pyd|dylib|dll|o|obj|a|lib|c|cpp|h)|(.*/)?(build|target)/.*")
+_METADATA = deferred(r"(.*/)?([^/]+\.(egg|dist)-info/.*|\.eggs/.*|\.pdm-build/.*|__pycache__/.*)")
+_STAMP = deferred(r"(.*/)?\w*version\w*(\.pyi?|\.txt)?|(.*/)?(ChangeLog|AUTHORS)", re.I)
+_COMPILED = deferred(r".*\.(so|pyd|dylib|dll|o|obj|a|lib|c|cpp|h)|(.*/)?(build|target)/.*")
 _FILE_NAME = r"(?<![\w./-])[\w./-]*[\w-][./][\w./-]+"
-_PROSE = re.compile(r"(docs?|\.github)/.*|[^/]+\.(md|rst)")
+_PROSE = deferred(r"(docs?|\.github)/.*|[^/]+\.(md|rst)")
 
 
 class Reach(IntEnum):

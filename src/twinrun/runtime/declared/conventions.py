@@ -1,15 +1,15 @@
 """Which of a project's groups, extras and files are meant for running its tests."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping
 
 from twinrun import userfiles
 from twinrun.errors import InputError
+from twinrun.patterns import deferred
 from twinrun.runtime.declared.files import normalise
 from twinrun.runtime.declared.manifest import name_of
 
-_FOR_TESTS = re.compile(r"(unit-?|py)?test(s|ing)?(-?(deps|req\w*))?")
-_FOR_DEVELOPMENT = re.compile(r"dev(el(op(ment|er)?)?)?|local|ci")
+_FOR_TESTS = deferred(r"(unit-?|py)?test(s|ing)?(-?(deps|req\w*))?")
+_FOR_DEVELOPMENT = deferred(r"dev(el(op(ment|er)?)?)?|local|ci")
 
 
 def is_for_tests(name: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
+from twinrun.patterns import deferred
 from twinrun.runtime.declared.files import ProjectFiles, Table, normalise, strings, table, tables
 from twinrun.runtime.declared.setup_script import setup_arguments
 
@@ -12,7 +13,7 @@ MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 
 Lines = tuple[str, ...]
 
-_NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\]\s*)?(?=$|[(<>=!~;@ ])")
+_NAME = deferred(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\]\s*)?(?=$|[(<>=!~;@ ])")
 
 
 class Manifest(Struct, frozen=True):

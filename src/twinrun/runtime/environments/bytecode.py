@@ -4,7 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from twinrun import process, store
+from twinrun import locks, process, store
 from twinrun.runtime.environments.shelf import bytecode_of, shelf
 from twinrun.runtime.environments.venv import WINDOWS, Environment
 
@@ -20,7 +20,7 @@ def precompile(environment: Environment) -> None:
     marker = environment.prefix.parent / "compiled"
     if not environment.prefix.is_relative_to(shelf()) or marker.exists():
         return
-    with store.locked(marker.with_suffix(".lock")):
+    with locks.locked(marker.with_suffix(".lock")):
         if not marker.exists():
             argv = [environment.interpreter.executable, "-I", "-S", "-m", "compileall"]
             argv += ["-qq", "-j0", "-x", _NOT_IMPORTED, str(environment.site)]

@@ -12,9 +12,10 @@ import msgspec
 from msgspec import Struct
 
 from twinrun import store
+from twinrun.patterns import deferred
 from twinrun.runtime.declared.files import normalise, table
 
-_METADATA_FOLDER = re.compile(r"([^-]+)-([^-]+)(?:\.dist-info|-py[^/]*\.egg-info|\.egg-info)")
+_METADATA_FOLDER = deferred(r"([^-]+)-([^-]+)(?:\.dist-info|-py[^/]*\.egg-info|\.egg-info)")
 
 
 class Distribution(Struct, frozen=True, dict=True):

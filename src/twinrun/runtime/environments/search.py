@@ -11,6 +11,7 @@ from msgspec import Struct
 from twinrun.model.project import Capability
 from twinrun.runtime.environments.interpreter import Interpreter, probe
 from twinrun.runtime.failure import PreparationError
+from twinrun.versions import release_of
 
 _REQUEST = re.compile(r"(?:(c?python|pypy|py)[-@]?)?(\d(?:\.?\d+)?(?:\.\d+)?)?(t)?(?:[-+a-z].*)?")
 _PROGRAM = re.compile(r"(?:python|pypy)(?:3(?:\.(\d+))?t?)?(?:\.exe)?")
@@ -78,7 +79,7 @@ def satisfies(version: str, specifier: str) -> bool:
     if not specifier:
         return True
     # The usual `requires-python`, without an import that a cached review would feel.
-    if re.fullmatch(r"[\d.]+ >= ?\d\.\d+", f"{version} {specifier}"):
+    if re.fullmatch(r"\d+(\.\d+)+ >= ?\d\.\d+", f"{version} {specifier}"):
         return _numbers(version) >= _numbers(specifier)
     from packaging.specifiers import SpecifierSet
 
@@ -93,7 +94,7 @@ def satisfies(version: str, specifier: str) -> bool:
 def _numbers(version: str) -> list[int]:
     if re.fullmatch(r"\d\d+", version):  # As in "py312".
         version = f"{version[0]}.{version[1:]}"
-    return [int(number) for number in re.findall(r"\d+", version)[:3]]
+    return list(release_of(version))
 
 
 def installed_pythons(request: str = "3") -> Iterator[Path]:

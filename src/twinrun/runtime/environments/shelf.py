@@ -13,7 +13,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun import store
+from twinrun import locks, store
 from twinrun.model.project import ManagerRecord
 from twinrun.redact import redact
 from twinrun.runtime.environments.interpreter import Interpreter
@@ -45,7 +45,7 @@ class Shelved:
 
     def obtain(self, fill: Callable[[Environment], Label], held: contextlib.ExitStack) -> Label:
         """Build it unless it is there, and keep it from being cleaned away while `held` lasts."""
-        with store.locked(_lock(self.folder)):
+        with locks.locked(_lock(self.folder)):
             lease(self.folder, held)
             if label := self.label():
                 return label
@@ -99,8 +99,8 @@ def discard(folder: Path) -> None:
 
 def lease(folder: Path, held: contextlib.ExitStack) -> None:
     """Mark a folder as in use while `held` lasts."""
-    attempts = (store.try_lock(_lock(folder, f"-{n}")) for n in itertools.count(1))
-    held.callback(next(lock for lock in attempts if lock).release)
+    attempts = (locks.try_lock(_lock(folder, f"-{n}")) for n in itertools.count(1))
+    held.enter_context(next(filter(None, attempts)))
     with contextlib.suppress(OSError):
         os.utime(folder)
 
@@ -111,10 +111,10 @@ def if_unused(folder: Path) -> Iterator[bool]:
     leases = _lock(folder).parent.glob(f"{folder.name}-*.lock")
     with contextlib.ExitStack() as stack:
         for path in itertools.chain([_lock(folder)], leases):
-            if not (lock := store.try_lock(path)):
+            if not (lock := locks.try_lock(path)):
                 yield False
                 return
-            stack.callback(lock.release)
+            stack.enter_context(lock)
         yield True
 
 

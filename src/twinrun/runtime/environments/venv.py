@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import threading
 from collections.abc import Collection
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from twinrun import process, store
+from twinrun.patterns import deferred
 from twinrun.runtime.environments import installed
 from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.failure import diagnose
@@ -19,10 +19,8 @@ WINDOWS = os.name == "nt"
 # Sorts last, so that the environment's own editable projects come first on the path.
 _LAYERS_FILE = "~twinrun-layers.pth"
 _FINDING_UV = threading.Lock()
-_OWN_PROGRAM = re.compile(
-    r"(python|pypy)[\d.]*[tw]?(\.exe)?|(de)?activate.*|pydoc.*", re.IGNORECASE
-)
-_PYTHON_HEADER = re.compile(rb"#!/bin/sh\n'''exec' .*\n' '''\n|#!.*(python|pypy).*\n")
+_OWN_PROGRAM = deferred(r"(python|pypy)[\d.]*[tw]?(\.exe)?|(de)?activate.*|pydoc.*", re.IGNORECASE)
+_PYTHON_HEADER = deferred(rb"#!/bin/sh\n'''exec' .*\n' '''\n|#!.*(python|pypy).*\n")
 
 
 class Environment(Struct, frozen=True):
@@ -175,4 +173,6 @@ def _link(target: Path, link: Path) -> None:
     if not WINDOWS:
         link.symlink_to(target)
     elif target.is_file():
+        import shutil
+
         shutil.copy2(target, link)

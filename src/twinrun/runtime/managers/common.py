@@ -16,6 +16,7 @@ from twinrun import store
 from twinrun.config import Config
 from twinrun.errors import InputError
 from twinrun.model.project import Capability, Choice
+from twinrun.patterns import deferred
 from twinrun.process import Completed
 from twinrun.redact import redact
 from twinrun.runtime.declared import conventions
@@ -27,7 +28,7 @@ from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.managers.protocol import Job, Variables
 from twinrun.runtime.plan import Locked, Pin
 
-_POINTER = re.compile(
+_POINTER = deferred(
     r"@\s*(?:\{root:(?:parent:)*uri\}/|file:(?://\$\{PROJECT_ROOT\}/)?|(?=\.))([^\s;]+)"
 )
 

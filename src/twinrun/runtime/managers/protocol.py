@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -112,6 +111,8 @@ class Manager(ABC):
         self, job: Job, specifier: str = "", shipped: str | None = None
     ) -> tuple[str, ManagerRecord]:
         """The user's own copy of the manager; else a `shipped` one; else a tool environment's."""
+        import shutil
+
         plugins = job.selection.plugins
         # A manager would install its plugins into its own environment, which is the user's.
         for program in filter(None, [] if plugins else [shutil.which(self.name), shipped]):
