@@ -2,8 +2,10 @@
 
 import re
 
+from twinrun.patterns import deferred
+
 # Control characters, lone surrogates, and the marks that reorder text on screen.
-_UNPRINTABLE = re.compile(
+_UNPRINTABLE = deferred(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 # Besides Markdown's own marks: autolinks, mentions, math, and the tags of site generators.
@@ -16,6 +18,8 @@ _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "{": "&#123;", "@": "@&#820
 
 def printable(text: str) -> str:
     """Each character that a screen would obey is spelled out. Line breaks and tabs stay."""
+    if text.replace("\n", "").isprintable():
+        return text
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 

@@ -1,6 +1,5 @@
 """Keep credentials out of everything that is stored or shown."""
 
-import base64
 import contextlib
 import os
 import re
@@ -105,6 +104,8 @@ def redact(value: T) -> T:
 
 
 def _spellings(secret: str) -> set[str]:
+    import base64
+
     raw = secret.encode(errors="surrogateescape")
     encoded = base64.b64encode(raw).decode().rstrip("=")
     return {secret, repr(secret)[1:-1], quote(raw, safe=""), encoded}

@@ -43,11 +43,7 @@ def drop_cache_if_damaged() -> None:
 @functools.cache
 def installation() -> str:
     """For cache keys: twinrun's own code is an input, and a version does not tell commits apart."""
-    stamps = []
-    for folder, children, names in os.walk(os.path.dirname(__file__)):
-        children[:] = [child for child in children if child != "__pycache__"]
-        stamps += [(name, os.stat(f"{folder}/{name}").st_mtime_ns) for name in names]
-    return digest([__version__, sorted(stamps)])
+    return digest(msgspec.msgpack.encode([__version__, sorted(_stamps(os.path.dirname(__file__)))]))
 
 
 def repository_key(root: Path) -> str:
@@ -139,6 +135,14 @@ def remove(path: Path) -> None:
         for child in path.iterdir():
             remove(child)
         path.rmdir()
+
+
+def _stamps(folder: str) -> Iterator[tuple[str, int]]:
+    for entry in os.scandir(folder):
+        if not entry.is_dir():
+            yield entry.name, entry.stat().st_mtime_ns
+        elif entry.name != "__pycache__":
+            yield from _stamps(entry.path)
 
 
 def _canonical(value: object) -> bytes:

@@ -9,6 +9,7 @@ from twinrun.errors import InputError
 from twinrun.git.repository import Repository
 from twinrun.git.source import Source
 from twinrun.model.request import Scope
+from twinrun.process.overlap import side_by_side
 
 _USUAL_NAMES = ("main", "master", "trunk", "develop", "development", "dev", "default", "devel")
 
@@ -31,24 +32,33 @@ def resolve_scope(
         return Comparison(_fork_point(repository, base_ref, [commit]), head)
     if scope is Scope.FULL:
         return Comparison(None, Source.of_working_tree(repository))
-    head = (Source.of_index if scope is Scope.INDEX else Source.of_working_tree)(repository)
-    if head.history is None:
+    history = repository.commit("HEAD")
+    read_head = Source.of_index if scope is Scope.INDEX else Source.of_working_tree
+    head, bases = side_by_side(
+        lambda: read_head(repository, history),
+        lambda: _bases(repository, scope, base_ref, history),
+    )
+    # With the checkout's line ends, so that what Git converted cannot tell the sides apart.
+    base, *others = (replace(each, crlf=head.crlf) for each in bases)
+    return Comparison(base, head, tuple(others))
+
+
+def _bases(
+    repository: Repository, scope: Scope, base_ref: str | None, history: str | None
+) -> list[Source]:
+    """Base, then the other parents of a merge or rebase in progress."""
+    if history is None:
         if base_ref:
-            return Comparison(
-                Source.of_commit(repository, resolve_commit(repository, base_ref)), head
-            )
-        return Comparison(Source.empty(repository), head)
+            return [Source.of_commit(repository, resolve_commit(repository, base_ref))]
+        return [Source.empty(repository)]
     merging = _being_merged(repository)
     incoming = [*merging, *_being_replayed(repository)]
     if scope is Scope.AUTO:
-        base = _fork_point(repository, base_ref, [head.history, *merging])
+        base = _fork_point(repository, base_ref, [history, *merging])
     else:
-        base = Source.of_commit(repository, head.history, "HEAD")
-    parents = dict.fromkeys([head.history, *incoming] if incoming else [])
-    others = (Source.of_commit(repository, commit) for commit in parents if commit != base.commit)
-    # With the checkout's line ends, so that what Git converted cannot tell the sides apart.
-    base, *converted = (replace(each, crlf=head.crlf) for each in (base, *others))
-    return Comparison(base, head, tuple(converted))
+        base = Source.of_commit(repository, history, "HEAD")
+    parents = dict.fromkeys([history, *incoming] if incoming else [])
+    return [base, *(Source.of_commit(repository, each) for each in parents if each != base.commit)]
 
 
 def resolve_commit(repository: Repository, ref: str) -> str:

@@ -63,23 +63,25 @@ class Source(Struct, frozen=True, eq=False, dict=True):
         return cls(repository, label or commit[:7], tree, commit, commit)._with_submodules()
 
     @classmethod
-    def of_index(cls, repository: Repository) -> "Source":
+    def of_index(cls, repository: Repository, history: str | None = None) -> "Source":
         tree, conflicts = index_tree(repository)
         if conflicts:
             raise InputError(
                 f"the index has unresolved conflicts, first in {conflicts[0]}",
                 "Resolve them and `git add` the files, or use --scope worktree.",
             )
-        return cls(repository, "index", tree, history=repository.commit("HEAD"))._with_submodules()
+        history = history or repository.commit("HEAD")
+        return cls(repository, "index", tree, history=history)._with_submodules()
 
     @classmethod
-    def of_working_tree(cls, repository: Repository) -> "Source":
+    def of_working_tree(cls, repository: Repository, history: str | None = None) -> "Source":
+        """`history` is the commit at HEAD, for a caller that has already asked."""
         found = working_tree(repository)
         return cls(
             repository,
             "working tree",
             found.tree,
-            history=repository.commit("HEAD"),
+            history=history or repository.commit("HEAD"),
             is_working_tree=True,
             untracked=found.untracked,
             absent=found.absent,

@@ -140,5 +140,5 @@ def _is_unmoved(source: Source) -> bool:
     """A file that was edited during the run may have been tested in either form."""
     if not source.is_checkout:
         return True
-    now = Source.of_working_tree(source.repository).tree
+    now = Source.of_working_tree(source.repository, source.history).tree
     return all(now.get(path) == entry for path, entry in source.tree.items())

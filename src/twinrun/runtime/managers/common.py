@@ -1,6 +1,5 @@
 """What the managers' selections have in common."""
 
-import base64
 import contextlib
 import hashlib
 import os
@@ -111,6 +110,8 @@ def applicable(lines: Iterable[str], python: Interpreter | None) -> list[str]:
 def path_id(path: str) -> str:
     """How Hatch and Poetry tell the environments of projects with one name apart."""
     path = path.casefold() if sys.platform == "win32" else path
+    import base64
+
     return base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(path)).digest()).decode()[:8]
 
 
