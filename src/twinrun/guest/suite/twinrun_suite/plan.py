@@ -6,6 +6,7 @@ import json
 import os
 import warnings
 from hashlib import sha256
+from importlib.machinery import SourceFileLoader
 from typing import NamedTuple, Sequence
 
 
@@ -88,8 +89,8 @@ def _compiles(path: str) -> bool:
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         try:
-            with open(path, "rb") as file:
-                compile(file.read(), path, "exec", dont_inherit=True)
+            # As an import would, which then finds the bytecode.
+            SourceFileLoader("edited", path).get_code("edited")
         except Exception:
             return False
     return True

@@ -5,6 +5,7 @@ PYTEST_DONT_REWRITE
 
 from __future__ import annotations
 
+import gc
 import os
 import re
 import sys
@@ -18,6 +19,8 @@ from .recorder import current
 
 recorder = current()
 plan = recorder.plan
+# All that exists so far is pytest's own and stays. Its closing collections need not search it.
+gc.freeze()
 
 _PLACE = re.compile(r'^(?:E?\s*File "(.+?)", line (\d+)|(\S.*?):(\d+): )', re.MULTILINE)
 _MACHINERY = re.compile(r'^  File ".*[/\\](?:_pytest|pluggy|unittest)[/\\].*\n(?:    .*\n)*', re.M)

@@ -7,7 +7,7 @@ import sys
 import weakref
 from contextlib import contextmanager
 from os import O_RDWR, O_TRUNC, O_WRONLY, fsdecode, getcwd
-from os.path import basename, isabs, join, normpath, realpath
+from os.path import basename, isabs, islink, join, normpath, realpath, split
 from threading import get_ident
 from types import CodeType
 from typing import Any, Callable, Iterator
@@ -43,6 +43,7 @@ class Tracer:
         self._root = plan.root + os.sep
         self._thread = get_ident()
         self._names: dict[str, str | None] = {}
+        self._folders: dict[str, str] = {}
         self._functions: dict[tuple[str, int], int] = {}
         self._spans = {SHARED: Span()}
         self._stack = [SHARED]
@@ -148,10 +149,19 @@ class Tracer:
     def _name(self, path: str) -> str | None:
         """The path from the repository root of a file of the project."""
         if path not in self._names:
-            real = "" if path.startswith("<") else realpath(path)
+            real = "" if path.startswith("<") else self._real(path)
             is_own = real.startswith(self._root) and "site-packages" not in real
             self._names[path] = self._plan.relative(real) if is_own else None
         return self._names[path]
+
+    def _real(self, path: str) -> str:
+        """Hundreds of modules are loaded from a few folders."""
+        folder, name = split(path)
+        if islink(path) or not isabs(path):
+            return realpath(path)
+        if folder not in self._folders:
+            self._folders[folder] = realpath(folder)
+        return join(self._folders[folder], name)
 
     def _input_names(self, path: str) -> set[str]:
         """A link counts under both its names. Files outside the repository stay absolute."""
