@@ -82,7 +82,7 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     # Start-up makes many objects and little garbage, and exit need not look for any.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     status = _run()
     gc.freeze()
     sys.exit(status)

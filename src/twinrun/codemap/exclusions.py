@@ -10,6 +10,7 @@ from twinrun.codemap.location import IGNORE_FILE, MAP_FOLDER, read_ignore_file
 from twinrun.codemap.paths import folder_of, name_of
 from twinrun.git import Source
 from twinrun.git.tree import SUBMODULE, SYMLINK
+from twinrun.patterns import deferred
 
 
 class Exclusion(StrEnum):
@@ -32,7 +33,7 @@ _SECRET_FILE = re.compile(
     r"|\.?(secrets?|credentials)",
     re.IGNORECASE,
 )
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+_UNPRINTABLE = deferred(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _FOLDERS = {
     name: reason
     for reason, names in {
@@ -88,7 +89,7 @@ class Exclusions:
 
     def _reason_for_folder(self, folder: str) -> Exclusion | None:
         name = name_of(folder)
-        if _UNPRINTABLE.search(folder):
+        if not folder.isprintable() and _UNPRINTABLE.search(folder):
             return None
         if _OWN.fullmatch(folder):
             return Exclusion.OWN

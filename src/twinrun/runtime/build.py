@@ -10,14 +10,12 @@ from twinrun import store
 from twinrun.git import Snapshot
 from twinrun.runtime.bench import Bench
 from twinrun.runtime.declared.build_inputs import (
-    BuildInputs,
     Reach,
-    build_inputs,
     further_inputs,
+    inputs_of,
     reach_of,
 )
 from twinrun.runtime.declared.files import ProjectFiles
-from twinrun.runtime.declared.memo import remembered
 from twinrun.runtime.dependencies import Dependencies, job_for, manager_of
 from twinrun.runtime.environments import installed
 from twinrun.runtime.environments.venv import Environment
@@ -92,10 +90,6 @@ def install_on_host(
     environment.attach_layers(dependencies.hidden, moved)
     run_hooks(job.selection.after_build)
     verify_origins(plan, environment, job.root, folders)
-
-
-def inputs_of(files: ProjectFiles) -> BuildInputs:
-    return remembered(files, "build", BuildInputs, build_inputs)
 
 
 def _key(plan: Plan, snapshot: Snapshot, dependencies: Dependencies, reach: Reach) -> str:

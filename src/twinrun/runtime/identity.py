@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from twinrun import store
 from twinrun.model.project import ProjectRecord, ProjectStatus
-from twinrun.runtime.build import inputs_of
+from twinrun.runtime.declared.build_inputs import inputs_of
 from twinrun.runtime.declared.files import ProjectFiles
 from twinrun.runtime.dependencies import Dependencies
 from twinrun.runtime.outside import editable_state

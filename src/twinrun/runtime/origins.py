@@ -10,21 +10,12 @@ import msgspec
 from twinrun import process, store
 from twinrun.model.project import Capability
 from twinrun.runtime.declared.files import ProjectFiles, normalise
-from twinrun.runtime.declared.memo import remembered
+from twinrun.runtime.declared.layout import import_roots_of
 from twinrun.runtime.environments.interpreter import GUEST
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.failure import PreparationError, diagnose
 from twinrun.runtime.host import activation
 from twinrun.runtime.plan import Plan
-
-
-def import_roots_of(files: ProjectFiles) -> tuple[str, ...]:
-    def read(asking: ProjectFiles) -> tuple[str, ...]:
-        from twinrun.runtime.declared.layout import import_roots
-
-        return import_roots(asking)
-
-    return remembered(files, "roots", tuple[str, ...], read)
 
 
 def verify_origins(

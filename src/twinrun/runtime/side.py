@@ -6,7 +6,7 @@ Everything here is lazy, done once, and safe to call from several threads.
 import contextlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
@@ -18,23 +18,23 @@ from twinrun.model.check import ExecutedOn
 from twinrun.model.project import Failure, ProjectRecord, ProjectStatus
 from twinrun.model.report import Gap
 from twinrun.redact import redact
-from twinrun.runtime import analyzers
 from twinrun.runtime.bench import Bench, Once
 from twinrun.runtime.declared.files import ProjectFiles
+from twinrun.runtime.declared.layout import import_roots_of
 from twinrun.runtime.dependencies import Dependencies, hold, manager_of, obtain_dependencies
 from twinrun.runtime.environments.venv import WINDOWS, Environment
 from twinrun.runtime.failure import PreparationError
-from twinrun.runtime.host import declared_variables, shell, visible_variables
 from twinrun.runtime.identity import ready_record
 from twinrun.runtime.inspection import plan_project
 from twinrun.runtime.monorepo import affected_projects
-from twinrun.runtime.origins import import_roots_of
 from twinrun.runtime.plan import Plan
-from twinrun.runtime.preparation import Prepared, prepare_for_host, prepare_snapshot
 from twinrun.runtime.profiles import with_profile
 from twinrun.runtime.session import Session, Trust, Work
 from twinrun.runtime.trust import place
 from twinrun.runtime.turns import take_turn
+
+if TYPE_CHECKING:
+    from twinrun.runtime.preparation import Prepared
 
 __all__ = ["Side", "Workspace", "affected_projects"]
 
@@ -161,6 +161,8 @@ class Side:
 
     def script(self, name: str, args: Sequence[str], session: Session) -> tuple[str, ...]:
         """The command that runs one of the manager's own scripts in a session."""
+        from twinrun.runtime.host import declared_variables, shell, visible_variables
+
         scripts = self.plan.selection.scripts if self.plan.selection else {}
         if not scripts.get(name):
             listed = f"It has: {', '.join(scripts)}." if scripts else "Use `command` instead."
@@ -235,8 +237,10 @@ class Side:
 
         return self._step("dependencies", obtain)
 
-    def _prepared(self, executed_on: ExecutedOn | None = None) -> Prepared:
+    def _prepared(self, executed_on: ExecutedOn | None = None) -> "Prepared":
         """For the sandbox it is always a snapshot, even where the host runs the checkout."""
+        from twinrun.runtime.preparation import prepare_for_host, prepare_snapshot
+
         plan, bench, dependencies = self.plan, self._workspace, self._dependencies()
         owner = self.authority
         self._step("hold", lambda: hold(dependencies, owner.plan, owner._workspace))
@@ -260,12 +264,15 @@ class Side:
 
     def _with_tools(
         self, requirements: Sequence[str], with_project: bool, executed_on: ExecutedOn | None
-    ) -> Prepared:
+    ) -> "Prepared":
+        from twinrun.runtime.analyzers import beside_project
+        from twinrun.runtime.preparation import Prepared
+
         bench = self._workspace
         if with_project:
             prepared = self._prepared(executed_on)
             key = ("joined", prepared.root, *requirements)
-            return self._once(key, lambda: analyzers.beside_project(prepared, requirements, bench))
+            return self._once(key, lambda: beside_project(prepared, requirements, bench))
         tools = self._tools(requirements)
         try:
             # A build rewrites the snapshot, so it must be over before a tool reads it.
@@ -274,11 +281,12 @@ class Side:
             return Prepared(self.plan, tools, bench.snapshot(self.project))
 
     def _open(
-        self, prepared: Prepared, executed_on: ExecutedOn
+        self, prepared: "Prepared", executed_on: ExecutedOn
     ) -> contextlib.AbstractContextManager[Session]:
         if executed_on is not ExecutedOn.SANDBOX:
             return prepared.open(executed_on)
         from twinrun.runtime.environments.bytecode import precompile
+        from twinrun.runtime.host import declared_variables
         from twinrun.runtime.sandboxed import open_sandboxed
 
         assert prepared.snapshot

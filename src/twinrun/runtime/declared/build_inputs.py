@@ -15,6 +15,7 @@ from twinrun import store
 from twinrun.patterns import deferred
 from twinrun.runtime.declared.files import ProjectFiles, strings, table
 from twinrun.runtime.declared.manifest import MANIFESTS
+from twinrun.runtime.declared.memo import remembered
 
 _NATIVE = (
     r".*\.(?:c|cc|cpp|cxx|h|hh|hpp|m|mm|pyx|pxd|pxi|rs|f|f90|cu|go|zig|i|cmake)(?:\.in|\.tp)?"
@@ -69,7 +70,11 @@ def has_build_step(files: ProjectFiles) -> bool:
     )
 
 
-def build_inputs(files: ProjectFiles) -> BuildInputs:
+def inputs_of(files: ProjectFiles) -> BuildInputs:
+    return remembered(files, "build", BuildInputs, _read_inputs)
+
+
+def _read_inputs(files: ProjectFiles) -> BuildInputs:
     document = files.toml("pyproject.toml")
     text = "\n".join(files.text(name) for name in _SCRIPTS)
     builds = has_build_step(files)

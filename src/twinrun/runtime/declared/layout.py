@@ -4,9 +4,14 @@ import posixpath
 import re
 
 from twinrun.runtime.declared.files import ProjectFiles, is_inside, strings, table, tables
+from twinrun.runtime.declared.memo import remembered
 from twinrun.runtime.declared.setup_script import setup_arguments
 
 _USUAL_FOLDERS = ("src", "lib", "python")
+
+
+def import_roots_of(files: ProjectFiles) -> tuple[str, ...]:
+    return remembered(files, "roots", tuple[str, ...], import_roots)
 
 
 def import_roots(files: ProjectFiles) -> tuple[str, ...]:

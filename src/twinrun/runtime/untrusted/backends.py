@@ -9,7 +9,7 @@ from twinrun import sandbox, store
 from twinrun.git import Source
 from twinrun.process import Command
 from twinrun.runtime.bench import Bench
-from twinrun.runtime.build import inputs_of
+from twinrun.runtime.declared.build_inputs import inputs_of
 from twinrun.runtime.declared.files import ProjectFiles, strings, table
 from twinrun.runtime.environments.interpreter import GUEST, Interpreter
 from twinrun.runtime.environments.venv import Environment

@@ -17,7 +17,7 @@ from twinrun.git import Snapshot, Source
 from twinrun.model.project import Capability
 from twinrun.process import Command
 from twinrun.runtime.bench import Bench
-from twinrun.runtime.build import inputs_of
+from twinrun.runtime.declared.build_inputs import inputs_of
 from twinrun.runtime.declared.files import ProjectFiles
 from twinrun.runtime.declared.manifest import name_of, read_manifest
 from twinrun.runtime.dependencies import Dependencies, manager_of
