@@ -86,3 +86,15 @@ def test_a_remembered_answer_is_dropped_when_another_file_or_the_ignore_file_cha
     assert "tools/load.py" in impact("tests/helpers.py").files
     repo.write({".git/info/exclude": ".twinrunignore\n", ".twinrunignore": "tools/\n"})
     assert "tools/load.py" not in impact("tests/helpers.py").files
+
+
+def test_a_document_that_no_code_names_needs_no_new_search(repo, impact, monkeypatch):
+    repo.write({"help.md": "", "src/inn/help.py": "open('help.md')\n"})
+    code = impact("src/inn/rates.py").files
+    repo.write({"README.md": "More.\n"})
+    with monkeypatch.context() as patch:
+        patch.delattr("twinrun.codemap.reach.files_reached")
+        assert impact("src/inn/rates.py", "README.md").files == ("README.md", *code)
+        assert impact("src/inn/rates.py").files == code
+    assert "src/inn/help.py" in impact("src/inn/rates.py", "help.md").files
+    assert impact("src/inn/rates.py").files == code

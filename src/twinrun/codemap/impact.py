@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun import __version__, store, userfiles
 from twinrun.codemap.location import (
@@ -12,17 +13,18 @@ from twinrun.codemap.location import (
     read_ignore_file,
     refuse_links,
 )
+from twinrun.codemap.reached import Reach
 from twinrun.errors import InputError
 from twinrun.git import Source
 from twinrun.model.report import Impact
 
+_DOCUMENTS = (".md", ".rst")
 
-class _Reach(Struct, frozen=True):
+
+class _Remembered(Struct, frozen=True):
     question: str
-    files: tuple[str, ...]
-    tests: tuple[str, ...]
-    # Deleted or excluded, and so not shown. A concept may still cite one.
-    unlisted: tuple[str, ...]
+    changed: frozenset[str]
+    reach: Reach
 
 
 def impact_of(source: Source, paths: Iterable[str]) -> Impact:
@@ -40,20 +42,25 @@ def impact_of(source: Source, paths: Iterable[str]) -> Impact:
     )
 
 
-def _remembered_reach(source: Source, changed: list[str]) -> _Reach:
+def _remembered_reach(source: Source, changed: list[str]) -> Reach:
     """Who refers to a file does not depend on its text, so further edits to it cost nothing."""
     tree = source.tree
-    modes = {path: tree[path].mode if path in tree else None for path in changed}
+    documents = [path for path in tree if path.endswith(_DOCUMENTS)]
+    modes = {path: tree[path].mode if path in tree else None for path in (*changed, *documents)}
     others = source.digest(path for path in tree if path not in modes)
     question = store.digest([__version__, modes, others, read_ignore_file(source)])
     file = store.repository_cache(source.repository.root) / "map" / "reach"
-    reach = store.load_cached(file, _Reach)
-    if reach is None or reach.question != question:
-        from twinrun.codemap.reach import files_reached
+    known = store.load_cached(file, _Remembered)
+    if known and known.question == question and known.changed ^ set(changed) <= known.reach.inert:
+        inert = known.reach.inert
+        rest = dict.fromkeys(path for path in known.reach.files if path not in inert)
+        first = dict.fromkeys(path for path in changed if path in inert or path in rest)
+        return replace(known.reach, files=tuple(first | rest))
+    from twinrun.codemap.reach import files_reached
 
-        reach = _Reach(question, *files_reached(source, changed))
-        if not source.is_untrusted:
-            store.save_cached(file, reach)
+    reach = files_reached(source, changed, documents)
+    if not source.is_untrusted:
+        store.save_cached(file, _Remembered(question, frozenset(changed), reach))
     return reach
 
 

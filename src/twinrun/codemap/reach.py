@@ -9,6 +9,7 @@ from twinrun.codemap.blobs import without_cycle_collection
 from twinrun.codemap.exclusions import Exclusion, Exclusions
 from twinrun.codemap.modules import Modules
 from twinrun.codemap.paths import folder_of, folders_above, name_of
+from twinrun.codemap.reached import Reach
 from twinrun.codemap.references import References, references_in
 from twinrun.git import Source
 
@@ -22,19 +23,22 @@ _SHARES_A_FOLDER = ("Go", "Java", "Kotlin", "Scala", "C#", "Swift")
 # An effect can pass through these, although they are not listed.
 _PASSABLE = (Exclusion.VENDORED, Exclusion.BUILD, Exclusion.IGNORED)
 
-_Paths = tuple[str, ...]
-
 
 @without_cycle_collection()
-def files_reached(source: Source, changed: Collection[str]) -> tuple[_Paths, _Paths, _Paths]:
-    """The files to list, the tests among them, and those that are deleted or excluded."""
+def files_reached(source: Source, changed: Collection[str], documents: Iterable[str]) -> Reach:
     exclusions = Exclusions(source)
     reasons = {path: found[0] for path in source.tree if (found := exclusions.of(path))}
     readable = [path for path in source.tree if path not in reasons or reasons[path] in _PASSABLE]
     dependents = _Dependents({*readable, *changed}, references_in(source, readable))
     reached = dependents.reach(path for path in changed if reasons.get(path) is not Exclusion.OWN)
     files = tuple(path for path in reached if path in source.tree and path not in reasons)
-    return files, tuple(filter(paths.is_test, files)), tuple(set(reached).difference(files))
+    listed = (path for path in documents if path not in reasons)
+    return Reach(
+        files=files,
+        tests=tuple(filter(paths.is_test, files)),
+        unlisted=tuple(set(reached).difference(files)),
+        inert=frozenset(path for path in listed if not dependents.has_users(path)),
+    )
 
 
 class _Dependents:
@@ -63,6 +67,9 @@ class _Dependents:
 
         _spread(reached, users_of)
         return list(reached)
+
+    def has_users(self, document: str) -> bool:
+        return any(self._direct(document)) or any(self._unnamed_users(document))
 
     def _add(self, path: str, found: References) -> None:
         modules = self._modules
