@@ -157,9 +157,8 @@ def _folder(kind: str, home: str | None) -> Path:
         # As platformdirs answers, without an import that a cached review would feel.
         named = os.environ.get(f"XDG_{kind.upper()}_HOME", "")
         usual = "~/.cache" if kind == "cache" else "~/.local/share"
-        return Path(
-            named if os.path.isabs(named) else os.path.expanduser(usual), "twinrun"
-        ).resolve()
+        parent = named if os.path.isabs(named) else os.path.expanduser(usual)
+        return Path(parent, "twinrun").resolve()
     import platformdirs
 
     find = platformdirs.user_cache_path if kind == "cache" else platformdirs.user_data_path

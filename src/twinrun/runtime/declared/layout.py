@@ -11,10 +11,10 @@ _USUAL_FOLDERS = ("src", "lib", "python")
 
 
 def import_roots_of(files: ProjectFiles) -> tuple[str, ...]:
-    return remembered(files, "roots", tuple[str, ...], import_roots)
+    return remembered(files, "roots", tuple[str, ...], _find_roots)
 
 
-def import_roots(files: ProjectFiles) -> tuple[str, ...]:
+def _find_roots(files: ProjectFiles) -> tuple[str, ...]:
     """The folders that hold its top-level modules, from the repository root."""
     found = [files.path(folder.strip()) for folder in _declared(files) if "*" not in folder]
     top = files.at(".")
