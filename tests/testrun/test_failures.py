@@ -178,3 +178,11 @@ def test_a_named_file_runs_whatever_its_name_and_beside_the_others(library):
 
     assert names(result) == ["test_fine", "test_it", "test_it"]
     assert result.check("pytest")["tests"]["total"] == 5
+
+
+def test_a_file_that_is_also_collected_for_doctests_fails_to_load_once(project):
+    options = "addopts = '--doctest-modules'\n"
+    repo = project("pytest", options=options, files={"tests/test_more.py": "def test_it(): ...\n"})
+    repo.append("tests/test_more.py", "import missing\n")
+    [finding] = repo.review("--check", "pytest").findings("pytest")
+    assert (finding["rule"], finding["path"]) == ("collection-error", "tests/test_more.py")
