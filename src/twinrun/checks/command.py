@@ -58,7 +58,9 @@ class CustomCommand(SnapshotCheck):
     def _argv(self, side: Side, task: Task, session: Session) -> tuple[str, ...]:
         settings = task.settings
         if settings.script and not settings.command:
-            return side.script(settings.script, settings.args or (), session)
+            from twinrun.runtime.scripts import script_command
+
+            return script_command(side.plan, settings.script, settings.args or (), session)
         return (*(settings.command or ()), *(settings.args or ()))
 
     def _status(self, completed: Completed, task: Task) -> tuple[Status, str | None, str | None]:

@@ -5,7 +5,7 @@ import contextlib
 import re
 import textwrap
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import msgspec
 
@@ -17,6 +17,7 @@ from twinrun.differential.wire import Raised, Seen
 from twinrun.differential.workers import Twins, Worker
 from twinrun.guest.behavior.observe import HOLE
 from twinrun.model.finding import Reproduction
+from twinrun.process.overlap import side_by_side
 
 _SECONDS_TO_HANG = 2
 _HELPERS = ("asyncio", "contextlib", "faulthandler", "io", "itertools")
@@ -70,15 +71,15 @@ def confirmed(twins: Twins, differences: Sequence[Difference], scripts: Sequence
     alive = set(scripts)
     # Two items in hash order come out the same way in half of all processes.
     orders = {s for s, each in zip(scripts, differences, strict=True) if _may_be_an_order(each)}
-    with ThreadPoolExecutor(1) as pool:
-        for round_ in (*_ROUNDS, *_ROUNDS_FOR_AN_ORDER):
-            batch = sorted(alive if round_ in _ROUNDS else alive & orders)
-            if batch:
-                on_head = pool.submit(_passing, twins.head, batch, round_)
-                on_base = _passing(twins.base, batch, round_)
-                for script, old, new in zip(batch, on_base, on_head.result(), strict=False):
-                    if not old or new:
-                        alive.discard(script)
+    for round_ in (*_ROUNDS, *_ROUNDS_FOR_AN_ORDER):
+        if batch := sorted(alive if round_ in _ROUNDS else alive & orders):
+            on_base, on_head = side_by_side(
+                partial(_passing, twins.base, batch, round_),
+                partial(_passing, twins.head, batch, round_),
+            )
+            for script, old, new in zip(batch, on_base, on_head, strict=False):
+                if not old or new:
+                    alive.discard(script)
     return alive
 
 

@@ -54,7 +54,7 @@ def run_declared_commands(
         validate(
             project.head,
             already_run=[record.command for record in ran if record.project == project.root],
-            use_cache=options.use_cache and not options.trust.untrusted,
+            use_cache=options.may_cache,
         )
         for project in projects
     )

@@ -41,3 +41,7 @@ class Options(Struct, frozen=True):
     use_cache: bool = True
     durations: Mapping[str, float] = {}
     listener: Listener = field(default_factory=Listener)
+
+    @property
+    def may_cache(self) -> bool:
+        return self.use_cache and not self.trust.untrusted

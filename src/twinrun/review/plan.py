@@ -46,7 +46,7 @@ def plan_checks(project: Project, request: Request, diff: Diff, options: Options
             diff=diff,
             focus=project.focus,
             alongside=frozenset(names),
-            use_cache=options.use_cache and not options.trust.untrusted,
+            use_cache=options.may_cache,
             durations=options.durations,
             base=project.base,
         )

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
-from twinrun import store, userfiles
+from twinrun import store
 from twinrun.config import Config
-from twinrun.errors import InputError, UnavailableError
+from twinrun.errors import InputError
 from twinrun.git import Source
 from twinrun.model.check import ExecutedOn
 from twinrun.model.project import Failure, ProjectRecord, ProjectStatus
@@ -21,8 +21,8 @@ from twinrun.redact import redact
 from twinrun.runtime.bench import Bench, Once
 from twinrun.runtime.declared.files import ProjectFiles
 from twinrun.runtime.declared.layout import import_roots_of
-from twinrun.runtime.dependencies import Dependencies, hold, manager_of, obtain_dependencies
-from twinrun.runtime.environments.venv import WINDOWS, Environment
+from twinrun.runtime.dependencies import Dependencies, hold, obtain_dependencies
+from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.identity import ready_record
 from twinrun.runtime.inspection import plan_project
@@ -158,24 +158,6 @@ class Side:
         if with_project:
             return self._with_tools(requirements, True, None).environment.packages()
         return self._tools(requirements).packages()
-
-    def script(self, name: str, args: Sequence[str], session: Session) -> tuple[str, ...]:
-        """The command that runs one of the manager's own scripts in a session."""
-        from twinrun.runtime.host import declared_variables, shell, visible_variables
-
-        scripts = self.plan.selection.scripts if self.plan.selection else {}
-        if not scripts.get(name):
-            listed = f"It has: {', '.join(scripts)}." if scripts else "Use `command` instead."
-            remedy = userfiles.suggest(name, set(scripts)) or listed
-            raise UnavailableError(f"the selected environment has no script `{name}`", remedy)
-        manager, directory = manager_of(self.plan), session.directory
-        visible = {} if session.executed_on is ExecutedOn.SANDBOX else visible_variables(self.plan)
-        visible |= declared_variables(self.plan, session.root, visible)
-        # A variable stays one, so that the command can be shown with no secret in it.
-        hidden = {name: f"%{name}%" if WINDOWS else f"${{{name}}}" for name in visible}
-        return tuple(
-            shell([manager.fill_in(each, directory, args, hidden) for each in scripts[name]])
-        )
 
     def variant(self, files: Mapping[str, bytes | None]) -> "Side":
         """This side with some files replaced or removed, in a snapshot of its own."""

@@ -175,15 +175,11 @@ class Run(Struct):
         return None
 
     def _fail(self, failure: Failed) -> None:
-        # With --doctest-modules, pytest collects each test file twice.
-        if failure.phase == "collect" and self._failed_to_load(failure):
-            return
         message, detail = map(self._without_places, (failure.message, failure.detail))
-        self.failures.append(replace(failure, message=message, detail=detail))
-
-    def _failed_to_load(self, failure: Failed) -> bool:
-        same = (failure.test, failure.phase, self._without_places(failure.message))
-        return any((each.test, each.phase, each.message) == same for each in self.failures)
+        # With --doctest-modules, pytest collects each test file twice.
+        earlier = ((each.test, each.message) for each in self.failures if each.phase == "collect")
+        if failure.phase != "collect" or (failure.test, message) not in earlier:
+            self.failures.append(replace(failure, message=message, detail=detail))
 
     def _without_places(self, text: str) -> str:
         """Each side has its own folder and environment, which must not tell them apart."""

@@ -19,7 +19,7 @@ from .recorder import current
 
 recorder = current()
 plan = recorder.plan
-# All that exists so far is pytest's own and stays. Its closing collections need not search it.
+# Only pytest and plugins named with -p are loaded, and they stay. No collection need search them.
 gc.freeze()
 
 _PLACE = re.compile(r'^(?:E?\s*File "(.+?)", line (\d+)|(\S.*?):(\d+): )', re.MULTILINE)
