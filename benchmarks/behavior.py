@@ -20,9 +20,9 @@ from typing import NamedTuple
 from support.projects import TWINRUN, Checkout, check_out
 from support.refactors import REWRITES, rewritten
 from support.timing import machine, timed
-from twinrun import syntax
-from twinrun.testrun.mutants import mutants_of
-from twinrun.testrun.statements import statements_of
+from twinrun.checks.tests.mutants import mutants_of
+from twinrun.checks.tests.statements import statements_of
+from twinrun.source import python as syntax
 
 
 class Project(NamedTuple):

@@ -11,8 +11,9 @@ from functools import partial
 from pathlib import Path
 
 from support.timing import machine, spread, timed
-from twinrun import process, sandbox
-from twinrun.process import Command
+from twinrun.runtime import sandbox
+from twinrun.system import process
+from twinrun.system.process import Command
 
 PAIRS = 40
 COPIES = 7

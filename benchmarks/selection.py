@@ -25,14 +25,14 @@ from typing import NamedTuple
 
 from support.projects import TWINRUN, Checkout, check_out
 from support.timing import machine
-from twinrun.config import read_project_config
-from twinrun.git import Repository, Source
+from twinrun.checks.tests.plan import Plan
+from twinrun.checks.tests.run import Run
+from twinrun.checks.tests.selection.choose import select
+from twinrun.checks.tests.selection.traces import Knowledge, learn
+from twinrun.checks.tests.suite import Suite
+from twinrun.model.config import read_project_config
 from twinrun.runtime.side import Workspace
-from twinrun.testrun.knowledge import Knowledge, learn
-from twinrun.testrun.plan import Plan
-from twinrun.testrun.run import Run
-from twinrun.testrun.selection import select
-from twinrun.testrun.suite import Suite
+from twinrun.source.git import Repository, Source
 
 
 class Project(NamedTuple):

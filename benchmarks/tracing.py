@@ -11,14 +11,14 @@ from pathlib import Path
 
 from support.projects import check_out
 from support.timing import machine, spread, timed
-from twinrun.config import CheckConfig, Config
-from twinrun.git import Repository, Source
-from twinrun.process import Command
+from twinrun.checks.tests.plan import Plan
+from twinrun.checks.tests.selection.traces import Knowledge, learn
+from twinrun.checks.tests.suite import Suite
+from twinrun.model.config import CheckConfig, Config
 from twinrun.runtime.side import Side, Workspace
-from twinrun.syntax import parse
-from twinrun.testrun.knowledge import Knowledge, learn
-from twinrun.testrun.plan import Plan
-from twinrun.testrun.suite import Suite
+from twinrun.source.git import Repository, Source
+from twinrun.source.python import parse
+from twinrun.system.process import Command
 
 ARGS = ("-k", "not pager")
 # Some lines of a function that most tests call.

@@ -6,18 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from twinrun.config import Config, parse_config, read_project_config
-from twinrun.errors import InputError, TwinrunError, UnavailableError
-from twinrun.git import Repository, Source
+from twinrun.model.config import Config, parse_config, read_project_config
 from twinrun.model.finding import Finding
 from twinrun.model.project import ProjectRecord
 from twinrun.model.report import Report
 from twinrun.model.request import Request
-from twinrun.process import Command, Completed
 from twinrun.render import formats
 from twinrun.review import Options, run_review, saved
 from twinrun.runtime.side import Side, Workspace
-from twinrun.userfiles import convert
+from twinrun.source.git import Repository, Source
+from twinrun.system.errors import InputError, TwinrunError, UnavailableError
+from twinrun.system.process import Command, Completed
+from twinrun.system.userfiles import convert
 
 __all__ = [
     "Command",

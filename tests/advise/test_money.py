@@ -11,7 +11,7 @@ from support.repo import TWINRUN
 from twinrun.advise import AdviceRequest, Preferences
 from twinrun.advise.providers.protocol import Auth
 from twinrun.advise.reviewer import choose_reviewer
-from twinrun.errors import InputError
+from twinrun.system.errors import InputError
 
 OPERATOR = 'provider = "claude"\nauth = "api"\nreserve_usd = 0.5\n'
 

@@ -4,8 +4,8 @@ import pytest
 
 from twinrun.advise.pins import read_pins
 from twinrun.advise.policy import read_approved
-from twinrun.errors import InputError
-from twinrun.git import Repository, Source
+from twinrun.source.git import Repository, Source
+from twinrun.system.errors import InputError
 
 URL, ONE, TWO = "https://git.example/acme/tables.git", "a" * 40, "b" * 40
 UV = f'[[package]]\nname = "tables"\nsource = {{ git = "{URL}?branch=main#{ONE}" }}\n'

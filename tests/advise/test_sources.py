@@ -9,7 +9,7 @@ import pytest
 import twinrun
 from support.repo import Repo
 from twinrun.advise import AdviceRequest, advise, workspace
-from twinrun.errors import InputError
+from twinrun.system.errors import InputError
 
 POLICY = """
 [advise]

@@ -1,7 +1,7 @@
 import pytest
 
 from twinrun.codemap import impact_of
-from twinrun.git import Repository, Source
+from twinrun.source.git import Repository, Source
 
 FILES = {
     "pyproject.toml": "",

@@ -1,8 +1,8 @@
 import pytest
 
 from support.runtime import evaluate, manifest
-from twinrun.git import Repository, Source
 from twinrun.runtime.side import affected_projects
+from twinrun.source.git import Repository, Source
 
 WORKSPACE = {
     "pyproject.toml": """

@@ -3,11 +3,11 @@
 import pytest
 
 from support.runtime import manifest
-from twinrun.config import Config
-from twinrun.git import Repository, Source
-from twinrun.runtime import inspect_project
-from twinrun.runtime.managers.poetry_config import specifiers
+from twinrun.model.config import Config
+from twinrun.project.poetry import specifiers
+from twinrun.runtime.inspection import inspect_project
 from twinrun.runtime.side import Workspace
+from twinrun.source.git import Repository, Source
 
 
 @pytest.fixture(autouse=True)

@@ -6,11 +6,13 @@ import sys
 import pytest
 
 from support.runtime import manifest, wheel
-from twinrun.config import Config
-from twinrun.errors import UnavailableError
-from twinrun.git import Repository, Source
-from twinrun.process import Command
-from twinrun.runtime import Workspace, inspect_project, prepare_project
+from twinrun.model.config import Config
+from twinrun.runtime.inspection import inspect_project
+from twinrun.runtime.preparation import prepare_project
+from twinrun.runtime.side import Workspace
+from twinrun.source.git import Repository, Source
+from twinrun.system.errors import UnavailableError
+from twinrun.system.process import Command
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from support.repo import Result
 from twinrun.cli import cli
-from twinrun.errors import TwinrunError
+from twinrun.system.errors import TwinrunError
 
 RATES, BILLS, ROOMS = "src/inn/rates.py", "src/inn/bills.py", "src/inn/rooms.py"
 

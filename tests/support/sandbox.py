@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from twinrun import sandbox
-from twinrun.errors import UnavailableError
+from twinrun.runtime import sandbox
+from twinrun.system.errors import UnavailableError
 
 NO_SANDBOX = {"TWINRUN_BWRAP": "/nonexistent/bwrap"}
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from twinrun.git import Repository, Source, diff_sources
+from twinrun.source.git import Repository, Source, diff_sources
 
 
 def source_of(files):

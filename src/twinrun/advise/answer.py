@@ -8,7 +8,7 @@ from typing import Any
 
 from twinrun.advise.result import Claim, Judgement, Verdict
 from twinrun.model.finding import Confidence, Severity
-from twinrun.redact import redact
+from twinrun.system.redact import redact
 
 _MOST_FINDINGS = 20
 _LONGEST_TEXT = 2000

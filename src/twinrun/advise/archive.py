@@ -9,7 +9,7 @@ from twinrun.advise import ledger, revisions, storage
 from twinrun.advise.request import AdviceRequest, is_arm
 from twinrun.advise.result import Advice, RubricResult, State, Verdict
 from twinrun.advise.rubrics import RUBRICS
-from twinrun.errors import InputError
+from twinrun.system.errors import InputError
 
 
 class Cost(Struct, frozen=True):

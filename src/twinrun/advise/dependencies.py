@@ -5,14 +5,14 @@ import posixpath
 
 from msgspec import Struct
 
-from twinrun import forge
 from twinrun.advise.pins import Pin
 from twinrun.advise.request import AdviceRequest
 from twinrun.advise.revisions import raw_source
 from twinrun.advise.stores import open_store, require_commit
-from twinrun.errors import InputError
-from twinrun.git import Repository, Source
-from twinrun.git.tree import EXECUTABLE, FILE, SUBMODULE, SYMLINK
+from twinrun.source import github as forge
+from twinrun.source.git import Repository, Source
+from twinrun.source.git.tree import EXECUTABLE, FILE, SUBMODULE, SYMLINK
+from twinrun.system.errors import InputError
 
 _MOST_LINKS_FOLLOWED = 40
 

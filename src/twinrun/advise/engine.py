@@ -8,7 +8,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from twinrun import forge, locks, store
 from twinrun.advise import archive, markdown, record, revisions, storage, workspace
 from twinrun.advise.cases import Cases
 from twinrun.advise.docket import Docket
@@ -20,10 +19,12 @@ from twinrun.advise.request import MAIN_ARM, AdviceRequest
 from twinrun.advise.result import Advice, Completion, Label, Published, RubricResult
 from twinrun.advise.reviewer import Reviewer, choose_reviewer, limits
 from twinrun.advise.rubrics import in_order
-from twinrun.errors import InputError, UnavailableError
-from twinrun.git import Repository
 from twinrun.model.report import Report
-from twinrun.redact import redact
+from twinrun.source import github as forge
+from twinrun.source.git import Repository
+from twinrun.system import locks, store
+from twinrun.system.errors import InputError, UnavailableError
+from twinrun.system.redact import redact
 
 Progress = Callable[[str], None]
 

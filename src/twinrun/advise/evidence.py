@@ -5,7 +5,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from twinrun import store
 from twinrun.advise import rubrics, workspace
 from twinrun.advise.dependencies import Dependency, obtain
 from twinrun.advise.pins import read_pins
@@ -14,9 +13,10 @@ from twinrun.advise.request import AdviceRequest
 from twinrun.advise.result import Commits
 from twinrun.advise.revisions import Revisions
 from twinrun.advise.tooling import Tooling, installed_tooling
-from twinrun.git import FileChange
 from twinrun.model.report import Report
 from twinrun.review.sources import patch_of
+from twinrun.source.git import FileChange
+from twinrun.system import store
 
 _LARGEST_PATCH = 2 * 2**20
 

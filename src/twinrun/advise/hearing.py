@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun.advise import storage
+from twinrun.advise import measure, storage
 from twinrun.advise.cases import Cases, Round
 from twinrun.advise.evidence import Sources
 from twinrun.advise.judge import Judge
@@ -65,8 +65,6 @@ class Hearing(Struct, dict=True):
         examine: Callable[[Claim], Claim | None] = _as_it_is
         self.measured = _NO_CHECKS
         if self.request.checks:
-            from twinrun.advise import measure
-
             self.progress("reviewing the change in the sandbox")
             self.measured = measure.review_change(revisions)
             examine = self.stack.enter_context(measure.open_examiner(revisions)).examine

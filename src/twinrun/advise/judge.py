@@ -13,8 +13,8 @@ from twinrun.advise.providers.protocol import Response
 from twinrun.advise.result import Claim, Judgement, Verdict
 from twinrun.advise.rubrics import BLOCKING
 from twinrun.model.finding import Change, Severity
-from twinrun.redact import redact
 from twinrun.render.text import counted
+from twinrun.system.redact import redact
 
 _ATTEMPTS = 2
 

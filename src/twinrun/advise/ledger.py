@@ -12,10 +12,10 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun import locks
 from twinrun.advise import storage
 from twinrun.advise.providers.protocol import Dollars, Price, Response, Usage
 from twinrun.advise.result import Spending
+from twinrun.system import locks
 
 CAVEAT = "Costs are estimates, not a billing limit: set one with your provider."
 

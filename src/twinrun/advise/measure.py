@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun import review, userfiles
+from twinrun import review
 from twinrun.advise.result import Claim
 from twinrun.advise.revisions import Revisions
-from twinrun.errors import TwinrunError
-from twinrun.git import Comparison
+from twinrun.checks.validation import Suspicion
 from twinrun.model.check import Status
 from twinrun.model.finding import Confidence, Reproduction, ValidationState
 from twinrun.model.report import Report
@@ -18,7 +17,9 @@ from twinrun.model.request import Request, Scope
 from twinrun.review.evidence import examine_suspicions
 from twinrun.review.projects import Project, open_projects
 from twinrun.runtime.session import Trust
-from twinrun.validation import Suspicion
+from twinrun.source.git import Comparison
+from twinrun.system import userfiles
+from twinrun.system.errors import TwinrunError
 
 _SUSPICION_FIELDS = ("path", "line", "severity", "message", "test", "script")
 

@@ -8,10 +8,11 @@ from urllib.parse import parse_qs, urlsplit, urlunsplit
 from msgspec import Struct
 from packaging.utils import canonicalize_name
 
-from twinrun import forge, userfiles
 from twinrun.advise.policy import Approved
-from twinrun.errors import InputError
-from twinrun.git import Source
+from twinrun.source import github as forge
+from twinrun.source.git import Source
+from twinrun.system import userfiles
+from twinrun.system.errors import InputError
 
 _USUAL_REQUIREMENTS = re.compile(r"requirements([-_.][^/]*|/[^/]+)?\.txt")
 _GIT_REQUIREMENT = re.compile(r"(?:([\w.-]+)\s*(?:\[[^\]]*\])?\s*@\s*)?git\+(\S+?);?(?:\s|$)")

@@ -6,11 +6,11 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from twinrun import store, userfiles
 from twinrun.advise.rubrics import in_order
-from twinrun.config import read_project_config
-from twinrun.errors import InputError
-from twinrun.git import Source
+from twinrun.model.config import read_project_config
+from twinrun.source.git import Source
+from twinrun.system import store, userfiles
+from twinrun.system.errors import InputError
 
 EVERY_RUBRIC = "all"
 _LARGEST_OVERLAY = 64 * 2**10

@@ -11,8 +11,8 @@ from twinrun.advise.result import Claim
 from twinrun.advise.workspace import inert
 from twinrun.model.finding import Change, Finding
 from twinrun.model.report import Report
-from twinrun.redact import redact
 from twinrun.render.text import one_line
+from twinrun.system.redact import redact
 
 # In characters. What does not fit is named, and can be read from the workspace.
 _DIFF_ROOM = 160_000

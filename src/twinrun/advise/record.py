@@ -7,12 +7,12 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from twinrun import forge
 from twinrun.advise.evidence import Digests, Evidence
 from twinrun.advise.policy import Policy
 from twinrun.advise.result import Advice, Commits, Completion, Label, Published, Verdict
 from twinrun.advise.rubrics import RUBRICS
-from twinrun.errors import InputError, UnavailableError
+from twinrun.source import github as forge
+from twinrun.system.errors import InputError, UnavailableError
 
 MARKER = "<!-- twinrun-advise-record -->"
 _JSON = re.compile(r"^```json\r?\n(.*?)^```", re.MULTILINE | re.DOTALL)

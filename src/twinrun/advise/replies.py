@@ -4,8 +4,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from twinrun import userfiles
-from twinrun.errors import InputError
+from twinrun.system import userfiles
+from twinrun.system.errors import InputError
 
 _LARGEST = 256 * 2**10
 

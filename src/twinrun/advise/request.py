@@ -9,9 +9,9 @@ from typing import Annotated, Literal, Self
 from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, replace
 
-from twinrun import store, userfiles
 from twinrun.advise.providers.protocol import Auth, Dollars, Price
-from twinrun.errors import InputError
+from twinrun.system import store, userfiles
+from twinrun.system.errors import InputError
 
 MAIN_ARM = "main"
 

@@ -7,13 +7,13 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun import redact, store, userfiles
 from twinrun.advise.ledger import Account
 from twinrun.advise.providers import PROVIDERS
 from twinrun.advise.providers.local import is_loopback
 from twinrun.advise.providers.protocol import Access, Auth, Call, Price, Provider, Response, Usage
 from twinrun.advise.request import AdviceRequest, Preferences
-from twinrun.errors import InputError, TwinrunError
+from twinrun.system import redact, store, userfiles
+from twinrun.system.errors import InputError, TwinrunError
 
 _FREE = Price(0, 0)
 _DAILY_CAP_USD = 20.0

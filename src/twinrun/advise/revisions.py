@@ -7,16 +7,17 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from twinrun import forge, store
 from twinrun.advise.request import AdviceRequest
 from twinrun.advise.result import Commits
 from twinrun.advise.stores import open_store, require_commit, whole
-from twinrun.errors import InputError
-from twinrun.forge.remote import find_remote, remote_names
-from twinrun.git import Diff, Repository, Source, diff_sources
-from twinrun.git.repository import run_git
-from twinrun.git.scope import default_branches
-from twinrun.git.tree import commit_tree
+from twinrun.source import github as forge
+from twinrun.source.git import Diff, Repository, Source, diff_sources
+from twinrun.source.git.repository import run_git
+from twinrun.source.git.scope import default_branches
+from twinrun.source.git.tree import commit_tree
+from twinrun.source.github.remote import find_remote, remote_names
+from twinrun.system import store
+from twinrun.system.errors import InputError
 
 _MOST_MESSAGES = 30
 

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import msgspec
 
-from twinrun import store, userfiles
-from twinrun.errors import InputError
-from twinrun.redact import redact
 from twinrun.render.json import to_json
+from twinrun.system import store, userfiles
+from twinrun.system.errors import InputError
+from twinrun.system.redact import redact
 
 T = TypeVar("T")
 

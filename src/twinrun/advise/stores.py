@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from twinrun.errors import InputError
-from twinrun.git import Repository
-from twinrun.git.repository import run_git
+from twinrun.source.git import Repository
+from twinrun.source.git.repository import run_git
+from twinrun.system.errors import InputError
 
 
 def open_store(folder: Path) -> Repository:

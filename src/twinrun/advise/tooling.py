@@ -6,10 +6,10 @@ from pathlib import Path
 from msgspec import Struct
 
 import twinrun
-from twinrun import store
 from twinrun.advise.revisions import raw_source
-from twinrun.errors import InputError
-from twinrun.git import Repository, Source
+from twinrun.source.git import Repository, Source
+from twinrun.system import store
+from twinrun.system.errors import InputError
 
 _PACKAGE = Path(twinrun.__file__).parent
 _IN_REPOSITORY = "src/twinrun"

@@ -8,13 +8,13 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from twinrun import store
 from twinrun.advise.dependencies import Dependency
 from twinrun.advise.revisions import Revisions
 from twinrun.advise.stores import blob_sizes
-from twinrun.errors import InputError
-from twinrun.git import Source
-from twinrun.git.tree import SUBMODULE, SYMLINK
+from twinrun.source.git import Source
+from twinrun.source.git.tree import SUBMODULE, SYMLINK
+from twinrun.system import store
+from twinrun.system.errors import InputError
 
 MOST_SOURCE_BYTES = 512 * 2**20
 SPARE_DISK_BYTES = 2 * 2**30

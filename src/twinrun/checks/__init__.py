@@ -7,32 +7,32 @@ from twinrun.model.request import Depth
 
 # The project's own checks run where discovery finds them.
 PROJECT_CHECKS = {
-    "ruff": "ruff",
-    "ruff-format": "ruff_format",
-    "flake8": "flake8",
-    "pylint": "pylint",
-    "bandit": "bandit",
-    "black": "black",
-    "isort": "isort",
-    "mypy": "mypy",
-    "pyright": "pyright",
-    "basedpyright": "basedpyright",
-    "ty": "ty",
-    "pytest": "pytest",
-    "unittest": "unittest",
+    "ruff": "analyzers.tools.ruff",
+    "ruff-format": "analyzers.tools.ruff_format",
+    "flake8": "analyzers.tools.flake8",
+    "pylint": "analyzers.tools.pylint",
+    "bandit": "analyzers.tools.bandit",
+    "black": "analyzers.tools.black",
+    "isort": "analyzers.tools.isort",
+    "mypy": "analyzers.tools.mypy",
+    "pyright": "analyzers.tools.pyright",
+    "basedpyright": "analyzers.tools.basedpyright",
+    "ty": "analyzers.tools.ty",
+    "pytest": "tests.pytest",
+    "unittest": "tests.unittest",
 }
 
 # Supplemental checks run from their depth on. Findings of one severity keep this order.
 SUPPLEMENTAL_CHECKS = {
-    "suppressions": ("suppressions", Depth.QUICK),
-    "security": ("security", Depth.STANDARD),
-    "contracts": ("contracts", Depth.STANDARD),
-    "http-api": ("http_api", Depth.STANDARD),
-    "public-api": ("public_api", Depth.STANDARD),
-    "behavior": ("behavior", Depth.STANDARD),
-    "old-tests": ("old_tests", Depth.STANDARD),
-    "diff-coverage": ("diff_coverage", Depth.STANDARD),
-    "mutation": ("mutation", Depth.DEEP),
+    "suppressions": ("suppressions.check", Depth.QUICK),
+    "security": ("analyzers.security", Depth.STANDARD),
+    "contracts": ("contracts.check", Depth.STANDARD),
+    "http-api": ("http_api.check", Depth.STANDARD),
+    "public-api": ("public_api.check", Depth.STANDARD),
+    "behavior": ("behavior.check", Depth.STANDARD),
+    "old-tests": ("tests.old_tests", Depth.STANDARD),
+    "diff-coverage": ("tests.diff_coverage", Depth.STANDARD),
+    "mutation": ("tests.mutation", Depth.DEEP),
 }
 
 

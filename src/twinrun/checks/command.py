@@ -8,10 +8,11 @@ from pathlib import Path
 from twinrun.checks.protocol import SnapshotCheck, Task
 from twinrun.model.check import Outcome, Status
 from twinrun.model.finding import Confidence, Observation
-from twinrun.process import Command, Completed, lasting_environment, without_site_packages
+from twinrun.runtime.scripts import script_command
 from twinrun.runtime.session import Session
 from twinrun.runtime.side import Side
-from twinrun.store import digest
+from twinrun.system.process import Command, Completed, lasting_environment, without_site_packages
+from twinrun.system.store import digest
 
 # What a shell answers for a program that it cannot find or run.
 _NOT_RUN = (126, 127)
@@ -58,8 +59,6 @@ class CustomCommand(SnapshotCheck):
     def _argv(self, side: Side, task: Task, session: Session) -> tuple[str, ...]:
         settings = task.settings
         if settings.script and not settings.command:
-            from twinrun.runtime.scripts import script_command
-
             return script_command(side.plan, settings.script, settings.args or (), session)
         return (*(settings.command or ()), *(settings.args or ()))
 

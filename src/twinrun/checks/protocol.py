@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from msgspec import Struct
 
-from twinrun.config import CheckConfig
-from twinrun.git import Diff
 from twinrun.model.check import Outcome
+from twinrun.model.config import CheckConfig
 from twinrun.model.finding import Observation
 from twinrun.model.request import Request
-
-if TYPE_CHECKING:
-    from twinrun.runtime.side import Side
+from twinrun.runtime.side import Side
+from twinrun.source.git import Diff
 
 
 class Task(Struct, frozen=True):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from twinrun import __version__
-from twinrun.errors import TwinrunError
+from twinrun.system.errors import TwinrunError
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem

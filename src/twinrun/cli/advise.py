@@ -11,10 +11,10 @@ from twinrun.advise.providers.protocol import Auth
 from twinrun.advise.replies import read_replies, read_reply
 from twinrun.cli.options import json_option, stacked
 from twinrun.cli.output import wants_colour
-from twinrun.errors import InputError
-from twinrun.redact import redact
 from twinrun.render.json import to_json
 from twinrun.render.text import one_line
+from twinrun.system.errors import InputError
+from twinrun.system.redact import redact
 
 EXAMPLES = """\b
 Examples:

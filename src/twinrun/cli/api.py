@@ -7,17 +7,17 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from twinrun import userfiles
+from twinrun.checks.http_api.audit import Audit, audit
 from twinrun.cli.options import json_option, selection_options
 from twinrun.cli.progress import progress
-from twinrun.config import Config, read_project_config
-from twinrun.git import Repository, Source
-from twinrun.redact import redact
+from twinrun.model.config import Config, read_project_config
 from twinrun.render.json import to_json
 from twinrun.render.text import counted, one_line
 from twinrun.runtime.monorepo import project_of
 from twinrun.runtime.side import Workspace, affected_projects
-from twinrun.webapi.audit import Audit, audit
+from twinrun.source.git import Repository, Source
+from twinrun.system import userfiles
+from twinrun.system.redact import redact
 
 EXAMPLES = """\b
 Examples:

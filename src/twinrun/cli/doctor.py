@@ -7,21 +7,22 @@ from collections.abc import Iterator
 import click
 from msgspec import Struct
 
-from twinrun import __version__, store
+from twinrun import __version__
 from twinrun.cli.options import json_option
 from twinrun.cli.output import wants_colour
-from twinrun.errors import UnavailableError
 from twinrun.model.project import PythonRecord
-from twinrun.redact import redact
 from twinrun.render.json import to_json
 from twinrun.render.text import one_line
 from twinrun.runtime.environments.interpreter import probe
 from twinrun.runtime.environments.search import installed_pythons
 from twinrun.runtime.managers import MANAGERS
 from twinrun.runtime.managers.protocol import version_of
-from twinrun.sandbox import Gate, find_backend
-from twinrun.sandbox import probe as probe_sandbox
-from twinrun.versions import release_of
+from twinrun.runtime.sandbox import Gate, find_backend
+from twinrun.runtime.sandbox import probe as probe_sandbox
+from twinrun.system import store
+from twinrun.system.errors import UnavailableError
+from twinrun.system.redact import redact
+from twinrun.system.versions import release_of
 
 EXAMPLES = "Exit status: 0 all is well, 3 Git or the sandbox is missing or unfit."
 

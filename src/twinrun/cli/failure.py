@@ -4,10 +4,10 @@ import errno
 
 import click
 
-from twinrun.crash import save_traceback
-from twinrun.errors import TwinrunError
-from twinrun.redact import redact
 from twinrun.render.text import plain
+from twinrun.system.crash import save_traceback
+from twinrun.system.errors import TwinrunError
+from twinrun.system.redact import redact
 
 
 def explain(error: Exception) -> None:

@@ -2,24 +2,25 @@
 
 import contextlib
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import click
 
-from twinrun import store, userfiles
 from twinrun.cli.options import json_option
 from twinrun.codemap import impact_of
+from twinrun.codemap.audit import audit_instructions
 from twinrun.codemap.blobs import without_cycle_collection
+from twinrun.codemap.evidence import cite, read_citable
+from twinrun.codemap.inventory import list_files
 from twinrun.codemap.location import WriteMode, refuse_links, repository_path
-from twinrun.errors import InputError
-from twinrun.git import Repository, Source
-from twinrun.git.diff import is_under
+from twinrun.codemap.operations import Map, open_map
+from twinrun.codemap.status import MapStatus
 from twinrun.render import codemap as text
 from twinrun.render.json import to_json
-
-if TYPE_CHECKING:
-    from twinrun.codemap.operations import Map
-    from twinrun.codemap.status import MapStatus
+from twinrun.source.git import Repository, Source
+from twinrun.source.git.diff import is_under
+from twinrun.system import store, userfiles
+from twinrun.system.errors import InputError
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
 _write_mode_option = click.option(
@@ -105,8 +106,6 @@ def verify(strict: bool, as_json: bool) -> int:
 @click.option("--json", is_flag=True, expose_value=False, hidden=True)
 def evidence(path: str, start: int, end: int) -> None:
     """Print a citation of some lines, as JSON."""
-    from twinrun.codemap.evidence import cite, read_citable
-
     repository = _repository()
     name = repository_path(repository, path)
     data = read_citable(Source.of_working_tree(repository), name)
@@ -128,9 +127,6 @@ def impact(paths: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def audit(as_json: bool) -> None:
     """Look for faults in the files that instruct coding agents."""
-    from twinrun.codemap.audit import audit_instructions
-    from twinrun.codemap.inventory import list_files
-
     found = audit_instructions(list_files(Source.of_working_tree(_repository())))
     click.echo(to_json(found) if as_json else text.audit(found))
 
@@ -164,8 +160,6 @@ def _repository() -> Repository:
 def _open(
     mode: WriteMode | None = None, *, create: bool = False
 ) -> contextlib.AbstractContextManager["Map"]:
-    from twinrun.codemap.operations import open_map
-
     return open_map(_repository(), mode, create=create)
 
 

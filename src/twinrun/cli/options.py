@@ -7,8 +7,8 @@ from typing import Any, get_args
 
 import click
 
-from twinrun.config import Config, ManagerName, read_config_file
-from twinrun.errors import InputError
+from twinrun.model.config import Config, ManagerName, read_config_file
+from twinrun.system.errors import InputError
 
 Decorated = Callable[..., Any]
 

@@ -10,9 +10,10 @@ import click
 from msgspec import Struct
 
 from twinrun.cli.options import Decorated, json_option, stacked
-from twinrun.errors import InputError
 from twinrun.model.report import Report
 from twinrun.render import formats, terminal
+from twinrun.render.github import write_step_summary
+from twinrun.system.errors import InputError
 
 
 class Output(Struct, frozen=True):
@@ -25,8 +26,6 @@ class Output(Struct, frozen=True):
         """With a file, the format is the file's, and the terminal still gets its report."""
         name = self.format or ("json" if self.file else "terminal")
         if name == "github":
-            from twinrun.render.github import write_step_summary
-
             write_step_summary(report)
         if self.file is None:
             click.echo(self._render(report, name, wants_colour()), color=True)

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 
 from twinrun.model.check import CheckRecord
 from twinrun.model.finding import Change, Finding
-from twinrun.redact import redact
 from twinrun.render.terminal import finding_line
 from twinrun.render.text import one_line
 from twinrun.review import Listener
+from twinrun.system.redact import redact
 
 # A review that ends sooner shows no flicker, and never pays for importing rich.
 _QUIET_SECONDS = 0.3

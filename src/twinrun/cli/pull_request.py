@@ -4,15 +4,15 @@ import click
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun import forge
 from twinrun.cli.failure import explain
-from twinrun.errors import InputError
-from twinrun.forge import comments
-from twinrun.git import Repository
 from twinrun.model.report import Report
 from twinrun.model.request import Request, Scope
 from twinrun.render import markdown, summary
 from twinrun.render.text import counted, one_line
+from twinrun.source import github as forge
+from twinrun.source.git import Repository
+from twinrun.source.github import comments
+from twinrun.system.errors import InputError
 
 
 class Pull(Struct, frozen=True):

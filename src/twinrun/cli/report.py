@@ -7,14 +7,14 @@ import msgspec
 
 from twinrun.cli.options import json_option
 from twinrun.cli.output import Output, output_options
-from twinrun.git import Repository
 from twinrun.model.report import Report
-from twinrun.redact import redact
 from twinrun.render.json import to_json
 from twinrun.render.text import one_line
 from twinrun.review.gate import objections
 from twinrun.review.merge import merge_reports
 from twinrun.review.saved import last_report, read_report
+from twinrun.source.git import Repository
+from twinrun.system.redact import redact
 
 EXAMPLES = """\b
 Examples:

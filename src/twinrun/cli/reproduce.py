@@ -4,16 +4,17 @@ from pathlib import Path
 
 import click
 
+from twinrun.checks.validation.saving import as_test
+from twinrun.checks.validation.supplied import NOT_ISOLATED
+from twinrun.checks.validation.trial import Ending, runnable
 from twinrun.cli.options import json_option
 from twinrun.cli.output import wants_colour
 from twinrun.cli.progress import progress
+from twinrun.cli.pull_request import Pull
 from twinrun.cli.trust_options import trust_options
-from twinrun.errors import InputError
-from twinrun.git import Repository
 from twinrun.model.check import ExecutedOn
 from twinrun.model.finding import Finding
 from twinrun.model.request import Request
-from twinrun.redact import redact
 from twinrun.render.json import to_json
 from twinrun.render.terminal import finding_line
 from twinrun.render.text import one_line, plain
@@ -21,9 +22,9 @@ from twinrun.review import Options
 from twinrun.review.replay import Replayed, find_finding, replay
 from twinrun.review.saved import last_options, last_report
 from twinrun.runtime.session import Trust
-from twinrun.validation.saving import as_test
-from twinrun.validation.supplied import NOT_ISOLATED
-from twinrun.validation.trial import Ending, runnable
+from twinrun.source.git import Repository
+from twinrun.system.errors import InputError
+from twinrun.system.redact import redact
 
 EXAMPLES = """\b
 Examples:
@@ -60,8 +61,6 @@ def command(*, finding_id: str, save: Path | None, as_json: bool, trust: Trust) 
         click.echo(to_json({"id": finding.id, "saved": str(save)}) if as_json else said)
         return 0
     if report.request and (number := report.request.pull_request):
-        from twinrun.cli.pull_request import Pull
-
         repository = Pull.open(repository, number, Request(), post=False).repository
     with progress() as listener:
         options = Options(overrides=last_options(repository), trust=trust, listener=listener)

@@ -3,25 +3,24 @@
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from twinrun.checks import PROJECT_CHECKS, SUPPLEMENTAL_CHECKS
+from twinrun.checks.tests.shards import read_durations
+from twinrun.checks.validation import Suspicion, read_suspicions
 from twinrun.cli.options import selection_options
 from twinrun.cli.output import Output, output_options
 from twinrun.cli.progress import progress
+from twinrun.cli.pull_request import Pull
 from twinrun.cli.trust_options import trust_options
-from twinrun.config import Config
-from twinrun.errors import InputError
-from twinrun.git import Repository
+from twinrun.model.config import Config
 from twinrun.model.request import Depth, Request, Scope, Shard
 from twinrun.review import Options, run_review
 from twinrun.review.saved import remember
 from twinrun.runtime.session import Trust
-
-if TYPE_CHECKING:
-    from twinrun.validation import Suspicion
+from twinrun.source.git import Repository
+from twinrun.system.errors import InputError
 
 EXAMPLES = """\b
 Examples:
@@ -145,8 +144,6 @@ def command(
     pull = None
     with progress() as listener:
         if pr:
-            from twinrun.cli.pull_request import Pull
-
             listener.working(f"fetching pull request {pr}")
             pull = Pull.open(repository, pr, request, post=post)
             request = pull.request(request)
@@ -178,12 +175,8 @@ def _from_root(path: Path, repository: Repository) -> str:
 
 
 def _read_durations(file: Path) -> dict[str, float]:
-    from twinrun.testrun.shards import read_durations
-
     return read_durations(file)
 
 
 def _read_suspicions(file: Path) -> "tuple[Suspicion, ...]":
-    from twinrun.validation import read_suspicions
-
     return read_suspicions(file)

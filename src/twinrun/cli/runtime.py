@@ -12,13 +12,10 @@ import click
 from msgspec.structs import asdict, replace
 
 from twinrun.cli.options import json_option, selection_options
-from twinrun.config import Config, read_project_config
-from twinrun.errors import InputError, UnavailableError
-from twinrun.git import Repository, Source
+from twinrun.model.config import Config, read_project_config
 from twinrun.model.project import Choice, ProjectRecord
 from twinrun.model.report import Report, Sources, Verdict, this_controller
-from twinrun.process import Command
-from twinrun.redact import redact
+from twinrun.project.discovery import declarations
 from twinrun.render import runtime as render
 from twinrun.render.json import to_json
 from twinrun.render.text import counted, one_line
@@ -26,6 +23,10 @@ from twinrun.runtime import inventory
 from twinrun.runtime.host import HostSession
 from twinrun.runtime.monorepo import affected_projects, project_of
 from twinrun.runtime.side import Side, Workspace
+from twinrun.source.git import Repository, Source
+from twinrun.system.errors import InputError, UnavailableError
+from twinrun.system.process import Command
+from twinrun.system.redact import redact
 
 EXAMPLES = """\b
 Examples:
@@ -145,8 +146,6 @@ def _progress(message: str) -> None:
 
 
 def _with_checks(side: Side) -> ProjectRecord:
-    from twinrun.discovery import declarations
-
     settings = side.config.checks
     found = {}
     for name, declared in declarations(side).items():

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from twinrun.checks.validation.authorization import Consent, consent_in
 from twinrun.cli.options import Decorated, stacked
 from twinrun.runtime.session import Trust
 
@@ -33,8 +34,6 @@ def trust_options(function: Decorated) -> Decorated:
         *args: Any, allow_host: bool, words: str | None, sandbox_only: bool, **kwargs: Any
     ) -> Any:
         if words:
-            from twinrun.validation.authorization import Consent, consent_in
-
             consent = consent_in(words)
             allow_host |= consent is Consent.AUTHORIZED
             sandbox_only |= consent is Consent.DENIED

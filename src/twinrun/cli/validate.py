@@ -4,21 +4,21 @@ from pathlib import Path
 
 import click
 
+from twinrun.checks.validation import validate
 from twinrun.cli.options import json_option, selection_options
 from twinrun.cli.output import wants_colour
 from twinrun.cli.progress import progress
 from twinrun.cli.trust_options import trust_options
-from twinrun.config import Config, read_project_config
-from twinrun.git import Repository, Source
+from twinrun.model.config import Config, read_project_config
 from twinrun.model.report import Report, Sources, ValidationOutcome, Verdict, this_controller
-from twinrun.redact import redact
 from twinrun.render.json import to_json
 from twinrun.render.terminal import validation_lines
 from twinrun.render.text import one_line
 from twinrun.runtime.monorepo import project_of
 from twinrun.runtime.session import Trust
 from twinrun.runtime.side import Workspace, affected_projects
-from twinrun.validation import validate
+from twinrun.source.git import Repository, Source
+from twinrun.system.redact import redact
 
 EXAMPLES = """\b
 It looks in AGENTS.md, CLAUDE.md, CONTRIBUTING, the README, the Makefile and the

@@ -19,8 +19,8 @@ from twinrun.codemap.schema import (
     Response,
     claims_of,
 )
-from twinrun.errors import InputError
-from twinrun.git import Source
+from twinrun.source.git import Source
+from twinrun.system.errors import InputError
 
 _MOST_SHOWN = 20
 

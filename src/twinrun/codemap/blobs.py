@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
 
-from twinrun import __version__, store
-from twinrun.git import Source
+from twinrun import __version__
+from twinrun.source.git import Source
+from twinrun.system import store
 
 T = TypeVar("T")
 

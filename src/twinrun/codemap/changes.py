@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from twinrun.codemap.inventory import Listing
-from twinrun.git import Entry, Source, diff_sources
-from twinrun.git.tree import FILE
+from twinrun.source.git import Entry, Source, diff_sources
+from twinrun.source.git.tree import FILE
 
 _MOST_EDITED_RENAMES = 300
 

@@ -2,13 +2,13 @@
 
 import hashlib
 
-from twinrun import store, userfiles
 from twinrun.codemap.exclusions import Exclusions
 from twinrun.codemap.inventory import MAX_FILE_BYTES, is_binary
 from twinrun.codemap.location import refuse_links
 from twinrun.codemap.schema import Citation
-from twinrun.errors import InputError
-from twinrun.git import Source
+from twinrun.source.git import Source
+from twinrun.system import store, userfiles
+from twinrun.system.errors import InputError
 
 
 def content_hash(data: bytes) -> str:

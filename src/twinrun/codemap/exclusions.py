@@ -5,12 +5,11 @@ import re
 from collections.abc import Callable
 from enum import StrEnum
 
-from twinrun import userfiles
 from twinrun.codemap.location import IGNORE_FILE, MAP_FOLDER, read_ignore_file
 from twinrun.codemap.paths import folder_of, name_of
-from twinrun.git import Source
-from twinrun.git.tree import SUBMODULE, SYMLINK
-from twinrun.patterns import deferred
+from twinrun.source.git import Source
+from twinrun.source.git.tree import SUBMODULE, SYMLINK
+from twinrun.system import userfiles
 
 
 class Exclusion(StrEnum):
@@ -33,7 +32,7 @@ _SECRET_FILE = re.compile(
     r"|\.?(secrets?|credentials)",
     re.IGNORECASE,
 )
-_UNPRINTABLE = deferred(r"[\x00-\x1f\x7f\ud800-\udfff]")
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _FOLDERS = {
     name: reason
     for reason, names in {

@@ -5,9 +5,9 @@ from collections import Counter
 
 from twinrun.codemap import paths
 from twinrun.codemap.atlas import Atlas
-from twinrun.errors import InputError
-from twinrun.git import Source
-from twinrun.git.diff import is_under
+from twinrun.source.git import Source
+from twinrun.source.git.diff import is_under
+from twinrun.system.errors import InputError
 
 MAX_TOPIC_FILES = 25
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")

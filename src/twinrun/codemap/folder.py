@@ -6,10 +6,10 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from twinrun import locks, store, userfiles
 from twinrun.codemap.location import MAP_FOLDER, Location, location_for, refuse_links
-from twinrun.errors import InputError
-from twinrun.git import Repository
+from twinrun.source.git import Repository
+from twinrun.system import locks, store, userfiles
+from twinrun.system.errors import InputError
 
 _MOST_BYTES = 256 * 2**20
 

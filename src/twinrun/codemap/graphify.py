@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from twinrun import userfiles
 from twinrun.codemap.claims import Claims
 from twinrun.codemap.inventory import File
 from twinrun.codemap.schema import Claim
-from twinrun.errors import InputError
-from twinrun.redact import redact
+from twinrun.system import userfiles
+from twinrun.system.errors import InputError
+from twinrun.system.redact import redact
 
 MAX_GRAPH_BYTES = 64 * 2**20
 MAX_NODES = 5000

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun import __version__, store, userfiles
+from twinrun import __version__
+from twinrun.codemap.concepts import concepts_reached
 from twinrun.codemap.location import (
     INDEX_FILE,
     MAP_FOLDER,
@@ -13,10 +14,12 @@ from twinrun.codemap.location import (
     read_ignore_file,
     refuse_links,
 )
+from twinrun.codemap.reach import files_reached
 from twinrun.codemap.reached import Reach
-from twinrun.errors import InputError
-from twinrun.git import Source
 from twinrun.model.report import Impact
+from twinrun.source.git import Source
+from twinrun.system import store, userfiles
+from twinrun.system.errors import InputError
 
 _DOCUMENTS = (".md", ".rst")
 
@@ -35,8 +38,6 @@ def impact_of(source: Source, paths: Iterable[str]) -> Impact:
     reach = _remembered_reach(source, changed)
     if not (index := _read_index(source)):
         return Impact(reach.files, reach.tests)
-    from twinrun.codemap.concepts import concepts_reached
-
     return Impact(
         reach.files, reach.tests, concepts_reached(index, {*reach.files, *reach.unlisted})
     )
@@ -56,8 +57,6 @@ def _remembered_reach(source: Source, changed: list[str]) -> Reach:
         rest = dict.fromkeys(path for path in known.reach.files if path not in inert)
         first = dict.fromkeys(path for path in changed if path in inert or path in rest)
         return replace(known.reach, files=tuple(first | rest))
-    from twinrun.codemap.reach import files_reached
-
     reach = files_reached(source, changed, documents)
     if not source.is_untrusted:
         store.save_cached(file, _Remembered(question, frozenset(changed), reach))

@@ -7,7 +7,6 @@ from functools import partial
 
 from msgspec import Struct
 
-from twinrun import store, syntax
 from twinrun.codemap import other_facts, paths
 from twinrun.codemap.blobs import analyse_files, without_cycle_collection
 from twinrun.codemap.exclusions import Exclusion, Exclusions
@@ -15,10 +14,12 @@ from twinrun.codemap.facts import Fact, Reading
 from twinrun.codemap.modules import Modules
 from twinrun.codemap.python_facts import python_facts
 from twinrun.codemap.references import References, references_in
-from twinrun.errors import InputError
-from twinrun.git import Source
-from twinrun.git.conversions import is_lfs_pointer
-from twinrun.redact import Redactor
+from twinrun.source import python as syntax
+from twinrun.source.git import Source
+from twinrun.source.git.conversions import is_lfs_pointer
+from twinrun.system import store
+from twinrun.system.errors import InputError
+from twinrun.system.redact import Redactor
 
 MAX_FILES = 20_000
 MAX_FILE_BYTES = 2**20

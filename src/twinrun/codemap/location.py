@@ -6,10 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from twinrun import store, userfiles
-from twinrun.errors import InputError
-from twinrun.git import Repository, Source
-from twinrun.git.repository import run_git
+from twinrun.source.git import Repository, Source
+from twinrun.source.git.repository import run_git
+from twinrun.system import store, userfiles
+from twinrun.system.errors import InputError
 
 MAP_FOLDER = "docs/codebase"
 MANIFEST_FILE = "_meta/manifest.json"

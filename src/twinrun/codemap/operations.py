@@ -8,7 +8,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from twinrun import store, userfiles
 from twinrun.codemap import focus, folder, location, storage
 from twinrun.codemap.admission import admit
 from twinrun.codemap.atlas import Accepted, Atlas, Stored
@@ -23,9 +22,10 @@ from twinrun.codemap.plan import Plan
 from twinrun.codemap.records import render_records
 from twinrun.codemap.schema import Response
 from twinrun.codemap.status import MapStatus, Verification, describe, verify
-from twinrun.errors import InputError
-from twinrun.git import Repository, Source
-from twinrun.redact import redact
+from twinrun.source.git import Repository, Source
+from twinrun.system import store, userfiles
+from twinrun.system.errors import InputError
+from twinrun.system.redact import redact
 
 _UPDATE = "Run `twinrun map update`, read the files again, and answer the task that it then lists."
 

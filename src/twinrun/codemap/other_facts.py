@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from twinrun import userfiles
 from twinrun.codemap import paths
 from twinrun.codemap.facts import Fact, FactKind
+from twinrun.system import userfiles
 
 _LONGEST_LINE = 500
 _MODIFIERS = r"(?:(?:export|default|public|pub|abstract|final|sealed|static|async|data|open) +)*"

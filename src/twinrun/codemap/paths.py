@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from twinrun.patterns import deferred
-
 _SUFFIXES = {
     "Python": "py pyi",
     "Cython": "pyx pxd",
@@ -31,8 +29,8 @@ _TEST = re.compile(
     r"(^|/)(test_[^/]*|tests?)\.py$|[._](test|spec)\.\w+$|Tests?\.(java|kt|cs|swift)$"
     r"|(^|/)__tests__/"
 )
-_TEST_SUPPORT = deferred(r"(^|/)(tests|conftest\.py$)(/|$)|^(test|testing|spec)/")
-_PROSE = deferred(r"\.(md|mdx|rst|adoc)$|(^|/)(docs?/.*\.txt$|(README|LICEN[CS]E)[^/]*$)")
+_TEST_SUPPORT = re.compile(r"(^|/)(tests|conftest\.py$)(/|$)|^(test|testing|spec)/")
+_PROSE = re.compile(r"\.(md|mdx|rst|adoc)$|(^|/)(docs?/.*\.txt$|(README|LICEN[CS]E)[^/]*$)")
 MANIFESTS = frozenset({"pyproject.toml", "setup.py", "setup.cfg"})
 
 

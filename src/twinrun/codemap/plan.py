@@ -8,12 +8,12 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun import store
 from twinrun.codemap import paths
 from twinrun.codemap.claims import Claims
 from twinrun.codemap.inventory import File
 from twinrun.codemap.roles import RECONCILER, ROLES, RoleName, roles_for
 from twinrun.codemap.schema import ClaimId
+from twinrun.system import store
 
 MAX_TASKS = 12
 MAX_TASK_FILES = 25

@@ -7,10 +7,10 @@ import ast
 import re
 from collections.abc import Iterator
 
-from twinrun import syntax
 from twinrun.codemap import paths
 from twinrun.codemap.facts import Fact
-from twinrun.syntax import Definition, Module, dotted
+from twinrun.source import python as syntax
+from twinrun.source.python import Definition, Module, dotted
 
 _METHODS = frozenset({"get", "post", "put", "patch", "delete", "head", "options", "websocket"})
 _ROUTING_DECORATORS = _METHODS | {"route", "api_route", "websocket_route"}

@@ -11,7 +11,7 @@ from twinrun.codemap.modules import Modules
 from twinrun.codemap.paths import folder_of, folders_above, name_of
 from twinrun.codemap.reached import Reach
 from twinrun.codemap.references import References, references_in
-from twinrun.git import Source
+from twinrun.source.git import Source
 
 _SHAPES_THE_PROJECT = re.compile(
     r"pyproject\.toml|setup\.(py|cfg)|(tox|\.?pytest)\.(ini|toml)|(uv|poetry|pdm)\.lock|hatch\.toml"

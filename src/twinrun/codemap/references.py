@@ -7,21 +7,21 @@ from msgspec import Struct
 
 from twinrun.codemap.blobs import analyse_files
 from twinrun.codemap.paths import is_python, language_of
-from twinrun.git import Source
-from twinrun.patterns import deferred
+from twinrun.source import python as syntax
+from twinrun.source.git import Source
 
 _MOST_SEARCHED = 2 * 2**20
-_QUOTED = deferred(rb"""["']([\w./-]{1,200}[.:][A-Za-z_][\w.:-]{0,200})["']""")
-_LOADED = deferred(
+_QUOTED = re.compile(rb"""["']([\w./-]{1,200}[.:][A-Za-z_][\w.:-]{0,200})["']""")
+_LOADED = re.compile(
     rb"""(?:import_module|__import__|importorskip|run_module)\(\s*["']([\w.]+)["']\s*[,)]"""
 )
-_RUN = deferred(rb"""-m(?:["'],\s*["']| )([A-Za-z_][\w.]*)""")
-_LISTED = deferred(rb"(?:pytest_plugins|INSTALLED_APPS)[^=\n]{0,40}=\s*([^\])=]{0,5000})")
-_PREFIX = deferred(rb"""["']([A-Za-z_][\w.]{0,200})\.(?:\{|%s|["']\s*\+)""")
-_COMPUTED = deferred(
+_RUN = re.compile(rb"""-m(?:["'],\s*["']| )([A-Za-z_][\w.]*)""")
+_LISTED = re.compile(rb"(?:pytest_plugins|INSTALLED_APPS)[^=\n]{0,40}=\s*([^\])=]{0,5000})")
+_PREFIX = re.compile(rb"""["']([A-Za-z_][\w.]{0,200})\.(?:\{|%s|["']\s*\+)""")
+_COMPUTED = re.compile(
     rb"""(?:import_module|__import__)\((?!\s*["'][\w.]+["']\s*[,)])|iter_modules\(|walk_packages\("""
 )
-_IMPORT_LINE = deferred(
+_IMPORT_LINE = re.compile(
     rb"^[ \t]*(?:(?:pub )?(?:c?import|use|using|mod|source|from|\} from|# ?include)\b"
     rb'|.{0,200}(?:\brequire(?:_relative|_once)?|\bimport\(|\bfrom ["\'])|"[\w./-]+"$).{0,300}',
     re.MULTILINE,
@@ -65,8 +65,6 @@ def _find_references(path: str, data: bytes) -> References:
 
 
 def _imports(data: bytes) -> tuple[str, ...]:
-    from twinrun import syntax
-
     names = (
         "." * each.level + ".".join(filter(None, (each.module, each.name)))
         for each in syntax.scan_imports(data.decode("utf-8-sig", errors="replace"))

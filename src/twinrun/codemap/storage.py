@@ -14,7 +14,7 @@ from twinrun.codemap.graphify import Context
 from twinrun.codemap.location import MANIFEST_FILE, MAP_FOLDER
 from twinrun.codemap.plan import Plan
 from twinrun.codemap.schema import Entity, Relation, Response, claims_of, evidence_of
-from twinrun.errors import InputError
+from twinrun.system.errors import InputError
 
 T = TypeVar("T")
 Files = Mapping[str, bytes]

@@ -1,9 +1,11 @@
 """The report: the one result that every format renders."""
 
+import sys
 from enum import StrEnum
 
 from msgspec import Struct
 
+from twinrun import __version__
 from twinrun.model.check import CheckRecord, ExecutedOn
 from twinrun.model.finding import Finding
 from twinrun.model.project import ProjectRecord, PythonRecord
@@ -111,10 +113,6 @@ class Report(Struct, frozen=True, kw_only=True):
 
 
 def this_controller() -> Controller:
-    import sys
-
-    from twinrun import __version__
-
     python = PythonRecord(
         version=".".join(map(str, sys.version_info[:3])),
         implementation=sys.implementation.name,

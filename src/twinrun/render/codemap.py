@@ -2,14 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
+from twinrun.codemap.audit import Audit
+from twinrun.codemap.status import MapStatus, Verification
 from twinrun.model.report import Impact
 from twinrun.render.text import counted, one_line
-
-if TYPE_CHECKING:
-    from twinrun.codemap.audit import Audit
-    from twinrun.codemap.status import MapStatus, Verification
 
 _MOST_SHOWN = 15
 

@@ -1,11 +1,11 @@
 """GitLab Code Quality. It lists what is new, so it needs no report from the target branch."""
 
-from twinrun import store
 from twinrun.model.finding import Severity
 from twinrun.model.report import Report
 from twinrun.render import summary
 from twinrun.render.json import to_json
 from twinrun.render.text import one_line
+from twinrun.system import store
 
 _SEVERITIES = {Severity.P0: "blocker", Severity.P1: "critical", Severity.P2: "minor"}
 

@@ -1,7 +1,7 @@
 """JSON, for reports and for every other result."""
 
-from twinrun import store
 from twinrun.model.report import Report
+from twinrun.system import store
 
 
 def to_json(value: object) -> str:

@@ -3,8 +3,8 @@
 import html
 import re
 
-from twinrun import escaping
 from twinrun.render.text import one_line, plain
+from twinrun.system import escaping
 
 # A forge finds mentions, references, links and emoji after it has undone every escape.
 _LIVE = re.compile(r"@|[#!](?=\d)|(?<=GH)-(?=\d)|:(?=//|[\w+-]+:)|(?<=www)\.", re.IGNORECASE)

@@ -6,12 +6,12 @@ from itertools import groupby
 
 from click import style, unstyle
 
-from twinrun.git.diff import is_under
 from twinrun.model.check import CheckRecord
 from twinrun.model.finding import Change, Confidence, Finding, Severity, ValidationState
 from twinrun.model.report import Report, ValidationOutcome, ValidationRecord, Verdict
 from twinrun.render import summary
 from twinrun.render.text import counted, one_line, plain
+from twinrun.source.git.diff import is_under
 
 _INDENT = " " * 5
 _WIDTH = 100

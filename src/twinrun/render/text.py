@@ -2,7 +2,7 @@
 
 import re
 
-from twinrun.escaping import printable
+from twinrun.system.escaping import printable
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 # A CI runner obeys these wherever they appear in a log.

@@ -4,9 +4,9 @@ import contextlib
 import os
 from pathlib import Path
 
-from twinrun import store
 from twinrun.model.check import Outcome
-from twinrun.redact import redact
+from twinrun.system import store
+from twinrun.system.redact import redact
 
 MOST_BYTES = 256 * 2**20
 MOST_RESULTS = 5000

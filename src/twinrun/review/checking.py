@@ -5,7 +5,6 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
-from twinrun.git import Comparison, Diff
 from twinrun.model.check import Status
 from twinrun.model.finding import Origin
 from twinrun.model.report import Gap, Report
@@ -20,6 +19,7 @@ from twinrun.review.projects import Project
 from twinrun.review.schedule import in_parallel
 from twinrun.review.stopwatch import Stopwatch
 from twinrun.review.verdict import once_each, ranked
+from twinrun.source.git import Comparison, Diff
 
 
 def check_projects(

@@ -6,16 +6,17 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from twinrun.checks.matching import already_in_base, finding_ids
 from twinrun.checks.protocol import PairCheck, SnapshotCheck
-from twinrun.config import Acceptance
-from twinrun.git.diff import is_under
-from twinrun.matching import already_in_base, finding_ids
 from twinrun.model.check import CheckRecord, Execution, Outcome, Status
+from twinrun.model.config import Acceptance
 from twinrun.model.finding import Change, Finding, Observation, Origin
 from twinrun.review.execute import Executor
 from twinrun.review.plan import Job
 from twinrun.review.projects import Parent
 from twinrun.runtime import relock
+from twinrun.runtime.remedies import environment_remedy
+from twinrun.source.git.diff import is_under
 
 # Where an observation stands in the change and, if that is unknown, why.
 _Place = tuple[Change, str | None]
@@ -195,8 +196,6 @@ def _with_environment_remedy(outcome: Outcome, places: list[_Place], job: Job) -
     is_new = any(change is Change.INTRODUCED for change, _ in places)
     if outcome.status is not Status.FAILED or is_new or job.origin is not Origin.PROJECT:
         return outcome
-    from twinrun.runtime.remedies import environment_remedy
-
     head = job.project.head
     remedy = environment_remedy(outcome, job.project.base or head, head.authority)
     return replace(outcome, remedy=" ".join(filter(None, (remedy, outcome.remedy))) or None)

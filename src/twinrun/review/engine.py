@@ -4,16 +4,18 @@ import time
 
 from msgspec.structs import replace
 
-from twinrun import store
-from twinrun.errors import InputError
-from twinrun.git import Repository, diff_sources, resolve_scope
 from twinrun.model.report import Report, Verdict, this_controller
 from twinrun.model.request import Request, Scope
-from twinrun.redact import redact
 from twinrun.review import sources
+from twinrun.review.checking import check_projects
 from twinrun.review.options import Options
+from twinrun.review.projects import open_projects
 from twinrun.review.stopwatch import Stopwatch
 from twinrun.review.verdict import decide
+from twinrun.source.git import Repository, diff_sources, resolve_scope
+from twinrun.system import store
+from twinrun.system.errors import InputError
+from twinrun.system.redact import redact
 
 _ANOTHER_SCOPE = {
     Scope.AUTO: "Review the last commit with `--base-ref HEAD~1`, or all with `--scope full`.",
@@ -40,9 +42,6 @@ def run_review(repository: Repository, request: Request, options: Options | None
             controller=this_controller(),
         )
     if focus or options.suspicions:
-        from twinrun.review.checking import check_projects
-        from twinrun.review.projects import open_projects
-
         with open_projects(comparison, diff, focus, options) as projects:
             report = check_projects(report, request, comparison, diff, projects, options, clock)
     else:

@@ -5,8 +5,8 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from twinrun.git import Comparison, Diff
-from twinrun.git.diff import is_under
+from twinrun.checks.validation import examine, validate
+from twinrun.codemap import impact_of
 from twinrun.model.check import CheckRecord, Status
 from twinrun.model.finding import Origin
 from twinrun.model.report import Impact, ValidationRecord
@@ -15,12 +15,13 @@ from twinrun.review.compare import Result, to_result
 from twinrun.review.execute import guarded
 from twinrun.review.options import Options
 from twinrun.review.projects import Project
+from twinrun.source.git import Comparison, Diff
+from twinrun.source.git.diff import is_under
 
 
 def examine_suspicions(projects: list[Project], options: Options) -> list[Result]:
     if not options.suspicions or not projects:
         return []
-    from twinrun.validation import examine
 
     def owner(path: str) -> Project:
         holding = (project for project in projects if is_under(path, (project.root,)))
@@ -46,8 +47,6 @@ def run_declared_commands(
     later_shard = request.shard is not None and request.shard.index > 1
     if not request.depth.includes(Depth.STANDARD) or request.checks or later_shard:
         return ()
-    from twinrun.validation import validate
-
     options.listener.working("running the declared command")
     ran = [record for record in records if record.status is Status.COMPLETED and record.command]
     return tuple(
@@ -63,8 +62,6 @@ def run_declared_commands(
 def impact(comparison: Comparison, diff: Diff, request: Request) -> Impact | None:
     if comparison.base is None:
         return None
-    from twinrun.codemap import impact_of
-
     head = comparison.head
     if request.untrusted:
         head = replace(head, is_untrusted=True)

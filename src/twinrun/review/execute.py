@@ -6,13 +6,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.checks.protocol import PairCheck, SnapshotCheck, Task
-from twinrun.crash import save_traceback
-from twinrun.errors import TwinrunError
 from twinrun.model.check import Outcome, Status
 from twinrun.model.finding import Observation
 from twinrun.review.cache import ResultCache
 from twinrun.review.plan import Job
 from twinrun.runtime.side import Side
+from twinrun.system.crash import save_traceback
+from twinrun.system.errors import TwinrunError
 
 
 class Run(Struct, frozen=True):

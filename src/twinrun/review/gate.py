@@ -1,10 +1,10 @@
 """Whether a saved report vouches for the source that is about to be merged or released."""
 
-from twinrun.git import Repository, Source
-from twinrun.git.scope import resolve_commit
 from twinrun.model.check import Status
 from twinrun.model.report import Report, Verdict
 from twinrun.review.verdict import decide
+from twinrun.source.git import Repository, Source
+from twinrun.source.git.scope import resolve_commit
 
 
 def objections(report: Report, repository: Repository, head_ref: str | None = None) -> list[str]:

@@ -7,14 +7,14 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from twinrun.errors import InputError
+from twinrun.checks.tests.shards import combine_shards
 from twinrun.model.check import CheckRecord, Status
 from twinrun.model.finding import Finding
 from twinrun.model.project import ProjectStatus
 from twinrun.model.report import Gap, Report
 from twinrun.review.compare import Result, to_result
 from twinrun.review.verdict import decide, ranked
-from twinrun.testrun.shards import combine_shards
+from twinrun.system.errors import InputError
 
 T = TypeVar("T")
 

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
-from twinrun.config import Config
-from twinrun.git import Source
+from twinrun.checks.validation import Suspicion
 from twinrun.model.check import CheckRecord
+from twinrun.model.config import Config
 from twinrun.model.finding import Finding
 from twinrun.runtime.session import Trust
-
-if TYPE_CHECKING:
-    from twinrun.validation import Suspicion
+from twinrun.source.git import Source
 
 
 class Listener:

@@ -2,17 +2,17 @@
 
 from msgspec import Struct
 
-from twinrun import userfiles
 from twinrun.checks import PROJECT_CHECKS, SUPPLEMENTAL_CHECKS, load_check
 from twinrun.checks.protocol import Check, Task
-from twinrun.config import CheckConfig, Config
-from twinrun.discovery import discover
-from twinrun.errors import InputError
-from twinrun.git import Diff
+from twinrun.model.config import CheckConfig, Config
 from twinrun.model.finding import Origin
 from twinrun.model.request import Request
+from twinrun.project.discovery import discover
 from twinrun.review.options import Options
 from twinrun.review.projects import Project
+from twinrun.source.git import Diff
+from twinrun.system import userfiles
+from twinrun.system.errors import InputError
 
 _KNOWN = PROJECT_CHECKS.keys() | SUPPLEMENTAL_CHECKS.keys()
 

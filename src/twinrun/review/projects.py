@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun import redact
-from twinrun.config import Config, read_project_config
-from twinrun.errors import InputError
-from twinrun.git import Comparison, Diff, Source, diff_sources
+from twinrun.model.config import Config, read_project_config
 from twinrun.review.options import Options
 from twinrun.runtime.side import Side, Workspace, affected_projects
+from twinrun.source.git import Comparison, Diff, Source, diff_sources
+from twinrun.system import redact
+from twinrun.system.errors import InputError
 
 
 class Parent(Struct, frozen=True):

@@ -3,10 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun.errors import InputError
-from twinrun.forge.mirror import mirror_holding
-from twinrun.git import Comparison, Repository, Source, diff_sources
-from twinrun.git.scope import resolve_commit
+from twinrun.checks.validation.trial import Trial, try_script, try_test
 from twinrun.model.finding import Finding
 from twinrun.model.report import Report, SourceRecord
 from twinrun.model.request import Request, Scope
@@ -15,7 +12,10 @@ from twinrun.review.projects import open_projects
 from twinrun.review.sources import focus_on
 from twinrun.runtime.session import Work
 from twinrun.runtime.side import Side
-from twinrun.validation.trial import Trial, try_script, try_test
+from twinrun.source.git import Comparison, Repository, Source, diff_sources
+from twinrun.source.git.scope import resolve_commit
+from twinrun.source.github.mirror import mirror_holding
+from twinrun.system.errors import InputError
 
 _SHORTEST_ID = 4
 _GENERATES_INPUTS = {"behavior", "http-api", "mutation"}

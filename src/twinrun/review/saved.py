@@ -6,12 +6,12 @@ from pathlib import Path
 
 import msgspec
 
-from twinrun import store, userfiles
-from twinrun.config import Config
-from twinrun.errors import InputError
-from twinrun.git import Repository
+from twinrun.model.config import Config
 from twinrun.model.report import SCHEMA_VERSION, Report
-from twinrun.redact import redact
+from twinrun.source.git import Repository
+from twinrun.system import store, userfiles
+from twinrun.system.errors import InputError
+from twinrun.system.redact import redact
 
 MAX_REPORT_BYTES = 512 * 2**20
 

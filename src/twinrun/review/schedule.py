@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 
-from twinrun import process
+from twinrun.system import process
 
 
 def in_parallel(tasks: Sequence[Callable[[], object]], jobs: int | None) -> None:

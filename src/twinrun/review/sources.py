@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from twinrun.errors import InputError
-from twinrun.git import Comparison, Diff, FileChange, Source
-from twinrun.git.diff import is_under
-from twinrun.git.tree import SUBMODULE
 from twinrun.model.report import FileRecord, Gap, Sources
+from twinrun.source.git import Comparison, Diff, FileChange, Source
+from twinrun.source.git.diff import is_under
+from twinrun.source.git.tree import SUBMODULE
+from twinrun.system.errors import InputError
 
 _CONTEXT = 3
 _MOST_PATCHES = 300

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from twinrun import locks, store
 from twinrun.runtime.bench import Bench
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.preparation import Prepared
+from twinrun.system import locks, store
 
 
 def beside_project(prepared: Prepared, requirements: Sequence[str], bench: Bench) -> Prepared:

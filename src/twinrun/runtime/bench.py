@@ -7,9 +7,9 @@ import threading
 from collections.abc import Callable, Hashable
 from typing import Any, Self, TypeVar
 
-from twinrun import store
-from twinrun.git import Snapshot, Source, open_snapshot
 from twinrun.runtime.environments.tools import Toolbox
+from twinrun.source.git import Snapshot, Source, open_snapshot
+from twinrun.system import store
 
 T = TypeVar("T")
 

@@ -6,23 +6,18 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from twinrun import store
-from twinrun.git import Snapshot
+from twinrun.project.build_inputs import Reach, further_inputs, inputs_of, reach_of
+from twinrun.project.errors import PreparationError
+from twinrun.project.files import ProjectFiles
 from twinrun.runtime.bench import Bench
-from twinrun.runtime.declared.build_inputs import (
-    Reach,
-    further_inputs,
-    inputs_of,
-    reach_of,
-)
-from twinrun.runtime.declared.files import ProjectFiles
 from twinrun.runtime.dependencies import Dependencies, job_for, manager_of
 from twinrun.runtime.environments import installed
 from twinrun.runtime.environments.venv import Environment
-from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.host import activation, shell
 from twinrun.runtime.origins import verify_origins
 from twinrun.runtime.plan import Plan
+from twinrun.source.git import Snapshot
+from twinrun.system import store
 
 # Installs the snapshot's projects, by folder, into its empty environment, and attaches the layers.
 Install = Callable[[Plan, Bench, Dependencies, Environment], None]

@@ -7,9 +7,9 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 
-from twinrun.runtime.declared.build_inputs import has_build_step
-from twinrun.runtime.declared.files import ProjectFiles, normalise, table
-from twinrun.runtime.declared.manifest import MANIFESTS, read_manifest
+from twinrun.project.build_inputs import has_build_step
+from twinrun.project.files import ProjectFiles, normalise, table
+from twinrun.project.manifest import MANIFESTS, read_manifest
 from twinrun.runtime.environments.installed import Distribution
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.managers.common import holds

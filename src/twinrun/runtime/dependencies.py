@@ -2,17 +2,17 @@
 
 from msgspec import Struct
 
-from twinrun import store
 from twinrun.model.project import ManagerRecord
+from twinrun.project.errors import PreparationError
+from twinrun.project.files import ProjectFiles
 from twinrun.runtime import inventory, managers
 from twinrun.runtime.bench import Bench
-from twinrun.runtime.declared.files import ProjectFiles
-from twinrun.runtime.environments.shelf import Label, Shelved
+from twinrun.runtime.environments.shared import Label, Shelved
 from twinrun.runtime.environments.venv import Environment
-from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.managers.protocol import Job, Manager
 from twinrun.runtime.outside import link_outside
 from twinrun.runtime.plan import Plan, Selection
+from twinrun.system import store
 
 
 class Dependencies(Struct, frozen=True):

@@ -5,16 +5,17 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from twinrun import store
-from twinrun.git import Repository
 from twinrun.model.project import Capability
-from twinrun.runtime.declared.files import ProjectFiles
-from twinrun.runtime.declared.memo import remembered
+from twinrun.project.errors import PreparationError
+from twinrun.project.files import ProjectFiles
+from twinrun.project.memo import remembered
+from twinrun.runtime.closure import compare_with
 from twinrun.runtime.environments.interpreter import Interpreter, probe
 from twinrun.runtime.environments.search import is_path, program_in
 from twinrun.runtime.environments.venv import Environment
-from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.plan import Existing, Selection
+from twinrun.source.git import Repository
+from twinrun.system import store
 
 
 class _Examined(Struct):
@@ -62,8 +63,6 @@ def examine(
     environment = Environment(prefix, python)
 
     def compare(asking: ProjectFiles) -> _Examined:
-        from twinrun.runtime.closure import compare_with
-
         return _Examined(*compare_with(environment, selection, asking, everything=is_named))
 
     key = ["existing", str(prefix), environment.signature(), store.digest(selection), is_named]

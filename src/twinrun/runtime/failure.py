@@ -2,30 +2,10 @@
 
 import re
 
-from twinrun.errors import UnavailableError
-from twinrun.model.project import Capability, Failure
-from twinrun.process import Completed
-from twinrun.redact import redact
-
-
-class PreparationError(UnavailableError):
-    def __init__(
-        self,
-        capability: Capability,
-        message: str,
-        remedy: str,
-        candidates: tuple[str, ...] = (),
-        detail: str | None = None,
-    ) -> None:
-        self.failure = redact(Failure(capability, message, remedy, candidates, detail))
-        super().__init__(self.failure.message, self.failure.remedy)
-
-    @classmethod
-    def of(cls, failure: Failure) -> "PreparationError":
-        return cls(
-            failure.capability, failure.message, failure.remedy, failure.candidates, failure.detail
-        )
-
+from twinrun.model.project import Capability
+from twinrun.project.errors import PreparationError
+from twinrun.system.process import Completed
+from twinrun.system.redact import redact
 
 _REFUSED = (
     r"\b40[13]\b.{0,20}(Unauthorized|Forbidden|Client Error)|HTTP error 40[13]\b|40[13] Error"

@@ -10,11 +10,11 @@ from typing import TypeVar
 import msgspec
 
 import twinrun.guest
-from twinrun.errors import UnavailableError
 from twinrun.model.check import Outcome, Status
-from twinrun.process import Command
+from twinrun.runtime.sandbox import read_file
 from twinrun.runtime.session import Session
-from twinrun.sandbox import read_file
+from twinrun.system.errors import UnavailableError
+from twinrun.system.process import Command
 
 T = TypeVar("T")
 

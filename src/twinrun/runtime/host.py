@@ -2,21 +2,22 @@
 
 import contextlib
 import os
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun import process, store
-from twinrun.git import Source
 from twinrun.model.check import ExecutedOn
-from twinrun.process import Command, Completed, Process
 from twinrun.runtime import managers
 from twinrun.runtime.environments.bytecode import lend_to_host
-from twinrun.runtime.environments.shelf import bytecode_home, bytecode_of
+from twinrun.runtime.environments.shared import bytecode_home, bytecode_of
 from twinrun.runtime.environments.venv import WINDOWS, Environment
 from twinrun.runtime.plan import Plan
+from twinrun.source.git import Source
+from twinrun.system import process, store
+from twinrun.system.process import Command, Completed, Process
 
 # By path: the content's id, its size and its time in whole seconds.
 _Seen = dict[bytes, tuple[str, int, int]]
@@ -44,8 +45,6 @@ class HostSession(Struct, frozen=True):
         """The command with this session's folder and variables."""
         env, argv = {**self.variables, **command.env}, command.argv
         if WINDOWS:  # There, a child's PATH plays no part in finding its program.
-            import shutil
-
             argv = [shutil.which(argv[0], path=env.get("PATH")) or argv[0], *argv[1:]]
         return replace(command, argv=argv, cwd=self.directory / (command.cwd or "."), env=env)
 

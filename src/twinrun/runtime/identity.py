@@ -2,13 +2,13 @@
 
 from msgspec.structs import replace
 
-from twinrun import store
 from twinrun.model.project import ProjectRecord, ProjectStatus
-from twinrun.runtime.declared.build_inputs import inputs_of
-from twinrun.runtime.declared.files import ProjectFiles
+from twinrun.project.build_inputs import inputs_of
+from twinrun.project.files import ProjectFiles
 from twinrun.runtime.dependencies import Dependencies
 from twinrun.runtime.outside import editable_state
 from twinrun.runtime.plan import Plan
+from twinrun.system import store
 
 
 def ready_record(plan: Plan, dependencies: Dependencies) -> ProjectRecord:

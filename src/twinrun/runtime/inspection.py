@@ -8,22 +8,25 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from twinrun import redact
-from twinrun.config import Config, read_project_config
-from twinrun.errors import InputError
-from twinrun.git import Repository, Source
+from twinrun.model.config import Config, read_project_config
 from twinrun.model.project import Capability, Choice, Failure
+from twinrun.project.errors import PreparationError
+from twinrun.project.files import ProjectFiles
+from twinrun.project.memo import remembered
+from twinrun.project.python import Wish, pinned_python, required_python
 from twinrun.runtime import existing, managers
 from twinrun.runtime.bench import Bench
-from twinrun.runtime.declared.files import ProjectFiles
-from twinrun.runtime.declared.memo import remembered
+from twinrun.runtime.environments.indexes import pips_local_folders
 from twinrun.runtime.environments.interpreter import Interpreter
-from twinrun.runtime.environments.search import Wish, find_interpreter, is_path
-from twinrun.runtime.failure import PreparationError
+from twinrun.runtime.environments.search import find_interpreter, is_path, meets
+from twinrun.runtime.managers.detection import detect_manager, unsupported
 from twinrun.runtime.monorepo import affected_projects, project_of
 from twinrun.runtime.outside import with_outside_paths
 from twinrun.runtime.plan import Plan, Selection
 from twinrun.runtime.profiles import with_profile
+from twinrun.source.git import Repository, Source
+from twinrun.system import redact
+from twinrun.system.errors import InputError
 
 
 class _Outline(msgspec.Struct, frozen=True):
@@ -57,8 +60,6 @@ def plan_project(source: Source, project: str, config: Config, *, may_borrow: bo
 
 
 def _dated(selection: Selection, day: date) -> Selection:
-    from twinrun.runtime.environments.indexes import pips_local_folders
-
     reason = "selected"
     if selection.manager in ("pip", "hatch") and (folders := pips_local_folders()):
         reason += f", but pip takes any release that it finds in {', '.join(folders)}"
@@ -106,17 +107,12 @@ class _Planner:
             raise
         self.plan = replace(self.plan, interpreter=python)
         if name not in managers.MANAGERS:
-            from twinrun.runtime.managers.detection import unsupported
-
             raise unsupported(outline.manager)
         if not self._borrow(name, self._select(name, python), wishes):
             reason = " ".join(["the first found", *(f"for {wish}" for wish in wishes[:1])])
             self._note(Choice("python", python.version, reason))
 
     def _outline(self, files: ProjectFiles) -> _Outline:
-        from twinrun.runtime.declared.python import pinned_python, required_python
-        from twinrun.runtime.managers.detection import detect_manager
-
         try:
             choice = detect_manager(files, self.config)
         except PreparationError:
@@ -161,7 +157,7 @@ class _Planner:
         for prefix in managers.load(name).usual_places(self.checkout, selection):
             if not (python := existing.interpreter_of(prefix, self.files.source.repository)):
                 continue
-            unmet = next((wish for wish in wishes if not wish.accepts(python)), None)
+            unmet = next((wish for wish in wishes if not meets(python, wish)), None)
             problem = f"has Python {python.version}, not {unmet}" if unmet else None
             if not unmet:
                 found, problem = existing.examine(
@@ -196,7 +192,7 @@ class _Planner:
                 "Create it, or correct the path.",
             )
         wish = self._anchored(Wish((self.config.python or "3",), "selected"))
-        if not wish.accepts(python):
+        if not meets(python, wish):
             raise PreparationError(
                 Capability.INTERPRETER,
                 f"the selected environment {prefix} has Python {python.version}, not {wish}",

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from twinrun import locks, store
-from twinrun.runtime.environments import shelf
+from twinrun.runtime import sandbox
+from twinrun.runtime.environments import shared as shelf
+from twinrun.system import locks, store
 
 DAY = 86400
 _KEPT_DAYS = 30
@@ -57,8 +58,6 @@ def remove(kept: Kept) -> bool:
 
 def remove_leftovers() -> None:
     """Bytecode, small caches, and sandboxes that a killed run left. All of it is made again."""
-    from twinrun import sandbox
-
     for pattern in _SMALL_CACHES:
         for path in store.cache_dir().glob(pattern):
             with contextlib.suppress(OSError):

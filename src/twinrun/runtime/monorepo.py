@@ -5,27 +5,25 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable
 
-from twinrun.errors import InputError, UnavailableError
-from twinrun.git import Source
-from twinrun.patterns import deferred
-from twinrun.runtime.declared.files import (
-    ProjectFiles,
-    is_inside,
-    normalise,
-    strings,
-    table,
-    tables,
-)
-from twinrun.runtime.declared.memo import remembered
+from twinrun.project import poetry as poetry_config
+from twinrun.project.files import ProjectFiles, is_inside, normalise, strings, table, tables
+from twinrun.project.manifest import name_of, read_manifest
+from twinrun.project.memo import remembered
+from twinrun.project.requirements import read_requirements
+from twinrun.runtime.managers import common, uv
+from twinrun.runtime.managers.pip_selection import REQUIREMENT_FILES
+from twinrun.runtime.managers.uv import members
+from twinrun.source.git import Source
+from twinrun.system.errors import InputError, UnavailableError
 
 _MARKERS = r"(?:.*/)?(?:pyproject\.toml|setup\.py|Pipfile|requirements\.txt|requirements/\w+\.txt)"
 # A manifest below one of these is a sample or a fixture, or says how to build the docs.
-_NOT_PROJECTS = deferred(
+_NOT_PROJECTS = re.compile(
     r"(^|/)(\.[^/]+|[^/]*\{[^/]*|_?(tests?|testing|docs?|examples?|samples?|demos?|fixtures?|test_?data"
     r"|templates?|vendor(ed)?|third.?party|node_modules|site-packages|bench(marks?)?))(/|$)"
 )
 # Outside every project, these are read by no check.
-_PROSE = deferred(r".*\.(md|rst|png|svg|jpe?g)|(docs?|\.github)/.*|(LICEN[CS]E|CODEOWNERS)[^/]*")
+_PROSE = re.compile(r".*\.(md|rst|png|svg|jpe?g)|(docs?|\.github)/.*|(LICEN[CS]E|CODEOWNERS)[^/]*")
 # Tools look for these in the folders above a project too.
 _INHERITED = ("twinrun.toml", ".python-version", "ruff.toml", ".ruff.toml")
 _WORKSPACE_FILES = ("pyproject.toml", "uv.lock", "uv.toml", ".python-version")
@@ -72,8 +70,6 @@ def _sharing(path: str, graph: Graph) -> set[str]:
 
 
 def _read_graph(top: ProjectFiles) -> Graph:
-    from twinrun.runtime.managers.uv import members
-
     folders = {
         re.sub(r"/?(requirements/)?[^/]+$", "", name) or "." for name in top.matching(_MARKERS)
     }
@@ -126,19 +122,12 @@ def _holds_most_code(top: ProjectFiles, project: str) -> bool:
 
 
 def _name(files: ProjectFiles) -> str | None:
-    from twinrun.runtime.declared.manifest import read_manifest
-
     with contextlib.suppress(InputError):
         return read_manifest(files).name
     return None
 
 
 def _needs(files: ProjectFiles, names: dict[str | None, str]) -> list[str]:
-    from twinrun.runtime.declared.manifest import name_of, read_manifest
-    from twinrun.runtime.declared.requirements import read_requirements
-    from twinrun.runtime.managers import common, poetry_config, uv
-    from twinrun.runtime.managers.pip_selection import REQUIREMENT_FILES
-
     manifest, top = read_manifest(files), uv.workspace_of(files)
     declared = manifest.requirements(manifest.extras, manifest.groups)
     declared += strings(files.tool("uv").get("dev-dependencies"))

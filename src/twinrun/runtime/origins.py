@@ -7,15 +7,16 @@ from pathlib import Path
 
 import msgspec
 
-from twinrun import process, store
 from twinrun.model.project import Capability
-from twinrun.runtime.declared.files import ProjectFiles, normalise
-from twinrun.runtime.declared.layout import import_roots_of
+from twinrun.project.errors import PreparationError
+from twinrun.project.files import ProjectFiles, normalise
+from twinrun.project.layout import import_roots_of
 from twinrun.runtime.environments.interpreter import GUEST
 from twinrun.runtime.environments.venv import Environment
-from twinrun.runtime.failure import PreparationError, diagnose
+from twinrun.runtime.failure import diagnose
 from twinrun.runtime.host import activation
 from twinrun.runtime.plan import Plan
+from twinrun.system import process, store
 
 
 def verify_origins(

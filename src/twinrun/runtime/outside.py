@@ -3,18 +3,18 @@
 import contextlib
 import os
 import posixpath
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from twinrun import store
-from twinrun.git import Snapshot
-from twinrun.patterns import deferred
-from twinrun.runtime.declared.files import ProjectFiles, is_inside
+from twinrun.project.files import ProjectFiles, is_inside
 from twinrun.runtime.plan import Selection
+from twinrun.source.git import Snapshot
+from twinrun.system import store
 
-_UPWARDS = deferred(r"(?:\.\./)+[\w.-][\w./-]*")
+_UPWARDS = re.compile(r"(?:\.\./)+[\w.-][\w./-]*")
 _NOT_CODE = {"__pycache__", "venv", "node_modules"}
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from twinrun.config import Config
-from twinrun.git import Source
+from twinrun.model.config import Config
 from twinrun.model.project import (
     Choice,
     EnvironmentKind,
@@ -20,6 +19,7 @@ from twinrun.model.project import (
 )
 from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.environments.venv import Environment
+from twinrun.source.git import Source
 
 
 class Pin(Struct, frozen=True):

@@ -6,22 +6,22 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun import redact, store, userfiles
-from twinrun.config import DEFAULT_LINKS
-from twinrun.errors import InputError
-from twinrun.git import Snapshot
 from twinrun.model.check import ExecutedOn
-from twinrun.process import Command, Completed
+from twinrun.model.config import DEFAULT_LINKS
+from twinrun.project.errors import PreparationError
+from twinrun.project.files import ProjectFiles, is_inside
 from twinrun.runtime.bench import Bench
 from twinrun.runtime.build import Install, build_in_snapshot, install_on_host
-from twinrun.runtime.declared.files import ProjectFiles, is_inside
 from twinrun.runtime.dependencies import Dependencies, hold, obtain_dependencies
-from twinrun.runtime.environments.shelf import lease
+from twinrun.runtime.environments.shared import lease
 from twinrun.runtime.environments.venv import Environment
-from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.host import HostSession, guard_checkout_caches, open_on_host
 from twinrun.runtime.origins import verify_origins
 from twinrun.runtime.plan import Plan
+from twinrun.source.git import Snapshot
+from twinrun.system import redact, store, userfiles
+from twinrun.system.errors import InputError
+from twinrun.system.process import Command, Completed
 
 
 class Prepared(Struct, frozen=True):

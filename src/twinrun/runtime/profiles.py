@@ -9,10 +9,10 @@ from typing import Any
 
 import msgspec
 
-from twinrun import userfiles
-from twinrun.config import CheckConfig, Config, ManagerName, Words
-from twinrun.errors import InputError
+from twinrun.model.config import CheckConfig, Config, ManagerName, Words
 from twinrun.runtime.bench import Bench
+from twinrun.system import userfiles
+from twinrun.system.errors import InputError
 
 GROUP = "twinrun.project_profiles"
 VERSION = 1

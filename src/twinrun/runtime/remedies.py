@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from twinrun.model.check import Outcome
-from twinrun.runtime.declared.files import ProjectFiles, normalise
-from twinrun.runtime.declared.manifest import name_of, read_manifest
+from twinrun.project.files import ProjectFiles, normalise
+from twinrun.project.manifest import name_of, read_manifest
+from twinrun.project.poetry import poetry_manifest
 from twinrun.runtime.plan import Selection
 from twinrun.runtime.side import Side
 
@@ -33,8 +34,6 @@ def _selecting(module: str, side: Side, selection: Selection) -> str | None:
     files = ProjectFiles(side.source, side.project)
     manifest = read_manifest(files)
     if selection.manager == "poetry":
-        from twinrun.runtime.managers.poetry_config import poetry_manifest
-
         manifest = poetry_manifest(files)
     selected = [("extra", name) for name in selection.extras]
     parts = {("extra", name): lines for name, lines in manifest.extras.items()}

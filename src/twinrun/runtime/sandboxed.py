@@ -9,11 +9,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 import twinrun.guest
-from twinrun import sandbox
-from twinrun.git import Snapshot, Source
 from twinrun.model.check import ExecutedOn
-from twinrun.process import Command, Completed, Process
-from twinrun.sandbox.box import SYSTEM_PATH
+from twinrun.runtime import sandbox
+from twinrun.runtime.sandbox.box import SYSTEM_PATH
+from twinrun.source.git import Snapshot, Source
+from twinrun.system.process import Command, Completed, Process
 
 
 class SandboxedSession(Struct, frozen=True):

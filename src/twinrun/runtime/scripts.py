@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from twinrun import userfiles
-from twinrun.errors import UnavailableError
 from twinrun.model.check import ExecutedOn
 from twinrun.runtime.dependencies import manager_of
 from twinrun.runtime.environments.venv import WINDOWS
 from twinrun.runtime.host import declared_variables, shell, visible_variables
 from twinrun.runtime.plan import Plan
 from twinrun.runtime.session import Session
+from twinrun.system import userfiles
+from twinrun.system.errors import UnavailableError
 
 
 def script_command(plan: Plan, name: str, args: Sequence[str], session: Session) -> tuple[str, ...]:

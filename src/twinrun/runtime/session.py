@@ -8,7 +8,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from twinrun.model.check import ExecutedOn
-from twinrun.process import Command, Completed, Process
+from twinrun.system.process import Command, Completed, Process
 
 
 class Work(Enum):

@@ -6,35 +6,39 @@ Everything here is lazy, done once, and safe to call from several threads.
 import contextlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 
-from twinrun import store
-from twinrun.config import Config
-from twinrun.errors import InputError
-from twinrun.git import Source
 from twinrun.model.check import ExecutedOn
+from twinrun.model.config import Config
 from twinrun.model.project import Failure, ProjectRecord, ProjectStatus
 from twinrun.model.report import Gap
-from twinrun.redact import redact
+from twinrun.project.errors import PreparationError
+from twinrun.project.files import ProjectFiles
+from twinrun.project.layout import import_roots_of
+from twinrun.runtime.analyzers import beside_project
 from twinrun.runtime.bench import Bench, Once
-from twinrun.runtime.declared.files import ProjectFiles
-from twinrun.runtime.declared.layout import import_roots_of
 from twinrun.runtime.dependencies import Dependencies, hold, obtain_dependencies
+from twinrun.runtime.environments.bytecode import precompile
 from twinrun.runtime.environments.venv import Environment
-from twinrun.runtime.failure import PreparationError
+from twinrun.runtime.host import declared_variables
 from twinrun.runtime.identity import ready_record
 from twinrun.runtime.inspection import plan_project
 from twinrun.runtime.monorepo import affected_projects
 from twinrun.runtime.plan import Plan
+from twinrun.runtime.preparation import Prepared, prepare_for_host, prepare_snapshot
 from twinrun.runtime.profiles import with_profile
+from twinrun.runtime.sandboxed import open_sandboxed
 from twinrun.runtime.session import Session, Trust, Work
 from twinrun.runtime.trust import place
 from twinrun.runtime.turns import take_turn
-
-if TYPE_CHECKING:
-    from twinrun.runtime.preparation import Prepared
+from twinrun.runtime.untrusted.build import install_in_sandbox
+from twinrun.runtime.untrusted.needs import require_same_dependencies
+from twinrun.source.git import Source
+from twinrun.system import store
+from twinrun.system.errors import InputError
+from twinrun.system.redact import redact
 
 __all__ = ["Side", "Workspace", "affected_projects"]
 
@@ -209,8 +213,6 @@ class Side:
                 approved._dependencies() if approved else obtain_dependencies(plan, self._workspace)
             )
             if approved:
-                from twinrun.runtime.untrusted.needs import require_same_dependencies
-
                 require_same_dependencies(approved.plan, self._files, found)
             if plan.existing:
                 self._borrowed = found.environment, found.environment.signature()
@@ -221,14 +223,10 @@ class Side:
 
     def _prepared(self, executed_on: ExecutedOn | None = None) -> "Prepared":
         """For the sandbox it is always a snapshot, even where the host runs the checkout."""
-        from twinrun.runtime.preparation import prepare_for_host, prepare_snapshot
-
         plan, bench, dependencies = self.plan, self._workspace, self._dependencies()
         owner = self.authority
         self._step("hold", lambda: hold(dependencies, owner.plan, owner._workspace))
         if self._approved:
-            from twinrun.runtime.untrusted.build import install_in_sandbox
-
             install = partial(install_in_sandbox, self._approved.source)
             return self._step(
                 "untrusted", lambda: prepare_snapshot(plan, bench, dependencies, install)
@@ -247,9 +245,6 @@ class Side:
     def _with_tools(
         self, requirements: Sequence[str], with_project: bool, executed_on: ExecutedOn | None
     ) -> "Prepared":
-        from twinrun.runtime.analyzers import beside_project
-        from twinrun.runtime.preparation import Prepared
-
         bench = self._workspace
         if with_project:
             prepared = self._prepared(executed_on)
@@ -267,10 +262,6 @@ class Side:
     ) -> contextlib.AbstractContextManager[Session]:
         if executed_on is not ExecutedOn.SANDBOX:
             return prepared.open(executed_on)
-        from twinrun.runtime.environments.bytecode import precompile
-        from twinrun.runtime.host import declared_variables
-        from twinrun.runtime.sandboxed import open_sandboxed
-
         assert prepared.snapshot
         environment = prepared.environment
         for each in (environment, *environment.layers):

@@ -1,16 +1,15 @@
 """The trust table: where each kind of work may run."""
 
-from twinrun.errors import UnavailableError
 from twinrun.model.check import ExecutedOn
+from twinrun.runtime import sandbox
 from twinrun.runtime.session import Trust, Work
+from twinrun.system.errors import UnavailableError
 
 
 def place(work: Work, trust: Trust) -> ExecutedOn:
     """Raises UnavailableError, with the gate that failed, for work that may run nowhere."""
     if work is Work.OWN_CHECK and not trust.untrusted:
         return ExecutedOn.HOST
-    from twinrun import sandbox
-
     try:
         sandbox.verified()
     except UnavailableError as error:

@@ -4,8 +4,8 @@ import contextlib
 import threading
 from collections.abc import Iterator
 
-from twinrun import locks, store
-from twinrun.git import Repository
+from twinrun.source.git import Repository
+from twinrun.system import locks, store
 
 _thread = threading.local()
 

@@ -14,7 +14,7 @@ from twinrun.advise.providers.protocol import (
     is_lasting,
     timed_out,
 )
-from twinrun.process import Completed
+from twinrun.system.process import Completed
 
 _FLAGS = (
     *("-p", "--output-format", "json", "--no-session-persistence"),

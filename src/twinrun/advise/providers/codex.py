@@ -20,7 +20,7 @@ from twinrun.advise.providers.protocol import (
     is_lasting,
     timed_out,
 )
-from twinrun.process import Completed
+from twinrun.system.process import Completed
 
 _FLAGS = (
     *("exec", "--json", "--strict-config", "--sandbox", "read-only"),

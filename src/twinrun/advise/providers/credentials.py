@@ -9,9 +9,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from twinrun import locks, redact, store, userfiles
 from twinrun.advise.providers.protocol import Access, Auth, Call
-from twinrun.errors import InputError
+from twinrun.system import locks, redact, store, userfiles
+from twinrun.system.errors import InputError
 
 # Shorter strings in a login are plan names, scopes and the like.
 _SHORTEST_TOKEN = 12

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from twinrun.redact import redact
+from twinrun.system.redact import redact
 
 _MOST_CHARACTERS = 24_000
 _LONGEST_LINE = 500

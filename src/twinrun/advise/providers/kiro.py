@@ -9,10 +9,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from twinrun import redact
 from twinrun.advise.providers import credentials, program
 from twinrun.advise.providers.protocol import Access, Auth, Call, Price, Response, timed_out
-from twinrun.errors import InputError
+from twinrun.system import redact
+from twinrun.system.errors import InputError
 
 _TOOLS = ["read", "grep", "glob"]
 _AGENT = {"name": "twinrun", "tools": _TOOLS, "allowedTools": _TOOLS, "includeMcpJson": False}

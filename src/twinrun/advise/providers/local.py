@@ -20,7 +20,7 @@ from twinrun.advise.providers.protocol import (
     is_lasting,
     timed_out,
 )
-from twinrun.errors import InputError
+from twinrun.system.errors import InputError
 
 if TYPE_CHECKING:
     import httpx

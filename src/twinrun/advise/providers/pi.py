@@ -15,7 +15,7 @@ from twinrun.advise.providers.protocol import (
     is_lasting,
     timed_out,
 )
-from twinrun.process import Completed
+from twinrun.system.process import Completed
 
 _FLAGS = (
     *("--provider", "openrouter", "--print", "--mode", "json", "--no-session", "--offline"),

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import msgspec
 
-from twinrun import process
 from twinrun.advise.providers.protocol import Call, Response
-from twinrun.errors import UnavailableError
+from twinrun.system import process
+from twinrun.system.errors import UnavailableError
 
 T = TypeVar("T")
 

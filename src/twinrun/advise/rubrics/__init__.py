@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from importlib import resources
 
-from twinrun import userfiles
-from twinrun.errors import InputError
+from twinrun.system import userfiles
+from twinrun.system.errors import InputError
 
 BLOCKING = ("correctness", "reuse", "scope", "attribution")
 RUBRICS = (*BLOCKING, "api-design", "generality", "placement", "naming", "documentation", "tests")

@@ -8,7 +8,7 @@ from twinrun.codemap.audit.contradictions import contradictions
 from twinrun.codemap.audit.dead import DeadEnds
 from twinrun.codemap.audit.instructions import Observation, lines_of, read_instructions
 from twinrun.codemap.inventory import Listing
-from twinrun.redact import redact
+from twinrun.system.redact import redact
 
 MAX_LINES = 200
 MAX_BYTES = 32 * 2**10

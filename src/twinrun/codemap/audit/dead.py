@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from twinrun import userfiles
 from twinrun.codemap import paths
 from twinrun.codemap.audit.instructions import Line, Observation
 from twinrun.codemap.modules import Modules
-from twinrun.git import Source
+from twinrun.source.git import Source
+from twinrun.system import userfiles
 
 _LINK = re.compile(r"\]\(([^\s)#?]{1,1000}+)[^)]{0,1000}\)|(?:^|\s)@([\w./-]+\.\w+)")
 _PATH = re.compile(r"(?:\./)?([\w.][\w./-]*?)(?::\d+(?:-\d+)?|::\S+)?")

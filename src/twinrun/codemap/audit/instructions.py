@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from twinrun import userfiles
 from twinrun.codemap.inventory import Listing
+from twinrun.system import userfiles
 
 _INSTRUCTS = re.compile(
     r"(^|/)(AGENTS?(\.override)?|CLAUDE(\.local)?|GEMINI|copilot-instructions)\.md$"

@@ -5,13 +5,13 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from twinrun import store
 from twinrun.codemap import paths
 from twinrun.codemap.atlas import Atlas
 from twinrun.codemap.facts import Fact, FactKind
 from twinrun.codemap.inventory import File
 from twinrun.codemap.pages.claims import entity_link
 from twinrun.codemap.pages.markup import Page, bullets, code, table, text
+from twinrun.system import store
 
 _MOST_LISTED = 30
 _LISTINGS: dict[FactKind, tuple[str, str, tuple[str, ...]]] = {

@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from twinrun import escaping
 from twinrun.codemap.location import MAP_FOLDER
 from twinrun.codemap.notes import NOTICE
+from twinrun.system import escaping
 
 
 def text(words: str) -> str:

@@ -4,9 +4,9 @@ import contextlib
 import os
 from pathlib import Path
 
-from twinrun import locks, process, store
-from twinrun.runtime.environments.shelf import bytecode_of, shelf
+from twinrun.runtime.environments.shared import bytecode_of, shelf
 from twinrun.runtime.environments.venv import WINDOWS, Environment
+from twinrun.system import locks, process, store
 
 # Large, and never imported by the code under review.
 _NOT_IMPORTED = (

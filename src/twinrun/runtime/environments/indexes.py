@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from twinrun import redact, userfiles
-from twinrun.errors import InputError
-from twinrun.runtime.declared.files import parse_ini
+from twinrun.project.files import parse_ini
+from twinrun.system import redact, userfiles
+from twinrun.system.errors import InputError
 
 _OPTIONS = {"-i": "index-url", "-f": "find-links"}
 _KEYS = ("index-url", "extra-index-url", "find-links", "no-index", "trusted-host", "cert")

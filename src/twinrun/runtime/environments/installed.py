@@ -1,21 +1,22 @@
 """What an environment holds, read from its files."""
 
 import contextlib
+import csv
 import os
 import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 import msgspec
 from msgspec import Struct
 
-from twinrun import store
-from twinrun.patterns import deferred
-from twinrun.runtime.declared.files import normalise, table
+from twinrun.project.files import normalise, table
+from twinrun.system import store
 
-_METADATA_FOLDER = deferred(r"([^-]+)-([^-]+)(?:\.dist-info|-py[^/]*\.egg-info|\.egg-info)")
+_METADATA_FOLDER = re.compile(r"([^-]+)-([^-]+)(?:\.dist-info|-py[^/]*\.egg-info|\.egg-info)")
 
 
 class Distribution(Struct, frozen=True, dict=True):
@@ -51,8 +52,6 @@ class Distribution(Struct, frozen=True, dict=True):
         """The project folder that it was installed from."""
         if "dir_info" not in self._direct_url:
             return None
-        from urllib.parse import unquote, urlsplit
-
         path = unquote(urlsplit(self._direct_url.get("url", "")).path)
         return Path(path.lstrip("/") if os.name == "nt" else path).resolve()
 
@@ -63,8 +62,6 @@ class Distribution(Struct, frozen=True, dict=True):
     @property
     def files(self) -> list[str]:
         """From the site folder."""
-        import csv
-
         return [row[0] for row in csv.reader(self.text("RECORD").splitlines()) if row]
 
     def remove(self, prefix: Path) -> None:

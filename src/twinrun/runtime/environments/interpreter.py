@@ -5,9 +5,10 @@ from pathlib import Path
 
 import msgspec
 
-from twinrun import guest, process, store
-from twinrun.errors import UnavailableError
+from twinrun import guest
 from twinrun.model.project import PythonRecord
+from twinrun.system import process, store
+from twinrun.system.errors import UnavailableError
 
 GUEST = Path(guest.__file__).parent
 

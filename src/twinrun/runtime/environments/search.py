@@ -6,30 +6,20 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from msgspec import Struct
+from packaging.specifiers import SpecifierSet
 
 from twinrun.model.project import Capability
+from twinrun.project.errors import PreparationError
+from twinrun.project.python import Wish
 from twinrun.runtime.environments.interpreter import Interpreter, probe
-from twinrun.runtime.failure import PreparationError
-from twinrun.versions import release_of
+from twinrun.system.versions import release_of
 
 _REQUEST = re.compile(r"(?:(c?python|pypy|py)[-@]?)?(\d(?:\.?\d+)?(?:\.\d+)?)?(t)?(?:[-+a-z].*)?")
 _PROGRAM = re.compile(r"(?:python|pypy)(?:3(?:\.(\d+))?t?)?(?:\.exe)?")
 
 
-class Wish(Struct, frozen=True):
-    """What one source asks of the interpreter. Any of `requests` will do."""
-
-    requests: tuple[str, ...]
-    source: str
-    # Whether an earlier request is preferred, as in a pin. Otherwise the order of PATH decides.
-    is_ordered: bool = True
-
-    def accepts(self, python: Interpreter) -> bool:
-        return any(_accepts(request, python) for request in self.requests)
-
-    def __str__(self) -> str:
-        return f"{' or '.join(self.requests)} ({self.source})"
+def meets(python: Interpreter, wish: Wish) -> bool:
+    return any(_accepts(request, python) for request in wish.requests)
 
 
 def find_interpreter(wishes: tuple[Wish, ...]) -> Interpreter:
@@ -38,7 +28,7 @@ def find_interpreter(wishes: tuple[Wish, ...]) -> Interpreter:
     for request in first.requests if first.is_ordered or len(first.requests) == 1 else ["3"]:
         for program in _named(request) or installed_pythons(request):
             python = probe(program)
-            if python and _accepts(request, python) and all(w.accepts(python) for w in wishes):
+            if python and _accepts(request, python) and all(meets(python, w) for w in wishes):
                 return python
     raise _missing(wishes)
 
@@ -81,8 +71,6 @@ def satisfies(version: str, specifier: str) -> bool:
     # The usual `requires-python`, without an import that a cached review would feel.
     if re.fullmatch(r"\d+(\.\d+)+ >= ?\d\.\d+", f"{version} {specifier}"):
         return _numbers(version) >= _numbers(specifier)
-    from packaging.specifiers import SpecifierSet
-
     # Old projects write ">=3.6.*", which installers once took for ">=3.6".
     specifier = re.sub(r"([<>]=?\s*[\d.]+?)\.\*", r"\1", specifier)
     try:

@@ -9,15 +9,16 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun import process, redact, store
-from twinrun.errors import UnavailableError
 from twinrun.model.project import Capability
+from twinrun.project.errors import PreparationError
 from twinrun.runtime.environments.cutoff import cutoff_variables
 from twinrun.runtime.environments.indexes import uv_follows_pip
 from twinrun.runtime.environments.interpreter import Interpreter, probe
-from twinrun.runtime.environments.shelf import Label, Shelved
+from twinrun.runtime.environments.shared import Label, Shelved
 from twinrun.runtime.environments.venv import UV_NEUTRAL, Environment, own_uv
-from twinrun.runtime.failure import PreparationError, diagnose
+from twinrun.runtime.failure import diagnose
+from twinrun.system import process, redact, store
+from twinrun.system.errors import UnavailableError
 
 INSTALL_TIMEOUT = 3600
 

@@ -3,24 +3,28 @@
 import os
 import re
 import shlex
+import shutil
 import threading
+import zipfile
 from collections.abc import Collection
 from pathlib import Path
 
+import uv
 from msgspec import Struct
 
-from twinrun import process, store
-from twinrun.patterns import deferred
 from twinrun.runtime.environments import installed
 from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.failure import diagnose
+from twinrun.system import process, store
 
 WINDOWS = os.name == "nt"
 # Sorts last, so that the environment's own editable projects come first on the path.
 _LAYERS_FILE = "~twinrun-layers.pth"
 _FINDING_UV = threading.Lock()
-_OWN_PROGRAM = deferred(r"(python|pypy)[\d.]*[tw]?(\.exe)?|(de)?activate.*|pydoc.*", re.IGNORECASE)
-_PYTHON_HEADER = deferred(rb"#!/bin/sh\n'''exec' .*\n' '''\n|#!.*(python|pypy).*\n")
+_OWN_PROGRAM = re.compile(
+    r"(python|pypy)[\d.]*[tw]?(\.exe)?|(de)?activate.*|pydoc.*", re.IGNORECASE
+)
+_PYTHON_HEADER = re.compile(rb"#!/bin/sh\n'''exec' .*\n' '''\n|#!.*(python|pypy).*\n")
 
 
 class Environment(Struct, frozen=True):
@@ -120,8 +124,6 @@ UV_NEUTRAL: dict[str, str | None] = dict.fromkeys(
 
 def own_uv() -> str:
     """The uv that twinrun ships with."""
-    import uv
-
     # It asks sysconfig, which before Python 3.12 shows other threads a half-filled table.
     with _FINDING_UV:
         return uv.find_uv_bin()
@@ -164,8 +166,6 @@ def _header(python: Path) -> str:
 
 
 def _is_launcher(program: Path) -> bool:
-    import zipfile
-
     return zipfile.is_zipfile(program)
 
 
@@ -173,6 +173,4 @@ def _link(target: Path, link: Path) -> None:
     if not WINDOWS:
         link.symlink_to(target)
     elif target.is_file():
-        import shutil
-
         shutil.copy2(target, link)

@@ -1,10 +1,9 @@
 """The package managers. Adding one takes a module with a `MANAGER`, and a row in this table."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from twinrun.runtime.managers.protocol import Manager
+from twinrun.runtime.managers.protocol import Manager
 
 
 class Signs(NamedTuple):
@@ -35,6 +34,6 @@ UNSUPPORTED = {
 }
 
 
-def load(name: str) -> "Manager":
+def load(name: str) -> Manager:
     manager: Manager = import_module(f"{__name__}.{name}").MANAGER
     return manager

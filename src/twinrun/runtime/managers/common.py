@@ -1,5 +1,6 @@
 """What the managers' selections have in common."""
 
+import base64
 import contextlib
 import hashlib
 import os
@@ -10,24 +11,25 @@ from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
+from packaging.markers import Marker
+from packaging.specifiers import SpecifierSet
 
-from twinrun import store
-from twinrun.config import Config
-from twinrun.errors import InputError
+from twinrun.model.config import Config
 from twinrun.model.project import Capability, Choice
-from twinrun.patterns import deferred
-from twinrun.process import Completed
-from twinrun.redact import redact
-from twinrun.runtime.declared import conventions
-from twinrun.runtime.declared.files import ProjectFiles, Table, is_inside
-from twinrun.runtime.declared.manifest import Manifest, name_of, specifier_of
+from twinrun.project import conventions
+from twinrun.project.errors import PreparationError
+from twinrun.project.files import ProjectFiles, Table, is_inside
+from twinrun.project.manifest import Manifest, name_of, specifier_of
 from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.environments.venv import Environment
-from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.managers.protocol import Job, Variables
 from twinrun.runtime.plan import Locked, Pin
+from twinrun.system import store
+from twinrun.system.errors import InputError
+from twinrun.system.process import Completed
+from twinrun.system.redact import redact
 
-_POINTER = deferred(
+_POINTER = re.compile(
     r"@\s*(?:\{root:(?:parent:)*uri\}/|file:(?://\$\{PROJECT_ROOT\}/)?|(?=\.))([^\s;]+)"
 )
 
@@ -91,8 +93,6 @@ def holds(marker: str, python: Interpreter | None, extra: str = "") -> bool:
     """Whether an environment marker is true. One that cannot be evaluated is taken to be."""
     if not marker.strip() or python is None:
         return True
-    from packaging.markers import Marker
-
     try:
         return Marker(marker).evaluate({**python.markers, "extra": extra})
     except (ValueError, KeyError):
@@ -110,8 +110,6 @@ def applicable(lines: Iterable[str], python: Interpreter | None) -> list[str]:
 def path_id(path: str) -> str:
     """How Hatch and Poetry tell the environments of projects with one name apart."""
     path = path.casefold() if sys.platform == "win32" else path
-    import base64
-
     return base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(path)).digest()).decode()[:8]
 
 
@@ -144,8 +142,6 @@ def refuse_keys(config: Config, manager: str, *keys: str) -> None:
 
 def first_unmet(lines: Iterable[str], versions: Mapping[str, str | None]) -> str | None:
     """A requirement that a lock's versions do not satisfy."""
-    from packaging.specifiers import SpecifierSet
-
     for line in lines:
         if (name := name_of(line) or "") not in versions:
             return line

@@ -1,14 +1,14 @@
 """Tell which manager a project uses."""
 
-from twinrun.config import Config
+from twinrun.model.config import Config
 from twinrun.model.project import Capability, Choice
-from twinrun.runtime.declared import conventions
-from twinrun.runtime.declared.files import ProjectFiles, table
-from twinrun.runtime.declared.manifest import MANIFESTS, read_manifest
-from twinrun.runtime.declared.tox import read_tox
-from twinrun.runtime.failure import PreparationError
+from twinrun.project import conventions
+from twinrun.project.errors import PreparationError
+from twinrun.project.files import ProjectFiles, table
+from twinrun.project.hatch import testing_families
+from twinrun.project.manifest import MANIFESTS, read_manifest
+from twinrun.project.tox import read_tox
 from twinrun.runtime.managers import MANAGERS, UNSUPPORTED, Signs
-from twinrun.runtime.managers.hatch_config import testing_families
 from twinrun.runtime.managers.pip_selection import REQUIREMENT_FILES
 from twinrun.runtime.managers.uv import workspace_of
 

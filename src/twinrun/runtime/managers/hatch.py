@@ -6,20 +6,15 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from twinrun import store, userfiles
-from twinrun.config import Config
-from twinrun.errors import InputError
+import platformdirs
+
+from twinrun.model.config import Config
 from twinrun.model.project import Capability, Choice, Failure, ManagerRecord
-from twinrun.runtime.declared.conventions import is_for_tests
-from twinrun.runtime.declared.files import ProjectFiles, normalise, strings, table, tables
-from twinrun.runtime.declared.manifest import dependency_digests, name_of, read_manifest
-from twinrun.runtime.environments.cutoff import OLDEST_PIP, cutoff_variables
-from twinrun.runtime.environments.interpreter import Interpreter
-from twinrun.runtime.environments.search import Wish, satisfies
-from twinrun.runtime.environments.venv import Environment, own_uv
-from twinrun.runtime.failure import PreparationError
-from twinrun.runtime.managers import common, hatch_context
-from twinrun.runtime.managers.hatch_config import (
+from twinrun.project import hatch_fields as hatch_context
+from twinrun.project.conventions import is_for_tests
+from twinrun.project.errors import PreparationError
+from twinrun.project.files import ProjectFiles, normalise, strings, table, tables
+from twinrun.project.hatch import (
     BUILT_IN_TEST,
     HatchEnvironment,
     expand_scripts,
@@ -27,8 +22,17 @@ from twinrun.runtime.managers.hatch_config import (
     read_environments,
     testing_families,
 )
+from twinrun.project.manifest import dependency_digests, name_of, read_manifest
+from twinrun.project.python import Wish
+from twinrun.runtime.environments.cutoff import OLDEST_PIP, cutoff_variables
+from twinrun.runtime.environments.interpreter import Interpreter
+from twinrun.runtime.environments.search import meets, satisfies
+from twinrun.runtime.environments.venv import Environment, own_uv
+from twinrun.runtime.managers import common
 from twinrun.runtime.managers.protocol import Job, Manager
 from twinrun.runtime.plan import Locked, Selection
+from twinrun.system import store, userfiles
+from twinrun.system.errors import InputError
 
 _PREFERRED = ("test", "tests", BUILT_IN_TEST, "default", "dev")
 _NOT_FOR_INSTALLING = ("scripts", "extra-scripts", "description", "overrides", "matrix", "path")
@@ -47,7 +51,7 @@ class Hatch(Manager):
     def select(self, files: ProjectFiles, config: Config, python: Interpreter | None) -> Selection:
         common.refuse_keys(config, "hatch", "requirements", "constraints", "groups", "extras")
         members, reason = _candidates(files, config)
-        fitting = (m for m in members if python and Wish((m.python or "3",), "").accepts(python))
+        fitting = (m for m in members if python and meets(python, Wish((m.python or "3",), "")))
         chosen = next(fitting, members[0])
         settings, manifest = chosen.settings, read_manifest(files)
         _refuse_other_types(chosen)
@@ -248,8 +252,6 @@ def _lock(
 
 
 def _environments_folder() -> Path:
-    import platformdirs
-
     file = (
         os.environ.get("HATCH_CONFIG")
         or platformdirs.user_config_path("hatch", False) / "config.toml"

@@ -7,23 +7,24 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from twinrun import store
-from twinrun.config import Config
+from twinrun.model.config import Config
 from twinrun.model.project import Capability, ManagerRecord
-from twinrun.runtime.declared.conventions import for_tests
-from twinrun.runtime.declared.files import ProjectFiles, normalise
-from twinrun.runtime.declared.manifest import Manifest, name_of, read_manifest
-from twinrun.runtime.declared.requirements import read_requirements
+from twinrun.project.conventions import for_tests
+from twinrun.project.errors import PreparationError
+from twinrun.project.files import ProjectFiles, normalise
+from twinrun.project.manifest import Manifest, name_of, read_manifest
+from twinrun.project.requirements import read_requirements
 from twinrun.runtime.environments import installed
 from twinrun.runtime.environments.cutoff import OLDEST_PIP, cutoff_variables
 from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.environments.search import satisfies
 from twinrun.runtime.environments.venv import Environment
-from twinrun.runtime.failure import PreparationError, diagnose
+from twinrun.runtime.failure import diagnose
 from twinrun.runtime.managers import common
 from twinrun.runtime.managers.pip_selection import select_for_pip
 from twinrun.runtime.managers.protocol import Job, Manager
 from twinrun.runtime.plan import Selection
+from twinrun.system import store
 
 # The first version with `--python`.
 _OLDEST = ">=22.3"

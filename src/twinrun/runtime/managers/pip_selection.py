@@ -5,25 +5,19 @@ import re
 
 from msgspec import Struct
 
-from twinrun import store
-from twinrun.config import Config
+from twinrun.model.config import Config
 from twinrun.model.project import Choice, Failure
-from twinrun.runtime.declared import conventions
-from twinrun.runtime.declared.files import ProjectFiles, is_inside
-from twinrun.runtime.declared.manifest import (
-    Manifest,
-    dependency_digests,
-    extras_of,
-    name_of,
-    read_manifest,
-)
-from twinrun.runtime.declared.requirements import INCLUDE, Listing, read_requirements
-from twinrun.runtime.declared.setup_script import UNKNOWN, setup_arguments
-from twinrun.runtime.declared.tox import read_tox
+from twinrun.project import conventions
+from twinrun.project.errors import PreparationError
+from twinrun.project.files import ProjectFiles, is_inside
+from twinrun.project.manifest import Manifest, dependency_digests, extras_of, name_of, read_manifest
+from twinrun.project.requirements import INCLUDE, Listing, read_requirements
+from twinrun.project.setup_script import UNKNOWN, setup_arguments
+from twinrun.project.tox import read_tox
 from twinrun.runtime.environments.interpreter import Interpreter
-from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.managers import common
 from twinrun.runtime.plan import Pin, Selection
+from twinrun.system import store
 
 REQUIREMENT_FILES = (
     r"(?:(?:tests?|testing|ci)/)?(?:[\w.-]*[-_.])?req(?:uirement)?s(?:[-_.][\w.-]*)?\.(?:txt|pip)"

@@ -7,26 +7,23 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from twinrun import store, userfiles
-from twinrun.config import Config
-from twinrun.errors import InputError
+import platformdirs
+
+from twinrun.model.config import Config
 from twinrun.model.project import ManagerRecord
-from twinrun.process import Completed
-from twinrun.runtime.declared.files import ProjectFiles, Table, normalise, strings, table, tables
-from twinrun.runtime.declared.manifest import dependency_digests
+from twinrun.project.files import ProjectFiles, Table, normalise, strings, table, tables
+from twinrun.project.manifest import dependency_digests
+from twinrun.project.poetry import default_groups, poetry_manifest, source_paths, specifiers
+from twinrun.project.python import Wish
 from twinrun.runtime.environments.cutoff import OLDEST_POETRY, cutoff_variables
 from twinrun.runtime.environments.interpreter import Interpreter
-from twinrun.runtime.environments.search import Wish
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.managers import common
-from twinrun.runtime.managers.poetry_config import (
-    default_groups,
-    poetry_manifest,
-    source_paths,
-    specifiers,
-)
 from twinrun.runtime.managers.protocol import Job, Manager
 from twinrun.runtime.plan import Locked, Selection
+from twinrun.system import store, userfiles
+from twinrun.system.errors import InputError
+from twinrun.system.process import Completed
 
 _STALE = r"changed significantly|not consistent with pyproject|lock file is not (compatible|up to)"
 # The first version with `check --lock`. An older one would let a stale lock pass.
@@ -85,8 +82,6 @@ class Poetry(Manager):
         )
 
     def usual_places(self, checkout: Path, selection: Selection) -> Iterable[Path]:
-        import platformdirs
-
         home = os.environ.get("POETRY_CONFIG_DIR") or platformdirs.user_config_path(
             "pypoetry", False, roaming=True
         )

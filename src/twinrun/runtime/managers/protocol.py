@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -9,17 +10,19 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from twinrun import process, store
-from twinrun.config import Config
+from twinrun.model.config import Config
 from twinrun.model.project import Capability, ManagerRecord
-from twinrun.runtime.declared.files import ProjectFiles
+from twinrun.project.errors import PreparationError
+from twinrun.project.files import ProjectFiles
+from twinrun.project.python import Wish
 from twinrun.runtime.environments.indexes import uv_follows_pip
 from twinrun.runtime.environments.interpreter import Interpreter
-from twinrun.runtime.environments.search import Wish, satisfies
+from twinrun.runtime.environments.search import satisfies
 from twinrun.runtime.environments.tools import INSTALL_TIMEOUT, Toolbox
 from twinrun.runtime.environments.venv import UV_NEUTRAL, Environment, own_uv
-from twinrun.runtime.failure import PreparationError, diagnose
+from twinrun.runtime.failure import diagnose
 from twinrun.runtime.plan import Selection
+from twinrun.system import process, store
 
 Variables = Mapping[str, str | None]
 
@@ -111,8 +114,6 @@ class Manager(ABC):
         self, job: Job, specifier: str = "", shipped: str | None = None
     ) -> tuple[str, ManagerRecord]:
         """The user's own copy of the manager; else a `shipped` one; else a tool environment's."""
-        import shutil
-
         plugins = job.selection.plugins
         # A manager would install its plugins into its own environment, which is the user's.
         for program in filter(None, [] if plugins else [shutil.which(self.name), shipped]):

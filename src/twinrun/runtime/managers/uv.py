@@ -9,27 +9,20 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from twinrun import store
-from twinrun.config import Config
+from twinrun.model.config import Config
 from twinrun.model.project import Choice, ManagerRecord
-from twinrun.process import Completed
-from twinrun.runtime.declared.conventions import for_tests
-from twinrun.runtime.declared.files import (
-    ProjectFiles,
-    is_inside,
-    normalise,
-    strings,
-    table,
-    tables,
-)
-from twinrun.runtime.declared.manifest import Manifest, dependency_digests, read_manifest
+from twinrun.project.conventions import for_tests
+from twinrun.project.files import ProjectFiles, is_inside, normalise, strings, table, tables
+from twinrun.project.manifest import Manifest, dependency_digests, read_manifest
+from twinrun.project.python import Wish
 from twinrun.runtime.environments.cutoff import cutoff_variables
 from twinrun.runtime.environments.interpreter import Interpreter
-from twinrun.runtime.environments.search import Wish
 from twinrun.runtime.environments.venv import Environment, own_uv
 from twinrun.runtime.managers import common
 from twinrun.runtime.managers.protocol import Job, Manager, Variables
 from twinrun.runtime.plan import Locked, Selection
+from twinrun.system import store
+from twinrun.system.process import Completed
 
 _STALE = r"needs to be updated|Unable to find lockfile|Failed to parse `?uv\.lock|missing field"
 

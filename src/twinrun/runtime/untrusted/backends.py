@@ -5,16 +5,17 @@ from collections.abc import Sequence
 
 import msgspec
 
-from twinrun import sandbox, store
-from twinrun.git import Source
-from twinrun.process import Command
+from twinrun.project.build_inputs import inputs_of
+from twinrun.project.files import ProjectFiles, strings, table
+from twinrun.runtime import sandbox
 from twinrun.runtime.bench import Bench
-from twinrun.runtime.declared.build_inputs import inputs_of
-from twinrun.runtime.declared.files import ProjectFiles, strings, table
 from twinrun.runtime.environments.interpreter import GUEST, Interpreter
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.sandboxed import SandboxedSession, open_sandboxed
 from twinrun.runtime.untrusted.needs import other_dependencies, unmet
+from twinrun.source.git import Source
+from twinrun.system import store
+from twinrun.system.process import Command
 
 BUILD_TIMEOUT = 1800
 # What installers assume of a project that says nothing.

@@ -11,25 +11,26 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from twinrun import sandbox
-from twinrun.errors import TwinrunError
-from twinrun.git import Snapshot, Source
 from twinrun.model.project import Capability
-from twinrun.process import Command
+from twinrun.project.build_inputs import inputs_of
+from twinrun.project.errors import PreparationError
+from twinrun.project.files import ProjectFiles
+from twinrun.project.manifest import name_of, read_manifest
+from twinrun.runtime import sandbox
 from twinrun.runtime.bench import Bench
-from twinrun.runtime.declared.build_inputs import inputs_of
-from twinrun.runtime.declared.files import ProjectFiles
-from twinrun.runtime.declared.manifest import name_of, read_manifest
 from twinrun.runtime.dependencies import Dependencies, manager_of
 from twinrun.runtime.environments import installed
 from twinrun.runtime.environments.venv import Environment, own_uv
-from twinrun.runtime.failure import PreparationError, diagnose
+from twinrun.runtime.failure import diagnose
 from twinrun.runtime.host import declared_variables, shell
 from twinrun.runtime.managers.common import holds
 from twinrun.runtime.plan import Plan
 from twinrun.runtime.sandboxed import SandboxedSession, open_sandboxed
 from twinrun.runtime.untrusted.backends import BUILD_TIMEOUT, build_tools, stand_in_for_history
 from twinrun.runtime.untrusted.needs import other_dependencies, unmet
+from twinrun.source.git import Snapshot, Source
+from twinrun.system.errors import TwinrunError
+from twinrun.system.process import Command
 
 # It sorts first, so that the build tools come before the project's own packages.
 _TOOLS_FILE = "!twinrun-build.pth"

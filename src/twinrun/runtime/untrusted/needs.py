@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from twinrun.config import Config
-from twinrun.errors import InputError
+from twinrun.model.config import Config
 from twinrun.model.project import Capability
-from twinrun.runtime.declared.files import ProjectFiles, normalise
-from twinrun.runtime.declared.manifest import name_of
+from twinrun.project.errors import PreparationError
+from twinrun.project.files import ProjectFiles, normalise
+from twinrun.project.manifest import name_of
 from twinrun.runtime.dependencies import Dependencies, manager_of
-from twinrun.runtime.failure import PreparationError
 from twinrun.runtime.plan import Plan, Selection
+from twinrun.system.errors import InputError
 
 _MOST_NAMED = 5
 

@@ -1,4 +1,4 @@
-"""Which tests to run, and how. `twinrun.testrun.plan` describes the fields."""
+"""Which tests to run, and how. `twinrun.checks.tests.plan` describes the fields."""
 
 from __future__ import annotations
 

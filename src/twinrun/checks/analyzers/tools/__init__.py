@@ -1,0 +1,1 @@
+"""One adapter for each linter, formatter and type checker."""

@@ -1,0 +1,56 @@
+"""Black. A file is one finding, so one that was already unformatted stays old."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from twinrun.checks.analyzers import Analyzer, Call, NothingChecked, Stopped
+from twinrun.model.finding import Observation, Severity
+from twinrun.system.process import Completed
+
+_UNFORMATTED = re.compile(r"^would reformat (.+?)\r?$", re.MULTILINE)
+_ERROR = re.compile(r"^error: (.+)", re.MULTILINE)
+# As older and newer versions word it.
+_UNPARSED = (
+    re.compile(r"cannot format (?P<file>.+?): Cannot parse.*?: (?P<line>\d{1,9}):\d+"),
+    re.compile(r"cannot parse.*?: (?P<file>.+?):(?P<line>\d{1,9}):\d+"),
+)
+_SUMMARY = re.compile(r"\d files? would ")
+_SOME_FILE_FAILED = 123
+
+
+class Black(Analyzer):
+    program = ("black",)
+    suffixes = (".py", ".pyi", ".ipynb")
+    widening = "include"
+    dropped = "--check --diff --color --no-color -q --quiet -v --verbose"
+    finished = (0, 1, _SOME_FILE_FAILED)
+
+    def arguments(self, call: Call) -> list[str]:
+        # With `--diff`, black would not use its cache.
+        arguments = ["--check", "--no-color"]
+        if call.settings.get("quiet"):
+            arguments.append("--verbose")
+        if call.section and not call.has("--config"):
+            arguments.append(f"--config={call.settings_file}")
+        return arguments
+
+    def environment(self, call: Call) -> Mapping[str, str | None]:
+        return {"BLACK_CACHE_DIR": str(call.session.cache / "black")}
+
+    def read(self, call: Call, completed: Completed) -> Iterator[Observation]:
+        if completed.ok and "Nothing to do" in completed.stderr:
+            raise NothingChecked
+        for file in _UNFORMATTED.findall(completed.stderr):
+            yield call.observe(file, "unformatted", "`black` would change it")
+        for error in _ERROR.findall(completed.stderr):
+            if not (match := next(filter(None, (each.match(error) for each in _UNPARSED)), None)):
+                raise Stopped(call.without_places(error))
+            line = int(match["line"])
+            yield call.observe(
+                match["file"], "syntax-error", "Cannot parse", line, severity=Severity.P0
+            )
+        if not _SUMMARY.search(completed.stderr[-500:]):
+            raise Stopped
+
+
+CHECK = Black()

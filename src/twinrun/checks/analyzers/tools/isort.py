@@ -1,0 +1,42 @@
+"""isort. A file is one finding, so one that was already unsorted stays old."""
+
+import re
+from collections.abc import Iterator
+
+from twinrun.checks.analyzers import Analyzer, Call, NothingChecked, Stopped
+from twinrun.model.finding import Observation
+from twinrun.system.process import Completed
+
+_UNSORTED = re.compile(r"ERROR\S*: (.+?) Imports are incorrectly sorted")
+
+
+class Isort(Analyzer):
+    program = ("isort",)
+    suffixes = (".py", ".pyi", ".pyx", ".pxd", ".isort.cfg")
+    widening = "(supported-)?extensions?"
+    dropped = (
+        "-c --check --check-only --df --diff --color -q --quiet -v --verbose --interactive"
+        " -rc --recursive -y --apply --om --only-modified --filter-files"
+    )
+
+    def arguments(self, call: Call) -> list[str]:
+        # Only when verbose does isort say that it looked at a file.
+        arguments = ["--check-only", "--verbose"]
+        return [*arguments, "--filter-files"] if call.filters_targets else arguments
+
+    def read(self, call: Call, completed: Completed) -> Iterator[Observation]:
+        unsorted = _UNSORTED.findall(completed.output)
+        for file in unsorted:
+            yield call.observe(file, "unsorted", "`isort` would change its imports")
+        if "Traceback (most recent call last)" in completed.stderr:
+            raise Stopped
+        says_nothing_of_sorted_files = "only_modified" in str(call.settings)
+        if (
+            completed.ok
+            and "Looks Good" not in completed.stdout
+            and not says_nothing_of_sorted_files
+        ):
+            raise NothingChecked
+
+
+CHECK = Isort()

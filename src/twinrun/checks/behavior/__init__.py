@@ -1,0 +1,10 @@
+"""Find calls on which base and head differ.
+
+    changes → targets → seeds → search → causes → shrink → reproduction
+
+The project's code runs only in the workers of `twinrun.guest.behavior`, in the sandbox.
+"""
+
+from twinrun.checks.behavior.explore import Exploration, Options, explore
+
+__all__ = ["Exploration", "Options", "explore"]

@@ -1,0 +1,160 @@
+"""Group the differences by the edit that causes them.
+
+Where several edits ran, head is imported again with one function as it was on base. If the
+difference goes away, that function is the cause.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from twinrun.checks.behavior.changes import Unit
+from twinrun.checks.behavior.compare import Difference, Effect, Judge
+from twinrun.checks.behavior.evidence import Evidence
+from twinrun.checks.behavior.rank import allowance
+from twinrun.checks.behavior.seen import kind_of
+from twinrun.checks.behavior.targets import Spot, Targets
+from twinrun.checks.behavior.wire import Raised, Run
+from twinrun.checks.behavior.workers import Worker
+
+_MOST_EXAMINED = 150
+_MOST_SUSPECTS = 4
+_MOST_REVERTS = 40
+# Further causes in one function, or with one error, are often the same mistake. Others go first.
+_REPEAT = 12
+
+
+@dataclass(frozen=True)
+class Case:
+    difference: Difference
+    spot: Spot
+    score: float
+
+    def runs(self, spot: Spot, targets: Targets) -> bool:
+        return any(spot in targets.spots.get(line, ()) for line in self.difference.lines)
+
+
+def by_cause(evidence: Evidence, head: Worker, judge: Judge, changelog: str) -> list[list[Case]]:
+    """For each cause, its best differences. The likeliest accident comes first."""
+    groups: list[list[Case]] = []
+    for case in sorted(_cases(evidence, head, judge, changelog), key=lambda each: -each.score):
+        group = next((g for g in groups if _is_same_fault(g[0], case, evidence.targets)), None)
+        if group is None:
+            groups.append([case])
+        else:
+            group.append(case)
+    return _with_repeats_later(groups)
+
+
+def _cases(evidence: Evidence, head: Worker, judge: Judge, changelog: str) -> Iterator[Case]:
+    """Each kept difference, with the edit that is to blame."""
+    scored = [
+        (sort.score(each) - 10 * place, each)
+        for sort in evidence.sorts.values()
+        for place, each in enumerate(sort.best)
+    ]
+    scored.sort(key=lambda pair: -pair[0])
+    differences = [each for _, each in scored]
+    suspects = [evidence.suspects(each) for each in differences]
+    blamed = _by_reverting(differences, suspects, head, judge)
+    for number, (score, each) in enumerate(scored):
+        spot = blamed.get(number) or suspects[number][0]
+        yield Case(each, spot, score + allowance(each, spot.target.unit, changelog))
+
+
+def _with_repeats_later(groups: list[list[Case]]) -> list[list[Case]]:
+    repeats: Counter[object] = Counter()
+    scored = []
+    for group in groups:
+        unit, difference = group[0].spot.target.unit, group[0].difference
+        kin: list[object] = [Effect.GONE if difference.effect is Effect.GONE else unit]
+        if isinstance(difference.after, Raised) and difference.after.message:
+            kin.append((unit.path, difference.after.message[:24]))
+        penalty = _REPEAT * max(repeats[each] for each in kin) + min(repeats[unit.path], 4)
+        scored.append((group[0].score - penalty, group))
+        repeats.update([*kin, unit.path])
+    return [group for _, group in sorted(scored, key=lambda pair: -pair[0])]
+
+
+def _is_same_fault(one: Case, other: Case, targets: Targets) -> bool:
+    first, second = one.spot.target.unit, other.spot.target.unit
+    if one.difference.effect is other.difference.effect is Effect.GONE:
+        return first.name.partition(".")[0] == second.name.partition(".")[0]
+    if one.difference.attribute and one.difference.attribute == other.difference.attribute:
+        return True
+    if _new_refusal(one, targets) and _new_refusal(one, targets) == _new_refusal(other, targets):
+        return True
+    if one.spot == other.spot or first is not second:
+        return one.spot == other.spot
+    # Two lines of one function are two causes only where each can act without the other.
+    ran = [case.runs(rival.spot, targets) for case, rival in ((one, other), (other, one))]
+    is_alike = one.difference.symptom[:3] == other.difference.symptom[:3]
+    return all(ran) or (any(ran) and (is_alike or one.spot.target is other.spot.target))
+
+
+def _new_refusal(case: Case, targets: Targets) -> tuple[str, str] | None:
+    """The file and wording of an error that a changed line raises on purpose."""
+    error = case.difference.after
+    if not (isinstance(error, Raised) and error.deliberate and error.message and error.stack):
+        return None
+    path, line = error.stack[-1]
+    return (path, error.message) if targets.number(path, line) in targets.spots else None
+
+
+def _by_reverting(
+    differences: list[Difference], suspects: list[list[Spot]], head: Worker, judge: Judge
+) -> dict[int, Spot]:
+    open_: dict[int, dict[Unit, Spot]] = {}
+    for number, (each, spots) in enumerate(
+        zip(differences[:_MOST_EXAMINED], suspects, strict=False)
+    ):
+        units: dict[Unit, Spot] = {}
+        for spot in spots:
+            units.setdefault(spot.target.unit, spot)
+        if len(units) > 1 and not _is_plain(each, spots[0]):
+            open_[number] = dict(list(units.items())[:_MOST_SUSPECTS])
+    # Each difference's likeliest suspect is tried before the next of any.
+    order = (list(units)[i : i + 1] for i in range(_MOST_SUSPECTS) for units in open_.values())
+    cleared: dict[int, list[Unit]] = defaultdict(list)
+    reverts = 0
+    for unit in dict.fromkeys(unit for some in order for unit in some):
+        numbers = [
+            n
+            for n, units in open_.items()
+            if unit in units and not _settled(units, cleared[n], unit)
+        ]
+        if reverts < _MOST_REVERTS and numbers and (text := unit.reverted()):
+            reverts += 1
+            head.send([differences[n].program for n in numbers], replace=(unit.path, text))
+            for number, run in zip(numbers, head.receive(), strict=True):
+                if _is_restored(differences[number], run, judge):
+                    cleared[number].append(unit)
+    return {
+        number: next(spot for unit, spot in open_[number].items() if unit in units)
+        for number, units in cleared.items()
+        if units
+    }
+
+
+def _settled(suspects: dict[Unit, Spot], proven: list[Unit], unit: Unit) -> bool:
+    """Whether a likelier suspect than `unit` has been shown to be the cause."""
+    order = list(suspects)
+    return any(order.index(each) < order.index(unit) for each in proven)
+
+
+def _is_plain(difference: Difference, spot: Spot) -> bool:
+    """A changed line that raises on purpose, or a name that is gone, needs no experiment."""
+    after = difference.after
+    if difference.effect is Effect.REJECTS and isinstance(after, Raised) and after.stack:
+        path, line = after.stack[-1]
+        return path == spot.target.unit.path and line in spot.target.edit.new_lines
+    return difference.effect is Effect.GONE
+
+
+def _is_restored(difference: Difference, run: Run, judge: Judge) -> bool:
+    before, now = difference.before, difference.seen_in(run)
+    if isinstance(before, str) and isinstance(now, str):
+        return judge.is_same(before, now)
+    return isinstance(before, Raised) and isinstance(now, Raised) and kind_of(now) == before.name

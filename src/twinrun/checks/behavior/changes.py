@@ -1,0 +1,158 @@
+"""The changes that could alter behavior: of code, of a package's data, of a dependency."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
+
+from twinrun.checks.behavior.layout import Layout
+from twinrun.checks.behavior.outline import Part, Row, literals, parts, words
+from twinrun.source import python as syntax
+from twinrun.source.git import Diff, FileChange
+
+_METADATA = re.compile(r"__(?!slots|hash|match_args)\w+__|_*(version|VERSION)(_\w+)?")
+
+
+class Kind(Enum):
+    FUNCTION = auto()
+    # A constant, a table, a class's heading or an import.
+    STATEMENT = auto()
+    # A data file or a dependency: no line of the project's shows where it is used.
+    OUTSIDE = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """One run of changed statements."""
+
+    old_lines: tuple[int, ...] = ()
+    # For each line of head that belongs to it, the line to show.
+    new_lines: Mapping[int, int] = field(default_factory=dict)
+    literals: tuple[Any, ...] = ()
+    words: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """A changed thing with a name."""
+
+    kind: Kind
+    name: str
+    path: str
+    edits: tuple[Edit, ...] = (Edit(),)
+    file: FileChange | None = None
+    module: str = ""
+    old: Part | None = None
+    new: Part | None = None
+
+    @property
+    def symbol(self) -> str:
+        return f"{self.module}.{self.name}".strip(".")
+
+    @property
+    def own_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
+    def keeps_signature(self) -> bool:
+        return not (self.old and self.new) or self.old.parameters == self.new.parameters
+
+    @property
+    def is_spoken_for(self) -> bool:
+        """A name that comes or goes: the code that uses it has had to change as well."""
+        part = self.old or self.new
+        if not part or (self.old and self.new) or "." in self.name:
+            return False
+        target = getattr(part.node, "targets", [None])[0]
+        return not isinstance(part.node, ast.Expr) and not isinstance(target, ast.Subscript)
+
+    def reverted(self) -> str | None:
+        """Head's file with base's text for this unit alone."""
+        if not self.file or not self.new or self.new.is_import:
+            return None
+        old, new = (syntax.parse(data).text.split("\n") for data in (self.file.old, self.file.new))
+        span = self.new.span
+        indent = " " * self.new.node.col_offset
+        was = (
+            old[self.old.span.start - 1 : self.old.span.stop - 1] if self.old else [f"{indent}pass"]
+        )
+        return "\n".join([*new[: span.start - 1], *was, *new[span.stop - 1 :]])
+
+
+def changed_units(base: Layout, head: Layout, diff: Diff) -> list[Unit]:
+    units: list[Unit] = []
+    for change in diff:
+        module = head.modules.get(change.path) or base.modules.get(change.path)
+        if module:
+            units += _in_module(change, module)
+        elif head.is_data(change.path) and change.status == "modified":
+            units.append(Unit(Kind.OUTSIDE, change.path.rpartition("/")[2], change.path))
+    return units + _dependencies(base, head)
+
+
+def _dependencies(base: Layout, head: Layout) -> list[Unit]:
+    old, new = base.side.plan.pins, head.side.plan.pins
+    moved = [name for name in new if name in old and old[name] != new[name]]
+    if not moved:
+        return []
+    before, after = base.side.packages(), head.side.packages()
+    return [
+        Unit(Kind.OUTSIDE, name, new[name].file)
+        for name in sorted(moved)
+        if before.get(name) != after.get(name) and name.replace("-", "_") not in head.packages
+    ]
+
+
+def _in_module(change: FileChange, module: str) -> Iterator[Unit]:
+    old, new = syntax.parse(change.old), syntax.parse(change.new)
+    if not old.ok or not new.ok:
+        yield Unit(Kind.OUTSIDE, module, change.path)
+        return
+    before, after = parts(old.tree), parts(new.tree)
+    old_text, new_text = old.text.split("\n"), new.text.split("\n")
+    for key, part in {**before, **after}.items():
+        was, now = before.get(key), after.get(key)
+        if was and now and _text(was, old_text) == _text(now, new_text):
+            continue
+        owner = key.rpartition(".")[0]
+        # The members of a class go with it, and only the code of a new one can run.
+        if owner and (owner not in after or (owner not in before and not part.is_function)):
+            continue
+        is_added_import = part.is_import and not was
+        if is_added_import or (not part.is_function and _METADATA.fullmatch(part.name)):
+            continue
+        edits = tuple(_edits(was.rows if was else [], now.rows if now else [], old_text, new_text))
+        if edits:
+            kind = Kind.FUNCTION if part.is_function else Kind.STATEMENT
+            yield Unit(kind, part.name, change.path, edits, change, module, was, now)
+
+
+def _text(part: Part, lines: list[str]) -> list[str]:
+    return lines[part.span.start - 1 : part.span.stop - 1]
+
+
+def _edits(
+    old: list[Row], new: list[Row], old_text: list[str], new_text: list[str]
+) -> Iterator[Edit]:
+    matcher = difflib.SequenceMatcher(None, [r.code for r in old], [r.code for r in new], False)
+    for action, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        if action == "equal":
+            continue
+        removed, added = old[old_start:old_end], new[new_start:new_end]
+        known = {old_text[line - 1].strip() for row in removed for line in row.lines}
+        shown: dict[int, int] = {}
+        # Where lines were only removed, the statement that stands there now takes their place.
+        for row in added or new[new_start : new_start + 1] or new[-1:]:
+            fresh = (line for line in row.lines if new_text[line - 1].strip() not in known)
+            shown |= dict.fromkeys(row.lines, next(fresh, row.lines[0]))
+        yield Edit(
+            tuple(line for row in removed for line in row.lines),
+            shown,
+            literals(removed + added),
+            frozenset(words(node for row in removed + added for node in row.nodes)),
+        )

@@ -1,0 +1,255 @@
+"""Tell two runs of one program apart, in the ways that a caller could and would care to."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from itertools import islice
+
+from twinrun.checks.behavior.fit import Fit, Usage
+from twinrun.checks.behavior.program import Program
+from twinrun.checks.behavior.seen import is_equal, kind_of, value_of
+from twinrun.checks.behavior.wire import Raised, Run, Seen, Step
+from twinrun.guest.behavior.observe import HOLE, MOST_PROBES
+
+MISSING = "<missing>"
+STREAMS = ("<stdout>", "<stderr>")
+# A run that stops counts as endless only if base needed no more steps than this.
+_QUICK = 4000
+# An address, a temporary path, a traceback or a pickle: a value that holds one is not compared.
+_UNREPEATABLE = re.compile(
+    r"0x[0-9a-f]{7,}|/tmp/|Traceback \(most recent|b['\"]\\x80\\x0[2-5]|copy_?reg\\n"
+)
+# The part of an error message that quotes the input.
+_VARYING = re.compile(r"""['"<(:\d].*""")
+_IDENTITY = re.compile(r"\b(hash|id|__hash__|__sizeof__|len\(pickle.dumps)\(")
+
+
+class Effect(Enum):
+    CRASHES = auto()
+    HANGS = auto()
+    # A name is no longer there.
+    GONE = auto()
+    REJECTS = auto()
+    RESULT = auto()
+    OTHER_ERROR = auto()
+    # What the project refused on purpose now passes.
+    ACCEPTS = auto()
+    # What crashed now works, or is refused properly.
+    MENDED = auto()
+
+
+# A probe, what it gave before and after, and what that amounts to.
+_Change = tuple[str, Seen, Seen, Effect]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """In the value of statement `index`, or in `variable` once the whole program has run."""
+
+    program: Program
+    index: int
+    variable: str | None
+    probe: str
+    before: Seen
+    after: Seen
+    effect: Effect
+    fit: Fit
+    base: Run
+    # The watched lines that ran up to it, and those that ran in its own statement.
+    lines: frozenset[int]
+    own_lines: frozenset[int]
+    # It passes a keyword that hardly any real call does, and that no annotation vouches for.
+    is_unusual: bool
+
+    @cached_property
+    def symptom(self) -> tuple[object, ...]:
+        """The same for differences that look alike, whatever their input."""
+        attribute = re.findall(r"\.(?!islice)(\w+)|^(repr|str|<\w+>)", self.probe)[-1:]
+        error = self.after if isinstance(self.after, Raised) else None
+        site = [*error.stack[-1:], _VARYING.sub("", error.message)[:24]] if error else []
+        return (self.effect, kind_of(self.before), kind_of(self.after), *attribute, *site)
+
+    @cached_property
+    def attribute(self) -> str:
+        """The one whose value differs, if that is all there is to see."""
+        name = self.probe.rpartition(".")[2]
+        is_plain = self.effect is Effect.RESULT and name.isidentifier()
+        return name if is_plain and {kind_of(self.before), kind_of(self.after)} != {"str"} else ""
+
+    def calls(self, name: str) -> bool:
+        """Whether the statement that shows it calls something of this name itself."""
+        return any(f"{name}(" in line for line in self.program.lines[: self.index + 1][-1:])
+
+    def same_as(self, other: Difference) -> bool:
+        return self._identity == other._identity
+
+    @property
+    def _identity(self) -> tuple[object, ...]:
+        seen = (s.name if isinstance(s, Raised) else s for s in (self.before, self.after))
+        return (self.index, self.variable, self.probe, *seen)
+
+    def seen_in(self, run: Run) -> Seen | None:
+        steps = run.steps[self.index : self.index + 1]
+        step = run.variables.get(self.variable) if self.variable else next(iter(steps), None)
+        return _read(step, self.probe) if step else None
+
+
+def _read(step: Step, probe: str) -> Seen:
+    return step.values.get(probe, "''" if probe in STREAMS else MISSING)
+
+
+class Judge:
+    def __init__(self, incidental: Iterable[str], versions: tuple[str, str] | None) -> None:
+        self._incidental = [_letters(each) for each in incidental]
+        self._versions = versions
+        self.usage = Usage()
+
+    def differences(self, program: Program, base: Run, head: Run) -> list[Difference]:
+        if base.stopped:
+            return []
+        found: list[Difference] = []
+        for index, variable, old, new in _side_by_side(base, head):
+            if changes := self._first_changes(old, new, program, index, base):
+                fit = self.usage.fit(base.steps[: index + 1])
+                own = {*(new.lines if new else head.last_lines), *(-line for line in old.lines)}
+                lines = own.union(*(step.lines for step in head.steps[:index]))
+                lines.update(-line for step in base.steps[:index] for line in step.lines)
+                found += [
+                    Difference(
+                        program=program,
+                        index=index,
+                        variable=variable,
+                        probe=probe,
+                        before=before,
+                        after=after,
+                        effect=effect,
+                        fit=fit,
+                        base=base,
+                        lines=frozenset(lines),
+                        own_lines=frozenset(own),
+                        is_unusual=self.usage.is_unusual(old),
+                    )
+                    for probe, before, after, effect in changes
+                    if _counts(before, fit)
+                ]
+            if new is None or len(found) > 3 or (not variable and self._derails(old, new)):
+                break
+        return found
+
+    def _first_changes(
+        self, old: Step, new: Step | None, program: Program, index: int, base: Run
+    ) -> list[_Change]:
+        if new is None:
+            is_endless = base.cost < _QUICK and isinstance(old.values[HOLE], str)
+            return [(HOLE, old.values[HOLE], MISSING, Effect.HANGS)] if is_endless else []
+        if old.values == new.values:
+            return []
+        return list(islice(self._changes(old, new, program, index), 2))
+
+    def _derails(self, old: Step, new: Step) -> bool:
+        """After this, the two sides are no longer in states that should be alike."""
+        before, after = old.values[HOLE], new.values.get(HOLE)
+        if isinstance(before, Raised) != isinstance(after, Raised):
+            return True
+        return isinstance(before, Raised) and self.usage.fit([old]) is not Fit.RIGHT
+
+    def _changes(self, old: Step, new: Step, program: Program, index: int) -> Iterator[_Change]:
+        if _fails_when_read(old, new) or _fails_when_read(new, old):
+            return
+        explained: list[str] = []
+        streams = {name: old.values.get(name, "''") for name in STREAMS}
+        for probe, before in (old.values | streams).items():
+            after = _read(new, probe)
+            if before == after or any(each in probe for each in explained):
+                continue
+            if after == MISSING and not _is_lost_attribute(probe, before, new):
+                continue
+            effect = self._effect(before, after)
+            if effect or kind_of(before) != kind_of(after):
+                explained += [probe, *STREAMS] if isinstance(after, Raised) else [probe]
+            if effect and not _is_private(probe, before, after, program.lines[: index + 1]):
+                yield probe, before, after, effect
+
+    def _effect(self, before: Seen, after: Seen) -> Effect | None:
+        if isinstance(before, Raised):
+            if before.is_missing_name or (isinstance(after, Raised) and after.is_missing_name):
+                return None
+            if not isinstance(after, Raised):
+                return Effect.ACCEPTS if before.deliberate else Effect.MENDED
+            if {before.name, before.classes[0]} & {after.name, *after.classes}:
+                return None
+            is_mended = not before.deliberate and (after.deliberate or not before.stack)
+            return Effect.MENDED if is_mended else Effect.OTHER_ERROR
+        if isinstance(after, Raised):
+            if after.is_missing_name:
+                return Effect.GONE
+            if not after.stack and after.name == "AttributeError":
+                return Effect.RESULT
+            return Effect.REJECTS if after.deliberate else Effect.CRASHES
+        return None if self.is_same(before, after) else Effect.RESULT
+
+    def is_same(self, before: str, after: str) -> bool:
+        if before == after:
+            return True
+        if before.startswith("<") and after.startswith("<") and after != MISSING:
+            # A subclass will do wherever its base did.
+            return kind_of(before) in ("", *after[1:-1].split())
+        if self._versions and before.replace(*self._versions) == after:
+            return True
+        letters = _letters(before) if "/" in before else ""
+        is_incidental = _UNREPEATABLE.search(before) or any(p in letters for p in self._incidental)
+        if is_incidental and kind_of(before) == kind_of(after):
+            return True
+        if kind_of(before) != kind_of(after) or kind_of(before) in ("str", "bytes", "int"):
+            return False
+        with contextlib.suppress(SyntaxError, ValueError, TypeError, RecursionError):
+            return is_equal(value_of(before), value_of(after))
+        return False
+
+
+def _side_by_side(base: Run, head: Run) -> Iterator[tuple[int, str | None, Step, Step | None]]:
+    """Each statement by its index, then each variable. Head has no step where it was stopped."""
+    for index, old in enumerate(base.steps):
+        yield index, None, old, head.steps[index] if index < len(head.steps) else None
+    for name, old in base.variables.items():
+        if name in head.variables and not head.stopped:
+            yield len(base.steps), name, old, head.variables[name]
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\W", "", text)
+
+
+def _fails_when_read(lazy: Step, eager: Step) -> bool:
+    """An iterator that fails at its first item, against a call that fails the same way at once."""
+    error = eager.values.get(HOLE)
+    if not isinstance(error, Raised) or lazy.values.get(HOLE) != "<Iterator>":
+        return False
+    return any(
+        isinstance(each, Raised) and each.name == error.name for each in lazy.values.values()
+    )
+
+
+def _is_private(probe: str, before: Seen, after: Seen, lines: Iterable[str]) -> bool:
+    """A hash or an address, or a generated `repr` that lists private fields."""
+    if kind_of(before) == kind_of(after) == "int" or re.search(r"\d{15}", str(before)):
+        return any(map(_IDENTITY.search, lines))
+    return probe.startswith("repr") and bool(re.search(r"\b_\w+=", f"{before}{after}"))
+
+
+def _counts(before: Seen, fit: Fit) -> bool:
+    """How a call fails by accident on the wrong type is nothing that a caller relies on."""
+    is_accident = isinstance(before, Raised) and not before.deliberate
+    return fit is Fit.RIGHT or (fit is not Fit.WRONG and not is_accident)
+
+
+def _is_lost_attribute(probe: str, before: Seen, new: Step) -> bool:
+    owner, _, name = probe.rpartition(".")
+    is_whole = len(new.values) < MOST_PROBES and owner == HOLE
+    # One that holds an object may be a cache of a method, there only once it has been used.
+    return is_whole and name.isidentifier() and isinstance(before, str) and before[0] != "<"

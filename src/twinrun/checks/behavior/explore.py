@@ -1,0 +1,188 @@
+"""One search, from the two sides to what it found and what it covered."""
+
+from __future__ import annotations
+
+import re
+import time
+import zlib
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+from twinrun.checks.behavior.causes import Case, by_cause
+from twinrun.checks.behavior.changes import Kind, Unit, changed_units
+from twinrun.checks.behavior.compare import Effect, Judge
+from twinrun.checks.behavior.corpus import Corpus
+from twinrun.checks.behavior.findings import observation, prove
+from twinrun.checks.behavior.layout import Layout, is_changelog
+from twinrun.checks.behavior.mutate.lore import Lore
+from twinrun.checks.behavior.progress import Progress
+from twinrun.checks.behavior.search import Budget, Search
+from twinrun.checks.behavior.seeds import Supply
+from twinrun.checks.behavior.seeds.recorded import Recorder
+from twinrun.checks.behavior.seeds.sample import find_callers
+from twinrun.checks.behavior.targets import Targets
+from twinrun.checks.behavior.wire import Hello, Raised
+from twinrun.checks.behavior.workers import Twins, Worker
+from twinrun.checks.tests.selection.traces import Knowledge
+from twinrun.model.check import ExecutedOn
+from twinrun.model.finding import Observation
+from twinrun.model.request import Depth, Request, Shard
+from twinrun.runtime.session import Work
+from twinrun.runtime.side import Side
+from twinrun.source.git import Diff
+from twinrun.system.errors import UnavailableError
+
+_STANDARD = Budget(programs=20_000, work=9_000_000, patience=2_000, quiet_work=300_000)
+_FOR_A_REFACTOR = replace(_STANDARD, quiet_work=None)
+_DEEP = Budget(programs=100_000, work=45_000_000, patience=10_000)
+_MOST_SHOWN = 10
+_MOST_SHOWN_ON_REQUEST = 25
+
+
+@dataclass(frozen=True)
+class Options:
+    request: Request
+    seconds: float
+    pytest_args: Sequence[str]
+    env: Mapping[str, str]
+    # False when another check reports the public names that are gone.
+    shows_removals: bool
+    use_cache: bool
+    # What traced runs of the tests have shown, if there were any.
+    knowledge: Knowledge | None
+
+
+@dataclass(frozen=True)
+class Exploration:
+    executed_on: ExecutedOn
+    observations: tuple[Observation, ...]
+    # The changed functions of which no changed line ran.
+    unreached: tuple[str, ...]
+    counts: dict[str, int]
+    was_cut_short: bool
+
+
+def explore(base_side: Side, head_side: Side, diff: Diff, options: Options) -> Exploration | None:
+    """None if nothing that could alter behavior has changed."""
+    base, head = Layout(base_side), Layout(head_side)
+    units = changed_units(base, head, diff)
+    # What is only added has no earlier behavior to differ from.
+    can_differ = any(u.old or u.kind is Kind.OUTSIDE or _joins_old_code(u) for u in units)
+    if not can_differ or not any(_owns(options.request.shard, each) for each in units):
+        return None
+    targets = Targets(units, base, head)
+    with ExitStack() as stack:
+        workers = []
+        for role, side, setup in (
+            ("base", base_side, targets.for_base),
+            ("head", head_side, targets.for_head),
+        ):
+            session = stack.enter_context(side.session(Work.GENERATED))
+            workers.append(stack.enter_context(Worker(role, session, setup(), options.env)))
+        return _explore(Twins(*workers), base, head, targets, diff, options)
+
+
+def _explore(
+    twins: Twins, base: Layout, head: Layout, targets: Targets, diff: Diff, options: Options
+) -> Exploration:
+    request = options.request
+    deadline = time.monotonic() + options.seconds * 0.7
+    expect_same = request.expect_same_behavior
+    is_thorough = expect_same or request.depth is Depth.DEEP
+    knowledge = None if is_thorough else options.knowledge
+    callers = find_callers(knowledge, base, head, targets) if knowledge else None
+    recorder = Recorder(twins.head, base, head, targets, options.pytest_args, options.seconds / 4)
+    with ThreadPoolExecutor(1) as pool:
+        supply = Supply(recorder, targets, callers, pool)
+        old, new = twins.base.hello(), twins.head.hello()
+        _require_an_import(targets, old, new)
+        seeds = supply.seeds(base, head, old.catalog, use_cache=options.use_cache)
+
+    aims = [each for each in targets.all if _owns(request.shard, each.unit)]
+    versions = (old.version, new.version) if old.version and new.version else None
+    judge = Judge([*twins.base.places, *twins.head.places], versions)
+    corpus = Corpus(targets, aims, Lore(old.catalog, [*seeds.likely, *seeds.unlikely]))
+    progress = Progress(targets, aims)
+    budget = _budget(request).for_edits(len(aims))
+    search = Search(twins, targets, corpus, progress, judge, budget, deadline)
+    search.run(seeds)
+
+    causes = by_cause(search.evidence, twins.head, judge, _changelog(diff))
+    causes = [cases for cases in causes if _is_ours(cases[0], options)]
+    worth = [c for c in causes if expect_same or c[0].difference.effect is not Effect.MENDED]
+    most = _MOST_SHOWN_ON_REQUEST if is_thorough else _MOST_SHOWN
+    proven = prove(worth, twins, judge, targets, most)
+
+    reach = progress.reach()
+    return Exploration(
+        executed_on=twins.head.executed_on,
+        observations=tuple(observation(*each, expect_same=expect_same) for each in proven),
+        unreached=reach.unreached,
+        counts={
+            "changed_functions": reach.functions,
+            "functions_reached": reach.functions - len(reach.unreached),
+            "changed_lines": reach.lines,
+            "lines_run": reach.lines_run,
+            "seeds": len(seeds.likely) + len(seeds.unlikely),
+            "calls_tried": search.tried,
+            "used_to_crash": len(causes) - len(worth),
+            "causes_not_shown": max(0, len(worth) - most) if len(proven) == most else 0,
+        },
+        was_cut_short=search.was_cut_short,
+    )
+
+
+def _budget(request: Request) -> Budget:
+    if request.depth is Depth.DEEP:
+        return _DEEP
+    return _FOR_A_REFACTOR if request.expect_same_behavior else _STANDARD
+
+
+def _is_ours(case: Case, options: Options) -> bool:
+    """Not another shard's to report, nor another check's."""
+    shows_removals = options.shows_removals or options.request.expect_same_behavior
+    is_owned = _owns(options.request.shard, case.spot.target.unit)
+    return is_owned and (shows_removals or not _is_removal(case))
+
+
+def _is_removal(case: Case) -> bool:
+    """Of a public name, or of a public function's parameter."""
+    after, unit = case.difference.after, case.spot.target.unit
+    if not isinstance(after, Raised) or after.stack or re.search(r"(^|\.)_(?!_init__)", unit.name):
+        return False
+    return case.difference.effect is Effect.GONE or not unit.keeps_signature
+
+
+def _owns(shard: Shard | None, unit: Unit) -> bool:
+    """By a hash of its name, which is the same on every machine."""
+    return not shard or zlib.crc32(unit.symbol.encode()) % shard.count == shard.index - 1
+
+
+def _joins_old_code(unit: Unit) -> bool:
+    """A new method may override an inherited one, and a new statement may fill an old table."""
+    is_plain_function = unit.new and unit.new.is_function and "." not in unit.name
+    is_decorated = bool(unit.new and getattr(unit.new.node, "decorator_list", None))
+    return bool(unit.file and unit.file.old_path) and (is_decorated or not is_plain_function)
+
+
+def _require_an_import(targets: Targets, old: Hello, new: Hello) -> None:
+    changed = {unit.module for unit in targets.units if unit.module}
+    if changed and changed <= old.errors.keys() & new.errors.keys():
+        name = min(changed)
+        raise UnavailableError(
+            f"{name} cannot be imported in the sandbox: {new.errors[name]}",
+            "Give it the settings that it needs as `env` under [checks.behavior].",
+        )
+
+
+def _changelog(diff: Diff) -> str:
+    logs = (change for change in diff if is_changelog(change.path))
+    lines = (
+        line
+        for change in logs
+        for number, line in enumerate(change.new.splitlines(), 1)
+        if number in change.added_lines
+    )
+    return b"\n".join(lines).decode(errors="replace")

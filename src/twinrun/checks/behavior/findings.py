@@ -1,0 +1,106 @@
+"""One confirmed observation for each cause."""
+
+import ast
+
+from twinrun.checks.behavior.causes import Case
+from twinrun.checks.behavior.changes import Kind, Unit
+from twinrun.checks.behavior.compare import STREAMS, Difference, Effect, Judge
+from twinrun.checks.behavior.fit import Fit
+from twinrun.checks.behavior.reproduction import confirmed, write
+from twinrun.checks.behavior.seen import kind_of
+from twinrun.checks.behavior.shrink import shrink
+from twinrun.checks.behavior.targets import Targets
+from twinrun.checks.behavior.wire import Raised
+from twinrun.checks.behavior.workers import Twins
+from twinrun.model.finding import Confidence, Observation, Reproduction, Severity, ValidationState
+from twinrun.system.redact import redact
+
+_FIT_NOTES = {
+    Fit.ELSEWHERE: "The input has a type that real calls pass only to other functions.",
+    Fit.NONE: "The input passes None where no annotation or real call does. Base accepted it.",
+    Fit.NEAR: "The input has a type that no annotation or real call has. Base accepted it.",
+}
+
+
+def prove(
+    causes: list[list[Case]], twins: Twins, judge: Judge, targets: Targets, most: int
+) -> list[tuple[Case, Reproduction]]:
+    """The first causes that have a reproduction, in their order."""
+    proven: dict[int, tuple[Case, Reproduction]] = {}
+    waiting = {number: list(cases[:3]) for number, cases in enumerate(causes)}
+    for _ in range(3):
+        numbers = [n for n in waiting if waiting[n] and n not in proven][: most - len(proven)]
+        found = [waiting[number].pop(0) for number in numbers]
+        # Programs in one process can lean on each other, so what was shrunk may not stand alone.
+        for cases in (shrink(found, twins, judge, targets), found):
+            open_ = {n: case for n, case in zip(numbers, cases, strict=True) if n not in proven}
+            written = {number: write(case.difference) for number, case in open_.items()}
+            scripts = [each.script for each in written.values()]
+            sound = confirmed(twins, [case.difference for case in open_.values()], scripts)
+            for number, each in written.items():
+                if each.script in sound and redact(each) == each:
+                    proven[number] = (open_[number], each)
+    by_script: dict[str, tuple[Case, Reproduction]] = {}
+    for number in sorted(proven):
+        by_script.setdefault(proven[number][1].script, proven[number])
+    return list(by_script.values())
+
+
+def observation(case: Case, reproduction: Reproduction, *, expect_same: bool) -> Observation:
+    difference, (target, line) = case.difference, case.spot
+    unit = target.unit
+    is_crash = (
+        difference.effect in (Effect.CRASHES, Effect.HANGS)
+        and difference.fit is Fit.RIGHT
+        and unit.keeps_signature
+    )
+    change = f"{_subject(unit)} {_predicate(difference)}"
+    if difference.effect is Effect.GONE:
+        change = f"{unit.name} can no longer be used as it was"
+    text = unit.file.new.splitlines()[line - 1 : line] if unit.file and line else []
+    return Observation(
+        message=change if is_crash else f"behavior changed: {change}",
+        severity=Severity.P1 if is_crash or expect_same else Severity.P2,
+        rule="new-crash" if is_crash else None,
+        path=unit.path,
+        line=line if text else None,
+        symbol=unit.symbol,
+        signature=" ".join(b"".join(text).decode(errors="replace").split()) or unit.name,
+        detail=_FIT_NOTES.get(difference.fit),
+        confidence=Confidence.CONFIRMED,
+        validation=ValidationState.RUNTIME_CONFIRMED,
+        reproduction=reproduction,
+    )
+
+
+def _subject(unit: Unit) -> str:
+    if unit.kind is Kind.FUNCTION and unit.new:
+        return f"{unit.name}()"
+    part = unit.new or unit.old
+    # Such a statement defines nothing, and goes by the first name that it uses.
+    is_bare = part and isinstance(part.node, ast.Expr)
+    name = f"a statement that uses {unit.name}" if is_bare else unit.name
+    if unit.old and not unit.new:
+        return f"without {name}, a call"
+    return f"after the change to {name}, a call"
+
+
+def _predicate(difference: Difference) -> str:
+    before, after = difference.before, difference.after
+    if difference.effect is Effect.HANGS:
+        return "no longer ends"
+    if isinstance(after, Raised):
+        was = f"raised {before.name}" if isinstance(before, Raised) else "returned"
+        return f"now raises {after.name} where it {was}"
+    if isinstance(before, Raised):
+        return f"now returns where it raised {before.name}"
+    if difference.probe in STREAMS:
+        return "prints something else"
+    if difference.variable and not difference.program.lines[-1].startswith(difference.variable):
+        return f"leaves another value in `{difference.variable}`"
+    old, new = kind_of(before), kind_of(after)
+    return (
+        f"now gives {new} where it gave {old}"
+        if old != new and old and new
+        else "gives another result"
+    )

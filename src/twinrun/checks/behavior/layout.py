@@ -1,0 +1,106 @@
+"""Which of a side's files are its own modules, its tests and its documents."""
+
+from __future__ import annotations
+
+import functools
+import posixpath
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from twinrun.checks.tests import layout
+from twinrun.runtime.side import Side
+from twinrun.source import python as syntax
+
+# What stands beside a flat package without being part of what it offers.
+_TOOLING = re.compile(
+    r"(docs?|examples?|bench(marks?)?)/|(setup|noxfile|fabfile|manage|hatch_build|versioneer)\.py$"
+    r"|.*\b__main__\.py$"
+)
+_CHANGELOG = re.compile(r"change|history|news|release", re.IGNORECASE)
+_DOCUMENTS = (".md", ".rst", ".txt")
+
+
+def is_changelog(path: str) -> bool:
+    return not path.endswith(".py") and bool(_CHANGELOG.search(path))
+
+
+@functools.lru_cache(maxsize=2000)
+def words_in(data: bytes) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", data.decode(errors="replace")))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Paths are from the repository root."""
+
+    side: Side
+
+    def read(self, path: str) -> bytes:
+        return self.side.source.read(path) or b""
+
+    def local(self, path: str) -> str:
+        return posixpath.relpath(path, self.side.project)
+
+    @cached_property
+    def roots(self) -> tuple[str, ...]:
+        return self.side.import_roots or (self.side.project,)
+
+    @cached_property
+    def modules(self) -> dict[str, str]:
+        """The name of the module in each file."""
+        found = {}
+        for path in self._files:
+            if path.endswith(".py") and not self._is_test(path):
+                name = syntax.module_name(path, self.roots) or ""
+                if all(map(str.isidentifier, name.split("."))) and not _TOOLING.match(
+                    self.local(path)
+                ):
+                    found[path] = name
+        return found
+
+    @cached_property
+    def packages(self) -> frozenset[str]:
+        return frozenset(name.partition(".")[0] for name in self.modules.values())
+
+    @cached_property
+    def tests(self) -> list[str]:
+        return [p for p in self._files if p.endswith(".py") and self._is_test(p)]
+
+    @cached_property
+    def documents(self) -> list[str]:
+        return [p for p in self._files if p.endswith(_DOCUMENTS) and not is_changelog(p)]
+
+    @cached_property
+    def vocabulary(self) -> dict[str, frozenset[str]]:
+        """The words of each module."""
+        self.side.source.prefetch(self.modules)
+        return {path: words_in(self.read(path)) for path in self.modules}
+
+    @cached_property
+    def all_words(self) -> frozenset[str]:
+        return frozenset().union(*self.vocabulary.values())
+
+    def is_data(self, path: str) -> bool:
+        """A file that lies among a package's modules, for them to read."""
+        if path.endswith((".py", ".pyi", ".typed", ".md", ".rst")) or self._is_test(path):
+            return False
+        return path.startswith(self._package_folders)
+
+    def from_root(self, path: str) -> str:
+        root = max((r for r in self.roots if r == "." or path.startswith(f"{r}/")), key=len)
+        return posixpath.relpath(path, root)
+
+    @cached_property
+    def _is_test(self) -> Callable[[str], bool]:
+        return layout.Layout(self.side.source).belongs_to_tests
+
+    @cached_property
+    def _package_folders(self) -> tuple[str, ...]:
+        inits = (path for path in self.modules if path.endswith("/__init__.py"))
+        return tuple(path.removesuffix("__init__.py") for path in inits)
+
+    @cached_property
+    def _files(self) -> list[str]:
+        return sorted(self.side.source.files(self.side.project))

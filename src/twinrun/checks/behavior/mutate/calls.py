@@ -1,0 +1,142 @@
+"""Mutations that change how something is called."""
+
+import ast
+
+from twinrun.checks.behavior.mutate.draft import Draft
+from twinrun.checks.behavior.mutate.sites import callee
+from twinrun.checks.behavior.program import Fragment, Program
+from twinrun.checks.behavior.wire import Parameter
+
+
+def drop_argument(draft: Draft) -> Program:
+    index, call = draft.call()
+    given = _arguments(draft, index, call)
+    optional = range(len(call.args) - bool(call.args and draft.chance(0.4)), len(given))
+    given.pop(draft.choice(optional))
+    return _rewritten(draft, index, call, given)
+
+
+def add_argument(draft: Draft) -> Program:
+    index, call = draft.call()
+    name, values = callee(call), draft.values
+    entries = values.lore.entries(name)
+    parameters = list(draft.choice(entries).parameters) if entries else []
+    used = {k.arg for k in call.keywords}
+    used |= {each.name for each in parameters[: len(call.args)] if each.is_positional}
+    options = [each for each in parameters if each.is_nameable]
+    if not entries or any(each.kind == "var_keyword" for each in parameters):
+        declared = {each.name for each in options}
+        options += [Parameter(n) for n in values.lore.keywords.get(name, ()) if n not in declared]
+    options = [each for each in options if each.name not in used]
+    named = [each for each in options if each.name in values.target.words]
+    parameter = draft.choice(named if named and draft.chance(0.6) else options)
+    text, imports = values.for_parameter(parameter, name)
+    given = [*_arguments(draft, index, call), f"{parameter.name}={text}"]
+    return _rewritten(draft, index, call, given, imports=imports)
+
+
+def move_argument(draft: Draft) -> Program:
+    """Give the last argument to another optional parameter, such as `end` for `start`."""
+    index, call = draft.call()
+    parameters = draft.choice(draft.values.lore.entries(callee(call))).parameters
+    used = {keyword.arg for keyword in call.keywords}
+    free = [p for p in parameters[len(call.args) :] if p.is_nameable and p.name not in used]
+    last = [*call.args, *(keyword.value for keyword in call.keywords)][-1]
+    given = _arguments(draft, index, call)
+    given[-1] = f"{draft.choice(free).name}={draft.source(index, last)}"
+    return _rewritten(draft, index, call, given)
+
+
+def swap_arguments(draft: Draft) -> Program:
+    index, call = draft.call()
+    given = _arguments(draft, index, call)
+    at = draft.choice(range(len(call.args) - 1))
+    given[at], given[at + 1] = given[at + 1], given[at]
+    return _rewritten(draft, index, call, given)
+
+
+def pass_otherwise(draft: Draft) -> Program:
+    """By keyword what went by position or the reverse, or a method through its class."""
+    index, call = draft.call()
+    entry = draft.choice(draft.values.lore.entries(callee(call), draft.program))
+    names = [each.name for each in entry.parameters if each.kind == "positional_or_keyword"]
+    given, count = _arguments(draft, index, call), len(call.args)
+    if any(isinstance(each, ast.Starred) for each in call.args):
+        raise IndexError
+    function = None
+    receiver = getattr(getattr(call.func, "value", None), "id", "")
+    is_method = entry.receiver and entry.kind == "instance"
+    if entry.receiver and is_method and receiver[:1].isupper():
+        names = [entry.receiver, *names]
+    elif entry.receiver and is_method and receiver in draft.classes and draft.chance(0.5):
+        function = f"type({receiver}).{entry.name}"
+        names, given, count = [entry.receiver, *names], [receiver, *given], count + 1
+    elif call.keywords and names[count : count + 1] == [call.keywords[0].arg]:
+        given[count] = draft.source(index, call.keywords[0].value)
+        return _rewritten(draft, index, call, given)
+    for place in range(draft.choice([0, *range(count + bool(function))]), count):
+        given[place] = f"{names[place]}={given[place]}"
+    return _rewritten(draft, index, call, given, function)
+
+
+def call_sibling(draft: Draft) -> Program:
+    """Give the same arguments to the changed function, or to one that takes the like."""
+    index, call = draft.call()
+    lore = draft.values.lore
+    entry = draft.choice(lore.entries(callee(call)))
+    first = [each.name for each in entry.parameters[:1]]
+    if entry.module:
+        pool = [each for each in lore.catalog if bool(each.bases) == bool(entry.bases)]
+    else:
+        owner = lore.classes.get(entry.defined_as.partition(".")[0])
+        pool = [each for each in owner.methods if each.name[0] != "_"] if owner else []
+    alike = [each for each in pool if [p.name for p in each.parameters[:1]] == first]
+    changed = [each for each in alike if each.name in draft.values.target.unit.name.split(".")]
+    other = draft.choice(changed if changed and draft.chance(0.7) else alike)
+    if other.module:
+        name = Fragment(other.name, (f"from {other.module} import {other.name}",))
+        return draft.replaced(index, call.func, name)
+    if not isinstance(call.func, ast.Attribute):
+        raise IndexError
+    return draft.replaced(index, call.func, f"{draft.source(index, call.func.value)}.{other.name}")
+
+
+def iterate_instead(draft: Draft) -> Program:
+    """Read through the iteration protocol what was read through a method."""
+    index, call = draft.call()
+    if not isinstance(call.func, ast.Attribute) or call.args:
+        raise IndexError
+    subject = draft.source(index, call.func.value)
+    is_imported = any(each.is_import and subject in each.binds for each in draft.program.statements)
+    if is_imported or subject == "super()":
+        raise IndexError
+    form = draft.choice(("str(list({}))", "list({})", "next(iter({}))"))
+    return draft.replaced(index, call, form.format(subject))
+
+
+def subclass(draft: Draft) -> Program:
+    index, call = draft.call()
+    if callee(call) not in draft.values.lore.classes:
+        raise IndexError
+    name = draft.program.fresh_name(f"My{callee(call)}")
+    definition = f"class {name}({draft.source(index, call.func)}):\n    pass"
+    return draft.replaced(index, call.func, name).spliced(index, index, [definition])
+
+
+def _arguments(draft: Draft, index: int, call: ast.Call) -> list[str]:
+    return [
+        *(draft.source(index, each) for each in call.args),
+        *(draft.source(index, each) for each in call.keywords),
+    ]
+
+
+def _rewritten(
+    draft: Draft,
+    index: int,
+    call: ast.Call,
+    given: list[str],
+    function: str | None = None,
+    imports: tuple[str, ...] = (),
+) -> Program:
+    function = function or draft.source(index, call.func)
+    return draft.replaced(index, call, Fragment(f"{function}({', '.join(given)})", imports))

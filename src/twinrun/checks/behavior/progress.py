@@ -1,0 +1,97 @@
+"""How much of the change has run, and whether the search still learns anything about it."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from twinrun.checks.behavior.changes import Kind
+from twinrun.checks.behavior.outline import Row
+from twinrun.checks.behavior.targets import Target, Targets
+from twinrun.checks.behavior.wire import Run
+from twinrun.guest.behavior.tracing import line_of
+
+# Of one program. A few slow ones say no more about a change than a few quick ones.
+_MOST_WORK_COUNTED = 1_500
+
+
+class Reach(NamedTuple):
+    """The changed functions and their changed lines, and how much of them ran."""
+
+    functions: int
+    unreached: tuple[str, ...]
+    lines: int
+    lines_run: int
+
+
+class Progress:
+    def __init__(self, targets: Targets, aims: Sequence[Target]) -> None:
+        # The lines that ran in a program that ended on both sides.
+        self.compared: set[int] = set()
+        # The work on programs that ran a changed line, since one last showed something new.
+        self.quiet_work = 0
+        self._spots, self._aims = targets.spots, set(aims)
+        self._functions = {
+            t.unit: None for t in aims if t.unit.kind is Kind.FUNCTION and t.unit.new
+        }
+        self._goals = [goal for aim in aims for goal in _goals(aim, targets)]
+        self._own_lines = {line for aim in aims for line in next(targets.approaches(aim))}
+        self._features: set[int] = set()
+
+    @property
+    def is_covered(self) -> bool:
+        """Every changed statement has run, and so has the block that a changed one governs."""
+        return all(not goal.isdisjoint(self.compared) for goal in self._goals)
+
+    def note(self, base: Run, head: Run, lines: set[int], work: int) -> None:
+        """Base traces the changed functions only. Head traces their callers too."""
+        own = {each for each in head.features if line_of(each) in self._own_lines}
+        features = own | {~each for each in base.features}
+        if not features <= self._features:
+            self._features |= features
+            self.quiet_work = 0
+        elif not base.stopped and not self._spots.keys().isdisjoint(lines):
+            self.quiet_work += min(work, _MOST_WORK_COUNTED)
+
+    def reach(self) -> Reach:
+        spots = [
+            (number, spot.target.unit, spot.line)
+            for number, some in self._spots.items()
+            for spot in some
+            if spot.target in self._aims and spot.target.unit in self._functions
+        ]
+        reached = {unit for number, unit, _ in spots if number in self.compared}
+        on_head = [each for each in spots if each[0] > 0]
+        return Reach(
+            functions=len(self._functions),
+            unreached=tuple(unit.symbol for unit in self._functions if unit not in reached),
+            lines=len({(unit, line) for _, unit, line in on_head}),
+            lines_run=len({(unit, line) for n, unit, line in on_head if n in self.compared}),
+        )
+
+
+def _goals(aim: Target, targets: Targets) -> list[set[int]]:
+    """Sets of lines, of each of which one must run. An empty one is never met."""
+    unit = aim.unit
+    if unit.kind is not Kind.FUNCTION or not unit.new:
+        # No line shows all that a constant, a data file or a removal does.
+        return [set()]
+    goals = []
+    for part, changed, sign in (
+        (unit.new, aim.edit.new_lines, 1),
+        (unit.old, aim.edit.old_lines, -1),
+    ):
+        for row in _rows_to_run(part.rows if part else [], changed):
+            goals.append({sign * targets.number(unit.path, line) for line in row.lines})
+    return goals
+
+
+def _rows_to_run(rows: Sequence[Row], changed: Container[int]) -> list[Row]:
+    wanted = []
+    for row, following in zip_longest(rows, rows[1:]):
+        if row.lines[0] in changed:
+            wanted.append(row)
+            if following and following.depth > row.depth:
+                wanted.append(following)
+    return [row for row in wanted if row.runs]

@@ -1,0 +1,212 @@
+"""Write a difference as a script that passes on base and fails on head, and prove that it does."""
+
+import ast
+import contextlib
+import re
+import textwrap
+from collections.abc import Sequence
+from functools import partial
+
+import msgspec
+
+from twinrun.checks.behavior.compare import MISSING, STREAMS, Difference, Effect
+from twinrun.checks.behavior.program import statement
+from twinrun.checks.behavior.seen import kind_of, value_of
+from twinrun.checks.behavior.wire import Raised, Seen
+from twinrun.checks.behavior.workers import Twins, Worker
+from twinrun.guest.behavior.observe import HOLE
+from twinrun.model.finding import Reproduction
+from twinrun.source import python as syntax
+from twinrun.system.process.overlap import side_by_side
+
+_SECONDS_TO_HANG = 2
+_HELPERS = ("asyncio", "contextlib", "faulthandler", "io", "itertools")
+_COLLECT = "async def collect(items):\n    return [item async for item in items]"
+# Each fresh process has its own hash seed, and its own date: a year, a month, a day... later.
+_ROUNDS = range(1, 4)
+_ROUNDS_FOR_AN_ORDER = range(4, 12)
+_CLOCK_STEP = 34_394_461
+# Nor may a script lean on the variables that the sandbox happens to set, or to lack.
+_SURROUNDINGS: tuple[dict[str, str | None], ...] = (
+    {},
+    dict.fromkeys(("USER", "HOME", "LANG", "VIRTUAL_ENV", "TZ")),
+    {"USER": "other", "LOGNAME": "other", "HOME": "/tmp", "TZ": "ABC-9:30", "SHELL": "/bin/sh"},
+)
+
+
+def write(difference: Difference) -> Reproduction:
+    program, index = difference.program, difference.index
+    lines = [
+        _block("with contextlib.suppress(Exception)", line)
+        if isinstance(step.values.get(HOLE), Raised)
+        else line
+        for line, step in zip(program.lines[:index], difference.base.steps, strict=False)
+    ]
+    subject = difference.variable or program.lines[index]
+    if difference.variable and lines and lines[-1].startswith(f"{subject} = "):
+        value = lines[-1].partition(" = ")[2]
+        if len(value) < 70 and statement(value).is_expression:
+            subject, lines = value, lines[:-1]
+    shown = _probed(difference.probe, subject)
+    if len(subject) > 60 and difference.probe not in (HOLE, *STREAMS):
+        name = program.fresh_name("result")
+        lines.append(f"{name} = {subject}")
+        subject = name
+    lines += _ending(difference, _probed(difference.probe, subject))
+    if len(shown) < 25 and difference.variable and lines[:-1]:
+        shown = f"{program.lines[-1]}; {shown}"
+    is_silent = not statement(subject).is_expression and difference.before == "None"
+    return Reproduction(
+        _script(lines),
+        _clipped(_last_call(shown), 160),
+        *_contrasted(
+            "no error" if is_silent else _described(difference.before),
+            _described(difference.after, difference.effect),
+        ),
+    )
+
+
+def confirmed(twins: Twins, differences: Sequence[Difference], scripts: Sequence[str]) -> set[str]:
+    """The scripts that pass on base and fail on head in every one of several fresh processes."""
+    alive = set(scripts)
+    # Two items in hash order come out the same way in half of all processes.
+    orders = {s for s, each in zip(scripts, differences, strict=True) if _may_be_an_order(each)}
+    for round_ in (*_ROUNDS, *_ROUNDS_FOR_AN_ORDER):
+        if batch := sorted(alive if round_ in _ROUNDS else alive & orders):
+            on_base, on_head = side_by_side(
+                partial(_passing, twins.base, batch, round_),
+                partial(_passing, twins.head, batch, round_),
+            )
+            for script, old, new in zip(batch, on_base, on_head, strict=False):
+                if not old or new:
+                    alive.discard(script)
+    return alive
+
+
+def _passing(worker: Worker, scripts: list[str], round_: int) -> list[bool | None]:
+    turn = (round_ - 1) % 3
+    setup = {
+        "scripts": scripts,
+        "seconds": 8,
+        "clock_shift": turn * _CLOCK_STEP,
+        "variables": _SURROUNDINGS[turn],
+    }
+    answer = worker.run_once("confirm", setup, timeout=60 + 30 * len(scripts), hash_seed=round_)
+    with contextlib.suppress(msgspec.DecodeError):
+        return msgspec.json.decode(answer, type=list[bool | None])
+    return [worker.role == "head"] * len(scripts)
+
+
+def _may_be_an_order(difference: Difference) -> bool:
+    before, after = difference.before, difference.after
+    if isinstance(before, str) and isinstance(after, str) and sorted(before) == sorted(after):
+        return True
+    return any(
+        re.search(r"\b(frozen)?set\(|\{[^:{}]+,[^:{}]+\}", s) for s in difference.program.lines
+    )
+
+
+def _probed(probe: str, subject: str) -> str:
+    if probe in (HOLE, *STREAMS):
+        return subject
+    return syntax.unparse(statement(probe.replace(HOLE, f"({subject})")).node)
+
+
+def _ending(difference: Difference, action: str) -> list[str]:
+    before, after = difference.before, difference.after
+    if difference.effect is Effect.HANGS:
+        return [
+            f"faulthandler.dump_traceback_later({_SECONDS_TO_HANG}, exit=True)",
+            action,
+            "faulthandler.cancel_dump_traceback_later()",
+        ]
+    if isinstance(before, Raised):
+        is_built_in = before.module == "builtins"
+        origin = [] if is_built_in else [f"from {before.module} import {before.name}"]
+        attempt = [
+            _block("try", action),
+            _block(f"except {before.name}", "pass"),
+            _block("else", f"raise AssertionError('expected {before.name}')"),
+        ]
+        return [*origin, "\n".join(attempt)]
+    if isinstance(after, Raised) or after == MISSING:
+        return [action]
+    if difference.probe in STREAMS:
+        if isinstance(difference.base.steps[difference.index].values[HOLE], Raised):
+            action = _block("with contextlib.suppress(BaseException)", action)
+        capture = f"with contextlib.redirect_{difference.probe[1:-1]}(io.StringIO()) as output"
+        return [_block(capture, action), f"assert output.getvalue() == {before}"]
+    return [f"assert {syntax.unparse(statement(_claim(f'({action})', before, after)).node)}"]
+
+
+def _claim(value: str, before: str, after: str) -> str:
+    if before == "<Iterator>":
+        return f"hasattr({value}, '__next__')"
+    if before == "<>":
+        return f"{value} is not None" if after == "None" else f"{value} != {after}"
+    if before.startswith("<"):
+        return f"{kind_of(before)!r} in [kind.__name__ for kind in type({value}).__mro__]"
+    if before in ("None", "True", "False"):
+        return f"{value} is {before}"
+    with contextlib.suppress(ValueError, SyntaxError, TypeError):
+        # `1 == 1.0` would hide a change of type, and NaN has no literal.
+        has_names = any(
+            isinstance(n, ast.Name) and n.id != "set" for n in ast.walk(statement(before).node)
+        )
+        if has_names or value_of(before) == value_of(after):
+            return f"repr({value}) == {before!r}"
+    if after.startswith("<") and kind_of(before) != "None":
+        return f"type(found := {value}) is {kind_of(before)} and found == {before}"
+    return f"{value} == {before}"
+
+
+def _block(heading: str, body: str) -> str:
+    return f"{heading}:\n{textwrap.indent(body, '    ')}"
+
+
+def _script(lines: list[str]) -> str:
+    if any("asyncio.run(collect(" in line for line in lines):
+        lines = [_COLLECT, *lines]
+    statements = [statement(line) for line in lines]
+    bound = {name for each in statements for name in each.binds}
+    helpers = [m for m in _HELPERS if m not in bound and any(m in s.reads for s in statements)]
+    imports = {
+        *(f"import {name}" for name in helpers),
+        *(s.text for s in statements if s.is_import),
+    }
+    paragraphs = ["\n".join(sorted(imports, key=lambda line: (line.startswith("from"), line))), ""]
+    for line, each in zip(lines, statements, strict=True):
+        if hasattr(each.node, "decorator_list"):
+            paragraphs += [line, ""]
+        elif not each.is_import:
+            paragraphs[-1] += f"{line}\n"
+    return "\n\n".join(part.strip("\n") for part in paragraphs if part) + "\n"
+
+
+def _described(seen: Seen, effect: Effect | None = None) -> str:
+    if effect is Effect.HANGS:
+        return "does not end"
+    if isinstance(seen, Raised):
+        message = re.sub(r" at 0x[0-9a-f]+| \(/.*", "", seen.message)
+        return f"{seen.classes[0]}: {message}".removesuffix(": ")
+    if seen == MISSING:
+        return "no such attribute"
+    return f"<{kind_of(seen) or 'object'}>" if seen.startswith("<") else seen
+
+
+def _contrasted(before: str, after: str) -> tuple[str, str]:
+    """Long values are cut to the part where they start to differ."""
+    same = next((i for i, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), None)
+    same = min(len(before), len(after)) if same is None else same
+    if same > 60:
+        before, after = (f"…{text[same - 30 :]}" for text in (before, after))
+    return _clipped(before, 120), _clipped(after, 120)
+
+
+def _last_call(source: str) -> str:
+    lines = source.split("\n")
+    return next((line for line in reversed(lines) if "(" in line), lines[-1]).strip()
+
+
+def _clipped(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 1]}…"

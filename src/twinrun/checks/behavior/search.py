@@ -1,0 +1,168 @@
+"""Run the seeds on both sides, then mutate toward the changed lines until nothing new turns up."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from twinrun.checks.behavior.compare import Judge
+from twinrun.checks.behavior.corpus import Corpus
+from twinrun.checks.behavior.evidence import Evidence
+from twinrun.checks.behavior.program import Program
+from twinrun.checks.behavior.progress import Progress
+from twinrun.checks.behavior.seeds import Seeds
+from twinrun.checks.behavior.targets import Target, Targets
+from twinrun.checks.behavior.wire import SECONDS_PER_STEP, Run
+from twinrun.checks.behavior.workers import Twins
+
+# Work is counted in traced steps. Running a program at all, and stopping one, cost about this.
+_PER_PROGRAM = 250
+_PER_STATEMENT = 40
+_PER_STOP = 100_000
+_SHARE_FOR_SEEDS = 0.4
+_MOST_UNITS_TO_SCOUT = 4
+
+
+@dataclass(frozen=True)
+class Budget:
+    """In counts, so that a busy machine finds what an idle one does."""
+
+    programs: int
+    work: int
+    # The search ends after this many programs in a row have shown nothing new.
+    patience: int
+    # It also ends once the change is covered, and this much work on it has shown nothing new.
+    # None is for a caller who wants the whole search.
+    quiet_work: int | None = None
+    batch: int = 250
+
+    def for_edits(self, count: int) -> Budget:
+        """A change of a line or two needs only a part, and is weighed in smaller batches."""
+        share = min(1, (3 + count) / 12)
+        return Budget(
+            programs=int(self.programs * share),
+            work=int(self.work * max(share, 0.6)),
+            patience=self.patience,
+            quiet_work=self.quiet_work and self.quiet_work * count,
+            batch=min(self.batch, 100 * count),
+        )
+
+
+class Search:
+    def __init__(
+        self,
+        twins: Twins,
+        targets: Targets,
+        corpus: Corpus,
+        progress: Progress,
+        judge: Judge,
+        budget: Budget,
+        deadline: float,
+    ) -> None:
+        self.evidence = Evidence(targets, judge, twins)
+        self.tried = 0
+        self.was_cut_short = False
+        self._twins, self._targets, self._corpus, self._judge = twins, targets, corpus, judge
+        self._progress, self._budget, self._deadline = progress, budget, deadline
+        self._seen: set[int] = set()
+        self._work = self._fruitless = 0
+        self._seconds = 0.0
+
+    def run(self, seeds: Seeds) -> None:
+        self._try_seeds(seeds.likely)
+        reserves = seeds.reserves()
+        while self._needs_more_seeds() and (more := next(reserves, None)) is not None:
+            self._try_seeds(more)
+        self._try([(None, each) for each in self._corpus.first_calls() if self._is_new(each)])
+        self._fruitless = self._progress.quiet_work = 0
+        while self._has_room(1) and self._fruitless < self._budget.patience:
+            self._try(self._proposals())
+
+    def _needs_more_seeds(self) -> bool:
+        return not self._progress.is_covered and self._has_room(_SHARE_FOR_SEEDS)
+
+    def _has_room(self, share: float) -> bool:
+        budget, progress = self._budget, self._progress
+        is_quiet = budget.quiet_work and progress.quiet_work >= share * budget.quiet_work
+        if is_quiet and progress.is_covered:
+            return False
+        work = max(self._work, self._seconds / SECONDS_PER_STEP)
+        if self.tried >= share * budget.programs or work >= share * budget.work:
+            return False
+        self.was_cut_short = time.monotonic() > self._deadline
+        return not self.was_cut_short
+
+    def _is_new(self, program: Program) -> bool:
+        known = len(self._seen)
+        self._seen.add(hash(program.lines))
+        return len(self._seen) > known
+
+    def _proposals(self) -> list[tuple[Target | None, Program]]:
+        batch: list[tuple[Target | None, Program]] = []
+        for _ in range(4 * self._budget.batch):
+            target, program = self._corpus.propose()
+            self._corpus.spent[target] += _PER_PROGRAM
+            if program and self._is_new(program):
+                batch.append((target, program))
+                if len(batch) == self._budget.batch:
+                    break
+        self._fruitless += self._budget.batch
+        return batch
+
+    def _try_seeds(self, seeds: Sequence[Program]) -> None:
+        """Where most seeds come nowhere near a small change, one side can tell which do."""
+        targets, waiting = self._targets, filter(self._is_new, seeds)
+        may_scout = len(targets.units) <= _MOST_UNITS_TO_SCOUT and all(
+            each.unit.is_spoken_for and each.unit.new for each in targets.unplaced
+        )
+        scouts = False
+        while self._has_room(_SHARE_FOR_SEEDS):
+            batch = list(islice(waiting, self._budget.batch))
+            if not batch:
+                break
+            runs = self._scout(batch) if scouts else self._try([(None, each) for each in batch])
+            scouts = may_scout and sum(bool(run.features) for run in runs) < len(runs) / 2
+
+    def _scout(self, batch: list[Program]) -> list[Run]:
+        self._twins.head.send(batch)
+        runs = self._twins.head.receive()
+        pairs = list(zip(batch, runs, strict=True))
+        self._work += sum(_cost(each, run) for each, run in pairs if not run.features) // 2
+        # A few of the others stay, in case no name shows the way to the change.
+        near = [each for place, (each, run) in enumerate(pairs) if run.features or place < 10]
+        self._try([(None, each) for each in near])
+        return runs
+
+    def _try(self, batch: Sequence[tuple[Target | None, Program]]) -> list[Run]:
+        """Returns how each went on head."""
+        runs = self._twins.run([program for _, program in batch])
+        for (_, program), (base, _) in zip(batch, runs, strict=True):
+            self._judge.usage.learn(program, base)
+        found = []
+        for (target, program), (base, head) in zip(batch, runs, strict=True):
+            cost = max(_cost(program, base), _cost(program, head))
+            self._work += cost
+            self._seconds += head.seconds
+            differences = self._judge.differences(program, base, head)
+            lines = head.lines | {-line for line in base.lines}
+            self._progress.note(base, head, lines, cost)
+            self.evidence.note_run(lines, differences)
+            if not base.stopped and (differences or not head.stopped):
+                self._progress.compared |= lines
+            found += differences
+            is_new = self._corpus.add(program, base, head, self._judge.usage.fit(base.steps))
+            if target:
+                self._corpus.spent[target] += cost
+            if is_new:
+                self._fruitless = 0
+        self.tried += len(batch)
+        if self.evidence.weigh(found):
+            self._fruitless = self._progress.quiet_work = 0
+        return [head for _, head in runs]
+
+
+def _cost(program: Program, run: Run) -> int:
+    steps = _PER_STOP if run.stopped else run.work
+    return _PER_PROGRAM + _PER_STATEMENT * len(program.lines) + steps

@@ -1,0 +1,107 @@
+"""The tests that call a few changed functions, as far as an earlier traced run has shown.
+
+This only orders the work. What it passes over is still tried if a changed line stays unreached.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+from twinrun.checks.behavior.changes import Kind, Unit
+from twinrun.checks.behavior.layout import Layout
+from twinrun.checks.behavior.program import Origin, Program
+from twinrun.checks.behavior.seeds.files import by_relevance
+from twinrun.checks.behavior.targets import Targets
+from twinrun.checks.tests.events import Test
+from twinrun.checks.tests.selection.traces import Knowledge
+
+_MOST_FUNCTIONS = 4
+# For each changed function. Importing a test file costs more than running several of its tests.
+_FILES_SAMPLED = 4
+_TESTS_SAMPLED = 40
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Tests to record: some by their ids, and whole files."""
+
+    tests: Sequence[Test]
+    files: Sequence[str] = ()
+    is_sample: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.tests or self.files)
+
+
+@dataclass(frozen=True)
+class Callers:
+    sample: Choice
+    others: Choice
+    # The test functions that were seen to call none of the changed functions.
+    bystanders: frozenset[Origin]
+
+    def may_reach(self, seed: Program) -> bool:
+        return seed.is_edited or seed.origin not in self.bystanders
+
+
+def find_callers(
+    knowledge: Knowledge, base: Layout, head: Layout, targets: Targets
+) -> Callers | None:
+    """None for a change that is large, or that can act without a call of a changed function."""
+    units = targets.units
+    if len(units) > _MOST_FUNCTIONS or any(unit.kind is not Kind.FUNCTION for unit in units):
+        return None
+    edited = [path for path in head.tests if _is_edited(path, knowledge, base, head)]
+    calling: dict[Test, None] = {}
+    sampled: dict[Test, None] = {}
+    for unit in units:
+        nearest = _nearest_tests(unit, knowledge, targets)
+        tests = [test for test in nearest if test.file in head.side.source.tree]
+        files = by_relevance(head, sorted({test.file for test in tests}), targets)
+        calling |= dict.fromkeys(tests)
+        sampled |= dict.fromkeys(_varied(tests, files[:_FILES_SAMPLED])[:_TESTS_SAMPLED])
+    known = {_origin(test) for test in knowledge.tests if test and test.file not in edited}
+    return Callers(
+        sample=Choice(list(sampled), edited, is_sample=True),
+        others=Choice([test for test in calling if test not in sampled]),
+        bystanders=frozenset(known - set(map(_origin, calling))),
+    )
+
+
+def _is_edited(path: str, knowledge: Knowledge, base: Layout, head: Layout) -> bool:
+    """By the change, or since the traced run."""
+    entry = head.side.source.tree[path]
+    is_traced = knowledge.tree.get(path) == (entry.mode, entry.oid)
+    return not is_traced or base.side.source.tree.get(path) != entry
+
+
+def _nearest_tests(unit: Unit, knowledge: Knowledge, targets: Targets) -> list[Test]:
+    """Those that call the function or, if none does, the nearest of its callers."""
+    for ring in targets.places_around(unit):
+        bits = 0
+        for place in ring:
+            bits |= knowledge.runners(place)
+        if tests := knowledge.among(bits):
+            return tests
+    return []
+
+
+def _varied(tests: Sequence[Test], files: Sequence[str]) -> list[Test]:
+    """Each file in turn, and within it one case of each test function before a second of any."""
+    cases: dict[str, dict[Origin, list[Test]]] = {file: defaultdict(list) for file in files}
+    for test in tests:
+        if test.file in cases:
+            cases[test.file][_origin(test)].append(test)
+    return _in_turn(_in_turn(functions.values()) for functions in cases.values())
+
+
+def _in_turn(groups: Iterable[Sequence[Test]]) -> list[Test]:
+    return [test for test in chain.from_iterable(zip_longest(*groups)) if test]
+
+
+def _origin(test: Test) -> Origin:
+    return test.file, re.split(r"::|\.", test.id.partition("[")[0])[-1]

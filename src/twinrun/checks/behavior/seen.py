@@ -1,0 +1,47 @@
+"""Read the literals in which the workers describe values."""
+
+import ast
+import math
+from typing import Any
+
+from twinrun.checks.behavior.wire import Raised, Seen
+from twinrun.source.python.nodes import parse_natively
+
+# By the first character of a literal.
+_KINDS = {"'": "str", '"': "str", "b": "bytes", "[": "list", "(": "tuple", "s": "set"}
+_KINDS |= {"N": "None", "T": "bool", "F": "bool"}
+
+
+def kind_of(seen: Seen) -> str:
+    if isinstance(seen, Raised):
+        return seen.name
+    if seen.startswith("<"):
+        return seen[1:-1].partition(" ")[0]
+    if seen.startswith("{"):
+        return "dict" if ":" in seen or seen == "{}" else "set"
+    return _KINDS.get(seen[:1]) or ("int" if seen.lstrip("-").isdigit() else "float")
+
+
+def value_of(text: str) -> Any:
+    """Raises ValueError for what is no literal."""
+
+    class Floats(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.AST:
+            return ast.Constant(float(node.id)) if node.id in ("nan", "inf") else node
+
+    (node,) = Floats().visit(parse_natively(text)).body
+    return ast.literal_eval(node.value)
+
+
+def is_equal(old: Any, new: Any) -> bool:
+    """Up to the order of a dictionary, and the rounding that comes with another order of sums."""
+    if type(old) is not type(new):
+        return False
+    if isinstance(old, float):
+        both_nan = math.isnan(old) and math.isnan(new)
+        return both_nan or math.isclose(old, new, rel_tol=1e-9, abs_tol=1e-12)
+    if isinstance(old, dict):
+        return old.keys() == new.keys() and all(is_equal(old[key], new[key]) for key in old)
+    if isinstance(old, list | tuple):
+        return len(old) == len(new) and all(map(is_equal, old, new))
+    return bool(old == new)

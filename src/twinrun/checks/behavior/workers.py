@@ -1,0 +1,160 @@
+"""The processes that run programs on one side, in the sandbox."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import msgspec
+
+import twinrun.guest
+from twinrun.checks.behavior.program import Program
+from twinrun.checks.behavior.wire import Hello, Run
+from twinrun.runtime import sandbox
+from twinrun.runtime.session import Session
+from twinrun.system.errors import UnavailableError
+from twinrun.system.process import Command, Process
+
+T = TypeVar("T")
+
+_LAUNCH = Path(twinrun.guest.__file__).parent / "behavior" / "launch.py"
+_LONGEST_ANSWER = 64 * 2**20
+_SECONDS_TO_ANSWER = 300
+_MOST_RESTARTS = 3
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Worker:
+    def __init__(
+        self, role: str, session: Session, setup: dict[str, Any], env: Mapping[str, str]
+    ) -> None:
+        self.role, self.executed_on = role, session.executed_on
+        self._session = session
+        self._setup = setup | {"root": str(session.root), "notes_arguments": role == "base"}
+        self._env = {**_ONE_THREAD, **env}
+        self._restarts = self._awaited = 0
+        self._process = self._start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.__exit__()
+
+    @property
+    def places(self) -> list[str]:
+        """Paths that differ between the sides, and so may in what they return."""
+        return [str(self._session.root), str(self._session.python.parent.parent)]
+
+    def hello(self) -> Hello:
+        hello = self._read(Hello)
+        if hello is None:
+            said = self._process.wait(5).excerpt(3) or "it printed nothing"
+            raise UnavailableError(
+                f"{self.role}'s modules ended the process that imported them: {said}",
+                "Keep work that runs on import under `if __name__ == '__main__'`.",
+            )
+        if hello.strangers:
+            raise UnavailableError(
+                f"on {self.role}, an import would not load {hello.strangers[0]}",
+                "Check that no other module or installed package has its name.",
+            )
+        return hello
+
+    def send(
+        self,
+        programs: Sequence[Program],
+        *,
+        seed: int = 0,
+        replace: tuple[str, str] | None = None,
+    ) -> None:
+        """They share one fresh fork. `replace` is a path and the text to import."""
+        self._awaited = len(programs)
+        self._write(
+            {
+                "programs": [program.lines for program in programs],
+                "seed": seed,
+                "compares": seed == 0 and not replace,
+                "replace": replace,
+            }
+        )
+
+    def receive(self) -> list[Run]:
+        answers = self._read(list[msgspec.Raw])
+        if answers is None or len(answers) != self._awaited:
+            self._restart()
+            return [Run(stopped=True)] * self._awaited
+        return [_decode(answer, Run) or Run(stopped=True) for answer in answers]
+
+    def run_once(
+        self, module: str, setup: Mapping[str, Any], *, timeout: float, hash_seed: int = 0
+    ) -> bytes:
+        """Run a guest module in a fresh interpreter, and return the file that it wrote."""
+        answer = f"{module}-{hash_seed}.json"
+        setup = {**self._setup, **setup, "answer": str(self._session.scratch / answer)}
+        command = self._command(module, hash_seed, stdin=_line(setup))
+        self._session.run(command, timeout=timeout)
+        return sandbox.read_file(self._session.scratch, answer) or b""
+
+    def _command(self, module: str, hash_seed: int, stdin: bytes | None = None) -> Command:
+        argv = [str(self._session.python), str(_LAUNCH), module]
+        return Command(argv, env={**self._env, "PYTHONHASHSEED": str(hash_seed)}, stdin=stdin)
+
+    def _start(self) -> Process:
+        self._process = self._session.start(self._command("worker", 0))
+        self._write(self._setup)
+        return self._process
+
+    def _restart(self) -> None:
+        self._restarts += 1
+        self._process.__exit__()
+        if self._restarts > _MOST_RESTARTS:
+            raise UnavailableError(
+                f"generated calls keep ending {self.role}'s worker",
+                "Review the other files by naming them, or disable this check.",
+            )
+        self._start()
+        self.hello()
+
+    def _write(self, message: object) -> None:
+        with contextlib.suppress(OSError):
+            self._process.stdin.write(_line(message))
+            self._process.stdin.flush()
+
+    def _read(self, shape: type[T]) -> T | None:
+        timer = threading.Timer(_SECONDS_TO_ANSWER, self._process.end)
+        timer.daemon = True
+        timer.start()
+        try:
+            return _decode(self._process.stdout.readline(_LONGEST_ANSWER), shape)
+        finally:
+            timer.cancel()
+
+
+class Twins:
+    """Both sides, given the same programs at the same time."""
+
+    def __init__(self, base: Worker, head: Worker) -> None:
+        self.base, self.head = base, head
+
+    def run(self, programs: Sequence[Program], *, seed: int = 0) -> list[tuple[Run, Run]]:
+        if not programs:
+            return []
+        for worker in (self.base, self.head):
+            worker.send(programs, seed=seed)
+        return list(zip(self.base.receive(), self.head.receive(), strict=True))
+
+
+def _line(message: object) -> bytes:
+    return json.dumps(message).encode() + b"\n"
+
+
+def _decode(data: bytes | msgspec.Raw, shape: type[T]) -> T | None:
+    try:
+        return msgspec.json.decode(data, type=shape)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None

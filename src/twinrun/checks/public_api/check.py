@@ -1,0 +1,103 @@
+"""`public-api`: public names that a change removes or renames, and signatures that it breaks."""
+
+from __future__ import annotations
+
+import re
+
+from twinrun.checks.protocol import PairCheck, Task
+from twinrun.checks.public_api import selection
+from twinrun.checks.public_api.compare import Comparison
+from twinrun.checks.public_api.findings import Standing, Trial, observations, stands
+from twinrun.checks.public_api.library import Library
+from twinrun.checks.public_api.rank import ranked
+from twinrun.model.check import ExecutedOn, Outcome, Status
+from twinrun.runtime.guests import ask_guest
+from twinrun.runtime.session import Work
+from twinrun.runtime.side import Side
+from twinrun.system.errors import UnavailableError
+
+_PACKAGED = re.compile(rb"^\[(project|build-system|tool\.poetry)\]", re.MULTILINE)
+_NOT_PACKAGED = re.compile(rb"^package(-mode)?\s*=\s*false", re.MULTILINE)
+
+
+class PublicApi(PairCheck):
+    default_timeout = 120
+
+    def inputs(self, side: Side, task: Task) -> object | None:
+        return (side.source.identity, side.config, task.request.checks) if _has_code(task) else None
+
+    def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
+        if base is None:
+            return Outcome.not_applicable("no base", "there is no base to compare with")
+        if not _has_code(task):
+            return Outcome.not_applicable("no code changed", "no Python file changed")
+        if task.id not in task.request.checks and not _is_package(base):
+            return Outcome.not_applicable(
+                "not a package", "nothing installs this project to import it"
+            )
+        old = Library(base.source, base.import_roots, head.record.name)
+        new = Library(head.source, head.import_roots, head.record.name)
+        changed = selection.changed_modules(old, task.focus)
+        if not changed:
+            return Outcome.not_applicable(
+                "no module changed", "no module that base ships has changed"
+            )
+        for module in sorted(changed & new.paths.keys()):
+            if (error := new.parsed(module).error) and old.parsed(module).ok:
+                reason = f"{new.paths[module]} does not parse: {error}"
+                return Outcome(status=Status.FAILED, reason=reason, remedy="Correct that file.")
+        modules = selection.affected_modules(old, new, changed)
+        losses = ranked(Comparison(old, new).losses(modules), task.diff)
+        scripts = [loss.proof for loss, _ in losses]
+        trials, executed_on = self._try(scripts, base, head, task)
+        standing = [
+            Standing(loss, intent, trial)
+            for (loss, intent), trial in zip(losses, trials, strict=True)
+            if stands(loss, trial)
+        ]
+        return Outcome(
+            observations=tuple(observations(standing, old, new, task.diff)),
+            explored={"modules": len(modules | changed)},
+            executed_on=executed_on,
+            repeatable=None not in trials,
+        )
+
+    def _try(
+        self, scripts: list[str], base: Side, head: Side, task: Task
+    ) -> tuple[list[Trial | None], ExecutedOn | None]:
+        """With no sandbox or no environment, what was read stands by itself."""
+        failures, executed_on = [], None
+        try:
+            for side in (base, head) if scripts else ():
+                with side.session(Work.GENERATED) as session:
+                    roots = [session.root / root for root in side.import_roots]
+                    request = {"scripts": scripts, "fallbacks": roots}
+                    failures.append(
+                        ask_guest(
+                            session,
+                            "run_proofs.py",
+                            request,
+                            list[str | None],
+                            doing="importing the project",
+                            timeout=self.timeout(task),
+                        )
+                    )
+                    executed_on = session.executed_on
+        except UnavailableError:
+            return [None] * len(scripts), None
+        return [Trial(*pair) for pair in zip(*failures, strict=True)], executed_on
+
+
+def _has_code(task: Task) -> bool:
+    return any(path.endswith(".py") for path in task.focus.paths)
+
+
+def _is_package(side: Side) -> bool:
+    manifest = side.read("pyproject.toml") or b""
+    if _NOT_PACKAGED.search(manifest):
+        return False
+    legacy = side.read("setup.py") or b"[metadata]" in (side.read("setup.cfg") or b"")
+    return bool(legacy or _PACKAGED.search(manifest))
+
+
+CHECK = PublicApi()

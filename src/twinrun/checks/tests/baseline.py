@@ -1,0 +1,151 @@
+"""Ask base about head's failures, and run no more than that takes."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from twinrun.checks.tests.events import Failed, Test
+from twinrun.checks.tests.failures import ORDER_DEPENDENT, RULES, observe, signature
+from twinrun.checks.tests.plan import Plan
+from twinrun.checks.tests.renames import file_on_base, id_on_base
+from twinrun.checks.tests.retry import alone, by_test
+from twinrun.checks.tests.run import Run
+from twinrun.checks.tests.suite import Suite
+from twinrun.model.check import Outcome, Status
+from twinrun.model.finding import Observation
+from twinrun.source.git import Diff
+from twinrun.source.python import module_name
+
+_OF_THE_WHOLE_RUN = (RULES["session"], RULES["coverage"])
+_PHASES = {rule: phase for phase, rule in RULES.items()}
+
+
+class Baseline(Struct, frozen=True):
+    suite: Suite
+    diff: Diff
+    # The tests that the change is known not to reach.
+    unreached: Callable[[], Collection[str]] = tuple
+
+    def failing(self, tests: Sequence[Test]) -> list[str]:
+        """Those of head's tests that do not pass alone on base."""
+        old = {test.id: self._counterpart(test.id, test.file) for test in tests}
+        known = [each for each in old.values() if each]
+        failed = set(self._alone(known).failed if known else ())
+        return [name for name, each in old.items() if each and each.id in failed]
+
+    def explain(self, observations: Sequence[Observation]) -> Outcome:
+        asked = [(each, self._counterpart(each.symbol or "", each.path)) for each in observations]
+        answers = self._answers([(seen, test) for seen, test in asked if test])
+        found, blind = [], []
+        for seen, test in asked:
+            if test is None:
+                continue
+            run, failures = answers[test.id]
+            if same := self._same_failure(seen, failures):
+                failures.remove(same)
+                old = observe(same, self.suite.side.source)
+                found.append(
+                    replace(seen, path=test.file or None, line=old.line, message=old.message)
+                )
+            elif not _could_judge(run, seen, test):
+                if not seen.symbol or not run.could_start:
+                    return _inconclusive(run)
+                blind.append(seen.symbol)
+        runs = [run for run, _ in answers.values()]
+        return Outcome(
+            observations=tuple(found),
+            blind_spots=tuple(blind),
+            # What kept a test from running may be back the next time.
+            repeatable=not (
+                blind or any(o.prevented_run for o in found) or any(map(used_service, runs))
+            ),
+        )
+
+    def _answers(
+        self, asked: list[tuple[Observation, Test]]
+    ) -> dict[str, tuple[Run, list[Failed]]]:
+        """For each test, the run that decides and its failures there."""
+        if not asked:
+            return {}
+        if any(seen.rule in _OF_THE_WHOLE_RUN for seen, _ in asked):
+            return _answer(self.suite.run(Plan(coverage=True, trace=True)), [t for _, t in asked])
+        tests = list({test.id: test for _, test in asked}.values())
+        ordered = {test.id for seen, test in asked if seen.rule == ORDER_DEPENDENT}
+        first = self._alone([test for test in tests if test.id not in ordered] or tests)
+        answers = _answer(first, tests)
+        # A test that fails alone may pass after another, which the change has broken.
+        old = {name for name in first.failed if name not in first.cut_short}
+        old -= {test.id for seen, test in asked if seen.prevented_run}
+        if wanted := ordered | old:
+            skip = () if ordered else self.unreached()
+            plan = Plan(
+                through=tuple(wanted), skip=tuple(set(skip) - wanted), serial=True, trace=True
+            )
+            answers |= _answer(self.suite.run(plan), [test for test in tests if test.id in wanted])
+        return answers
+
+    def _alone(self, tests: list[Test]) -> Run:
+        """Head's run may have asked already."""
+        plan = replace(alone(tests), trace=True)
+        if not all(test.file for test in tests):
+            plan = replace(plan, files=None)
+        key = ("alone", self.suite.runner, plan.only, plan.files)
+        return self.suite.side.once(key, lambda: self.suite.run(plan))
+
+    def _counterpart(self, name: str, path: str | None) -> Test | None:
+        """None for a test in a file that base lacks."""
+        if not name or not path:
+            return Test(name, path or "", None)
+        file = file_on_base(path, self.diff)
+        return Test(id_on_base(name, path, self.diff), file, None) if file else None
+
+    def _same_failure(self, seen: Observation, failures: list[Failed]) -> Failed | None:
+        source = self.suite.side.source
+        for failure in failures:
+            renamed = replace(failure, message=self._in_heads_words(failure.message))
+            forms = (signature(renamed, source), signature(renamed, source, loose=True))
+            if (
+                seen.signature in forms
+                and _PHASES.get(seen.rule or "", failure.phase) == failure.phase
+            ):
+                return failure
+        return None
+
+    def _in_heads_words(self, message: str) -> str:
+        for change in self.diff:
+            if change.status == "renamed" and change.old_path:
+                paths = (change.old_path, change.path)
+                old, new = (module_name(path, self.suite.side.import_roots) for path in paths)
+                message = message.replace(*paths)
+                message = message.replace(old, new) if old and new else message
+        return message
+
+
+def used_service(run: Run) -> bool:
+    return any(span.service for trace in run.traces for span in trace.spans.values())
+
+
+def _answer(run: Run, tests: list[Test]) -> dict[str, tuple[Run, list[Failed]]]:
+    failures = by_test(run)
+    return {test.id: (run, failures.get(test.id, [])) for test in tests}
+
+
+def _could_judge(run: Run, seen: Observation, test: Test) -> bool:
+    """Whether base's not failing in this way means that it does not."""
+    if not run.could_start:
+        return False
+    if test.id in run.tests:
+        has_run = test.id in run.seconds
+        return has_run and not any(each.phase == "setup" for each in run.failures_of(test.id))
+    if seen.rule in _OF_THE_WHOLE_RUN:
+        return run.trouble is None
+    broken = [each.file for each in run.failures if each.phase == "collect"]
+    is_broken = any(not file or f"{test.file}/".startswith(f"{file}/") for file in broken)
+    return not is_broken and (bool(run.tests) or run.trouble is None)
+
+
+def _inconclusive(run: Run) -> Outcome:
+    trouble = run.trouble
+    reason = trouble.reason if trouble else next(iter(run.failures)).message
+    return Outcome(status=trouble.status if trouble else Status.FAILED, reason=reason)

@@ -1,0 +1,144 @@
+"""The one run of head's tests that a review needs: selected, traced, retried and remembered."""
+
+import contextlib
+from collections.abc import Callable
+from functools import cached_property, partial
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from twinrun.checks.tests.baseline import Baseline, used_service
+from twinrun.checks.tests.events import Test
+from twinrun.checks.tests.failures import ORDER_DEPENDENT
+from twinrun.checks.tests.plan import Plan
+from twinrun.checks.tests.retry import FLAKY, Retry, alone
+from twinrun.checks.tests.run import Run
+from twinrun.checks.tests.selection.choose import Selection, plan_for, reached_by_edits, select
+from twinrun.checks.tests.selection.trace_store import knowledge_of, remember
+from twinrun.checks.tests.selection.traces import Knowledge, learn
+from twinrun.checks.tests.suite import Suite
+from twinrun.model.check import TestCounts
+from twinrun.model.finding import Observation
+from twinrun.source.git import Diff, Source
+from twinrun.system.errors import TwinrunError
+
+
+class Demand(Struct, frozen=True):
+    """What the review asks of the run."""
+
+    # Its shard, and the lines of the checks that share the run.
+    plan: Plan = field(default_factory=Plan)
+    diff: Diff = field(default_factory=Diff)
+    base: Source | None = None
+    # Asked for only when a failure needs it.
+    base_suite: Callable[[], Suite] | None = None
+    # Why every test must run, if so.
+    everything: str | None = None
+    # Whether to read and keep knowledge.
+    remembers: bool = True
+
+
+class HeadRun(Struct, frozen=True, dict=True):
+    # None when no test needed to run.
+    run: Run | None
+    observations: tuple[Observation, ...]
+    # As of this run. None where the run was cut short or was one shard.
+    knowledge: Knowledge | None
+    # Why every test ran, if it did.
+    doubt: str | None
+
+    @property
+    def counts(self) -> TestCounts:
+        collected = len(self.run.tests) if self.run else 0
+        total = self.knowledge.total if self.knowledge else collected
+        return TestCounts(len(self.run.chosen) if self.run else 0, total)
+
+    @cached_property
+    def repeatable(self) -> bool:
+        is_flaky = any(each.rule == FLAKY for each in self.observations)
+        return not is_flaky and not (self.run and used_service(self.run))
+
+
+def run_head(suite: Suite, demand: Demand) -> HeadRun:
+    source = suite.side.source
+    before = knowledge_of(suite) if demand.remembers else None
+    selection = _select(suite, demand, before)
+    plan = whole = replace(
+        demand.plan, trace=demand.remembers or bool(demand.plan.lines), coverage=True
+    )
+    if before and not selection.doubt:
+        chosen = plan_for(selection, before, suite.named)
+        if not chosen.files and not chosen.must_compile:
+            return HeadRun(None, (), before, None)
+        plan = replace(chosen, trace=True, lines=plan.lines)
+    run = suite.run(plan)
+    is_selected = plan.files is not None and not run.widened
+    if is_selected and not run.loaded_all:
+        # A test file may need another to have been collected first.
+        run, is_selected = suite.run(whole), False
+    before = before or Knowledge()
+    ask_base = partial(_failing_on_base, demand) if is_selected or plan.shard else None
+    seen = Retry(suite, run, ask_base, before.failing).observations()
+    disturbed = _disturbed_by_tracing(suite, run, plan, seen)
+    observations = tuple(each for each in seen if each.symbol not in disturbed)
+    after = None
+    if run.traces and run.loaded_all and not run.trouble and not plan.shard:
+        collected = plan.files if is_selected else None
+        after = learn(
+            run, source, _failing(seen), before, collected=collected, outlined=selection.outlines
+        )
+        # A failure of the run as a whole would be forgotten by the next selection.
+        if demand.remembers and all(each.symbol for each in observations) and _is_unmoved(source):
+            remember(suite, after)
+    return HeadRun(run, observations, after, None if is_selected else selection.doubt)
+
+
+def _select(suite: Suite, demand: Demand, knowledge: Knowledge | None) -> Selection:
+    if demand.everything or not knowledge or not demand.base:
+        return Selection(doubt=demand.everything or "no earlier run is known")
+    selection = select(knowledge, suite.side.source)
+    if demand.plan.lines:
+        # The other checks look at the whole change, not just at what is new since the last run.
+        base = demand.base
+        paths = [p for p in demand.diff.paths if knowledge.tree.get(p) != base.tree.get(p)]
+        change = reached_by_edits(knowledge, base, sorted(paths))
+        selection |= Selection(change.bits, change.doubt)
+    return selection
+
+
+def _failing_on_base(demand: Demand, tests: list[Test]) -> list[str]:
+    """All of them, where base cannot say."""
+    with contextlib.suppress(TwinrunError):
+        if demand.base_suite:
+            return Baseline(demand.base_suite(), demand.diff).failing(tests)
+    return [test.id for test in tests]
+
+
+def _disturbed_by_tracing(suite: Suite, run: Run, plan: Plan, seen: list[Observation]) -> set[str]:
+    """Retries are not traced, so a test that cannot bear it looks flaky, as at a recursion limit.
+
+    Its trace ends where it failed, so it is remembered as failing, and always runs.
+    """
+    flaky = [run.tests[each.symbol] for each in seen if each.rule == FLAKY and each.symbol]
+    if not flaky or not plan.trace:
+        return set()
+    traced = replace(alone(flaky), trace=True, lines=plan.lines)
+    failed = set(suite.run(traced).failed)
+    # Twice, since a test that is really flaky may well fail once more.
+    return failed and failed.intersection(suite.run(traced).failed)
+
+
+def _failing(observations: list[Observation]) -> dict[str, tuple[str, ...]]:
+    failing: dict[str, tuple[str, ...]] = {each.symbol or "": () for each in observations}
+    for each in observations:
+        if each.symbol and each.signature and each.rule not in (FLAKY, ORDER_DEPENDENT):
+            failing[each.symbol] += (each.signature,)
+    return failing
+
+
+def _is_unmoved(source: Source) -> bool:
+    """A file that was edited during the run may have been tested in either form."""
+    if not source.is_checkout:
+        return True
+    now = Source.of_working_tree(source.repository, source.history).tree
+    return all(now.get(path) == entry for path, entry in source.tree.items())

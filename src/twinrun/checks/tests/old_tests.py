@@ -1,0 +1,170 @@
+"""Base's version of each edited or deleted test, run on head's code."""
+
+import posixpath
+import re
+from collections import defaultdict
+from functools import partial
+
+from msgspec.structs import replace
+
+from twinrun.checks.protocol import PairCheck, Task
+from twinrun.checks.tests.baseline import used_service
+from twinrun.checks.tests.events import Failed
+from twinrun.checks.tests.failures import observe
+from twinrun.checks.tests.inputs import circumstances
+from twinrun.checks.tests.layout import Layout
+from twinrun.checks.tests.old_form import edits_to_tests, with_old_tests
+from twinrun.checks.tests.plan import Plan
+from twinrun.checks.tests.renames import id_on_head
+from twinrun.checks.tests.retry import alone
+from twinrun.checks.tests.run import Run
+from twinrun.checks.tests.shared_run import head_run
+from twinrun.checks.tests.standalone import passes, script_for
+from twinrun.checks.tests.suites import runner_of, suite_of
+from twinrun.model.check import Outcome, Status
+from twinrun.model.finding import Observation, Reproduction, Severity
+from twinrun.runtime.session import Work
+from twinrun.runtime.side import Side
+from twinrun.source import python as syntax
+from twinrun.source.git import Diff
+from twinrun.system.errors import UnavailableError
+
+# Each costs two runs, and most edits to a test are meant.
+_MOST_REPRODUCTIONS = 3
+
+
+class OldTests(PairCheck):
+    def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
+        edits = edits_to_tests(base.source, task.focus) if base else []
+        if not base or not edits or not runner_of(head, task):
+            return Outcome(status=Status.NOT_APPLICABLE, summary="no test edited")
+        if task.request.shard and task.request.shard.index > 1:
+            return Outcome(status=Status.NOT_APPLICABLE, summary="in shard 1")
+        files = tuple(change.old_path or "" for change in edits)
+        # Any test may use an edited helper, fixture or data file.
+        only_tests = all(map(Layout(base.source).is_test_file, files))
+        plan = Plan(files=files if only_tests else None, serial=only_tests, trace=True)
+        suite = with_old_tests(base.source, suite_of(head, task), task.diff)
+        with suite.session() as session:
+            run = suite.run_in(session, plan, timeout=task.settings.timeout)
+        failures = _new_failures(run, base, head, task) if run.failures else []
+        if tests := [run.tests[each.test] for each in failures if each.test in run.tests]:
+            flaky = suite.run(alone(tests)).passed
+            failures = [each for each in failures if each.test not in flaky]
+        outcome = Outcome(
+            executed_on=run.executed_on,
+            command=run.command,
+            explored={"tests": len(run.seconds)},
+            observations=_with_reproductions(_grouped(failures, base, task.diff), base, head),
+            repeatable=not used_service(run),
+        )
+        return replace(outcome, **run.trouble._asdict()) if run.trouble else outcome
+
+    def inputs(self, side: Side, task: Task) -> object | None:
+        if task.base is None or not edits_to_tests(task.base.source, task.focus):
+            return None
+        return side.source.identity, side is task.base or circumstances(suite_of(side, task))
+
+
+def _new_failures(run: Run, base: Side, head: Side, task: Task) -> list[Failed]:
+    """One for each test that passes on base, and whose new form is not failing as well."""
+    failing_now = {each.symbol or "" for each in head_run(head, task).observations}
+    first = {each.test: each for each in reversed(run.failures)}
+    failures = [
+        each
+        for each in reversed(first.values())
+        if id_on_head(each.test, each.file or "", task.diff) not in failing_now
+    ]
+    if not failures:
+        return []
+    plan = alone(run.tests[each.test] for each in failures if each.test in run.tests)
+    unloaded = [each.file for each in failures if each.phase == "collect" and each.file]
+    before = suite_of(base, task).run(replace(plan, files=(*(plan.files or ()), *unloaded) or None))
+    passed, failed = before.passed, {each.test for each in before.failures}
+    return [
+        each
+        for each in failures
+        if each.test in passed
+        or (each.phase in ("collect", "start") and before.could_start and each.test not in failed)
+    ]
+
+
+def _grouped(
+    failures: list[Failed], base: Side, diff: Diff
+) -> list[tuple[Observation, syntax.Module, str]]:
+    """One observation for all the cases of a test, with its old module and its name there."""
+    cases = defaultdict(list)
+    for failure in failures:
+        cases[failure.test.partition("[")[0]].append(failure)
+    found = []
+    for test, (failure, *others) in cases.items():
+        module = syntax.parse(base.source.read(failure.file or "") or b"")
+        words = re.split(r"::|\.", test)
+        name = next((n for n in (".".join(words[-2:]), words[-1]) if module.definition(n)), "")
+        observation = _observe(failure, name, len(others), base, diff)
+        found.append((observation, module, name))
+    return found
+
+
+def _observe(failure: Failed, name: str, others: int, base: Side, diff: Diff) -> Observation:
+    seen, change = observe(failure, base.source), diff.by_old_path.get(failure.file or "")
+    path, line, what = seen.path, seen.line, f"what {name or 'this test'} uses was edited"
+    if change:
+        old, new = (syntax.parse(data).definition(name) for data in (change.old, change.new))
+        path = change.path
+        line = new.line if new else (line and change.new_path and change.line_in_head(line)) or None
+        if not name:
+            what = "this file was edited" if change.new_path else "this file was deleted"
+        elif not new:
+            what = f"{name} was removed"
+        elif old and old.fingerprint != new.fingerprint:
+            what = f"{name} was edited"
+    cases = f" in {others + 1} cases" if others else ""
+    return replace(
+        seen,
+        message=f"{what}; its old form fails on this change{cases}: {seen.message}",
+        severity=Severity.P2,
+        path=path,
+        line=line,
+        symbol=id_on_head(failure.test, failure.file or "", diff) or None,
+        prevented_run=False,
+    )
+
+
+def _with_reproductions(
+    found: list[tuple[Observation, syntax.Module, str]], base: Side, head: Side
+) -> tuple[Observation, ...]:
+    """Only a script that was seen to pass on base and to fail on head is given."""
+    observations = [observation for observation, _, _ in found]
+    is_of_tests = partial(_is_of_tests, layout=Layout(base.source), roots=base.import_roots)
+    scripts = {
+        position: script
+        for position, (_, module, name) in enumerate(found)
+        if (script := script_for(module, name, is_of_tests))
+    }
+    shortest = sorted(scripts, key=lambda n: len(scripts[n]))[: 2 * _MOST_REPRODUCTIONS]
+    for position in _verified({n: scripts[n] for n in shortest}, base, head)[:_MOST_REPRODUCTIONS]:
+        reproduction = Reproduction(scripts[position])
+        observations[position] = replace(observations[position], reproduction=reproduction)
+    return tuple(observations)
+
+
+def _verified(scripts: dict[int, str], base: Side, head: Side) -> list[int]:
+    if not scripts:
+        return []
+    try:
+        with base.session(Work.GENERATED) as before, head.session(Work.GENERATED) as after:
+            return [
+                n for n, s in scripts.items() if passes(before, s) and passes(after, s) is False
+            ]
+    except UnavailableError:
+        return []
+
+
+def _is_of_tests(module: str, layout: Layout, roots: tuple[str, ...]) -> bool:
+    """An editable install can make the tests importable, as a released package would not."""
+    inside = (posixpath.normpath(f"{root}/{module.replace('.', '/')}/x") for root in roots)
+    return module == "conftest" or any(map(layout.test_folder, inside))
+
+
+CHECK = OldTests()

@@ -1,0 +1,232 @@
+"""What traced runs have shown: which tests touch each function and file, and how each last went.
+
+A set of tests is a number, in which bit 0 stands for code that runs on import and bit N for the
+Nth test. It is stored in hexadecimal.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from msgspec import Struct
+
+from twinrun.checks.tests.events import LATE_IMPORT, Test, Traced, file_span
+from twinrun.checks.tests.inputs import stamp
+from twinrun.checks.tests.layout import stem
+from twinrun.checks.tests.run import Run
+from twinrun.checks.tests.selection.outline import Outline, outline
+from twinrun.source.git import Source
+from twinrun.system import store
+
+ON_IMPORT = 1
+ALL_TESTS = ~0
+
+# A file, and a function's name within it.
+Place = tuple[str, str]
+
+_NEVER_THE_SAME = ("/proc/", "/sys/", "/dev/", "/run/")
+
+
+class Knowledge(Struct, frozen=True, kw_only=True):
+    # The mode and content of each file when it was learned.
+    tree: dict[str, tuple[str, str]] = {}
+    # None holds the place of a test that has gone.
+    tests: list[Test | None] = []
+    seconds: dict[str, float] = {}
+    # The signatures of each failing test. They are empty unless it failed alone too.
+    failing: dict[str, tuple[str, ...]] = {}
+    # Of the files that were imported.
+    outlines: dict[str, Outline] = {}
+    calls: dict[str, dict[str, str]] = {}
+    reads: dict[str, str] = {}
+    # The part of `calls` that was on an import or in a shared fixture, and so may outlast a test.
+    lasting_calls: dict[str, dict[str, str]] = {}
+    # The functions that ran in an import that a test set off.
+    on_late_import: frozenset[Place] = frozenset()
+    # Files that were read but are not source, with their size and time.
+    stamps: dict[str, str] = {}
+    # Tests that started a process, and those that used a service.
+    opaque: str = "0"
+    service: str = "0"
+    # The documents that no process opened when the tests that start one last ran.
+    unopened: frozenset[str] = frozenset()
+    # Top-level modules that came from outside the repository, perhaps from a copy of it.
+    elsewhere: frozenset[str] = frozenset()
+    # Whether compiled or generated modules were loaded, which any file may have gone into.
+    has_built_code: bool = False
+    has_threshold: bool = False
+    version: str | None = None
+    configuration: str | None = None
+
+    def bits(self, wanted: Iterable[str]) -> int:
+        names = set(wanted)
+        return sum(2 << n for n, test in enumerate(self.tests) if test and test.id in names)
+
+    def among(self, bits: int) -> list[Test]:
+        known = (2 << len(self.tests)) - 1
+        flags = f"{(bits & known) >> 1:b}"[::-1]
+        return [test for test, flag in zip(self.tests, flags, strict=False) if test and flag == "1"]
+
+    def runners(self, place: Place) -> int:
+        path, name = place
+        return int(self.calls.get(path, {}).get(name, "0"), 16)
+
+    def heirs(self, place: Place) -> int:
+        """The tests for which a function ran beforehand, and which share what it made."""
+        path, name = place
+        return int(self.lasting_calls.get(path, {}).get(name, "0"), 16)
+
+    @property
+    def total(self) -> int:
+        return sum(test is not None for test in self.tests)
+
+
+def learn(
+    run: Run,
+    source: Source,
+    failing: Mapping[str, tuple[str, ...]],
+    before: Knowledge,
+    *,
+    collected: Iterable[str] | None,
+    outlined: Mapping[str, Outline],
+) -> Knowledge:
+    """Add a run of the files `collected` to what was known. A run of all replaces it.
+
+    `outlined` holds the files of this source that selection has already read.
+    """
+    tree = {path: (entry.mode, entry.oid) for path, entry in source.tree.items()}
+    old = Knowledge() if collected is None else before
+    loaded = {path for trace in run.traces for path in trace.loaded} | old.outlines.keys()
+    outlines = {
+        path: before.outlines[path]
+        if path in before.outlines and before.tree.get(path) == tree[path]
+        else outlined.get(path) or outline(source.read(path) or b"", before.outlines.get(path))
+        for path in loaded & tree.keys()
+    }
+    tests = _merged(old.tests, run.tests, set(collected or ()))
+    touches = _Touches(old, outlines, tests, {test.file for test in run.tests.values()})
+    for trace in run.traces:
+        touches.add(trace)
+    written = {path for trace in run.traces for path in trace.written}
+    for path in loaded - tree.keys():
+        touches.reads[path] |= ON_IMPORT
+    transient = (*_NEVER_THE_SAME, str(store.cache_dir()))
+    outside = {
+        path
+        for path in touches.reads.keys() - tree.keys() - written
+        if not path.startswith(transient) and not source.is_untrusted
+    }
+    return Knowledge(
+        tree=tree,
+        tests=tests,
+        seconds=old.seconds | run.seconds,
+        failing=dict(failing),
+        outlines=outlines,
+        calls={path: _stored(calls) for path, calls in touches.calls.items()},
+        reads=_stored({p: bits for p, bits in touches.reads.items() if p in tree or p in outside}),
+        lasting_calls={path: _stored(calls) for path, calls in touches.lasting_calls.items()},
+        on_late_import=frozenset(touches.on_late_import),
+        stamps={path: stamp(source, path) for path in outside},
+        opaque=f"{touches.opaque:x}",
+        service=f"{touches.service:x}",
+        unopened=_unopened(run, old, touches),
+        elsewhere=old.elsewhere.union(*(trace.elsewhere for trace in run.traces)),
+        has_built_code=old.has_built_code
+        or bool(loaded - tree.keys() - written)
+        or any(trace.native for trace in run.traces),
+        has_threshold=old.has_threshold or bool(run.coverage and run.coverage.threshold),
+        version=run.version or before.version,
+        configuration=run.configuration or before.configuration,
+    )
+
+
+class _Touches:
+    """A test keeps what it touched before: a run of fewer tests finds other caches warm."""
+
+    def __init__(
+        self,
+        old: Knowledge,
+        outlines: dict[str, Outline],
+        tests: list[Test | None],
+        collected: set[str],
+    ) -> None:
+        self._outlines = outlines
+        self._tests = {test.id: 2 << n for n, test in enumerate(tests) if test}
+        # What runs as a test file is imported matters to its own tests, if it keeps to itself.
+        self._files: dict[str, int] = defaultdict(int)
+        private = {path for path in collected & outlines.keys() if not outlines[path].has_effects}
+        private -= named_elsewhere(private, outlines)
+        for test in tests:
+            if test and test.file in private:
+                self._files[file_span(test.file)] |= self._tests[test.id]
+        self.lasting_calls = {path: _loaded(old.lasting_calls.get(path, {})) for path in outlines}
+        self.on_late_import = set(old.on_late_import)
+        self.calls = {path: _loaded(old.calls.get(path, {})) for path in outlines}
+        self.reads = _loaded(old.reads)
+        self.opaque, self.service = int(old.opaque, 16), int(old.service, 16)
+
+    def bits_of(self, tests: Iterable[str]) -> int:
+        return sum(self._tests.get(name, 0) for name in tests)
+
+    def add(self, trace: Traced) -> None:
+        # What a shared fixture touched, each test that uses it touched.
+        users = self._files.copy()
+        for name, span in trace.spans.items():
+            for fixture in span.uses:
+                users[fixture] |= self._tests.get(name, ON_IMPORT)
+        places = [self._place(path, line) for path, line in trace.functions]
+        callers = [0] * len(places)
+        for name, span in trace.spans.items():
+            bits = self._tests.get(name) or users.get(name) or ON_IMPORT
+            for position in span.calls:
+                callers[position] |= bits
+            if name not in self._tests:
+                called = {place for position in span.calls if (place := places[position])}
+                for path, function in called:
+                    self.lasting_calls[path][function] |= bits
+                self.on_late_import |= called if name == LATE_IMPORT else set()
+            for path in span.reads:
+                self.reads[path] |= bits
+            self.opaque |= bits if span.opaque else 0
+            self.service |= bits if span.service else 0
+        for place, bits in zip(places, callers, strict=True):
+            if place:
+                self.calls[place[0]][place[1]] |= bits
+
+    def _place(self, path: str, line: int) -> Place | None:
+        function = self._outlines[path].function_at(line) if path in self._outlines else None
+        return (path, function) if function else None
+
+
+def _unopened(run: Run, old: Knowledge, touches: _Touches) -> frozenset[str]:
+    """The latest whole answer stands, since an editor or another check may have opened a file."""
+    ran = touches.bits_of(run.seconds) | ON_IMPORT
+    if not touches.opaque & ~ran:
+        return frozenset(run.unopened)
+    return old.unopened.intersection(run.unopened) if touches.opaque & ran else old.unopened
+
+
+def named_elsewhere(test_files: Iterable[str], outlines: Mapping[str, Outline]) -> set[str]:
+    """Those of some test files that other code names, and so may import."""
+    words = "".join(
+        mentions
+        for each in outlines.values()
+        for mentions in (
+            each.mentions,
+            *(function.mentions for function in each.functions.values()),
+        )
+    )
+    return {path for path in test_files if f" {stem(path)} " in words}
+
+
+def _merged(old: list[Test | None], found: dict[str, Test], files: set[str]) -> list[Test | None]:
+    known = {test.id for test in old if test}
+    kept = [test and found.get(test.id, None if test.file in files else test) for test in old]
+    return [*kept, *(test for test in found.values() if test.id not in known)]
+
+
+def _stored(sets: Mapping[str, int]) -> dict[str, str]:
+    return {name: f"{bits:x}" for name, bits in sets.items()}
+
+
+def _loaded(sets: Mapping[str, str]) -> dict[str, int]:
+    return defaultdict(int, {name: int(bits, 16) for name, bits in sets.items()})

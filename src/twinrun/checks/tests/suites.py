@@ -1,0 +1,33 @@
+"""Which tests a review runs on a side."""
+
+from msgspec.structs import replace
+
+from twinrun.checks.protocol import Task
+from twinrun.checks.tests.layout import Layout
+from twinrun.checks.tests.suite import RUNNERS, Suite
+from twinrun.project.discovery import declarations
+from twinrun.runtime.side import Side
+from twinrun.system.errors import UnavailableError
+
+
+def runner_of(side: Side, task: Task) -> str | None:
+    """The id of the check that runs this project's tests, if any does."""
+    usable = [name for name in RUNNERS if not side.config.check(name).command]
+    declared = [
+        name
+        for name in declarations(side)
+        if name in usable and side.config.check(name).enabled is not False
+    ]
+    return next(
+        (name for name in (task.id, *sorted(task.alongside), *declared) if name in usable), None
+    )
+
+
+def suite_of(side: Side, task: Task) -> Suite:
+    runner = runner_of(side, task)
+    if runner is None:
+        raise UnavailableError("the project has no tests to run", "Name a runner with --check.")
+    # A stranger's change does not get to choose the arguments.
+    suite = Suite.of(side, runner, declared_by=task.base if side.trust.untrusted else None)
+    own = [path for path in task.request.paths if path in task.focus.paths]
+    return replace(suite, named=tuple(filter(Layout(side.source).holds_tests, own)))

@@ -1,0 +1,193 @@
+"""Run one command that the repository declares. The result is evidence, never a verdict."""
+
+import os
+import posixpath
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from twinrun.checks.validation.declared import Declaration, declarations
+from twinrun.checks.validation.hazards import command_hazard, script_hazard
+from twinrun.checks.validation.recipes import Recipes
+from twinrun.checks.validation.shell import MANAGERS, VALUED_OPTIONS, Call, call_of, calls_in
+from twinrun.checks.validation.supplied import NOT_ISOLATED, supplied_session
+from twinrun.model.check import ExecutedOn
+from twinrun.model.report import Declared, ValidationOutcome, ValidationRecord
+from twinrun.runtime.session import Session, Work
+from twinrun.runtime.side import Side
+from twinrun.system import store
+from twinrun.system.errors import TwinrunError
+from twinrun.system.process import Command, Completed
+
+TIMEOUT = 600
+# They change what a run prints or how fast it goes, not what it checks. No variable is set there.
+_PRESENTATION = re.compile(
+    r"-[qvsx]+|\$\S*|-r[A-Za-z]+|-n\w*|auto|\d+|discover|check"
+    r"|--(?:quiet|verbose|tb|colou?r|durations|maxfail|cov|no-cov|junit|numprocesses|pretty)\S*"
+)
+# A check's environment has the project installed, which comes to the same.
+_OWN_CODE_ON_PATH = re.compile(r"PYTHONPATH=(?:(?:\.|\$PWD|(?:\./)?src|\$PYTHONPATH)/?:?)+")
+_CHECKS_NOTHING = {"cd", "echo", "printf", "true", "set", "coverage"}
+# A manager's `run` would sync an environment from the network. This one is ready, so it runs there.
+_MANAGER_SHIM = f"""#!/bin/sh
+[ "$1" = run ] || {{ echo "only \\`${{0##*/}} run\\` is available here" >&2; exit 127; }}
+shift
+while :; do case $1 in
+    {"|".join(VALUED_OPTIONS)}) shift 2 ;;
+    -m|*.py) exec python "$@" ;;
+    -*) shift ;;
+    *) exec "$@" ;;
+esac; done
+"""
+
+
+def validate(
+    side: Side, *, already_run: Collection[Sequence[str]] = (), use_cache: bool = False
+) -> ValidationRecord:
+    folder, recipes, found = _declared_for(side.authority)
+    if not found:
+        return ValidationRecord(
+            outcome=ValidationOutcome.UNAVAILABLE,
+            project=side.project,
+            reason="the project declares no test, lint or validation command",
+            remedy="Name one in AGENTS.md, CONTRIBUTING.md or the README, or add `make test`.",
+        )
+    # Where the best may not run, another of its kind from the same file serves as well.
+    alike = (each for each in found if each.kind is found[0].kind)
+    chosen = next((each for each in alike if not _hazard(each, recipes)), found[0])
+    record = ValidationRecord(
+        outcome=ValidationOutcome.SKIPPED,
+        project=side.project,
+        command=chosen.command,
+        source=Declared(posixpath.normpath(f"{folder}/{chosen.path}"), chosen.line),
+    )
+    if hazard := _hazard(chosen, recipes):
+        return replace(record, reason=f"it {hazard}", remedy="Run it yourself, if you want it run.")
+    if already_run and _repeats(chosen, recipes, already_run, side):
+        return replace(record, reason="a check of this review has just run it")
+    try:
+        if use_cache and (earlier := _last_pass(side)):
+            return replace(earlier, reason="an earlier review ran it on the same files")
+        with supplied_session(side, Work.SUPPLIED) as session:
+            timeout = side.config.check("validation").timeout or TIMEOUT
+            done = _run(session, folder, recipes.spelled_out(chosen.command), timeout)
+    except (TwinrunError, OSError) as error:
+        remedy = error.remedy if isinstance(error, TwinrunError) else None
+        outcome = ValidationOutcome.UNAVAILABLE
+        return replace(record, outcome=outcome, reason=str(error), remedy=remedy)
+    record = _with_result(record, done, session.executed_on, timeout)
+    # In the sandbox it can read nothing but the files and the environment.
+    if (
+        use_cache
+        and done.ok
+        and session.executed_on is ExecutedOn.SANDBOX
+        and not side.source.moved()
+    ):
+        store.save_cached(_pass_file(side), (_inputs(side), record))
+    return record
+
+
+def _last_pass(side: Side) -> ValidationRecord | None:
+    kept = store.load_cached(_pass_file(side), tuple[str, ValidationRecord])
+    return kept[1] if kept and kept[0] == _inputs(side) else None
+
+
+def _pass_file(side: Side) -> Path:
+    folder = store.repository_cache(side.source.repository.root) / "validation"
+    return folder / store.digest(side.project)[:16]
+
+
+def _inputs(side: Side) -> str:
+    return store.digest([store.installation(), side.source.identity, side.identity(), side.config])
+
+
+def _declared_for(side: Side) -> tuple[str, Recipes, list[Declaration]]:
+    """The project's own or, failing those, the repository's that name the project's folder."""
+    recipes = Recipes(side.read)
+    if (found := declarations(recipes)) or side.project == ".":
+        return side.project, recipes, found
+    recipes = Recipes(side.source.read)
+    names_it = re.compile(rf"[\s=](?:\./)?{re.escape(side.project)}(?![\w.-])")
+    found = [
+        d for d in declarations(recipes) if any(map(names_it.search, recipes.behind(d.command)))
+    ]
+    return ".", recipes, found
+
+
+def _hazard(declaration: Declaration, recipes: Recipes) -> str | None:
+    texts = recipes.behind(declaration.command)
+    scripts = (
+        recipes.text(name)
+        for text in texts
+        for call in calls_in(text)
+        for name in (call.operands[:1] if call.program == "python" else [call.path])
+        if name.endswith(".py")
+    )
+    found = (script_hazard(script) for script in scripts if script)
+    return command_hazard(texts) or next(filter(None, found), None)
+
+
+def _repeats(
+    declaration: Declaration, recipes: Recipes, already_run: Collection[Sequence[str]], side: Side
+) -> bool:
+    ran = [call for argv in already_run if (call := call_of(argv))]
+
+    def has_run(call: Call) -> bool:
+        asks = {
+            word
+            for word in call.args
+            if not _PRESENTATION.fullmatch(word)
+            and not side.source.files(side.path(word.rstrip("/")))
+        }
+        is_plain = all(_OWN_CODE_ON_PATH.fullmatch(word) for word in call.prefix if "=" in word)
+        return is_plain and any(r.program == call.program and asks <= set(r.args) for r in ran)
+
+    calls = (call for text in recipes.behind(declaration.command) for call in calls_in(text))
+    work = [c for c in calls if recipes.steps_of(c) is None and c.program not in _CHECKS_NOTHING]
+    return bool(work) and all(map(has_run, work))
+
+
+def _run(session: Session, folder: str, text: str, timeout: float) -> Completed:
+    shims = session.scratch / "managers"
+    shims.mkdir()
+    for manager in MANAGERS:
+        (shims / manager).write_text(_MANAGER_SHIM)
+        (shims / manager).chmod(0o755)
+    shell = "bash" if Path("/bin/bash").exists() else "sh"
+    script = f'PATH="$TWINRUN_SHIMS{os.pathsep}$PATH"\n{text}'
+    command = Command([shell, "-c", script], session.root / folder, {"TWINRUN_SHIMS": str(shims)})
+    return session.run(command, timeout=timeout)
+
+
+def _with_result(
+    record: ValidationRecord, done: Completed, executed_on: ExecutedOn, timeout: float
+) -> ValidationRecord:
+    # The shell's and make's ways of saying that a program is not there, and Python's.
+    missing = re.search(
+        r"^(?:\S*sh|make\S*|\S*/managers/\w+): (?:line \d+: |\d+: )?(?:exec: )?(\S+): "
+        r"(?:(?:command )?not found|No such file or directory)$"
+        r"|^\S*python[\d.]*: No module named (\S+)$",
+        done.stderr,
+        re.MULTILINE,
+    )
+    if missing and not done.ok:
+        return replace(
+            record,
+            outcome=ValidationOutcome.UNAVAILABLE,
+            reason=f"`{missing[1] or missing[2]}` is not in the project's environment",
+            remedy="Select the dependency group or extra that has it, with --group or --extra.",
+        )
+    reasons = [
+        f"it was stopped after {timeout:g} s" if done.timed_out else None,
+        NOT_ISOLATED if executed_on is ExecutedOn.TRUSTED_HOST else None,
+    ]
+    return replace(
+        record,
+        outcome=ValidationOutcome.EXECUTED if done.ok else ValidationOutcome.FAILED,
+        executed_on=executed_on,
+        reason="; ".join(filter(None, reasons)) or None,
+        exit_code=None if done.timed_out else done.exit_code,
+        output=done.excerpt() or None,
+    )

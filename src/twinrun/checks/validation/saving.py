@@ -1,0 +1,41 @@
+"""Turn a reproduction into a pytest test."""
+
+import re
+import textwrap
+
+from twinrun.source import python as syntax
+
+# These mean something else inside a function, or are not allowed there.
+_NEEDS_A_MODULE = re.compile(
+    r"\b(?:__\w+__|globals?|exit|SystemExit|class|eval|exec|pickle)\b|import \*|\"\"\"|'''|\\\n|\t"
+)
+_AS_A_SCRIPT = """\
+import runpy
+
+SCRIPT = {literal}
+
+
+def {name}(tmp_path, monkeypatch):
+    script = tmp_path / "reproduction.py"
+    script.write_text(SCRIPT, encoding="utf-8")
+    monkeypatch.setattr("sys.argv", [str(script)])
+    try:
+        runpy.run_path(str(script), run_name="__main__")
+    except SystemExit as stop:
+        assert not stop.code
+"""
+
+
+def as_test(script: str, name: str, about: str) -> str:
+    """A module with one test, which passes exactly when the script does."""
+    script = script.replace("\r\n", "\n").strip("\n") + "\n"
+    heading = "".join(f"# {line}\n" for line in textwrap.wrap(about, 86)) + "\n"
+    module = syntax.parse(script.encode(errors="replace"))
+    if not (module.ok and module.tree.body) or _NEEDS_A_MODULE.search(script):
+        return heading + _AS_A_SCRIPT.format(literal=_literal(script), name=name)
+    # Imports stay inside too: one that fails is then a failed test, and not an error in collection.
+    return f"{heading}\ndef {name}():\n{textwrap.indent(script, '    ')}"
+
+
+def _literal(text: str) -> str:
+    return '"""\\\n' + text.replace("\\", "\\\\").replace('"""', '\\"\\"\\"') + '"""'

@@ -1,0 +1,142 @@
+"""The caller's own findings, each put to the test on both sides."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from twinrun.checks.validation.supplied import NOT_ISOLATED
+from twinrun.checks.validation.trial import Ending, Trial, try_script, try_test
+from twinrun.guest.trial import names_a_path
+from twinrun.model.check import ExecutedOn, Outcome
+from twinrun.model.finding import (
+    Change,
+    Confidence,
+    Observation,
+    Reproduction,
+    Severity,
+    ValidationState,
+)
+from twinrun.runtime.side import Side
+from twinrun.system import userfiles
+from twinrun.system.errors import InputError
+
+MOST_SUSPICIONS = 200
+_WORDS = {Ending.PASSED: "disproved", Ending.FAILED: "confirmed", Ending.INCONCLUSIVE: "open"}
+_SHAPE = (
+    'Write a list such as [{"path": "src/a.py", "line": 3, "severity": "P1", "message": "…", '
+    '"script": "…"}]. The severity is P0, P1 or P2.'
+)
+
+
+class Suspicion(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """`path` is from the repository root. A `test` is preferred to a `script`."""
+
+    path: Annotated[str, Meta(min_length=1, max_length=4096)]
+    line: Annotated[int, Meta(ge=1, lt=2**31)] | None = None
+    severity: Severity
+    message: Annotated[str, Meta(min_length=1, max_length=10_000)]
+    confidence: Confidence | None = None
+    test: Annotated[str, Meta(max_length=4096, pattern=r"^(?![-@])[^\x00\n]*$")] | None = None
+    script: Annotated[str, Meta(max_length=2**16)] | None = None
+
+
+def read_suspicions(path: Path) -> tuple[Suspicion, ...]:
+    document = userfiles.parse_json(userfiles.read_bytes(path), str(path))
+    if isinstance(document, list) and len(document) > MOST_SUSPICIONS:
+        raise InputError(
+            f"{path} holds more than {MOST_SUSPICIONS} suspicions", "Send them in several reviews."
+        )
+    try:
+        suspicions = userfiles.convert(document, tuple[Suspicion, ...], str(path))
+    except InputError as error:
+        is_typo = error.remedy.startswith("Did you mean")
+        raise InputError(error.message, error.remedy if is_typo else _SHAPE) from None
+    for each in suspicions:
+        if ".." in _normalized(each.path).split("/"):
+            raise InputError(
+                f"{path}: {each.path} is outside the repository",
+                "Give it from the repository's top.",
+            )
+    return suspicions
+
+
+def examine(suspicions: Sequence[Suspicion], base: Side | None, head: Side) -> Outcome:
+    """One observation for each suspicion that a run did not disprove."""
+    observations = []
+    trials: list[Trial] = []
+    tally: Counter[str] = Counter()
+    for suspicion in suspicions:
+        after = _attempt(suspicion, head)
+        is_open = after and (after.ending is Ending.FAILED or after.unless_base_passes)
+        before = _attempt(suspicion, base) if base and is_open else None
+        after = after and after.beside(before)
+        tally[_WORDS[after.ending] if after else "reasoned"] += 1
+        trials += filter(None, [after])
+        if not after or after.ending is not Ending.PASSED:
+            observations.append(_observation(suspicion, before, after, head))
+    executed_on = next((trial.executed_on for trial in trials if trial.executed_on), None)
+    return Outcome(
+        observations=tuple(observations),
+        summary=", ".join(f"{count} {word}" for word, count in sorted(tally.items())),
+        explored=dict(tally),
+        executed_on=executed_on,
+        reason=NOT_ISOLATED if executed_on is ExecutedOn.TRUSTED_HOST else None,
+        remedy=next((trial.remedy for trial in trials if trial.remedy), None),
+        repeatable=False,
+    )
+
+
+def _attempt(suspicion: Suspicion, side: Side) -> Trial | None:
+    if test := (suspicion.test or "").strip():
+        return try_test(side, test)
+    script = suspicion.script or ""
+    return try_script(side, script) if script.strip() else None
+
+
+def _observation(
+    suspicion: Suspicion, before: Trial | None, after: Trial | None, head: Side
+) -> Observation:
+    notes: list[str | None] = []
+    if after is None:
+        validation, confidence = ValidationState.REASONED, suspicion.confidence
+    elif after.ending is Ending.FAILED:
+        validation, confidence = ValidationState.RUNTIME_CONFIRMED, Confidence.CONFIRMED
+    else:
+        validation = ValidationState.ATTEMPTED_INCONCLUSIVE
+        confidence = Confidence.RUNTIME_VALIDATION_UNAVAILABLE
+        notes = [after.said]
+    if after and after.executed_on is ExecutedOn.TRUSTED_HOST:
+        notes.append(NOT_ISOLATED)
+    is_old = after and before and after.fails_like(before)
+    return Observation(
+        path=_normalized(suspicion.path).removeprefix(f"{head.source.repository.root.as_posix()}/"),
+        line=suspicion.line,
+        symbol=suspicion.test or None,
+        severity=suspicion.severity,
+        message=suspicion.message,
+        validation=validation,
+        confidence=confidence or Confidence.CREDIBLE,
+        change=Change.EXISTING if is_old else Change.INTRODUCED,
+        reason="; ".join(filter(None, notes)) or None,
+        reproduction=_reproduction(suspicion, before, after) if after else None,
+    )
+
+
+def _reproduction(suspicion: Suspicion, before: Trial | None, after: Trial) -> Reproduction:
+    script = suspicion.script or ""
+    if test := (suspicion.test or "").strip():
+        runner = "pytest" if names_a_path(test) else "unittest"
+        argv = f'[sys.executable, "-m", "{runner}", {test!r}]'
+        script = f"import subprocess\nimport sys\n\nassert subprocess.run({argv}).returncode == 0\n"
+    if after.ending is not Ending.FAILED:
+        return Reproduction(script)
+    on_base = (before.said or "passes") if before else None
+    return Reproduction(script, before=on_base, after=after.said)
+
+
+def _normalized(path: str) -> str:
+    return posixpath.normpath(path.replace("\\", "/"))

@@ -1,5 +1,0 @@
-"""Programs to start from: what the project's tests and documents do, on either side."""
-
-from twinrun.differential.seeds.supply import Seeds, Supply
-
-__all__ = ["Seeds", "Supply"]

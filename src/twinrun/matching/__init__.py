@@ -1,6 +1,0 @@
-"""Which findings of head were already in base."""
-
-from twinrun.matching.identity import finding_ids
-from twinrun.matching.match import already_in_base
-
-__all__ = ["already_in_base", "finding_ids"]

@@ -1,0 +1,197 @@
+"""Decide which analyzers a project really runs, and how.
+
+A command that runs a tool settles it. Short of that, its settings or a development dependency
+will do, but settings outlive their tools and editors read them too. So where commands name
+other tools for the same job, it takes both.
+"""
+
+import re
+
+from msgspec.structs import replace
+
+from twinrun.project.discovery.arguments import has_option
+from twinrun.project.discovery.declaration import Declaration, HatchUse, Mention
+from twinrun.project.discovery.dependencies import Requirement, locked_version, parse_requirements
+from twinrun.project.discovery.evidence import Evidence
+from twinrun.project.discovery.files import Files, join
+from twinrun.project.discovery.settings import (
+    Section,
+    lints_with_ruff,
+    nearest_section,
+    sections_of,
+)
+from twinrun.project.discovery.targets import invocation_of, reaches
+from twinrun.project.discovery.tools import ANALYZERS, TOOLS
+from twinrun.project.files import table
+from twinrun.source.git.diff import is_under
+
+_FORMATTERS = ("ruff-format", "black", "isort")
+_NEEDS_IMPORTS = ("mypy", "pyright", "basedpyright", "ty", "pylint")
+# Seldom imported by the code that a tool reads.
+_WORKSHOP = {*ANALYZERS, "pre-commit", "tox", "twine", "build", "check-manifest", "codespell"}
+# These point an editor at an environment, and ask for no check.
+_EDITOR_KEYS = {"venv", "venvPath", "extraPaths", "pythonVersion", "pythonPlatform"}
+
+
+def declared_analyzers(evidence: Evidence) -> dict[str, Declaration]:
+    found = {tool: _declared(evidence, tool) for tool in ANALYZERS}
+    return {tool: declaration for tool, declaration in found.items() if declaration}
+
+
+def undeclared_analyzer(evidence: Evidence, tool: str) -> Declaration:
+    """How to run a tool that the user asked for."""
+    return _declaration(evidence, tool, "", "asked for", [])
+
+
+def _declared(evidence: Evidence, tool: str) -> Declaration | None:
+    commands = _usable(evidence.files, tool, evidence.commands)
+    if commands:
+        first = commands[0]
+        found = _declaration(evidence, tool, first.source, f"run by {first.place}", commands)
+        return replace(found, place=first.place)
+    section = _telling_section(evidence, tool)
+    groups = evidence.groups_with(TOOLS[tool].package)
+    sources = [group.source for group in groups] + ([section.path] if section else [])
+    if not sources or _is_for_other_projects(evidence, tool, sources):
+        return None
+    recipes = _usable(evidence.files, tool, evidence.recipes)
+    signs = [section, groups and tool != "ruff-format", recipes]
+    if sum(map(bool, signs)) < (2 if _has_rival(evidence, tool) else 1):
+        return None
+    if section:
+        return _declaration(evidence, tool, section.path, "configured there", recipes)
+    return _declaration(evidence, tool, groups[0].source, "a development dependency", recipes)
+
+
+def _is_for_other_projects(evidence: Evidence, tool: str, sources: list[str]) -> bool:
+    """A monorepo that points a tool at some of its projects does not mean it for the rest."""
+    files = evidence.files
+    if any(is_under(source, (files.project,)) for source in sources):
+        return False
+    is_run_elsewhere = any(each.tool == tool for each in evidence.commands)
+    return is_run_elsewhere or not reaches(nearest_section(files, tool), files.project)
+
+
+def _has_rival(evidence: Evidence, tool: str) -> bool:
+    family = TOOLS[tool].family
+    others = {other for other in ANALYZERS if TOOLS[other].family is family} - {tool}
+    if tool == "ruff-format":
+        # The linter's hook does not stand in for a formatter, but black does.
+        others = {"black"}
+    return any(each.tool in others for each in evidence.commands)
+
+
+def _telling_section(evidence: Evidence, tool: str) -> Section | None:
+    """A tool's settings, unless they are there for another tool that reads the same file."""
+    files = evidence.files
+    section = nearest_section(files, tool)
+    if section is None:
+        return None
+    if tool == "ruff-format":
+        return section if "format" in section.values else None
+    if tool == "ruff" and not lints_with_ruff(section.values):
+        named = {each.tool for each in evidence.commands}
+        return None if "ruff-format" in named else section
+    if tool in ("pyright", "basedpyright"):
+        is_based = (
+            "[tool.basedpyright" in files.text(join(section.folder, "pyproject.toml"))
+            or bool(evidence.groups_with("basedpyright"))
+            or any(each.tool == "basedpyright" for each in evidence.commands)
+        )
+        for_editor = section.values and section.values.keys() <= _EDITOR_KEYS
+        return section if is_based == (tool == "basedpyright") and not for_editor else None
+    return section
+
+
+def _usable(files: Files, tool: str, mentions: list[Mention]) -> list[Mention]:
+    """The commands that reach this project's files, checking ones before rewriting ones."""
+    usable = [each for each in mentions if each.tool == tool and invocation_of(files, each)]
+    return [each for each in usable if not _only_rewrites(each)] or usable
+
+
+def _only_rewrites(mention: Mention) -> bool:
+    if mention.is_hook:
+        return False  # A hook that rewrites a file fails the commit.
+    if mention.tool in _FORMATTERS:
+        return not has_option(mention.words, "--check", "--check-only", "-c", "--diff")
+    return has_option(mention.words, "--fix", "--fix-only")
+
+
+def _declaration(
+    evidence: Evidence, tool: str, source: str, reason: str, mentions: list[Mention]
+) -> Declaration:
+    files = evidence.files
+    chosen = [each for each in mentions if each.source == mentions[0].source]
+    invocations = tuple(dict.fromkeys(filter(None, (invocation_of(files, m) for m in chosen))))
+    beside = [each for mention in chosen for each in parse_requirements(mention.requirements)]
+    sections = sections_of(files, tool, invocations) if tool in ("flake8", "pyright") else []
+    # `venv` is how a pyright hook leaves its own environment for the project's.
+    isolated = bool(chosen) and chosen[0].isolated and not any("venv" in s.values for s in sections)
+    companions = _companions(evidence, tool, beside, isolated)
+    if tool == "flake8" and any(section.path.endswith(".toml") for section in sections):
+        companions.setdefault("flake8-pyproject", "flake8-pyproject")
+    return Declaration(
+        source=source,
+        reason=reason,
+        invocations=invocations,
+        version=_version(evidence, TOOLS[tool].package, mentions),
+        companions=tuple(sorted(companions.values())),
+        isolated=isolated,
+        hatch=chosen[0].hatch if chosen else HatchUse(),
+        env={k: v for m in chosen for k, v in m.env.items() if k in ("MYPYPATH", "PYTHONPATH")},
+    )
+
+
+def _version(evidence: Evidence, package: str, mentions: list[Mention]) -> str:
+    """An exact pin beats a range, and the project's own dependencies beat a command's."""
+    own = [group.get(package) for group in evidence.groups_with(package)]
+    if own and (locked := locked_version(evidence.files, package)):
+        return f"=={locked}"
+    # Ruff's hooks share a package, so one's pin serves the other.
+    related = [m for m in evidence.commands if m.tool in TOOLS and TOOLS[m.tool].package == package]
+    lines = (line for mention in (*mentions, *related) for line in mention.requirements)
+    named = [each for each in (*own, *parse_requirements(lines)) if each and each.name == package]
+    specifiers = [each.specifier for each in named if each.specifier and ";" not in each.line]
+    specifiers += _required_version(evidence.files, package)
+    return min(specifiers, key=lambda specifier: not specifier.startswith("=="), default="")
+
+
+def _required_version(files: Files, package: str) -> list[str]:
+    """Ruff and black refuse to run at any other version than their settings ask for."""
+    section = nearest_section(files, package)
+    wanted = str(section.values.get("required-version", "")).replace(" ", "") if section else ""
+    if wanted.isdigit():
+        return [f"=={wanted}.*"]
+    return [f"=={wanted}" if wanted[0].isdigit() else wanted] if wanted else []
+
+
+def _companions(
+    evidence: Evidence, tool: str, beside: list[Requirement], isolated: bool
+) -> dict[str, str]:
+    facts = TOOLS[tool]
+    if isolated:
+        return {r.name: r.line for r in beside if r.name != facts.package or "[" in r.line}
+
+    def is_plugin(requirement: Requirement) -> bool:
+        return bool(facts.plugins and re.fullmatch(facts.plugins, requirement.name))
+
+    def is_imported(requirement: Requirement) -> bool:
+        is_other_tool = requirement.name in _WORKSHOP or requirement.name.startswith("flake8")
+        return tool in _NEEDS_IMPORTS and not is_other_tool and requirement.name != own_name
+
+    own_name = _project_name(evidence.files)
+    grouped = [r for group in evidence.groups_with(facts.package) for r in group.requirements]
+    wanted = [*filter(is_plugin, (*grouped, *beside)), *filter(is_imported, beside)]
+    return {each.name: _as_locked(evidence.files, each) for each in wanted}
+
+
+def _as_locked(files: Files, requirement: Requirement) -> str:
+    locked = locked_version(files, requirement.name)
+    is_plain = not re.search(r"[;\[]", requirement.line)
+    return f"{requirement.name}=={locked}" if locked and is_plain else requirement.line
+
+
+def _project_name(files: Files) -> str | None:
+    manifest = files.document(join(files.project, "pyproject.toml")) or {}
+    named = parse_requirements([str(table(manifest, "project").get("name", ""))])
+    return named[0].name if named else None

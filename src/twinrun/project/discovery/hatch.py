@@ -1,0 +1,73 @@
+"""`hatch fmt` and `hatch check`, which run Ruff at Hatch's version and over Hatch's rules."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from twinrun.project.discovery.declaration import HatchUse, Mention
+from twinrun.project.discovery.dependencies import hatch_requirements
+from twinrun.project.discovery.files import Files, join
+from twinrun.project.files import Table, table
+
+_FMT = "hatch-static-analysis"
+# By tool: its script, its subcommand of `hatch check`, and the flags of `hatch fmt` that skip it.
+_TOOLS = {
+    "ruff": ("lint-check", "code", {"-f", "--formatter"}),
+    "ruff-format": ("format-check", "fmt", {"-l", "--linter"}),
+}
+_OWN_WORDS = {"--check", "--fix", "--sync", "-l", "--linter", "-f", "--formatter"}
+
+
+def with_hatch_checks(files: Files, mentions: Iterable[Mention]) -> list[Mention]:
+    """With each such command as the Ruff commands that it stands for."""
+    source, settings = _settings(files)
+    commands = {
+        _FMT: ("fmt",),
+        "hatch-check-code": ("check", "code"),
+        "hatch-check-fmt": ("check", "fmt"),
+    }
+    # Whoever configures one of these environments runs its command.
+    implied = (
+        Mention(
+            tool="hatch",
+            words=words,
+            source=source,
+            place=f"Hatch's `{name}`",
+            folder=files.project,
+        )
+        for name, words in commands.items()
+        if name in table(settings, "envs")
+    )
+    found = []
+    for mention in (*mentions, *implied):
+        if mention.tool != "hatch":
+            found.append(mention)
+        elif mention.folder == files.project:
+            found += _ruff_commands(mention, settings)
+    return found
+
+
+def _settings(files: Files) -> tuple[str, Table]:
+    manifest, own = (join(files.project, name) for name in ("pyproject.toml", "hatch.toml"))
+    settings = files.document(own) or {}
+    source = own if "envs" in settings else manifest
+    return source, table(files.document(manifest), "tool", "hatch") | settings
+
+
+def _ruff_commands(mention: Mention, settings: Table) -> Iterator[Mention]:
+    command, *words = (word for word in mention.words if word not in _OWN_WORDS)
+    only = words.pop(0) if command == "check" and words else None
+    for tool, (script, subcommand, skipping) in _TOOLS.items():
+        env = table(settings, "envs", _FMT if command == "fmt" else f"hatch-check-{subcommand}")
+        # A script of the project's own is found where its other scripts are.
+        is_replaced = script in table(env, "scripts")
+        if is_replaced or only not in (None, subcommand) or skipping.intersection(mention.words):
+            continue
+        has_own_rules = env.get("config-path") or table(settings, "format").get("config-path")
+        yield replace(
+            mention,
+            tool=tool,
+            words=("--check", *words) if tool == "ruff-format" else tuple(words),
+            requirements=hatch_requirements(env),
+            hatch=HatchUse(version="dependencies" not in env, rules=not has_own_rules),
+        )

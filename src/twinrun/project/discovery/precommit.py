@@ -1,0 +1,120 @@
+"""The hooks of `.pre-commit-config.yaml`."""
+
+import re
+from collections.abc import Iterator
+
+from twinrun.project.discovery.commands import Call, recognise, split_words
+from twinrun.project.discovery.declaration import Mention, Selection
+from twinrun.project.discovery.files import Files, join, strings
+from twinrun.project.discovery.tools import ANALYZERS, TOOLS
+from twinrun.project.files import Table, tables
+from twinrun.system.errors import InputError
+
+_NAMES = (".pre-commit-config.yaml", ".pre-commit-config.yml")
+_TOOLS_BY_HOOK = {name: name for name in ANALYZERS} | {
+    "ruff-check": "ruff",
+    "black-jupyter": "black",
+}
+_SUFFIXES = {"python": ".py", "pyi": ".pyi", "jupyter": ".ipynb"}
+# What the published hooks do unless the project says otherwise.
+_DEFAULT_TYPES = {
+    **dict.fromkeys(("ruff", "ruff-check", "ruff-format", "black-jupyter"), tuple(_SUFFIXES)),
+    **dict.fromkeys(("black", "isort", "mypy", "pyright"), ("python", "pyi")),
+}
+_DEFAULT_ARGS = {"mypy": ["--ignore-missing-imports", "--scripts-are-modules"]}
+_WHOLE_PROJECT = ("ty", "basedpyright")
+_VERSION = r"v?(\d+(?:\.\d+)+(?:[-.]?(?:a|b|rc|post)\d+)?|\d+\.\d+b\d)"
+
+
+def hook_file(files: Files) -> str | None:
+    paths = (join(folder, name) for folder in files.folders for name in _NAMES)
+    return next((path for path in paths if path in files.source.tree), None)
+
+
+def hook_mentions(files: Files) -> Iterator[Mention]:
+    """Raises InputError for a broken file, whose hooks would otherwise silently not run."""
+    if not (path := hook_file(files)):
+        return
+    config = files.parse(path)
+    for repo in tables(config.get("repos")):
+        is_local = repo.get("repo") == "local"
+        for hook in tables(repo.get("hooks")):
+            call = _local_call(hook) if is_local else _published_call(hook, repo, files.text(path))
+            if not call or call.tool not in (*ANALYZERS, "hatch") or _is_manual(config, hook):
+                continue
+            yield Mention(
+                tool=call.tool,
+                words=call.words,
+                source=path,
+                place=f"the pre-commit hook `{hook.get('id')}`",
+                folder=path.rpartition("/")[0] or ".",
+                selection=_selection(config, hook, path, is_local),
+                requirements=call.requirements + strings(hook.get("additional_dependencies")),
+                is_hook=True,
+                isolated=hook.get("language", "python") == "python",
+            )
+
+
+def running_hooks(files: Files) -> set[str]:
+    """The id of every hook that runs unasked. An analyzer's is that of its check."""
+    config = files.document(hook_file(files) or "") or {}
+    hooks = (hook for repo in tables(config.get("repos")) for hook in tables(repo.get("hooks")))
+    names = (str(hook.get("id")) for hook in hooks if not _is_manual(config, hook))
+    return {_TOOLS_BY_HOOK.get(name, name) for name in names}
+
+
+def _is_manual(config: Table, hook: Table) -> bool:
+    return set(strings(hook.get("stages", config.get("default_stages")))) == {"manual"}
+
+
+def _local_call(hook: Table) -> Call | None:
+    return recognise([*split_words(str(hook.get("entry", ""))), *strings(hook.get("args"))])
+
+
+def _published_call(hook: Table, repo: Table, text: str) -> Call | None:
+    name = str(hook.get("id"))
+    if not (tool := _TOOLS_BY_HOOK.get(name)):
+        return None
+    package = TOOLS[tool].package
+    # A collection of hooks has versions of its own.
+    is_own_repo = package in str(repo.get("repo")).rstrip("/").rpartition("/")[2].lower()
+    version = _version(str(repo.get("rev")), text) if is_own_repo else None
+    words = strings(hook.get("args", _DEFAULT_ARGS.get(tool)))
+    if tool == "ruff" and words[:1] == ("check",):
+        words = words[1:]
+    extras = ("black[jupyter]",) if name == "black-jupyter" else ()
+    return Call(tool, words, requirements=((f"{package}=={version}",) if version else ()) + extras)
+
+
+def _version(rev: str, text: str) -> str | None:
+    """From a tag, or from the comment that stands beside a frozen commit."""
+    frozen = rf"{re.escape(rev)}['\"]?[ \t]*#[ \t]*(?:frozen:)?[ \t]*{_VERSION}"
+    match = re.fullmatch(_VERSION, rev) or re.search(frozen, text)
+    return match[1] if match else None
+
+
+def _selection(config: Table, hook: Table, path: str, is_local: bool) -> Selection | None:
+    name = str(hook.get("id"))
+    if not hook.get("pass_filenames", is_local or name not in _WHOLE_PROJECT):
+        return None
+    types = strings(hook.get("types_or")) or strings(hook.get("types"))
+    suffixes = [_SUFFIXES[kind] for kind in types if kind in _SUFFIXES] or [
+        _SUFFIXES[kind] for kind in _DEFAULT_TYPES.get(name, ("python",))
+    ]
+    excluded = {_SUFFIXES.get(kind) for kind in strings(hook.get("exclude_types"))}
+    return Selection(
+        suffixes=tuple(suffix for suffix in suffixes if suffix not in excluded),
+        include=_patterns(path, config.get("files"), hook.get("files")),
+        exclude=_patterns(path, config.get("exclude"), hook.get("exclude")),
+    )
+
+
+def _patterns(path: str, *values: object) -> tuple[str, ...]:
+    patterns = tuple(value for value in values if isinstance(value, str) and value)
+    for pattern in patterns:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            message = f"{path}: `{pattern}` is not a valid pattern: {error}"
+            raise InputError(message, "Correct it.") from None
+    return patterns

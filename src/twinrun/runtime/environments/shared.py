@@ -1,0 +1,122 @@
+"""Environments that every side and repository shares, each under a digest of its inputs.
+
+A virtual environment cannot be moved, so one is built in place, under a lock, and published by
+writing its label last. Whatever has no label, or no longer matches it, is built again.
+"""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from twinrun.model.project import ManagerRecord
+from twinrun.runtime.environments.interpreter import Interpreter
+from twinrun.runtime.environments.venv import Environment
+from twinrun.system import locks, store
+from twinrun.system.redact import redact
+
+
+class Label(Struct, frozen=True, kw_only=True):
+    # "dependencies" or "tools".
+    kind: str
+    title: str
+    manager: ManagerRecord | None = None
+    # Projects of the repository that each snapshot must build for itself: their folders.
+    local: tuple[str, ...] = ()
+    python: str = ""
+    # Name, version and origin.
+    closure: tuple[tuple[str, str, str], ...] = ()
+    signature: str = ""
+
+
+class Shelved:
+    def __init__(self, key: object, interpreter: Interpreter) -> None:
+        self.folder = shelf() / store.digest([key, interpreter.identity])[:20]
+        self.environment = Environment(self.folder / "env", interpreter)
+
+    def label(self) -> Label | None:
+        """Set if it was published and is still as it was."""
+        label = read_label(self.folder)
+        return label if label and label.signature == self.environment.signature() else None
+
+    def obtain(self, fill: Callable[[Environment], Label], held: contextlib.ExitStack) -> Label:
+        """Build it unless it is there, and keep it from being cleaned away while `held` lasts."""
+        with locks.locked(_lock(self.folder)):
+            lease(self.folder, held)
+            if label := self.label():
+                return label
+            discard(self.folder)
+            self.folder.mkdir(parents=True)
+            try:
+                return self._publish(fill(self.environment))
+            except BaseException:
+                discard(self.folder)
+                raise
+
+    def _publish(self, label: Label) -> Label:
+        for each in self.environment.distributions().values():
+            # Installers leave a password out of a package's address, but not a token in its query.
+            if (masked := redact(text := each.text("direct_url.json"))) != text:
+                store.publish(each.info / "direct_url.json", masked.encode())
+        found = self.environment.distributions()
+        closure = tuple((name, each.version, each.origin) for name, each in sorted(found.items()))
+        lines = (
+            f"{name}=={version}{origin and f'  # {origin}'}\n" for name, version, origin in closure
+        )
+        store.publish(self.folder / "resolution.txt", "".join(lines).encode())
+        version, signature = self.environment.interpreter.version, self.environment.signature()
+        label = replace(label, python=version, closure=closure, signature=signature)
+        store.save_cached(self.folder / "label", label)
+        return label
+
+
+def shelf() -> Path:
+    return store.cache_dir() / "environments"
+
+
+def read_label(folder: Path) -> Label | None:
+    return store.load_cached(folder / "label", Label)
+
+
+def bytecode_home() -> Path:
+    """Where Python writes the bytecode of all that runs on the host, by each file's full path."""
+    return store.cache_dir() / "bytecode"
+
+
+def bytecode_of(folder: Path) -> Path:
+    return bytecode_home() / folder.relative_to(folder.anchor)
+
+
+def discard(folder: Path) -> None:
+    store.remove(folder / "label")
+    store.remove(folder)
+    store.remove(bytecode_of(folder))
+
+
+def lease(folder: Path, held: contextlib.ExitStack) -> None:
+    """Mark a folder as in use while `held` lasts."""
+    attempts = (locks.try_lock(_lock(folder, f"-{n}")) for n in itertools.count(1))
+    held.enter_context(next(filter(None, attempts)))
+    with contextlib.suppress(OSError):
+        os.utime(folder)
+
+
+@contextlib.contextmanager
+def if_unused(folder: Path) -> Iterator[bool]:
+    """Whether no run is building or using it. None can start to within the block."""
+    leases = _lock(folder).parent.glob(f"{folder.name}-*.lock")
+    with contextlib.ExitStack() as stack:
+        for path in itertools.chain([_lock(folder)], leases):
+            if not (lock := locks.try_lock(path)):
+                yield False
+                return
+            stack.enter_context(lock)
+        yield True
+
+
+def _lock(folder: Path, suffix: str = "") -> Path:
+    return store.cache_dir() / "locks" / f"{folder.name}{suffix}.lock"

@@ -1,0 +1,24 @@
+"""Run commands where they can harm nothing, and only once a probe has shown that to be so."""
+
+from twinrun.runtime.sandbox.backend import Layout, Limits
+from twinrun.runtime.sandbox.box import Box, open_box
+from twinrun.runtime.sandbox.files import copy_files, discard, read_file
+from twinrun.runtime.sandbox.gates import Gate, find_backend, probe, verified
+from twinrun.runtime.sandbox.installation import installation
+from twinrun.runtime.sandbox.unchanged import unchanged
+
+__all__ = [
+    "Box",
+    "Gate",
+    "Layout",
+    "Limits",
+    "copy_files",
+    "discard",
+    "find_backend",
+    "installation",
+    "open_box",
+    "probe",
+    "read_file",
+    "unchanged",
+    "verified",
+]

@@ -1,0 +1,1 @@
+"""Read a repository without running it: through Git, from GitHub, and as Python syntax."""

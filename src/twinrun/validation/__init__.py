@@ -1,6 +1,0 @@
-"""Settle by running: a command that the repository declares, or a caller's suspicion."""
-
-from twinrun.validation.command import validate
-from twinrun.validation.suspicions import Suspicion, examine, read_suspicions
-
-__all__ = ["Suspicion", "examine", "read_suspicions", "validate"]
