@@ -25,13 +25,14 @@ from typing import NamedTuple
 
 from support.projects import TWINRUN, Checkout, check_out
 from support.timing import machine
-from twinrun.checks.tests.plan import Plan
+from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.run import Run
 from twinrun.checks.tests.selection.choose import select
 from twinrun.checks.tests.selection.traces import Knowledge, learn
 from twinrun.checks.tests.suite import Suite
 from twinrun.model.config import read_project_config
-from twinrun.runtime.side import Workspace
+from twinrun.runtime.side import Side
+from twinrun.runtime.workspace import Workspace
 from twinrun.source.git import Repository, Source
 
 
@@ -186,11 +187,11 @@ def by_one_run(checkout: Checkout) -> Callable[[], Trial]:
     source = Source.of_working_tree(repository)
     config = read_project_config(source.read)
 
-    def run(source: Source, plan: Plan) -> Run:
+    def run(source: Source, plan: RunPlan) -> Run:
         with Workspace(source, "head") as workspace:
-            return Suite.of(workspace.side(".", config), "pytest").run(plan)
+            return Suite.of(Side(workspace, ".", config), "pytest").run(plan)
 
-    first = run(source, Plan(trace=True))
+    first = run(source, RunPlan(trace=True))
     if first.failures or first.trouble or not first.tests:
         raise SystemExit(f"the tests of {checkout.root.name} do not pass unedited")
     knowledge = learn(first, source, {}, Knowledge(), collected=None, outlined={})
@@ -201,7 +202,7 @@ def by_one_run(checkout: Checkout) -> Callable[[], Trial]:
         chosen = {test.id for test in knowledge.among(selection.bits)}
         if selection.doubt or len(chosen) == knowledge.total:
             return Trial(1)
-        whole = run(edited, Plan())
+        whole = run(edited, RunPlan())
         failing = {failure.test for failure in whole.failures} | set(whole.cut_short)
         share = len(chosen) / knowledge.total
         return Trial(share, bool(failing), not failing or bool(failing & chosen), failing <= chosen)

@@ -11,11 +11,12 @@ from pathlib import Path
 
 from support.projects import check_out
 from support.timing import machine, spread, timed
-from twinrun.checks.tests.plan import Plan
+from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.selection.traces import Knowledge, learn
 from twinrun.checks.tests.suite import Suite
 from twinrun.model.config import CheckConfig, Config
-from twinrun.runtime.side import Side, Workspace
+from twinrun.runtime.side import Side
+from twinrun.runtime.workspace import Workspace
 from twinrun.source.git import Repository, Source
 from twinrun.source.python import parse
 from twinrun.system.process import Command
@@ -34,11 +35,11 @@ def measure(side: Side, rounds: int) -> list[str]:
             command = Command((str(session.python), "-m", "pytest", *ARGS))
             assert session.run(command, timeout=None).ok
 
-        run = suite.run_in(session, Plan(trace=True))
+        run = suite.run_in(session, RunPlan(trace=True))
         ratios = []
         for _ in range(rounds):
             unit = timed(plain).cpu
-            plans = (Plan(trace=True), Plan(trace=True, lines=LINES))
+            plans = (RunPlan(trace=True), RunPlan(trace=True, lines=LINES))
             costs = [timed(lambda plan=plan: suite.run_in(session, plan)).cpu for plan in plans]
             parse.cache_clear()
             started = time.process_time()
@@ -60,7 +61,7 @@ def main() -> None:
         for python in options.pythons:
             config = Config(python=python, checks={"pytest": CheckConfig(args=ARGS)})
             with Workspace(source, "head") as workspace:
-                cells = measure(workspace.side(".", config), options.rounds)
+                cells = measure(Side(workspace, ".", config), options.rounds)
             print(f"| {python} | {' | '.join(cells)} |", flush=True)
     print(machine())
 

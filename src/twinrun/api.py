@@ -13,7 +13,8 @@ from twinrun.model.report import Report
 from twinrun.model.request import Request
 from twinrun.render import formats
 from twinrun.review import Options, run_review, saved
-from twinrun.runtime.side import Side, Workspace
+from twinrun.runtime.side import Side
+from twinrun.runtime.workspace import Workspace
 from twinrun.source.git import Repository, Source
 from twinrun.system.errors import InputError, TwinrunError, UnavailableError
 from twinrun.system.process import Command, Completed
@@ -107,15 +108,15 @@ def inspect_project(root: _Path = ".", selection: Mapping[str, object] | None = 
     project = folder.relative_to(source.repository.root).as_posix()
     config = _overrides(selection).over(read_project_config(source.read, project))
     with Workspace(source, "head") as workspace:
-        return Plan(workspace.side(project, config).record, source, config)
+        return Plan(Side(workspace, project, config).environment.record, source, config)
 
 
 @contextlib.contextmanager
 def prepare_project(plan: Plan) -> Iterator[PreparedProject]:
     """Prepare outside the repository. The environment is held for the length of the block."""
     with Workspace(plan._source, "head") as workspace:
-        side = workspace.side(plan.record.root, plan._config)
-        yield PreparedProject(side.prepare(), side)
+        side = Side(workspace, plan.record.root, plan._config)
+        yield PreparedProject(side.environment.prepare(), side)
 
 
 def _overrides(config: Mapping[str, object] | None) -> Config:

@@ -1,7 +1,7 @@
 import pytest
 
 from support.runtime import evaluate, manifest
-from twinrun.runtime.side import affected_projects
+from twinrun.runtime.monorepo import affected_projects
 from twinrun.source.git import Repository, Source
 
 WORKSPACE = {

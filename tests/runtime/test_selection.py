@@ -3,10 +3,11 @@
 import pytest
 
 from support.runtime import manifest
-from twinrun.model.config import Config
+from twinrun.model.config import Config, read_project_config
 from twinrun.project.poetry import specifiers
-from twinrun.runtime.inspection import inspect_project
-from twinrun.runtime.side import Workspace
+from twinrun.runtime.inspection import plan_project
+from twinrun.runtime.side import Side
+from twinrun.runtime.workspace import Workspace
 from twinrun.source.git import Repository, Source
 
 
@@ -18,7 +19,8 @@ def _users_shell(repo, monkeypatch):
 
 def plan_of(repo, files, **settings):
     repo.write(files)
-    return inspect_project(repo.root, Config(**settings))
+    source = Source.of_working_tree(Repository.find(repo.root))
+    return plan_project(source, ".", Config(**settings).over(read_project_config(source.read, ".")))
 
 
 def picked(plan):
@@ -242,7 +244,7 @@ def test_only_what_decides_the_dependencies_makes_another_environment(repo):
 def test_import_roots(repo, files, roots):
     repo.write(files)
     with Workspace(Source.of_working_tree(Repository.find(repo.root)), "head") as workspace:
-        assert workspace.side(".", Config()).import_roots == roots
+        assert Side(workspace, ".", Config()).import_roots == roots
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,8 @@ import pytest
 
 from support.runtime import manifest, wheel
 from twinrun.model.config import Config
-from twinrun.runtime.inspection import inspect_project
-from twinrun.runtime.preparation import prepare_project
-from twinrun.runtime.side import Workspace
+from twinrun.runtime.side import Side
+from twinrun.runtime.workspace import Workspace
 from twinrun.source.git import Repository, Source
 from twinrun.system.errors import UnavailableError
 from twinrun.system.process import Command
@@ -39,31 +38,16 @@ def printed(opened, program):
         return session.run(Command(["python", "-c", program]), timeout=60).output
 
 
-def test_the_three_calls(repo):
-    plan = inspect_project(repo.root / "src")
-    with Workspace(plan.source, "head") as workspace:
-        prepared = prepare_project(plan, workspace)
-        command = Command(
-            ["python", "-c", "import app, os; print(app.WORD, os.environ['X'])"], env={"X": "x"}
-        )
-        assert prepared.run(command, timeout=60).stdout == "own x\n"
-
-        unfit = inspect_project(repo.root, Config(python="3.99"))
-        failed = prepare_project(unfit, workspace)
-    assert failed.failure.capability == "interpreter"
-    assert "sample-fruit" in failed.requirements
-
-
 def test_a_tool_gets_the_projects_exact_graph_or_is_unavailable(repo):
     program = "import app, sample_fruit, sample_tool; print(app.WORD, sample_fruit.VERSION)"
     with committed(repo) as workspace:
-        side = workspace.side(".", Config())
+        side = Side(workspace, ".", Config())
         assert printed(side.tool_session(["sample-tool"], with_project=True), program) == "own 1.0"
-        assert side.tool_packages(["sample-tool"])["sample-fruit"] == "2.0"
-        assert "sample-tool" not in side.packages()
+        assert side.environment.tool_packages(["sample-tool"])["sample-fruit"] == "2.0"
+        assert "sample-tool" not in side.environment.packages()
         with pytest.raises(UnavailableError, match="conflicts with the project's own"):
             side.tool_session(["sample-picky"], with_project=True)
-        assert side.record.status == "ready"
+        assert side.environment.record.status == "ready"
 
         other = side.variant({"src/app/__init__.py": b"WORD = 'other'"})
         assert printed(other.session(), "import app; print(app.WORD)") == "other"
@@ -72,10 +56,10 @@ def test_a_tool_gets_the_projects_exact_graph_or_is_unavailable(repo):
 
 def test_a_warm_identity_starts_no_process(repo, monkeypatch):
     with committed(repo) as workspace:
-        cold = workspace.side(".", Config()).identity()
+        cold = Side(workspace, ".", Config()).environment.identity()
     with committed(repo) as workspace:
         monkeypatch.delattr(subprocess, "Popen")
-        assert workspace.side(".", Config()).identity() == cold
+        assert Side(workspace, ".", Config()).environment.identity() == cold
 
 
 def test_threads_that_look_for_uv_at_once_all_find_it(repo):

@@ -8,6 +8,7 @@ from pathlib import Path
 from twinrun.checks.protocol import SnapshotCheck, Task
 from twinrun.model.check import Outcome, Status
 from twinrun.model.finding import Confidence, Observation
+from twinrun.runtime.host_lock import host_lock
 from twinrun.runtime.scripts import script_command
 from twinrun.runtime.session import Session
 from twinrun.runtime.side import Side
@@ -31,7 +32,7 @@ class CustomCommand(SnapshotCheck):
 
     def run(self, side: Side, task: Task) -> Outcome:
         settings = task.settings
-        with side.session() as session, side.turn(settings.parallel):
+        with side.session() as session, host_lock(side, parallel=settings.parallel):
             argv = self._argv(side, task, session)
             command = Command(argv, session.directory / (settings.cwd or ""), settings.env or {})
             completed = session.run(command, timeout=self.timeout(task))
@@ -54,7 +55,7 @@ class CustomCommand(SnapshotCheck):
         if not files:
             # Ignored files are not source, so there would be nothing to notice a change by.
             return None
-        return side.source.digest(files), side.identity(), digest(lasting_environment())
+        return side.source.digest(files), side.environment.identity(), digest(lasting_environment())
 
     def _argv(self, side: Side, task: Task, session: Session) -> tuple[str, ...]:
         settings = task.settings

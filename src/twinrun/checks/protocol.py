@@ -16,7 +16,7 @@ from twinrun.runtime.side import Side
 from twinrun.source.git import Diff
 
 
-class Task(Struct, frozen=True):
+class Task(Struct, frozen=True, eq=False):
     """One check's part in the review of one project."""
 
     id: str

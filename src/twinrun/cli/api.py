@@ -13,8 +13,9 @@ from twinrun.cli.progress import progress
 from twinrun.model.config import Config, read_project_config
 from twinrun.render.json import to_json
 from twinrun.render.text import counted, one_line
-from twinrun.runtime.monorepo import project_of
-from twinrun.runtime.side import Workspace, affected_projects
+from twinrun.runtime.monorepo import affected_projects, project_of
+from twinrun.runtime.side import Side
+from twinrun.runtime.workspace import Workspace
 from twinrun.source.git import Repository, Source
 from twinrun.system import userfiles
 from twinrun.system.redact import redact
@@ -62,7 +63,7 @@ def command(
     file = openapi.relative_to(root) if openapi and openapi.is_relative_to(root) else openapi
     with progress() as listener, Workspace(source, "head", progress=listener.working) as workspace:
         result = redact(
-            audit(workspace.side(project, config), file.as_posix() if file else None, read)
+            audit(Side(workspace, project, config), file.as_posix() if file else None, read)
         )
     click.echo(to_json(result) if as_json else "\n".join(_lines(result, routes)))
     return 1 if result.findings else 0

@@ -15,14 +15,14 @@ from twinrun.cli.options import json_option, selection_options
 from twinrun.model.config import Config, read_project_config
 from twinrun.model.project import Choice, ProjectRecord
 from twinrun.model.report import Report, Sources, Verdict, this_controller
-from twinrun.project.discovery import declarations
 from twinrun.render import runtime as render
 from twinrun.render.json import to_json
 from twinrun.render.text import counted, one_line
 from twinrun.runtime import inventory
 from twinrun.runtime.host import HostSession
 from twinrun.runtime.monorepo import affected_projects, project_of
-from twinrun.runtime.side import Side, Workspace
+from twinrun.runtime.side import Side
+from twinrun.runtime.workspace import Workspace
 from twinrun.source.git import Repository, Source
 from twinrun.system.errors import InputError, UnavailableError
 from twinrun.system.process import Command
@@ -63,7 +63,7 @@ def inspect(overrides: Config, as_json: bool) -> int:
 def prepare(overrides: Config, as_json: bool) -> int:
     """Build the environment for the working tree, outside the repository."""
     with _sides(overrides) as sides:
-        return _answer([side.prepare() for side in sides], sides[0].source, as_json)
+        return _answer([side.environment.prepare() for side in sides], sides[0].source, as_json)
 
 
 @command.command("exec", context_settings={"allow_interspersed_args": False})
@@ -131,7 +131,7 @@ def _sides(overrides: Config) -> Iterator[list[Side]]:
         projects = [own]
     with Workspace(source, "head", progress=_progress) as workspace:
         yield [
-            workspace.side(project, overrides.over(read_project_config(source.read, project)))
+            Side(workspace, project, overrides.over(read_project_config(source.read, project)))
             for project in projects
         ]
 
@@ -148,7 +148,7 @@ def _progress(message: str) -> None:
 def _with_checks(side: Side) -> ProjectRecord:
     settings = side.config.checks
     found = {}
-    for name, declared in declarations(side).items():
+    for name, declared in side.discovery.declarations().items():
         version = f", version {declared.version.removeprefix('==')}" if declared.version else ""
         found[name] = f"{declared.source}: {declared.reason}{version}"
     found |= {
@@ -158,7 +158,9 @@ def _with_checks(side: Side) -> ProjectRecord:
     }
     found |= {name: "disabled" for name in found if side.config.check(name).enabled is False}
     checks = (Choice("check", name, reason) for name, reason in found.items())
-    return redact(replace(side.record, choices=(*side.record.choices, *checks)))
+    return redact(
+        replace(side.environment.record, choices=(*side.environment.record.choices, *checks))
+    )
 
 
 def _answer(records: list[ProjectRecord], source: Source, as_json: bool) -> int:

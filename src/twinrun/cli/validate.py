@@ -14,9 +14,10 @@ from twinrun.model.report import Report, Sources, ValidationOutcome, Verdict, th
 from twinrun.render.json import to_json
 from twinrun.render.terminal import validation_lines
 from twinrun.render.text import one_line
-from twinrun.runtime.monorepo import project_of
+from twinrun.runtime.monorepo import affected_projects, project_of
 from twinrun.runtime.session import Trust
-from twinrun.runtime.side import Workspace, affected_projects
+from twinrun.runtime.side import Side
+from twinrun.runtime.workspace import Workspace
 from twinrun.source.git import Repository, Source
 from twinrun.system.redact import redact
 
@@ -50,11 +51,11 @@ def command(*, as_json: bool, overrides: Config, trust: Trust) -> int:
         Workspace(source, "head", trust, progress=listener.working) as head,
     ):
         sides = [
-            head.side(root, overrides.over(read_project_config(source.read, root)))
+            Side(head, root, overrides.over(read_project_config(source.read, root)))
             for root in chosen
         ]
         validations = tuple(validate(side) for side in sides)
-        records = tuple(side.record for side in sides)
+        records = tuple(side.environment.record for side in sides)
     verdicts = {_VERDICTS.get(each.outcome, Verdict.INCOMPLETE) for each in validations}
     verdict = next(v for v in (Verdict.FAIL, Verdict.INCOMPLETE, Verdict.PASS) if v in verdicts)
     report = redact(

@@ -49,12 +49,12 @@ def check_projects(
     with clock.stage("source"):
         gaps = (
             *sources.source_gaps(head, diff),
-            *(gap for project in projects for gap in project.head.disturbances()),
+            *(gap for project in projects for gap in project.head.environment.gaps()),
             *_unchecked(projects, results, request),
         )
     return replace(
         report,
-        projects=tuple(project.head.record for project in projects),
+        projects=tuple(project.head.environment.record for project in projects),
         checks=records,
         findings=ranked(once_each([finding for each in results for finding in each.findings])),
         validations=validations,

@@ -7,7 +7,6 @@ from twinrun.checks.protocol import Check, Task
 from twinrun.model.config import CheckConfig, Config
 from twinrun.model.finding import Origin
 from twinrun.model.request import Request
-from twinrun.project.discovery import discover
 from twinrun.review.options import Options
 from twinrun.review.projects import Project
 from twinrun.source.git import Diff
@@ -85,7 +84,7 @@ def _found(project: Project, request: Request) -> list[str]:
     if request.checks:
         return []
     config = project.config
-    declared = discover(project.head.authority)
+    declared = project.head.authority.discovery.declarations(strict=True)
     own = [name for name in PROJECT_CHECKS if name in declared or name in config.checks]
     supplemental = [
         name

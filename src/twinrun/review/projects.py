@@ -10,7 +10,9 @@ from msgspec.structs import replace
 
 from twinrun.model.config import Config, read_project_config
 from twinrun.review.options import Options
-from twinrun.runtime.side import Side, Workspace, affected_projects
+from twinrun.runtime.monorepo import affected_projects
+from twinrun.runtime.side import Side
+from twinrun.runtime.workspace import Workspace
 from twinrun.source.git import Comparison, Diff, Source, diff_sources
 from twinrun.system import redact
 from twinrun.system.errors import InputError
@@ -73,8 +75,14 @@ def open_projects(
         projects = []
         for root in affected_projects(rules, changed):
             config = _config(rules, root, options)
-            side = head.side(root, config)
-            before = (_parent(space, way, root, config, options) for space, way in parents)
+            authority = Side(approved, root, config) if approved else None
+            side = Side(head, root, config, authority)
+            before = (
+                Parent(authority, way)
+                if authority and space is approved
+                else _parent(space, way, root, config, options, authority)
+                for space, way in parents
+            )
             projects.append(Project(side, tuple(filter(None, before)), focus.under(root)))
         yield projects
 
@@ -99,7 +107,12 @@ def _config(source: Source, root: str, options: Options) -> Config:
 
 
 def _parent(
-    workspace: Workspace, diff: Diff, root: str, config: Config, options: Options
+    workspace: Workspace,
+    diff: Diff,
+    root: str,
+    config: Config,
+    options: Options,
+    approved: Side | None,
 ) -> Parent | None:
     source = workspace.source
     if not source.files(root) and not source.files(root := _former_root(root, diff)):
@@ -108,7 +121,7 @@ def _parent(
         # Head fills in what base does not select, as when the change is what first sets twinrun up.
         with contextlib.suppress(InputError):
             config = _config(source, root, options).over(replace(config, checks={}, accept=()))
-    return Parent(workspace.side(root, config), diff)
+    return Parent(Side(workspace, root, config, approved), diff)
 
 
 def _former_root(root: str, diff: Diff) -> str:

@@ -4,19 +4,21 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from twinrun.runtime.bench import Bench
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.preparation import Prepared
+from twinrun.runtime.workspace import Workspace
 from twinrun.system import locks, store
 
 
-def beside_project(prepared: Prepared, requirements: Sequence[str], bench: Bench) -> Prepared:
+def beside_project(
+    prepared: Prepared, requirements: Sequence[str], workspace: Workspace
+) -> Prepared:
     """The tool is resolved against the project's exact versions, so the two make one graph."""
-    project, checkout = prepared.environment, bench.source.repository.root
+    project, checkout = prepared.environment, workspace.source.repository.root
     found = project.distributions()
     local = [name for name, each in found.items() if each.folder]
     exactly = {name: each.version for name, each in found.items() if name not in local}
-    toolbox = bench.toolbox.as_of(prepared.plan.config.as_of)
+    toolbox = workspace.toolbox.as_of(prepared.plan.config.as_of)
     tools = toolbox.obtain(requirements, project.interpreter, exactly, without=local)
     layers = (project, *project.layers, tools)
     prefix = prepared.state / "tools" / store.digest([sorted(requirements), project.prefix])[:12]

@@ -9,18 +9,18 @@ from msgspec import Struct
 from twinrun.project.build_inputs import Reach, further_inputs, inputs_of, reach_of
 from twinrun.project.errors import PreparationError
 from twinrun.project.files import ProjectFiles
-from twinrun.runtime.bench import Bench
 from twinrun.runtime.dependencies import Dependencies, job_for, manager_of
 from twinrun.runtime.environments import installed
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.host import activation, shell
 from twinrun.runtime.origins import verify_origins
-from twinrun.runtime.plan import Plan
+from twinrun.runtime.plan import ProjectPlan
+from twinrun.runtime.workspace import Workspace
 from twinrun.source.git import Snapshot
 from twinrun.system import store
 
 # Installs the snapshot's projects, by folder, into its empty environment, and attaches the layers.
-Install = Callable[[Plan, Bench, Dependencies, Environment], None]
+Install = Callable[[ProjectPlan, Workspace, Dependencies, Environment], None]
 
 _EDITABLE_PARTS = (".pth", ".pyc", ".egg-link", ".cmd")
 
@@ -33,10 +33,10 @@ class _Built(Struct):
 
 
 def build_in_snapshot(
-    plan: Plan, bench: Bench, dependencies: Dependencies, install: Install
+    plan: ProjectPlan, workspace: Workspace, dependencies: Dependencies, install: Install
 ) -> Environment:
     """Reuses the last build while its inputs are the same and its outputs untouched."""
-    snapshot = bench.snapshot(plan.project)
+    snapshot = workspace.snapshot(plan.project)
     below = dependencies.environment
     environment = Environment(snapshot.state / "env", below.interpreter, (below,))
     file = snapshot.state / "built"
@@ -52,7 +52,7 @@ def build_in_snapshot(
     snapshot.discard_outputs()
     environment.create()
     try:
-        install(plan, bench, dependencies, environment)
+        install(plan, workspace, dependencies, environment)
     except PreparationError:
         snapshot.update()  # Source-only checks still read it.
         raise
@@ -64,10 +64,10 @@ def build_in_snapshot(
 
 
 def install_on_host(
-    plan: Plan, bench: Bench, dependencies: Dependencies, environment: Environment
+    plan: ProjectPlan, workspace: Workspace, dependencies: Dependencies, environment: Environment
 ) -> None:
     """This runs the project's build hooks, so it is only for code that is trusted."""
-    job, manager = job_for(plan, bench), manager_of(plan)
+    job, manager = job_for(plan, workspace), manager_of(plan)
 
     def run_hooks(lines: Sequence[str]) -> None:
         variables = activation(plan, environment, job.root)
@@ -75,19 +75,19 @@ def install_on_host(
             argv = shell([manager.fill_in(line, job.directory)])
             manager.require(job.run(argv, variables), f"the set-up command `{line}`")
 
-    moved = (bench.source.repository.root, job.root)
+    moved = (workspace.source.repository.root, job.root)
     if job.selection.before_build or manager.builds_in_environment(job):
         environment.attach_layers(dependencies.hidden, moved)
     run_hooks(job.selection.before_build)
-    if folders := [f for f in dependencies.local if bench.source.files(f)]:
-        bench.progress(f"building {job.selection.name or plan.project} ({bench.role})")
+    if folders := [f for f in dependencies.local if workspace.source.files(f)]:
+        workspace.progress(f"building {job.selection.name or plan.project} ({workspace.role})")
         manager.build(job, environment, folders)
     environment.attach_layers(dependencies.hidden, moved)
     run_hooks(job.selection.after_build)
     verify_origins(plan, environment, job.root, folders)
 
 
-def _key(plan: Plan, snapshot: Snapshot, dependencies: Dependencies, reach: Reach) -> str:
+def _key(plan: ProjectPlan, snapshot: Snapshot, dependencies: Dependencies, reach: Reach) -> str:
     assert plan.selection
     source, below = snapshot.source, dependencies.environment
     parts: list[object] = [below.prefix, below.signature(), below.interpreter.identity]

@@ -6,12 +6,12 @@ from twinrun.model.project import ManagerRecord
 from twinrun.project.errors import PreparationError
 from twinrun.project.files import ProjectFiles
 from twinrun.runtime import inventory, managers
-from twinrun.runtime.bench import Bench
 from twinrun.runtime.environments.shared import Label, Shelved
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.managers.protocol import Job, Manager
 from twinrun.runtime.outside import link_outside
-from twinrun.runtime.plan import Plan, Selection
+from twinrun.runtime.plan import ProjectPlan, Selection
+from twinrun.runtime.workspace import Workspace
 from twinrun.system import store
 
 
@@ -26,7 +26,7 @@ class Dependencies(Struct, frozen=True):
     shelved: Shelved | None = None
 
 
-def obtain_dependencies(plan: Plan, bench: Bench) -> Dependencies:
+def obtain_dependencies(plan: ProjectPlan, workspace: Workspace) -> Dependencies:
     """Once they exist, this starts no process and takes no snapshot."""
     if plan.failure:
         raise PreparationError.of(plan.failure)
@@ -36,45 +36,50 @@ def obtain_dependencies(plan: Plan, bench: Bench) -> Dependencies:
     own = (plan.project,) if selection.is_package else ()
     if plan.existing and (environment := plan.existing_environment):
         local = tuple(dict.fromkeys([*plan.existing.folders, *own]))
-        record = _check_lock(plan, selection, bench)
+        record = _check_lock(plan, selection, workspace)
         return Dependencies(environment, record, plan.existing.closure, local, plan.existing.names)
     shelved = Shelved(_key(plan, selection), plan.interpreter)
-    label = shelved.label() or shelved.obtain(lambda new: _fill(plan, bench, new), bench.held)
+    label = shelved.label() or shelved.obtain(
+        lambda new: _fill(plan, workspace, new), workspace.held
+    )
     assert label.manager
     local = tuple(dict.fromkeys([*label.local, *own]))
     return Dependencies(shelved.environment, label.manager, label.closure, local, (), shelved)
 
 
-def hold(dependencies: Dependencies, plan: Plan, bench: Bench) -> None:
+def hold(dependencies: Dependencies, plan: ProjectPlan, workspace: Workspace) -> None:
     """Keep a shared environment from being cleaned away while it is in use."""
     if dependencies.shelved:
-        dependencies.shelved.obtain(lambda new: _fill(plan, bench, new), bench.held)
+        dependencies.shelved.obtain(lambda new: _fill(plan, workspace, new), workspace.held)
 
 
-def manager_of(plan: Plan) -> Manager:
+def manager_of(plan: ProjectPlan) -> Manager:
     assert plan.selection
     return managers.load(plan.selection.manager)
 
 
-def job_for(plan: Plan, bench: Bench) -> Job:
+def job_for(plan: ProjectPlan, workspace: Workspace) -> Job:
     assert plan.selection
     assert plan.interpreter
-    files, root = ProjectFiles(bench.source, plan.project), bench.snapshot(plan.project).root
-    return Job(plan.selection, plan.interpreter, files, root, bench.toolbox)
+    files, root = (
+        ProjectFiles(workspace.source, plan.project),
+        workspace.snapshot(plan.project).root,
+    )
+    return Job(plan.selection, plan.interpreter, files, root, workspace.toolbox)
 
 
-def _key(plan: Plan, selection: Selection) -> object:
+def _key(plan: ProjectPlan, selection: Selection) -> object:
     chosen = [selection.environment, selection.groups, selection.extras, selection.further]
     declared = [selection.is_package, selection.fingerprint, selection.as_of]
     return [selection.manager, plan.project, declared, chosen]
 
 
-def _fill(plan: Plan, bench: Bench, environment: Environment) -> Label:
+def _fill(plan: ProjectPlan, workspace: Workspace, environment: Environment) -> Label:
     assert plan.selection
-    title = plan.selection.name or (bench.source.repository.root / plan.project).resolve().name
-    bench.progress(f"installing the dependencies of {title} with {plan.manager}")
+    title = plan.selection.name or (workspace.source.repository.root / plan.project).resolve().name
+    workspace.progress(f"installing the dependencies of {title} with {plan.manager}")
     inventory.remove_forgotten()
-    job, snapshot = job_for(plan, bench), bench.snapshot(plan.project)
+    job, snapshot = job_for(plan, workspace), workspace.snapshot(plan.project)
     link_outside(plan.selection, snapshot)
     try:
         record = manager_of(plan).install(job, environment)
@@ -88,12 +93,12 @@ def _fill(plan: Plan, bench: Bench, environment: Environment) -> Label:
     return Label(kind="dependencies", title=title, manager=record, local=tuple(local))
 
 
-def _check_lock(plan: Plan, selection: Selection, bench: Bench) -> ManagerRecord:
+def _check_lock(plan: ProjectPlan, selection: Selection, workspace: Workspace) -> ManagerRecord:
     if not selection.lock or plan.config.environment:
         return ManagerRecord(plan.manager or selection.manager)
     file = store.cache_dir() / "fresh-locks" / store.digest(_key(plan, selection))[:24]
     if not (record := store.load_cached(file, ManagerRecord)):
-        link_outside(selection, bench.snapshot(plan.project))
-        record = manager_of(plan).check_lock(job_for(plan, bench))
+        link_outside(selection, workspace.snapshot(plan.project))
+        record = manager_of(plan).check_lock(job_for(plan, workspace))
         store.save_cached(file, record)
     return record

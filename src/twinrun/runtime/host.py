@@ -14,7 +14,7 @@ from twinrun.runtime import managers
 from twinrun.runtime.environments.bytecode import lend_to_host
 from twinrun.runtime.environments.shared import bytecode_home, bytecode_of
 from twinrun.runtime.environments.venv import WINDOWS, Environment
-from twinrun.runtime.plan import Plan
+from twinrun.runtime.plan import ProjectPlan
 from twinrun.source.git import Source
 from twinrun.system import process, store
 from twinrun.system.process import Command, Completed, Process
@@ -51,7 +51,7 @@ class HostSession(Struct, frozen=True):
 
 @contextlib.contextmanager
 def open_on_host(
-    plan: Plan, environment: Environment, root: Path, cache: Path, executed_on: ExecutedOn
+    plan: ProjectPlan, environment: Environment, root: Path, cache: Path, executed_on: ExecutedOn
 ) -> Iterator[HostSession]:
     lend_to_host(environment)
     cache.mkdir(parents=True, exist_ok=True)
@@ -80,7 +80,9 @@ def open_on_host(
         )
 
 
-def declared_variables(plan: Plan, root: Path, inherited: Mapping[str, str]) -> dict[str, str]:
+def declared_variables(
+    plan: ProjectPlan, root: Path, inherited: Mapping[str, str]
+) -> dict[str, str]:
     """Those that the manager sets for the environment. They may refer to `inherited` ones."""
     if not (plan.selection and plan.selection.variables):
         return {}
@@ -89,7 +91,7 @@ def declared_variables(plan: Plan, root: Path, inherited: Mapping[str, str]) -> 
     return {name: manager.fill_in(text, directory, inherited=inherited) for name, text in templates}
 
 
-def visible_variables(plan: Plan) -> dict[str, str]:
+def visible_variables(plan: ProjectPlan) -> dict[str, str]:
     """Those of the user's that the manager lets into the environment."""
     inherited = process.inherited_environment().items()
     return {
@@ -99,7 +101,7 @@ def visible_variables(plan: Plan) -> dict[str, str]:
     }
 
 
-def activation(plan: Plan, environment: Environment, root: Path) -> dict[str, str | None]:
+def activation(plan: ProjectPlan, environment: Environment, root: Path) -> dict[str, str | None]:
     """Overrides for a command, where None removes a variable."""
     inherited, own = process.inherited_environment(), environment.variables
     withheld = dict.fromkeys(inherited.keys() - visible_variables(plan).keys())

@@ -7,11 +7,11 @@ from twinrun.project.build_inputs import inputs_of
 from twinrun.project.files import ProjectFiles
 from twinrun.runtime.dependencies import Dependencies
 from twinrun.runtime.outside import editable_state
-from twinrun.runtime.plan import Plan
+from twinrun.runtime.plan import ProjectPlan
 from twinrun.system import store
 
 
-def ready_record(plan: Plan, dependencies: Dependencies) -> ProjectRecord:
+def ready_record(plan: ProjectPlan, dependencies: Dependencies) -> ProjectRecord:
     selection, record = plan.selection, plan.record
     assert selection
     assert record.environment

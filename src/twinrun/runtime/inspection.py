@@ -8,23 +8,20 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from twinrun.model.config import Config, read_project_config
+from twinrun.model.config import Config
 from twinrun.model.project import Capability, Choice, Failure
 from twinrun.project.errors import PreparationError
 from twinrun.project.files import ProjectFiles
 from twinrun.project.memo import remembered
 from twinrun.project.python import Wish, pinned_python, required_python
 from twinrun.runtime import existing, managers
-from twinrun.runtime.bench import Bench
 from twinrun.runtime.environments.indexes import pips_local_folders
 from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.environments.search import find_interpreter, is_path, meets
 from twinrun.runtime.managers.detection import detect_manager, unsupported
-from twinrun.runtime.monorepo import affected_projects, project_of
 from twinrun.runtime.outside import with_outside_paths
-from twinrun.runtime.plan import Plan, Selection
-from twinrun.runtime.profiles import with_profile
-from twinrun.source.git import Repository, Source
+from twinrun.runtime.plan import ProjectPlan, Selection
+from twinrun.source.git import Source
 from twinrun.system import redact
 from twinrun.system.errors import InputError
 
@@ -35,18 +32,9 @@ class _Outline(msgspec.Struct, frozen=True):
     wishes: tuple[Wish, ...]
 
 
-def inspect_project(folder: Path, selection: Config | None = None) -> Plan:
-    """The plan for the working tree's project that holds a folder. `selection` beats its own."""
-    repository = Repository.find(folder)
-    source, overrides = Source.of_working_tree(repository), selection or Config()
-    inner = folder.resolve().relative_to(repository.root).as_posix()
-    project = project_of(inner, affected_projects(source, None)) or inner
-    config = overrides.over(read_project_config(source.read, project))
-    with Bench(source, "head") as bench:
-        return plan_project(source, project, with_profile(config, bench, project))
-
-
-def plan_project(source: Source, project: str, config: Config, *, may_borrow: bool = True) -> Plan:
+def plan_project(
+    source: Source, project: str, config: Config, *, may_borrow: bool = True
+) -> ProjectPlan:
     """A failure is part of the plan. `may_borrow` allows a search for the user's environment."""
     planner = _Planner(ProjectFiles(source, project), config, may_borrow)
     try:
@@ -74,7 +62,7 @@ class _Planner:
         self.files = files
         self.checkout = files.source.repository.root / files.project
         self.may_borrow = may_borrow
-        self.plan = Plan(files.source, files.project, config)
+        self.plan = ProjectPlan(files.source, files.project, config)
         self.named = existing.named_environment(config.environment, self.checkout)
         self.config = Config(
             python=config.python,

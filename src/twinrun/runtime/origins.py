@@ -15,12 +15,12 @@ from twinrun.runtime.environments.interpreter import GUEST
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.failure import diagnose
 from twinrun.runtime.host import activation
-from twinrun.runtime.plan import Plan
+from twinrun.runtime.plan import ProjectPlan
 from twinrun.system import process, store
 
 
 def verify_origins(
-    plan: Plan, environment: Environment, root: Path, folders: Sequence[str]
+    plan: ProjectPlan, environment: Environment, root: Path, folders: Sequence[str]
 ) -> None:
     """`root` is the side's top. A package's compiled modules are found through its own path."""
     names = _top_level(plan, folders)
@@ -54,7 +54,7 @@ def verify_origins(
 
 
 def _stray(
-    plan: Plan, environment: Environment, root: Path, is_surely_own: bool, places: list[Path]
+    plan: ProjectPlan, environment: Environment, root: Path, is_surely_own: bool, places: list[Path]
 ) -> Path | None:
     checkout, prefix = plan.source.repository.root, environment.prefix.resolve()
     below = [each.prefix.resolve() for each in environment.layers] or [prefix]
@@ -72,7 +72,7 @@ def _stray(
     return next(iter(from_checkout + shadows), None)
 
 
-def _top_level(plan: Plan, folders: Sequence[str]) -> dict[str, bool]:
+def _top_level(plan: ProjectPlan, folders: Sequence[str]) -> dict[str, bool]:
     """Modules at the import roots, and whether each is certain to be meant for import."""
     names = {}
     own = plan.selection.name if plan.selection else None

@@ -105,7 +105,7 @@ class Existing(Struct, frozen=True):
     is_current: bool
 
 
-class Plan(Struct, frozen=True):
+class ProjectPlan(Struct, frozen=True):
     source: Source
     project: str
     config: Config

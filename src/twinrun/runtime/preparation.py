@@ -4,30 +4,35 @@ import contextlib
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from twinrun.model.check import ExecutedOn
 from twinrun.model.config import DEFAULT_LINKS
 from twinrun.project.errors import PreparationError
 from twinrun.project.files import ProjectFiles, is_inside
-from twinrun.runtime.bench import Bench
 from twinrun.runtime.build import Install, build_in_snapshot, install_on_host
-from twinrun.runtime.dependencies import Dependencies, hold, obtain_dependencies
+from twinrun.runtime.dependencies import Dependencies
+from twinrun.runtime.environments.bytecode import precompile
 from twinrun.runtime.environments.shared import lease
 from twinrun.runtime.environments.venv import Environment
-from twinrun.runtime.host import HostSession, guard_checkout_caches, open_on_host
+from twinrun.runtime.host import (
+    declared_variables,
+    guard_checkout_caches,
+    open_on_host,
+)
 from twinrun.runtime.origins import verify_origins
-from twinrun.runtime.plan import Plan
+from twinrun.runtime.plan import ProjectPlan
+from twinrun.runtime.sandboxed import open_sandboxed
+from twinrun.runtime.session import Session
+from twinrun.runtime.workspace import Workspace
 from twinrun.source.git import Snapshot
 from twinrun.system import redact, store, userfiles
 from twinrun.system.errors import InputError
-from twinrun.system.process import Command, Completed
 
 
 class Prepared(Struct, frozen=True):
     """A project that is ready to run, in a snapshot or, where there is none, in the checkout."""
 
-    plan: Plan
+    plan: ProjectPlan
     environment: Environment
     snapshot: Snapshot | None
 
@@ -48,60 +53,63 @@ class Prepared(Struct, frozen=True):
 
     def open(
         self, executed_on: ExecutedOn = ExecutedOn.HOST
-    ) -> contextlib.AbstractContextManager[HostSession]:
-        return open_on_host(
-            self.plan, self.environment, self.root, self.state / "cache", executed_on
+    ) -> contextlib.AbstractContextManager[Session]:
+        """Open a session on the host or in the sandbox."""
+        environment = self.environment
+        if executed_on is not ExecutedOn.SANDBOX:
+            return open_on_host(
+                self.plan, environment, self.root, self.state / "cache", executed_on
+            )
+        assert self.snapshot
+        for each in (environment, *environment.layers):
+            precompile(each)
+        return open_sandboxed(
+            self.snapshot,
+            self.plan.project,
+            environment.python,
+            beneath=[layer.python for layer in environment.layers],
+            variables=declared_variables(self.plan, self.root, {}),
         )
 
-    def run(self, command: Command, *, timeout: float | None) -> Completed:
-        """On the host. A relative working directory starts at the project's folder."""
-        with self.open() as session:
-            return session.run(command, timeout=timeout)
 
-
-def prepare_project(plan: Plan, workspace: Bench) -> Prepared | Plan:
-    """Where it fails, the answer is the plan with its `failure` set."""
-    try:
-        dependencies = obtain_dependencies(plan, workspace)
-        hold(dependencies, plan, workspace)
-        return prepare_for_host(plan, workspace, dependencies)
-    except PreparationError as error:
-        return replace(plan, failure=error.failure)
-
-
-def prepare_for_host(plan: Plan, bench: Bench, dependencies: Dependencies) -> Prepared:
+def prepare_for_host(
+    plan: ProjectPlan, workspace: Workspace, dependencies: Dependencies
+) -> Prepared:
     """In place where the user's own environment serves the working tree, as they would run it."""
     if plan.source.is_checkout and plan.existing and plan.existing.is_current:
         prepared = Prepared(plan, dependencies.environment, None)
         with contextlib.suppress(PreparationError):
             verify_origins(plan, prepared.environment, prepared.root, dependencies.local)
-            lease(prepared.state, bench.held)
+            lease(prepared.state, workspace.held)
             guard_checkout_caches(plan.source, prepared.state / "cache")
             _remember_secrets(_linked(plan), prepared.root)
             return prepared
-    return prepare_snapshot(plan, bench, dependencies)
+    return prepare_snapshot(plan, workspace, dependencies)
 
 
 def prepare_snapshot(
-    plan: Plan, bench: Bench, dependencies: Dependencies, install: Install = install_on_host
+    plan: ProjectPlan,
+    workspace: Workspace,
+    dependencies: Dependencies,
+    install: Install = install_on_host,
 ) -> Prepared:
-    environment = build_in_snapshot(plan, bench, dependencies, install)
-    snapshot = bench.snapshot(plan.project)
+    environment = build_in_snapshot(plan, workspace, dependencies, install)
+    snapshot = workspace.snapshot(plan.project)
     if install is install_on_host:
-        _link(plan, bench, snapshot)
+        _link(plan, workspace, snapshot)
     return Prepared(plan, environment, snapshot)
 
 
-def _link(plan: Plan, bench: Bench, snapshot: Snapshot) -> None:
+def _link(plan: ProjectPlan, workspace: Workspace, snapshot: Snapshot) -> None:
     paths = [path for path in _linked(plan) if path not in plan.source.tree]
     _remember_secrets(paths, plan.source.repository.root)
     snapshot.link(paths)
     for link in (snapshot.root / path for path in paths):
         if link.is_symlink():
-            bench.held.callback(link.unlink, missing_ok=True)
+            workspace.held.callback(link.unlink, missing_ok=True)
 
 
-def _linked(plan: Plan) -> list[str]:
+def _linked(plan: ProjectPlan) -> list[str]:
     files = ProjectFiles(plan.source, plan.project)
     if plan.config.link is None:
         return [folder.path(name) for folder in files.above() for name in DEFAULT_LINKS]

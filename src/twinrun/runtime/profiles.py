@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from twinrun.model.config import CheckConfig, Config, ManagerName, Words
-from twinrun.runtime.bench import Bench
+from twinrun.runtime.workspace import Workspace
 from twinrun.system import userfiles
 from twinrun.system.errors import InputError
 
@@ -52,12 +52,12 @@ _CONFIG_OPTION = {
 }
 
 
-def with_profile(config: Config, bench: Bench, project: str) -> Config:
+def with_profile(config: Config, workspace: Workspace, project: str) -> Config:
     """The configuration over its profile. No provider is loaded unless one is selected."""
     if not config.profile:
         return config
-    source = bench.source
-    top = source.repository.root if source.is_checkout else bench.snapshot(project).root
+    source = workspace.source
+    top = source.repository.root if source.is_checkout else workspace.snapshot(project).root
     name = f"the profile `{config.profile}`"
     profile = _discover(config.profile, top / project)
     selection, checks = profile.selection, dict(profile.checks)

@@ -9,7 +9,7 @@ from twinrun.runtime.side import Side
 
 def with_repaired_lock(base: Side, head: Side) -> Side | None:
     """Base with head's lock, where its own is stale and the change may be what repairs it."""
-    failure, new = base.record.failure, head.plan.selection
+    failure, new = base.environment.record.failure, head.plan.selection
     if not failure or failure.capability is not Capability.LOCK or not new or head.trust.untrusted:
         return None
     paths = [new.lock] if new.lock else new.requirement_files
@@ -17,7 +17,7 @@ def with_repaired_lock(base: Side, head: Side) -> Side | None:
     if all(base.source.read(path) == data for path, data in locks.items()):
         return None
     repaired = base.variant(locks)
-    return None if repaired.prepare().failure else repaired
+    return None if repaired.environment.prepare().failure else repaired
 
 
 def keeps_versions(base: Side, head: Side) -> bool:

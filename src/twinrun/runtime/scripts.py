@@ -6,13 +6,15 @@ from twinrun.model.check import ExecutedOn
 from twinrun.runtime.dependencies import manager_of
 from twinrun.runtime.environments.venv import WINDOWS
 from twinrun.runtime.host import declared_variables, shell, visible_variables
-from twinrun.runtime.plan import Plan
+from twinrun.runtime.plan import ProjectPlan
 from twinrun.runtime.session import Session
 from twinrun.system import userfiles
 from twinrun.system.errors import UnavailableError
 
 
-def script_command(plan: Plan, name: str, args: Sequence[str], session: Session) -> tuple[str, ...]:
+def script_command(
+    plan: ProjectPlan, name: str, args: Sequence[str], session: Session
+) -> tuple[str, ...]:
     scripts = plan.selection.scripts if plan.selection else {}
     if not scripts.get(name):
         listed = f"It has: {', '.join(scripts)}." if scripts else "Use `command` instead."

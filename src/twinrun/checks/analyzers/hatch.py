@@ -37,7 +37,7 @@ def hatch_defaults(side: Side, *, preview: bool) -> HatchDefaults:
     """The rules name the project, as the first party among its imports."""
     name = (side.plan.selection and side.plan.selection.name) or "project"
     manifest = _MANIFEST.format(name=json.dumps(name), preview=json.dumps(preview))
-    key = store.digest([side.tool_packages(_REQUIREMENTS)["hatch"], manifest])
+    key = store.digest([side.environment.tool_packages(_REQUIREMENTS)["hatch"], manifest])
     file = store.cache_dir() / "hatch-defaults" / key[:24]
     if not (defaults := store.load_cached(file, HatchDefaults)):
         with side.tool_session(_REQUIREMENTS) as session:

@@ -71,15 +71,17 @@ def identify(side: Side, wanted: Wanted) -> object:
         return dict(install(side, wanted).packages)
     plan = side.plan
     if wanted.package in plan.requirements or plan.existing or wanted.needs is Needs.IMPORTS:
-        return side.identity(), wanted.extras, _declared_version(side, wanted)
+        return side.environment.identity(), wanted.extras, _declared_version(side, wanted)
     requirement = wanted.package + wanted.extras + _declared_version(side, wanted)
     plugins = wanted.declaration.companions if wanted.needs is Needs.SOURCE else ()
-    return side.identity(), dict(side.tool_packages((requirement, *plugins)))
+    return side.environment.identity(), dict(
+        side.environment.tool_packages((requirement, *plugins))
+    )
 
 
 def _for_source(side: Side, wanted: Wanted) -> Installation:
     try:
-        installed = side.packages()
+        installed = side.environment.packages()
     except UnavailableError:
         installed = {}
     version = installed.get(wanted.package)
@@ -91,7 +93,7 @@ def _for_source(side: Side, wanted: Wanted) -> Installation:
 
 
 def _for_imports(side: Side, wanted: Wanted) -> Installation:
-    installed = side.packages()
+    installed = side.environment.packages()
     missing = _missing(wanted, installed)
     own_version = installed.get(wanted.package)
     if own_version and not wanted.extras:
@@ -103,7 +105,9 @@ def _for_imports(side: Side, wanted: Wanted) -> Installation:
     requirements = (wanted.package + wanted.extras + version, *missing)
     if wanted.needs is Needs.IMPORTS or missing or is_sandboxed(side):
         return _with_project(side, requirements)
-    return Installation(side.tool_packages(requirements), requirements, is_beside_project=True)
+    return Installation(
+        side.environment.tool_packages(requirements), requirements, is_beside_project=True
+    )
 
 
 def is_sandboxed(side: Side) -> bool:
@@ -111,13 +115,16 @@ def is_sandboxed(side: Side) -> bool:
 
 
 def _with_project(side: Side, requirements: tuple[str, ...]) -> Installation:
-    packages = {**side.packages(), **side.tool_packages(requirements, with_project=True)}
+    packages = {
+        **side.environment.packages(),
+        **side.environment.tool_packages(requirements, with_project=True),
+    }
     return Installation(packages, requirements, with_project=True)
 
 
 def _tool_environment(side: Side, wanted: Wanted, version: str) -> Installation:
     requirements = (wanted.package + wanted.extras + version, *wanted.declaration.companions)
-    return Installation(side.tool_packages(requirements), requirements)
+    return Installation(side.environment.tool_packages(requirements), requirements)
 
 
 def _declared_version(side: Side, wanted: Wanted) -> str:

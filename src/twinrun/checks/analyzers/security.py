@@ -62,7 +62,9 @@ class Security(PairCheck):
             )
             completed = session.run(command, timeout=self.timeout(task))
             outcome = Outcome(
-                tool=Tool("ruff", head.tool_packages(_REQUIREMENTS).get("ruff"), "tool"),
+                tool=Tool(
+                    "ruff", head.environment.tool_packages(_REQUIREMENTS).get("ruff"), "tool"
+                ),
                 command=argv,
                 executed_on=session.executed_on,
             )

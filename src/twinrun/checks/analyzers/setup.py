@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from twinrun.checks.analyzers.hatch import hatch_defaults
 from twinrun.checks.protocol import Task
-from twinrun.project.discovery import Declaration, Invocation, declaration_of, files_of
+from twinrun.project.discovery import Declaration, Invocation
 from twinrun.project.discovery.arguments import split_arguments
 from twinrun.project.discovery.declaration import HatchUse
 from twinrun.project.discovery.files import Files, join, relative
@@ -26,6 +26,7 @@ from twinrun.project.files import table
 from twinrun.runtime.side import Side
 from twinrun.source.git.tree import SYMLINK
 from twinrun.system import store
+from twinrun.system.once import once
 
 # They decide which files a tool finds, or how it resolves their imports.
 _ALWAYS_READ = (".gitignore", ".ignore", "py.typed", ".editorconfig")
@@ -110,14 +111,11 @@ class Setup(Struct, frozen=True, dict=True):
             yield from (join(section.folder, value) for value in values)
 
 
+@once
 def read_setup(side: Side, task: Task) -> Setup:
-    return side.once(("setup", task.id), lambda: _read(side, task))
-
-
-def _read(side: Side, task: Task) -> Setup:
-    files, settings = files_of(side), task.settings
+    files, settings = side.discovery.files, task.settings
     # A stranger's change chooses neither what is installed nor what it is told.
-    declaration = declaration_of(side.authority, task.id)
+    declaration = side.authority.discovery.declaration(task.id)
     section = nearest_section(files, task.id)
     usual = Invocation(folder=section.folder if section else side.project)
     invocations = declaration.invocations or (usual,)

@@ -100,7 +100,7 @@ def _dependencies(base: Layout, head: Layout) -> list[Unit]:
     moved = [name for name in new if name in old and old[name] != new[name]]
     if not moved:
         return []
-    before, after = base.side.packages(), head.side.packages()
+    before, after = base.side.environment.packages(), head.side.environment.packages()
     return [
         Unit(Kind.OUTSIDE, name, new[name].file)
         for name in sorted(moved)

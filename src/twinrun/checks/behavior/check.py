@@ -8,7 +8,6 @@ from twinrun.checks.tests.selection.trace_store import knowledge_of
 from twinrun.checks.tests.selection.traces import Knowledge
 from twinrun.checks.tests.suites import runner_of, suite_of
 from twinrun.model.check import Outcome, Status
-from twinrun.project.discovery import declaration_of
 from twinrun.runtime.side import Side
 
 _MOST_NAMED = 5
@@ -21,7 +20,7 @@ class Behavior(PairCheck):
     def inputs(self, side: Side, task: Task) -> object:
         return (
             side.source.identity,
-            side.identity(),
+            side.environment.identity(),
             side.config.check("pytest"),
             sorted(task.focus.paths),
             "public-api" in task.alongside,
@@ -30,7 +29,7 @@ class Behavior(PairCheck):
     def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
         if base is None:
             return Outcome.not_applicable("no base", "there is no base to compare with")
-        tests, declared = head.config.check("pytest"), declaration_of(head, "pytest")
+        tests, declared = head.config.check("pytest"), head.discovery.declaration("pytest")
         options = Options(
             task.request,
             self.timeout(task),

@@ -17,6 +17,7 @@ from twinrun.runtime.guests import NoAnswerError
 from twinrun.runtime.side import Side
 from twinrun.source import python as syntax
 from twinrun.system.errors import TwinrunError
+from twinrun.system.once import once
 from twinrun.system.process import lasting_environment
 
 
@@ -28,7 +29,7 @@ class Contracts(PairCheck):
             return None
         return (
             side.source.identity,
-            side.identity(),
+            side.environment.identity(),
             lasting_environment(),
             side.config,
             task.request.checks,
@@ -114,18 +115,16 @@ class Contracts(PairCheck):
 
 def _has_icontract(side: Side) -> bool:
     try:
-        return SUPPORTED in side.packages()
+        return SUPPORTED in side.environment.packages()
     except TwinrunError:  # Examining it will say why, and leave the finding unknown.
         return True
 
 
+@once
 def _targets(side: Side, task: Task) -> list[Target]:
-    def find() -> list[Target]:
-        manifests = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
-        has_icontract = any(SUPPORTED.encode() in (side.read(name) or b"") for name in manifests)
-        return find_targets(task.focus, side.import_roots, may_inherit=has_icontract)
-
-    return side.once("contracts", find)
+    manifests = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
+    has_icontract = any(SUPPORTED.encode() in (side.read(name) or b"") for name in manifests)
+    return find_targets(task.focus, side.import_roots, may_inherit=has_icontract)
 
 
 def _with_trouble(outcome: Outcome, examined: list[tuple[Target, Examined]]) -> Outcome:

@@ -95,7 +95,7 @@ def read_options(args: Sequence[str], depth: Depth) -> dict[str, float]:
 def examine(
     side: Side, questions: Sequence[Question], options: dict[str, float], timeout: float
 ) -> tuple[list[Examined], ExecutedOn]:
-    if "icontract" not in side.packages():
+    if "icontract" not in side.environment.packages():
         raise UnavailableError(
             "icontract is not installed in the project's environment",
             "Add it to the project's dependencies, or select the group that has it.",
@@ -119,5 +119,5 @@ def examine(
 
 
 def tool(side: Side) -> Tool:
-    version = side.tool_packages(_REQUIREMENTS, with_project=True).get("crosshair-tool")
+    version = side.environment.tool_packages(_REQUIREMENTS, with_project=True).get("crosshair-tool")
     return Tool("crosshair", version, "tool")

@@ -15,6 +15,7 @@ from twinrun.model.finding import Observation
 from twinrun.runtime.guests import NoAnswerError
 from twinrun.runtime.side import Side
 from twinrun.source.git import Diff
+from twinrun.system.once import once
 from twinrun.system.process import lasting_environment
 
 # No change to these alone can move a route or a field.
@@ -25,7 +26,12 @@ class HttpApi(PairCheck):
     def inputs(self, side: Side, task: Task) -> object | None:
         if _why_not(side, task) or not _apps(side):
             return None
-        surroundings = side.identity(), lasting_environment(), linked_files(side), side.config
+        surroundings = (
+            side.environment.identity(),
+            lasting_environment(),
+            linked_files(side),
+            side.config,
+        )
         return side.source.identity, surroundings
 
     def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
@@ -39,23 +45,22 @@ class HttpApi(PairCheck):
             return error.outcome
 
 
+@once
 def _why_not(side: Side, task: Task) -> tuple[str, str] | None:
-    def judge() -> tuple[str, str] | None:
-        if not side.config.app and not uses_framework(_layout(side), task.focus.paths):
-            return "none", "the project uses no web framework"
-        if all(_INERT.search(path) for path in task.diff.paths | task.focus.paths):
-            return "unchanged", "nothing changed that routes are made from"
-        return None
-
-    return side.once("http-api applies", judge)
+    if not side.config.app and not uses_framework(_layout(side), task.focus.paths):
+        return "none", "the project uses no web framework"
+    if all(_INERT.search(path) for path in task.diff.paths | task.focus.paths):
+        return "unchanged", "nothing changed that routes are made from"
+    return None
 
 
 def _layout(side: Side) -> Layout:
     return Layout(side.source, side.project, side.import_roots)
 
 
+@once
 def _apps(side: Side) -> list[App]:
-    return side.once("web applications", lambda: find_apps(_layout(side), side.config.app))
+    return find_apps(_layout(side), side.config.app)
 
 
 def _against_base(base: Side, head: Side, task: Task) -> Outcome:

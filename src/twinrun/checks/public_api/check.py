@@ -35,8 +35,8 @@ class PublicApi(PairCheck):
             return Outcome.not_applicable(
                 "not a package", "nothing installs this project to import it"
             )
-        old = Library(base.source, base.import_roots, head.record.name)
-        new = Library(head.source, head.import_roots, head.record.name)
+        old = Library(base.source, base.import_roots, head.environment.record.name)
+        new = Library(head.source, head.import_roots, head.environment.record.name)
         changed = selection.changed_modules(old, task.focus)
         if not changed:
             return Outcome.not_applicable(

@@ -9,7 +9,7 @@ import msgspec
 
 from twinrun.model.config import Config, read_project_config
 from twinrun.model.finding import Confidence, Observation, Severity
-from twinrun.project.discovery import Declaration, declarations, files_of
+from twinrun.project.discovery import Declaration
 from twinrun.project.discovery.dependencies import parse_requirements
 from twinrun.project.discovery.files import Files, join, relative
 from twinrun.project.discovery.precommit import hook_file, running_hooks
@@ -29,7 +29,7 @@ _TIGHTENING = re.compile(r"checks\..+\.(enabled|required)")
 
 
 def weakened_settings(base: Side, head: Side, diff: Diff) -> Iterator[Observation]:
-    before, after = declarations(base), declarations(head)
+    before, after = base.discovery.declarations(), head.discovery.declarations()
     dropped = set()
     for name, old in before.items():
         new = after.get(name)
@@ -45,9 +45,9 @@ def weakened_settings(base: Side, head: Side, diff: Diff) -> Iterator[Observatio
             yield from _changed_sections(name, base, head, diff)
     if before.keys() & after.keys() & _RUNNERS:
         yield from _changed_sections("coverage", base, head, diff)
-    yield from _dropped_hooks(files_of(base), files_of(head), dropped)
+    yield from _dropped_hooks(base.discovery.files, head.discovery.files, dropped)
     yield from _changed_own_config(base, head, diff)
-    yield from _newly_ignored(files_of(head), diff)
+    yield from _newly_ignored(head.discovery.files, diff)
 
 
 def _changed_command(
@@ -79,7 +79,10 @@ def _changed_sections(name: str, base: Side, head: Side, diff: Diff) -> Iterator
     """By folder, so that settings may move between the files of one folder."""
     (before, old_paths), (after, paths) = _by_folder(name, base), _by_folder(name, head)
     # Ruff's linter and formatter share keys, which are reported once.
-    if name == "ruff-format" and "ruff" in declarations(base).keys() & declarations(head).keys():
+    if (
+        name == "ruff-format"
+        and "ruff" in base.discovery.declarations().keys() & head.discovery.declarations().keys()
+    ):
         before, after = (
             {
                 folder: {k: v for k, v in values.items() if k.startswith("format.")}
@@ -96,11 +99,11 @@ def _changed_sections(name: str, base: Side, head: Side, diff: Diff) -> Iterator
 
 
 def _by_folder(name: str, side: Side) -> tuple[dict[str, dict[str, str]], dict[str, list[str]]]:
-    declaration = declarations(side).get(name)
+    declaration = side.discovery.declarations().get(name)
     values: dict[str, dict[str, str]] = {}
     paths: dict[str, list[str]] = {}
     for section in sections_of(
-        files_of(side), name, declaration.invocations if declaration else ()
+        side.discovery.files, name, declaration.invocations if declaration else ()
     ):
         folder = relative(section.folder, side.project)
         inherited = dict(flattened(section.values))
@@ -121,7 +124,7 @@ def _dropped_hooks(base: Files, head: Files, reported: set[str]) -> Iterator[Obs
 
 def _changed_own_config(base: Side, head: Side, diff: Diff) -> Iterator[Observation]:
     names = ("twinrun.toml", "pyproject.toml")
-    files = [join(folder, name) for folder in files_of(head).folders for name in names]
+    files = [join(folder, name) for folder in head.discovery.files.folders for name in names]
     edited = [path for path in files if path in diff.paths]
     if not edited:
         return

@@ -2,7 +2,7 @@
 
 from twinrun.checks.tests.events import Test
 from twinrun.checks.tests.old_form import with_old_tests
-from twinrun.checks.tests.plan import Plan
+from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.renames import id_on_base, id_on_head
 from twinrun.checks.tests.retry import alone
 from twinrun.checks.tests.run import Run
@@ -17,7 +17,7 @@ def account_for_base(base: Suite, head: Suite, run: Run, diff: Diff) -> list[Obs
     skipped = [
         id_on_base(name, run.tests[name].file, diff) for name in run.skipped if name in run.tests
     ]
-    before = base.run(Plan(only=tuple(skipped), serial=True))
+    before = base.run(RunPlan(only=tuple(skipped), serial=True))
     if before.trouble or not before.could_start:
         raise UnavailableError(
             "base's tests could not be collected, so none can be accounted for",

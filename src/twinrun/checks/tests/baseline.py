@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from twinrun.checks.tests.events import Failed, Test
 from twinrun.checks.tests.failures import ORDER_DEPENDENT, RULES, observe, signature
-from twinrun.checks.tests.plan import Plan
+from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.renames import file_on_base, id_on_base
 from twinrun.checks.tests.retry import alone, by_test
 from twinrun.checks.tests.run import Run
@@ -69,7 +69,9 @@ class Baseline(Struct, frozen=True):
         if not asked:
             return {}
         if any(seen.rule in _OF_THE_WHOLE_RUN for seen, _ in asked):
-            return _answer(self.suite.run(Plan(coverage=True, trace=True)), [t for _, t in asked])
+            return _answer(
+                self.suite.run(RunPlan(coverage=True, trace=True)), [t for _, t in asked]
+            )
         tests = list({test.id: test for _, test in asked}.values())
         ordered = {test.id for seen, test in asked if seen.rule == ORDER_DEPENDENT}
         first = self._alone([test for test in tests if test.id not in ordered] or tests)
@@ -79,19 +81,17 @@ class Baseline(Struct, frozen=True):
         old -= {test.id for seen, test in asked if seen.prevented_run}
         if wanted := ordered | old:
             skip = () if ordered else self.unreached()
-            plan = Plan(
+            plan = RunPlan(
                 through=tuple(wanted), skip=tuple(set(skip) - wanted), serial=True, trace=True
             )
             answers |= _answer(self.suite.run(plan), [test for test in tests if test.id in wanted])
         return answers
 
     def _alone(self, tests: list[Test]) -> Run:
-        """Head's run may have asked already."""
         plan = replace(alone(tests), trace=True)
         if not all(test.file for test in tests):
             plan = replace(plan, files=None)
-        key = ("alone", self.suite.runner, plan.only, plan.files)
-        return self.suite.side.once(key, lambda: self.suite.run(plan))
+        return self.suite.run(plan)
 
     def _counterpart(self, name: str, path: str | None) -> Test | None:
         """None for a test in a file that base lacks."""

@@ -72,7 +72,7 @@ def _is_beside_tested_code(path: str, knowledge: Knowledge, head: Side) -> bool:
 
 def _is_visible(statement: Statement, head: Side) -> bool:
     """Before Python 3.10, a jump may be folded into the one before it."""
-    python = head.record.python
+    python = head.environment.record.python
     is_old = python is not None and python.version.startswith(("3.8", "3.9"))
     return not (is_old and isinstance(statement.node, ast.Continue | ast.Break))
 

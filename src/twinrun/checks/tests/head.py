@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from twinrun.checks.tests.baseline import Baseline, used_service
 from twinrun.checks.tests.events import Test
 from twinrun.checks.tests.failures import ORDER_DEPENDENT
-from twinrun.checks.tests.plan import Plan
+from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.retry import FLAKY, Retry, alone
 from twinrun.checks.tests.run import Run
 from twinrun.checks.tests.selection.choose import Selection, plan_for, reached_by_edits, select
@@ -27,7 +27,7 @@ class Demand(Struct, frozen=True):
     """What the review asks of the run."""
 
     # Its shard, and the lines of the checks that share the run.
-    plan: Plan = field(default_factory=Plan)
+    plan: RunPlan = field(default_factory=RunPlan)
     diff: Diff = field(default_factory=Diff)
     base: Source | None = None
     # Asked for only when a failure needs it.
@@ -114,7 +114,9 @@ def _failing_on_base(demand: Demand, tests: list[Test]) -> list[str]:
     return [test.id for test in tests]
 
 
-def _disturbed_by_tracing(suite: Suite, run: Run, plan: Plan, seen: list[Observation]) -> set[str]:
+def _disturbed_by_tracing(
+    suite: Suite, run: Run, plan: RunPlan, seen: list[Observation]
+) -> set[str]:
     """Retries are not traced, so a test that cannot bear it looks flaky, as at a recursion limit.
 
     Its trace ends where it failed, so it is remembered as failing, and always runs.

@@ -46,7 +46,7 @@ def circumstances(suite: Suite) -> object:
     return (
         store.installation(),
         side.project,
-        side.identity(),
+        side.environment.identity(),
         (suite.arguments, suite.settings.cwd, suite.named),
         store.digest({**lasting_environment(), **suite.env}),
         linked_files(side),

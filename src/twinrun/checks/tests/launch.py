@@ -14,10 +14,11 @@ import msgspec
 import twinrun.guest
 from twinrun.checks.tests.events import read_events
 from twinrun.checks.tests.layout import is_prose
-from twinrun.checks.tests.plan import Plan
+from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.run import Run
 from twinrun.checks.tests.selection.opened import watch_for_opening
 from twinrun.model.check import ExecutedOn
+from twinrun.runtime.host_lock import host_lock
 from twinrun.runtime.sandbox import read_file
 from twinrun.runtime.session import Session
 from twinrun.system.errors import UnavailableError
@@ -41,7 +42,7 @@ _PYTEST_FILES = {
 _REWRITES_FROM = {(3, 10): (6, 2, 4), (3, 14): (7, 3, 2)}
 
 
-def launch(suite: Suite, session: Session, plan: Plan, timeout: float | None) -> Run:
+def launch(suite: Suite, session: Session, plan: RunPlan, timeout: float | None) -> Run:
     folder = session.scratch / f"tests-{os.urandom(6).hex()}"
     fields = msgspec.to_builtins(plan)
     fields |= {"runner": suite.runner, "root": str(session.root), "named": suite.named}
@@ -67,7 +68,7 @@ def launch(suite: Suite, session: Session, plan: Plan, timeout: float | None) ->
     documents = [path for path in suite.side.source.tree if is_watched and is_prose(path)]
     with (
         # In the sandbox there is no database or port to share.
-        suite.side.turn(suite.settings.parallel or is_sandboxed),
+        host_lock(suite.side, parallel=suite.settings.parallel or is_sandboxed),
         watch_for_opening(session.root, documents) as unopened,
     ):
         limit = timeout or suite.settings.timeout or _DEFAULT_TIMEOUT
@@ -102,7 +103,7 @@ def _steering(suite: Suite, session: Session, folder: Path) -> list[str]:
 
 def _cannot_rewrite_assertions(suite: Suite) -> bool:
     """The tests' verdicts are the same without, but the messages show no values."""
-    python, pytest = suite.side.plan.interpreter, suite.side.packages().get("pytest")
+    python, pytest = suite.side.plan.interpreter, suite.side.environment.packages().get("pytest")
     if not (python and pytest):
         return False
     return any(

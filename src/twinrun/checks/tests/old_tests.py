@@ -14,7 +14,7 @@ from twinrun.checks.tests.failures import observe
 from twinrun.checks.tests.inputs import circumstances
 from twinrun.checks.tests.layout import Layout
 from twinrun.checks.tests.old_form import edits_to_tests, with_old_tests
-from twinrun.checks.tests.plan import Plan
+from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.renames import id_on_head
 from twinrun.checks.tests.retry import alone
 from twinrun.checks.tests.run import Run
@@ -43,7 +43,7 @@ class OldTests(PairCheck):
         files = tuple(change.old_path or "" for change in edits)
         # Any test may use an edited helper, fixture or data file.
         only_tests = all(map(Layout(base.source).is_test_file, files))
-        plan = Plan(files=files if only_tests else None, serial=only_tests, trace=True)
+        plan = RunPlan(files=files if only_tests else None, serial=only_tests, trace=True)
         suite = with_old_tests(base.source, suite_of(head, task), task.diff)
         with suite.session() as session:
             run = suite.run_in(session, plan, timeout=task.settings.timeout)

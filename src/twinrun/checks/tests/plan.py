@@ -5,7 +5,7 @@ from msgspec import Struct
 from twinrun.model.request import Shard
 
 
-class Plan(Struct, frozen=True, kw_only=True):
+class RunPlan(Struct, frozen=True, kw_only=True):
     """By default: every test, in the project's own order, with no coverage and no tracing."""
 
     # Just these tests, in this order.

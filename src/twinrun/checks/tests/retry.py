@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from twinrun.checks.tests.events import Failed, Test
 from twinrun.checks.tests.failures import ORDER_DEPENDENT, observe, signature
-from twinrun.checks.tests.plan import Plan
+from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.run import Run
 from twinrun.checks.tests.suite import Suite
 from twinrun.model.finding import Change, Observation, Severity
@@ -16,10 +16,10 @@ from twinrun.model.finding import Change, Observation, Severity
 FLAKY = "flaky"
 
 
-def alone(tests: Iterable[Test]) -> Plan:
+def alone(tests: Iterable[Test]) -> RunPlan:
     """Just these, with none of the others run or even collected."""
     files = {test.id: test.file for test in tests}
-    return Plan(only=tuple(files), files=tuple(sorted(set(files.values()))), serial=True)
+    return RunPlan(only=tuple(files), files=tuple(sorted(set(files.values()))), serial=True)
 
 
 def by_test(run: Run) -> dict[str, list[Failed]]:
@@ -83,12 +83,12 @@ class Retry(Struct, frozen=True):
         """Run each after the tests that came before it, those that were left out included."""
         plans = []
         if names and self.failing_on_base:
-            plans.append(Plan(through=tuple(names), serial=True))
+            plans.append(RunPlan(through=tuple(names), serial=True))
         elif names:
             for order in self.first.orders:
                 last = max((i for i, name in enumerate(order) if name in names), default=None)
                 if last is not None:
-                    plans.append(Plan(only=tuple(order[: last + 1]), serial=True))
+                    plans.append(RunPlan(only=tuple(order[: last + 1]), serial=True))
         runs = [self.suite.run(plan) for plan in plans]
         failures = {name: own for run in runs for name, own in by_test(run).items()}
         return failures, {name for run in runs for name in run.passed}

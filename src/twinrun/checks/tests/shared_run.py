@@ -6,21 +6,40 @@ from twinrun.checks.protocol import Task
 from twinrun.checks.tests.head import Demand, HeadRun, run_head
 from twinrun.checks.tests.inputs import inputs
 from twinrun.checks.tests.layout import Layout
-from twinrun.checks.tests.plan import Plan
+from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.selection.traces import Knowledge
+from twinrun.checks.tests.suite import Suite
 from twinrun.checks.tests.suites import runner_of, suite_of
 from twinrun.model.request import Scope
 from twinrun.runtime.side import Side
 from twinrun.source.git import FileChange
 from twinrun.system.errors import UnavailableError
+from twinrun.system.once import once
 
 _WATCHING_LINES = frozenset({"diff-coverage", "mutation"})
 
 
 def head_run(head: Side, task: Task) -> HeadRun:
     """Made once, by whichever check asks first. Raises UnavailableError."""
-    suite = suite_of(head, task)
-    return head.once(("tests", suite.runner), lambda: run_head(suite, _demand(head, task)))
+    return _runs(head).run(suite_of(head, task), _demand(head, task))
+
+
+@once
+def _runs(head: Side) -> "_Runs":
+    return _Runs()
+
+
+class _Runs:
+    def __init__(self) -> None:
+        self._asked: dict[str, tuple[Suite, Demand]] = {}
+
+    def run(self, suite: Suite, demand: Demand) -> HeadRun:
+        self._asked.setdefault(suite.runner, (suite, demand))
+        return self._run(suite.runner)
+
+    @once
+    def _run(self, runner: str) -> HeadRun:
+        return run_head(*self._asked[runner])
 
 
 def why_not_watched(head: Side, task: Task) -> str | None:
@@ -65,7 +84,7 @@ def changed_code(head: Side, task: Task) -> list[FileChange]:
 def _demand(head: Side, task: Task) -> Demand:
     request = task.request
     watched = changed_code(head, task) if task.alongside & _WATCHING_LINES and task.base else []
-    plan = Plan(
+    plan = RunPlan(
         shard=request.shard,
         durations=dict(task.durations),
         lines={change.path: tuple(sorted(change.added_lines)) for change in watched},

@@ -9,10 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.checks.tests.launch import launch
-from twinrun.checks.tests.plan import Plan
+from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.run import Run
 from twinrun.model.config import CheckConfig
-from twinrun.project.discovery import declaration_of
 from twinrun.runtime.session import Session, Work
 from twinrun.runtime.side import Side
 
@@ -32,7 +31,7 @@ class Suite(Struct, frozen=True):
     @classmethod
     def of(cls, side: Side, runner: str, *, declared_by: Side | None = None) -> Suite:
         settings = side.config.check(runner)
-        declared = declaration_of(declared_by or side, runner)
+        declared = (declared_by or side).discovery.declaration(runner)
         args = declared.args if settings.args is None else settings.args
         arguments = (*(declared.program or ("-m", runner)), *args)
         return cls(side, runner, arguments, settings, declared.env | (settings.env or {}))
@@ -46,16 +45,16 @@ class Suite(Struct, frozen=True):
         """Whether the tests are for pytest, though the project names it in no list of its own."""
         plan = self.side.plan
         is_declared = self.runner != "pytest" or "pytest" in plan.pins or plan.failure
-        return not (is_declared or "pytest" in self.side.packages())
+        return not (is_declared or "pytest" in self.side.environment.packages())
 
     def session(self, work: Work = Work.OWN_CHECK) -> contextlib.AbstractContextManager[Session]:
         if self.borrows_runner:
             return self.side.tool_session(["pytest"], with_project=True, work=work)
         return self.side.session(work)
 
-    def run(self, plan: Plan, *, work: Work = Work.OWN_CHECK) -> Run:
+    def run(self, plan: RunPlan, *, work: Work = Work.OWN_CHECK) -> Run:
         with self.session(work) as session:
             return self.run_in(session, plan)
 
-    def run_in(self, session: Session, plan: Plan, *, timeout: float | None = None) -> Run:
+    def run_in(self, session: Session, plan: RunPlan, *, timeout: float | None = None) -> Run:
         return launch(self, session, plan, timeout)

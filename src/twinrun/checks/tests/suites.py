@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from twinrun.checks.protocol import Task
 from twinrun.checks.tests.layout import Layout
 from twinrun.checks.tests.suite import RUNNERS, Suite
-from twinrun.project.discovery import declarations
 from twinrun.runtime.side import Side
 from twinrun.system.errors import UnavailableError
 
@@ -15,7 +14,7 @@ def runner_of(side: Side, task: Task) -> str | None:
     usable = [name for name in RUNNERS if not side.config.check(name).command]
     declared = [
         name
-        for name in declarations(side)
+        for name in side.discovery.declarations()
         if name in usable and side.config.check(name).enabled is not False
     ]
     return next(

@@ -100,7 +100,9 @@ def _pass_file(side: Side) -> Path:
 
 
 def _inputs(side: Side) -> str:
-    return store.digest([store.installation(), side.source.identity, side.identity(), side.config])
+    return store.digest(
+        [store.installation(), side.source.identity, side.environment.identity(), side.config]
+    )
 
 
 def _declared_for(side: Side) -> tuple[str, Recipes, list[Declaration]]:

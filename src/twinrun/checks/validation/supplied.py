@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from twinrun.model.check import ExecutedOn
+from twinrun.runtime.host_lock import host_lock
 from twinrun.runtime.session import Session, Work
 from twinrun.runtime.side import Side
 from twinrun.runtime.trust import place
@@ -15,5 +16,5 @@ NOT_ISOLATED = "there is no sandbox, so it ran on the host and nothing was isola
 def supplied_session(side: Side, work: Work) -> Iterator[Session]:
     """Refused before anything is prepared. On the host it waits its turn, as tests do."""
     in_sandbox = place(work, side.trust) is ExecutedOn.SANDBOX
-    with side.session(work) as session, contextlib.nullcontext() if in_sandbox else side.turn():
+    with side.session(work) as session, contextlib.nullcontext() if in_sandbox else host_lock(side):
         yield session

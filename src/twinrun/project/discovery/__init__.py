@@ -1,32 +1,26 @@
 """Which checks a project declares, and where. Discovery reads files and runs nothing."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping
-from functools import partial
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 
+from twinrun.project.discovery.analyzers import declared_analyzers, undeclared_analyzer
 from twinrun.project.discovery.declaration import Declaration, Invocation, Selection
+from twinrun.project.discovery.evidence import Evidence
 from twinrun.project.discovery.files import Files
+from twinrun.project.discovery.runners import (
+    declared_runner,
+    pytest_declaration,
+    unittest_declaration,
+)
 from twinrun.project.files import ProjectFiles
 from twinrun.project.memo import remembered
+from twinrun.source.git import Source
 from twinrun.source.git.tree import FILE
 from twinrun.system.errors import InputError
+from twinrun.system.once import once
 
-if TYPE_CHECKING:
-    from twinrun.runtime.side import Side
-
-__all__ = [
-    "Declaration",
-    "Invocation",
-    "Selection",
-    "declaration_of",
-    "declarations",
-    "discover",
-    "files_of",
-]
+__all__ = ["Declaration", "Discovery", "Invocation", "Selection"]
 
 
 class _Found(Struct, frozen=True):
@@ -35,59 +29,47 @@ class _Found(Struct, frozen=True):
     problem: tuple[str, str] | None
 
 
-def discover(side: Side) -> Mapping[str, Declaration]:
-    """By check id. Raises InputError where a broken file may be hiding a check."""
-    if problem := _found(side).problem:
-        raise InputError(*problem)
-    return declarations(side)
+class Discovery:
+    """The checks of one project in one source. `requirements` are those of its environment."""
 
+    def __init__(self, source: Source, project: str, requirements: Collection[str]) -> None:
+        self.files = Files(source, project)
+        self._source = source
+        self._project = project
+        self._requirements = requirements
 
-def declarations(side: Side) -> Mapping[str, Declaration]:
-    """As `discover`, for a side that the user cannot correct: it makes do with what it can read."""
-    return _found(side).declarations
+    def declarations(self, *, strict: bool = False) -> Mapping[str, Declaration]:
+        """Return the declared checks by id. If `strict`, a file that cannot be read is an error."""
+        found = self._found()
+        if strict and found.problem:
+            raise InputError(*found.problem)
+        return found.declarations
 
+    @once
+    def declaration(self, check: str) -> Declaration:
+        """Return how to run one check, whether or not the project declares it."""
+        if declared := self.declarations().get(check):
+            return declared
+        evidence = Evidence(self.files, self._requirements)
+        if check == "pytest":
+            return pytest_declaration(evidence, "", "asked for")
+        if check == "unittest":
+            return unittest_declaration(evidence)
+        return undeclared_analyzer(evidence, check)
 
-def declaration_of(side: Side, check: str) -> Declaration:
-    """How to run one check, whether or not this side declares it."""
-    if declared := declarations(side).get(check):
-        return declared
-    from twinrun.project.discovery.analyzers import undeclared_analyzer
-    from twinrun.project.discovery.evidence import Evidence
-    from twinrun.project.discovery.runners import pytest_declaration, unittest_declaration
+    @once
+    def _found(self) -> _Found:
+        """Reuse an earlier answer while the same files exist and those read are the same."""
+        modes = {path: each.mode for path, each in self._source.tree.items() if each.mode != FILE}
+        key = ["checks", self._project, sorted(self._requirements), modes]
+        return remembered(ProjectFiles(self._source), key, _Found, self._search)
 
-    evidence = side.once("evidence", lambda: Evidence(files_of(side), side.plan.requirements))
-    if check == "pytest":
-        return pytest_declaration(evidence, "", "asked for")
-    if check == "unittest":
-        return unittest_declaration(evidence)
-    return undeclared_analyzer(evidence, check)
-
-
-def files_of(side: Side) -> Files:
-    return side.once("files", lambda: Files(side.source, side.project))
-
-
-def _found(side: Side) -> _Found:
-    """An earlier review's answer stands while the same files exist and those read are the same."""
-
-    def recall() -> _Found:
-        modes = {path: each.mode for path, each in side.source.tree.items() if each.mode != FILE}
-        key = ["checks", side.project, sorted(side.plan.requirements), modes]
-        return remembered(ProjectFiles(side.source), key, _Found, partial(_search, side))
-
-    return side.once("declarations", recall)
-
-
-def _search(side: Side, asking: ProjectFiles) -> _Found:
-    from twinrun.project.discovery.analyzers import declared_analyzers
-    from twinrun.project.discovery.evidence import Evidence
-    from twinrun.project.discovery.runners import declared_runner
-
-    source, read = side.source.noting_reads()
-    evidence = Evidence(Files(source, side.project), side.plan.requirements)
-    found = declared_analyzers(evidence) | declared_runner(evidence)
-    asking.matching("(?s:.*)")
-    for path in read:
-        asking.digest(path)
-    problem = evidence.problem
-    return _Found(found, (problem.message, problem.remedy) if problem else None)
+    def _search(self, asking: ProjectFiles) -> _Found:
+        source, read = self._source.noting_reads()
+        evidence = Evidence(Files(source, self._project), self._requirements)
+        found = declared_analyzers(evidence) | declared_runner(evidence)
+        asking.matching("(?s:.*)")
+        for path in read:
+            asking.digest(path)
+        problem = evidence.problem
+        return _Found(found, (problem.message, problem.remedy) if problem else None)

@@ -8,11 +8,11 @@ import msgspec
 from twinrun.project.build_inputs import inputs_of
 from twinrun.project.files import ProjectFiles, strings, table
 from twinrun.runtime import sandbox
-from twinrun.runtime.bench import Bench
 from twinrun.runtime.environments.interpreter import GUEST, Interpreter
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.sandboxed import SandboxedSession, open_sandboxed
 from twinrun.runtime.untrusted.needs import other_dependencies, unmet
+from twinrun.runtime.workspace import Workspace
 from twinrun.source.git import Source
 from twinrun.system import store
 from twinrun.system.process import Command
@@ -30,15 +30,17 @@ git init -q && git add --all --force && git commit -qm tagged || exit
 
 
 def build_tools(
-    approved: Source, folders: Sequence[str], bench: Bench, python: Interpreter
+    approved: Source, folders: Sequence[str], workspace: Workspace, python: Interpreter
 ) -> Environment:
     """Raises if the change's build asks for more than the approved side's does."""
     requirements = []
     for folder in folders:
         files = ProjectFiles(approved, folder)
-        requirements += [*_declared(files), *_asked_for(files, bench, python)]
-    tools = bench.toolbox.obtain(sorted(set(requirements)), python)
-    wanted = (line for folder in folders for line in _declared(ProjectFiles(bench.source, folder)))
+        requirements += [*_declared(files), *_asked_for(files, workspace, python)]
+    tools = workspace.toolbox.obtain(sorted(set(requirements)), python)
+    wanted = (
+        line for folder in folders for line in _declared(ProjectFiles(workspace.source, folder))
+    )
     if missing := list(unmet(wanted, requirements, tools.packages())):
         raise other_dependencies(f"{each} to build" for each in missing)
     return tools
@@ -61,15 +63,15 @@ def _declared(files: ProjectFiles) -> tuple[str, ...]:
     return strings(_system(files)["requires"])
 
 
-def _asked_for(files: ProjectFiles, bench: Bench, python: Interpreter) -> list[str]:
+def _asked_for(files: ProjectFiles, workspace: Workspace, python: Interpreter) -> list[str]:
     """What the backend adds for the approved files, as Hatchling does `editables`."""
     system, inputs = _system(files), inputs_of(files)
     file = store.cache_dir() / "build-needs" / store.digest([inputs.declared, python.identity])[:24]
     if (known := store.load_cached(file, list[str])) is not None:
         return known
-    backend = bench.toolbox.obtain(sorted(set(_declared(files))), python)
+    backend = workspace.toolbox.obtain(sorted(set(_declared(files))), python)
     with (
-        Bench(files.source, "approved") as approved,
+        Workspace(files.source, "approved") as approved,
         open_sandboxed(approved.snapshot("."), files.project, backend.python) as session,
     ):
         if inputs.asks_git:

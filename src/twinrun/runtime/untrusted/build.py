@@ -17,17 +17,17 @@ from twinrun.project.errors import PreparationError
 from twinrun.project.files import ProjectFiles
 from twinrun.project.manifest import name_of, read_manifest
 from twinrun.runtime import sandbox
-from twinrun.runtime.bench import Bench
 from twinrun.runtime.dependencies import Dependencies, manager_of
 from twinrun.runtime.environments import installed
 from twinrun.runtime.environments.venv import Environment, own_uv
 from twinrun.runtime.failure import diagnose
 from twinrun.runtime.host import declared_variables, shell
 from twinrun.runtime.managers.common import holds
-from twinrun.runtime.plan import Plan
+from twinrun.runtime.plan import ProjectPlan
 from twinrun.runtime.sandboxed import SandboxedSession, open_sandboxed
 from twinrun.runtime.untrusted.backends import BUILD_TIMEOUT, build_tools, stand_in_for_history
 from twinrun.runtime.untrusted.needs import other_dependencies, unmet
+from twinrun.runtime.workspace import Workspace
 from twinrun.source.git import Snapshot, Source
 from twinrun.system.errors import TwinrunError
 from twinrun.system.process import Command
@@ -41,11 +41,15 @@ _READ_IT = "Read the change, and review it without --untrusted once you trust it
 
 
 def install_in_sandbox(
-    approved: Source, plan: Plan, bench: Bench, dependencies: Dependencies, environment: Environment
+    approved: Source,
+    plan: ProjectPlan,
+    workspace: Workspace,
+    dependencies: Dependencies,
+    environment: Environment,
 ) -> None:
     """The counterpart of `install_on_host`. Whatever stops it is a failed preparation."""
     try:
-        _install(approved, plan, bench, dependencies, environment)
+        _install(approved, plan, workspace, dependencies, environment)
     except PreparationError:
         raise
     except TwinrunError as error:
@@ -53,17 +57,23 @@ def install_in_sandbox(
 
 
 def _install(
-    approved: Source, plan: Plan, bench: Bench, dependencies: Dependencies, environment: Environment
+    approved: Source,
+    plan: ProjectPlan,
+    workspace: Workspace,
+    dependencies: Dependencies,
+    environment: Environment,
 ) -> None:
     assert plan.selection
-    snapshot, selection = bench.snapshot(plan.project), plan.selection
-    environment.attach_layers(dependencies.hidden, (bench.source.repository.root, snapshot.root))
-    folders = [folder for folder in dependencies.local if bench.source.files(folder)]
+    snapshot, selection = workspace.snapshot(plan.project), plan.selection
+    environment.attach_layers(
+        dependencies.hidden, (workspace.source.repository.root, snapshot.root)
+    )
+    folders = [folder for folder in dependencies.local if workspace.source.files(folder)]
     if not (folders or selection.before_build or selection.after_build):
         return
     sandbox.verified()
-    tools = build_tools(approved, folders, bench, environment.interpreter)
-    bench.progress(f"building {selection.name or plan.project} in the sandbox")
+    tools = build_tools(approved, folders, workspace, environment.interpreter)
+    workspace.progress(f"building {selection.name or plan.project} in the sandbox")
     draft = replace(environment, prefix=snapshot.state / "draft")
     sandbox.discard(draft.prefix)
     try:
@@ -90,7 +100,7 @@ def _install(
     _check_metadata(plan, environment)
 
 
-def _build(session: SandboxedSession, plan: Plan, folders: Sequence[str]) -> None:
+def _build(session: SandboxedSession, plan: ProjectPlan, folders: Sequence[str]) -> None:
     assert plan.selection
 
     def hooks(lines: Sequence[str]) -> list[list[str]]:
@@ -158,7 +168,7 @@ def _walk(top: Path) -> Iterator[tuple[str, os.stat_result]]:
                     yield folder + entry.name, found
 
 
-def _check_metadata(plan: Plan, environment: Environment) -> None:
+def _check_metadata(plan: ProjectPlan, environment: Environment) -> None:
     """Only a build shows the dependencies that setup.py computes."""
     assert plan.selection
     below = installed.distributions(layer.site for layer in environment.layers)

@@ -10,13 +10,15 @@ from twinrun.project.errors import PreparationError
 from twinrun.project.files import ProjectFiles, normalise
 from twinrun.project.manifest import name_of
 from twinrun.runtime.dependencies import Dependencies, manager_of
-from twinrun.runtime.plan import Plan, Selection
+from twinrun.runtime.plan import ProjectPlan, Selection
 from twinrun.system.errors import InputError
 
 _MOST_NAMED = 5
 
 
-def require_same_dependencies(approved: Plan, head: ProjectFiles, installed: Dependencies) -> None:
+def require_same_dependencies(
+    approved: ProjectPlan, head: ProjectFiles, installed: Dependencies
+) -> None:
     """Raise where a run on the approved ones would say nothing about the change."""
     assert approved.selection
     base, given = ProjectFiles(approved.source, approved.project), approved.config

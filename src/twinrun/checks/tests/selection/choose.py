@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from twinrun.checks.tests.inputs import stamp
 from twinrun.checks.tests.layout import is_prose, stem
-from twinrun.checks.tests.plan import Plan
+from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.selection.outline import Outline, outline
 from twinrun.checks.tests.selection.reach import tests_reaching
 from twinrun.checks.tests.selection.traces import ON_IMPORT, Knowledge, Place, named_elsewhere
@@ -82,7 +82,7 @@ def is_unread(path: str, knowledge: Knowledge) -> bool:
     return knowledge.tree[path][0] == FILE and _may_be_spared(path, knowledge)
 
 
-def plan_for(selection: Selection, knowledge: Knowledge, also: Iterable[str] = ()) -> Plan:
+def plan_for(selection: Selection, knowledge: Knowledge, also: Iterable[str] = ()) -> RunPlan:
     """The likeliest failures come first: files that failed, were edited, or are named alike."""
     named = set(also)
     known = [test for test in knowledge.tests if test]
@@ -96,7 +96,7 @@ def plan_for(selection: Selection, knowledge: Knowledge, also: Iterable[str] = (
 
     files = list(dict.fromkeys(test.file for test in known if test in chosen))
     seconds = sum(knowledge.seconds.get(test.id, 0) for test in chosen)
-    return Plan(
+    return RunPlan(
         skip=tuple(test.id for test in known if test not in chosen),
         files=tuple(sorted(files, key=likelihood, reverse=True)),
         must_compile=tuple(sorted(edited)),
