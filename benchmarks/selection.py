@@ -2,7 +2,7 @@
 
     python benchmarks/selection.py [--edits 40] [--seed 1] [--one-run] [PROJECT...]
 
-Every edit starts from the knowledge of one full run. The two reviews must agree on the verdict
+Every edit starts from the index of one full run. The two reviews must agree on the verdict
 and on the set of newly failing tests. Where selection itself ran every test, there is nothing to
 compare. The exit status is 1 if any pair disagrees.
 
@@ -28,7 +28,7 @@ from support.timing import machine
 from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.run import Run
 from twinrun.checks.tests.selection.choose import select
-from twinrun.checks.tests.selection.traces import Knowledge, learn
+from twinrun.checks.tests.selection.traces import TraceIndex, learn
 from twinrun.checks.tests.suite import Suite
 from twinrun.model.config import read_project_config
 from twinrun.runtime.side import Side
@@ -194,17 +194,17 @@ def by_one_run(checkout: Checkout) -> Callable[[], Trial]:
     first = run(source, RunPlan(trace=True))
     if first.failures or first.trouble or not first.tests:
         raise SystemExit(f"the tests of {checkout.root.name} do not pass unedited")
-    knowledge = learn(first, source, {}, Knowledge(), collected=None, outlined={})
+    index = learn(first, source, {}, TraceIndex(), collected=None, outlined={})
 
     def trial() -> Trial:
         edited = Source.of_working_tree(repository)
-        selection = select(knowledge, edited)
-        chosen = {test.id for test in knowledge.among(selection.bits)}
-        if selection.doubt or len(chosen) == knowledge.total:
+        selection = select(index, edited)
+        chosen = {test.id for test in index.among(selection.bits)}
+        if selection.doubt or len(chosen) == index.total:
             return Trial(1)
         whole = run(edited, RunPlan())
         failing = {failure.test for failure in whole.failures} | set(whole.cut_short)
-        share = len(chosen) / knowledge.total
+        share = len(chosen) / index.total
         return Trial(share, bool(failing), not failing or bool(failing & chosen), failing <= chosen)
 
     return trial

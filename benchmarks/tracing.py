@@ -12,7 +12,7 @@ from pathlib import Path
 from support.projects import check_out
 from support.timing import machine, spread, timed
 from twinrun.checks.tests.plan import RunPlan
-from twinrun.checks.tests.selection.traces import Knowledge, learn
+from twinrun.checks.tests.selection.traces import TraceIndex, learn
 from twinrun.checks.tests.suite import Suite
 from twinrun.model.config import CheckConfig, Config
 from twinrun.runtime.side import Side
@@ -43,7 +43,7 @@ def measure(side: Side, rounds: int) -> list[str]:
             costs = [timed(lambda plan=plan: suite.run_in(session, plan)).cpu for plan in plans]
             parse.cache_clear()
             started = time.process_time()
-            learn(run, side.source, {}, Knowledge(), collected=None, outlined={})
+            learn(run, side.source, {}, TraceIndex(), collected=None, outlined={})
             ratios.append([cost / unit for cost in (*costs, time.process_time() - started)])
     return [spread(column) for column in zip(*ratios, strict=True)]
 

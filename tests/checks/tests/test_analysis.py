@@ -88,7 +88,7 @@ def test_what_takes_effect_on_import(old, new, is_on_import):
     ],
 )
 def test_state_that_outlives_a_call(body, kept):
-    assert {memory.name for memory in memories_of(body)} == kept
+    assert {state.name for state in states_of(body)} == kept
 
 
 @pytest.mark.parametrize(
@@ -110,8 +110,8 @@ def test_state_that_outlives_a_call(body, kept):
     ],
 )
 def test_what_can_flow_into_state(body, flows):
-    [memory] = memories_of(body)
-    assert (memory.sources is None or "make" in memory.sources) == flows
+    [state] = states_of(body)
+    assert (state.sources is None or "make" in state.sources) == flows
 
 
 @pytest.mark.parametrize(
@@ -126,14 +126,14 @@ def test_what_can_flow_into_state(body, flows):
 )
 def test_a_decorator_that_keeps_results_is_known_whatever_its_name(source, keeps):
     [function] = outline(source.encode()).functions.values()
-    assert [memory.keeps_result for memory in function.memories] == ([True] if keeps else [])
+    assert [state.keeps_result for state in function.states] == ([True] if keeps else [])
 
 
-def memories_of(body):
+def states_of(body):
     header = "import os, settings\nTABLE = {}\nclass A:\n  shared = {}\n"
     header += "  own = field(default_factory=list)\n  alias = own\n  def f(self, key):\n"
     source = header + "".join(f"    {line}\n" for line in body.splitlines())
-    return outline(source.encode()).functions["A.f"].memories
+    return outline(source.encode()).functions["A.f"].states
 
 
 @pytest.mark.parametrize(

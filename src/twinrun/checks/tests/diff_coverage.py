@@ -6,7 +6,7 @@ from itertools import groupby
 
 from twinrun.checks.protocol import PairCheck, Task
 from twinrun.checks.tests.layout import Layout
-from twinrun.checks.tests.selection.traces import Knowledge
+from twinrun.checks.tests.selection.traces import TraceIndex
 from twinrun.checks.tests.shared_run import (
     changed_code,
     inputs_of_pair,
@@ -25,12 +25,12 @@ class DiffCoverage(PairCheck):
     def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
         if summary := why_not_watched(head, task):
             return Outcome(status=Status.NOT_APPLICABLE, summary=summary)
-        result, knowledge = watched_run(head, task)
+        result, index = watched_run(head, task)
         observations: list[Observation] = []
         unseen, changed, ran = [], 0, 0
         for change in changed_code(head, task):
-            is_loaded, seen = change.path in knowledge.outlines, lines_run(result, change.path)
-            if not is_loaded and not _is_beside_tested_code(change.path, knowledge, head):
+            is_loaded, seen = change.path in index.outlines, lines_run(result, change.path)
+            if not is_loaded and not _is_beside_tested_code(change.path, index, head):
                 continue
             if seen is None:
                 unseen.append(change.path)
@@ -42,7 +42,7 @@ class DiffCoverage(PairCheck):
             changed, ran = changed + len(new), ran + len(new) - len(missed)
             for is_missed, group in groupby(statements, lambda each: each.node in missed):  # noqa: B023
                 if is_missed:
-                    observations.append(_observe(change, module, list(group), head, knowledge))
+                    observations.append(_observe(change, module, list(group), head, index))
         if not changed and not unseen:
             return Outcome(status=Status.NOT_APPLICABLE, summary="no tested code changed")
         return Outcome(
@@ -60,13 +60,13 @@ class DiffCoverage(PairCheck):
         return inputs_of_pair(side, task)
 
 
-def _is_beside_tested_code(path: str, knowledge: Knowledge, head: Side) -> bool:
+def _is_beside_tested_code(path: str, index: TraceIndex, head: Side) -> bool:
     """A module that no test imports counts. A script, or an installed copy's source, does not."""
     name = syntax.module_name(path, head.import_roots) or ""
-    if name.partition(".")[0] in knowledge.elsewhere or "." not in name:
+    if name.partition(".")[0] in index.elsewhere or "." not in name:
         return False
     layout = Layout(head.source)
-    folders = {posixpath.dirname(p) for p in knowledge.outlines if not layout.belongs_to_tests(p)}
+    folders = {posixpath.dirname(p) for p in index.outlines if not layout.belongs_to_tests(p)}
     return any(path.startswith(f"{folder}/") for folder in folders - {head.project})
 
 
@@ -82,7 +82,7 @@ def _observe(
     module: syntax.Module,
     statements: list[Statement],
     head: Side,
-    knowledge: Knowledge,
+    index: TraceIndex,
 ) -> Observation:
     lines = [line for each in statements for line in each.lines if line in change.added_lines]
     first, last = min(lines), max(lines)
@@ -92,7 +92,7 @@ def _observe(
         definition.name if definition else None,
     )
     which = f"changed line {first}" if first == last else f"changed lines {first}-{last}"
-    is_blind = knowledge.opaque != "0"
+    is_blind = bool(index.opaque)
     return Observation(
         message=f"no test runs {which}{' (subprocesses are not followed)' if is_blind else ''}",
         severity=Severity.P2,

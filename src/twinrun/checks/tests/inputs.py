@@ -15,7 +15,7 @@ from twinrun.system.process import lasting_environment
 
 
 class Footprint(Struct, frozen=True):
-    """What the last traced run read. It is kept apart from the knowledge, which is large."""
+    """What the last traced run read. It is kept apart from the index, which is large."""
 
     # Documents and the like, in which no edit can matter to any test.
     unread: frozenset[str]

@@ -12,7 +12,7 @@ from twinrun.checks.tests.events import Test
 from twinrun.checks.tests.mutants import Mutant, mutants_of
 from twinrun.checks.tests.retry import alone
 from twinrun.checks.tests.selection.reach import tests_reaching
-from twinrun.checks.tests.selection.traces import ALL_TESTS, ON_IMPORT, Knowledge
+from twinrun.checks.tests.selection.traces import ALL_TESTS, ON_IMPORT, TraceIndex
 from twinrun.checks.tests.shared_run import (
     changed_code,
     inputs_of_pair,
@@ -41,13 +41,13 @@ class Mutation(PairCheck):
         if summary := why_not_watched(head, task):
             return Outcome(status=Status.NOT_APPLICABLE, summary=summary)
         with suite_of(head, task).session(Work.GENERATED) as session:
-            result, knowledge = watched_run(head, task)
+            result, index = watched_run(head, task)
             deadline = time.monotonic() + self.timeout(task)
-            trials = _Trials(suite_of(head, task), session, knowledge, deadline)
+            trials = _Trials(suite_of(head, task), session, index, deadline)
             survivors = tuple(
                 observation
                 for change in changed_code(head, task)
-                if change.path in knowledge.outlines
+                if change.path in index.outlines
                 for observation in trials.survivors(change, lines_run(result, change.path))
             )
         outcome = Outcome(
@@ -72,7 +72,7 @@ class Mutation(PairCheck):
 class _Trials(Struct):
     suite: Suite
     session: Session
-    knowledge: Knowledge
+    index: TraceIndex
     deadline: float
     tried: int = 0
     ran_out_of_time: bool = False
@@ -102,11 +102,11 @@ class _Trials(Struct):
                 yield self._observe(change.path, mutant, len(tests))
 
     def _control(self, path: str, line: int) -> tuple[list[Test], float]:
-        knowledge = self.knowledge
-        function = knowledge.outlines[path].function_at(line)
-        bits = tests_reaching([(path, function)], knowledge, {}) if function else ON_IMPORT
+        index = self.index
+        function = index.outlines[path].function_at(line)
+        bits = tests_reaching([(path, function)], index, {}) if function else ON_IMPORT
         if bits not in self._controls:
-            covering = knowledge.among(ALL_TESTS if bits & ON_IMPORT else bits)
+            covering = index.among(ALL_TESTS if bits & ON_IMPORT else bits)
             self._controls[bits] = self._passing(covering) if covering else ([], 0)
         return self._controls[bits]
 
@@ -134,7 +134,7 @@ class _Trials(Struct):
 
     def _observe(self, path: str, mutant: Mutant, tests: int) -> Observation:
         module = syntax.module_name(path, self.suite.side.import_roots)
-        function = self.knowledge.outlines[path].function_at(mutant.line)
+        function = self.index.outlines[path].function_at(mutant.line)
         covering = "its one test still passes" if tests == 1 else f"its {tests} tests still pass"
         return Observation(
             message=f"with `{mutant.after[:80]}` in place of `{mutant.before[:80]}`, {covering}",

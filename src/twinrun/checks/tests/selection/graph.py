@@ -5,31 +5,31 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from twinrun.checks.tests.selection.outline import Binding, Function, Outline
-from twinrun.checks.tests.selection.state import CACHING, CONSTRUCTORS, Memory
-from twinrun.checks.tests.selection.traces import ALL_TESTS, ON_IMPORT, Knowledge, Place
+from twinrun.checks.tests.selection.state import CACHING, CONSTRUCTORS, KeptState
+from twinrun.checks.tests.selection.traces import ALL_TESTS, ON_IMPORT, Place, TraceIndex
 
 
 class Graph:
-    def __init__(self, knowledge: Knowledge, now: Mapping[str, Outline]) -> None:
+    def __init__(self, index: TraceIndex, now: Mapping[str, Outline]) -> None:
         """`now` has the new outlines of the edited files."""
-        self.knowledge = knowledge
+        self.index = index
         self._now = now
         self._runners: dict[Place, int] = {}
         # Each by a name: the functions that use it, the statements outside functions that use it,
         # and the state that functions of that name leave.
         self._users: dict[str, list[Place]] = defaultdict(list)
         self._bindings: dict[str, list[Binding]] = defaultdict(list)
-        self._kept: dict[str, list[tuple[Place, Memory]]] = defaultdict(list)
-        for path, outline in knowledge.outlines.items():
+        self._kept: dict[str, list[tuple[Place, KeptState]]] = defaultdict(list)
+        for path, outline in index.outlines.items():
             for binding in outline.bindings:
                 for word in binding.uses:
                     self._bindings[word].append(binding)
-            for name in knowledge.calls.get(path, {}).keys() & outline.functions.keys():
+            for name in index.calls.get(path, {}).keys() & outline.functions.keys():
                 self._add((path, name), outline.functions[name])
 
     def runners(self, place: Place) -> int:
         if place not in self._runners:
-            self._runners[place] = self.knowledge.runners(place)
+            self._runners[place] = self.index.runners(place)
         return self._runners[place]
 
     def mentioning(self, name: str | None) -> Sequence[Place]:
@@ -52,12 +52,12 @@ class Graph:
             if any(call in self._caches or CACHING.search(call) for call in binding.calls):
                 yield from binding.names
 
-    def memories(self, place: Place) -> set[Memory]:
+    def states(self, place: Place) -> set[KeptState]:
         """A closure that is made within a test ends with it."""
-        found = (memory for each in self._versions(place) for memory in each.memories)
-        return {memory for memory in found if memory.name or self.knowledge.heirs(place)}
+        found = (state for each in self._versions(place) for state in each.states)
+        return {state for state in found if state.name or self.index.heirs(place)}
 
-    def keepers_called_by(self, place: Place) -> Iterator[tuple[Place, Memory]]:
+    def keepers_called_by(self, place: Place) -> Iterator[tuple[Place, KeptState]]:
         """The state that a function's values may go into, as arguments."""
         for function in self._versions(place):
             for word in self._kept.keys() & function.mentions.split():
@@ -71,7 +71,7 @@ class Graph:
         makers = heirs = 0
         for constructor in ((path, f"{owner}.{name}") for name in CONSTRUCTORS):
             makers |= self.runners(constructor)
-            heirs |= self.knowledge.heirs(constructor)
+            heirs |= self.index.heirs(constructor)
         if heirs & ON_IMPORT:
             return ALL_TESTS
         # A test that made no such object has it from another, by some way that is not known.
@@ -84,7 +84,7 @@ class Graph:
         found: set[str] = set()
         while pending:
             found.add(name := pending.pop())
-            pending |= {called_as(p) for p in self.mentioning(name) if self.knowledge.heirs(p)}
+            pending |= {called_as(p) for p in self.mentioning(name) if self.index.heirs(p)}
             pending |= {alias for each in self._bindings.get(name, ()) for alias in each.names}
             pending -= found
         return found
@@ -93,23 +93,23 @@ class Graph:
     def _stored_names(self) -> set[str]:
         """All that may go into state which outlasts any object, such as a singleton's class."""
         names: set[str] = set()
-        for place, memory in (each for kept in self._kept.values() for each in kept):
-            if memory.sources is not None:
-                names |= memory.sources
-            elif not memory.is_of_instance:
+        for place, state in (each for kept in self._kept.values() for each in kept):
+            if state.sources is not None:
+                names |= state.sources
+            elif not state.is_of_instance:
                 names |= {*self._versions(place)[0].mentions.split(), *place[1].split(".")}
         return names
 
     def _add(self, place: Place, function: Function) -> None:
         for word in function.mentions.split():
             self._users[word].append(place)
-        if function.memories:
-            self._kept[called_as(place)] += ((place, each) for each in self.memories(place))
+        if function.states:
+            self._kept[called_as(place)] += ((place, each) for each in self.states(place))
 
     def _versions(self, place: Place) -> list[Function]:
         """As it was traced, and as it is now."""
         path, name = place
-        outlines = (self.knowledge.outlines.get(path), self._now.get(path))
+        outlines = (self.index.outlines.get(path), self._now.get(path))
         return [each.functions[name] for each in outlines if each and name in each.functions]
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from twinrun.checks.tests.selection import flow
-from twinrun.checks.tests.selection.state import Memories, Memory
+from twinrun.checks.tests.selection.state import KeptState, KeptStates
 from twinrun.source import python as syntax
 from twinrun.system import store
 
@@ -25,7 +25,7 @@ class Function(Struct, frozen=True, array_like=True, gc=False):
     # The words of its body, between spaces.
     mentions: str
     # The state that it leaves behind for later calls.
-    memories: tuple[Memory, ...]
+    states: tuple[KeptState, ...]
     decorators: tuple[str, ...]
 
 
@@ -71,7 +71,7 @@ def outline(data: bytes, earlier: Outline | None = None) -> Outline:
         skeleton=skeleton,
         frame=_digest(code for line, code in on_import.items() if line not in tests),
         mentions=_words((on_import[line] for line in on_import.keys() - headers), standard),
-        functions=_functions(functions, lines, Memories(module, simple), standard, known),
+        functions=_functions(functions, lines, KeptStates(module, simple), standard, known),
         spans=[(each.start, each.end, each.name) for each in functions],
         bindings=[binding for each in simple for binding in _bindings(each, standard)],
         has_effects=any(map(_has_effect, simple)),
@@ -98,7 +98,7 @@ def _code_on_import(
 def _functions(
     definitions: list[syntax.Definition],
     lines: list[str],
-    state: Memories,
+    kept: KeptStates,
     standard: set[str],
     known: dict[str, Function],
 ) -> dict[str, Function]:
@@ -113,9 +113,9 @@ def _functions(
         if name in known and known[name].digest == digest:
             functions[name] = known[name]
             continue
-        memories = tuple({memory for each in forms for memory in state.of(each)})
+        states = tuple({state for each in forms for state in kept.of(each)})
         decorators = tuple(d.rpartition(".")[2] for each in forms for d in each.decorators)
-        functions[name] = Function(digest, _words(bodies, standard), memories, decorators)
+        functions[name] = Function(digest, _words(bodies, standard), states, decorators)
     return functions
 
 

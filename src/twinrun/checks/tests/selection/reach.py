@@ -10,20 +10,18 @@ from collections.abc import Iterable, Mapping
 
 from twinrun.checks.tests.selection.graph import Graph, called_as
 from twinrun.checks.tests.selection.outline import Outline
-from twinrun.checks.tests.selection.state import Memory
-from twinrun.checks.tests.selection.traces import ALL_TESTS, ON_IMPORT, Knowledge, Place
+from twinrun.checks.tests.selection.state import KeptState
+from twinrun.checks.tests.selection.traces import ALL_TESTS, ON_IMPORT, Place, TraceIndex
 
 
-def tests_reaching(
-    edited: Iterable[Place], knowledge: Knowledge, now: Mapping[str, Outline]
-) -> int:
+def tests_reaching(edited: Iterable[Place], index: TraceIndex, now: Mapping[str, Outline]) -> int:
     """`now` has the new outlines of the edited files."""
-    runners = {place: knowledge.runners(place) for place in edited}
+    runners = {place: index.runners(place) for place in edited}
     if not any(runners.values()):
         return 0
     if any(bits & ON_IMPORT for bits in runners.values()):
         return ON_IMPORT
-    effect = _Effect(Graph(knowledge, now))
+    effect = _Effect(Graph(index, now))
     for place, bits in runners.items():
         effect.enter(place, bits, through=None)
     return effect.follow()
@@ -47,9 +45,9 @@ class _Effect:
     def follow(self) -> int:
         while self._pending and not self._reached & ON_IMPORT:
             place, bits, through = self._pending.pop()
-            for memory in self._graph.memories(place):
-                if through is None or memory.sources is None or through in memory.sources:
-                    self._share(place, memory, bits)
+            for state in self._graph.states(place):
+                if through is None or state.sources is None or through in state.sources:
+                    self._share(place, state, bits)
             if bits := bits & ~self._seen[place]:
                 self._seen[place] |= bits
                 self._reached |= bits
@@ -62,29 +60,25 @@ class _Effect:
             for caller in graph.mentioning(name):
                 self.enter(caller, bits & graph.runners(caller), through=name)
         for name in graph.cached_as(place):
-            self._share(place, Memory(name), bits)
-        for keeper, memory in graph.keepers_called_by(place):
+            self._share(place, KeptState(name), bits)
+        for keeper, state in graph.keepers_called_by(place):
             if common := bits & graph.runners(keeper):
-                self._share(keeper, memory, common)
+                self._share(keeper, state, common)
 
-    def _share(self, keeper: Place, memory: Memory, bits: int) -> None:
+    def _share(self, keeper: Place, state: KeptState, bits: int) -> None:
         """These tests may leave other state, for those that come to it by its keeper or name."""
-        graph, name = self._graph, memory.name
-        handed = graph.sharing_an_instance(keeper, bits) if memory.is_of_instance else ALL_TESTS
+        graph, name = self._graph, state.name
+        handed = graph.sharing_an_instance(keeper, bits) if state.is_of_instance else ALL_TESTS
         if not (handed := handed & ~self._shared[keeper, name]):
             return
         self._shared[keeper, name] |= handed
         # A cached function in a table has callers that never name it.
-        if (
-            name == called_as(keeper)
-            and graph.is_used_on_import(name)
-            and not memory.is_of_instance
-        ):
+        if name == called_as(keeper) and graph.is_used_on_import(name) and not state.is_of_instance:
             self._reached |= ON_IMPORT
-        is_left_by_tests = not bits & graph.knowledge.heirs(keeper)
+        is_left_by_tests = not bits & graph.index.heirs(keeper)
         for place in (keeper, *graph.mentioning(name)):
             readers = graph.runners(place) & handed
             # What ran before the first test cannot have seen state that a test left.
-            if is_left_by_tests and place not in graph.knowledge.on_late_import:
+            if is_left_by_tests and place not in graph.index.on_late_import:
                 readers &= ~ON_IMPORT
             self.enter(place, readers, through=name)

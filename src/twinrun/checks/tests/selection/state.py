@@ -28,7 +28,7 @@ _WRAPPING_METHODS = ("__call__", "__get__")
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-class Memory(Struct, frozen=True, array_like=True, gc=False):
+class KeptState(Struct, frozen=True, array_like=True, gc=False):
     """One piece of state that a function leaves."""
 
     # By which other code reaches it. None for a variable of a closure.
@@ -69,7 +69,7 @@ class _Scope(NamedTuple):
     parameters: set[str]
 
 
-class Memories:
+class KeptStates:
     """Of one module."""
 
     def __init__(self, module: syntax.Module, statements: list[ast.stmt]) -> None:
@@ -82,7 +82,7 @@ class Memories:
                 (self._variables if each.name else self._modules).add(each.binds)
         self._class_level = _held_by_classes(module)
 
-    def of(self, function: syntax.Definition) -> set[Memory]:
+    def of(self, function: syntax.Definition) -> set[KeptState]:
         node = function.node
         assert not isinstance(node, ast.ClassDef)
         scopes = list(_scopes(node, set(), set()))
@@ -90,12 +90,12 @@ class Memories:
         found = set()
         for scope in scopes:
             for write in self._writes(scope):
-                memory = _describe(write, scope, body)
-                is_kept = memory.keeps_result or write.owner is not _Owner.ARGUMENT
+                state = _describe(write, scope, body)
+                is_kept = state.keeps_result or write.owner is not _Owner.ARGUMENT
                 if is_kept and not _is_restored(write.variable, scope.statements):
-                    found.add(memory)
+                    found.add(state)
         for decorator in filter(CACHING.search, function.decorators):
-            found.add(Memory(node.name, is_of_instance=decorator.endswith("cached_property")))
+            found.add(KeptState(node.name, is_of_instance=decorator.endswith("cached_property")))
         return found
 
     def _writes(self, scope: _Scope) -> Iterator[_Write]:
@@ -177,7 +177,7 @@ def _scopes(function: _Function, outer: set[str], parameters: set[str]) -> Itera
         yield from _scopes(node, outer | local, parameters | own)
 
 
-def _describe(write: _Write, scope: _Scope, body: list[ast.stmt]) -> Memory:
+def _describe(write: _Write, scope: _Scope, body: list[ast.stmt]) -> KeptState:
     inflow = flow.into(write.statement, body)
     called = {syntax.dotted(call.func) for call in inflow.calls}
     calls_attribute = any(re.fullmatch(r"self\.\w+", each) for each in called)
@@ -188,7 +188,7 @@ def _describe(write: _Write, scope: _Scope, body: list[ast.stmt]) -> Memory:
     is_guarded = _is_guarded(write.variable, write.statement, scope.statements)
     stored = inflow.values - inflow.keys if is_guarded else inflow.values
     is_of_instance = write.owner is _Owner.INSTANCE
-    return Memory(
+    return KeptState(
         None if write.owner is _Owner.CLOSURE else write.variable,
         None if is_guarded or "self" in inflow.values else frozenset(inflow.names),
         is_of_instance=is_of_instance,

@@ -1,26 +1,29 @@
-"""Keep what a run has shown for the next review."""
+"""Keep the index of traced runs for the next review."""
 
 import contextlib
 import os
 
+import msgspec
+
 from twinrun.checks.tests.inputs import Footprint, state_folder
 from twinrun.checks.tests.selection.choose import changed_files, is_unread, reached_by_edits
-from twinrun.checks.tests.selection.traces import Knowledge
+from twinrun.checks.tests.selection.traces import TestSet, TraceIndex
 from twinrun.checks.tests.suite import Suite
 from twinrun.system import store
 
 _MOST_KEPT = 8
 
 
-def knowledge_of(suite: Suite) -> Knowledge | None:
-    return store.load_cached(state_folder(suite) / "knowledge", Knowledge)
+def load_index(suite: Suite) -> TraceIndex | None:
+    data = store.load_cached(state_folder(suite) / "index", bytes)
+    return msgspec.msgpack.decode(data, type=TraceIndex, dec_hook=_decode_set) if data else None
 
 
-def remember(suite: Suite, knowledge: Knowledge) -> None:
+def save_index(suite: Suite, index: TraceIndex) -> None:
     folder = state_folder(suite)
-    unread = frozenset(path for path in knowledge.tree if is_unread(path, knowledge))
-    store.save_cached(folder / "knowledge", knowledge)
-    footprint = Footprint.of(suite.side.source, unread, tuple(sorted(knowledge.stamps)))
+    unread = frozenset(path for path in index.tree if is_unread(path, index))
+    store.save_cached(folder / "index", msgspec.msgpack.encode(index, enc_hook=_encode_set))
+    footprint = Footprint.of(suite.side.source, unread, tuple(sorted(index.stamps)))
     store.save_cached(folder / "footprint", footprint)
     with contextlib.suppress(OSError):
         for old in sorted(folder.parent.iterdir(), key=os.path.getmtime)[:-_MOST_KEPT]:
@@ -29,10 +32,21 @@ def remember(suite: Suite, knowledge: Knowledge) -> None:
 
 def unreached_tests(base: Suite) -> list[str]:
     """The tests that are known to go on base as they went in the last run, which was head's."""
-    knowledge, source = knowledge_of(base), base.side.source
-    if knowledge is None:
+    index, source = load_index(base), base.side.source
+    if index is None:
         return []
-    reached = reached_by_edits(knowledge, source, changed_files(knowledge, source))
+    reached = reached_by_edits(index, source, changed_files(index, source))
     if reached.doubt:
         return []
-    return [test.id for test in knowledge.among(~reached.bits)]
+    return [test.id for test in index.among(~reached.bits)]
+
+
+def _encode_set(tests: TestSet) -> bytes:
+    return tests.to_bytes((tests.bit_length() + 7) // 8)
+
+
+def _decode_set(_: type, data: bytes) -> TestSet:
+    return TestSet.from_bytes(data)
+
+
+knowledge_of, remember = load_index, save_index

@@ -1,13 +1,13 @@
-"""What traced runs have shown: which tests touch each function and file, and how each last went.
+"""The index of traced runs: which tests touch each function and file, and how each last went.
 
 A set of tests is a number, in which bit 0 stands for code that runs on import and bit N for the
-Nth test. It is stored in hexadecimal.
+Nth test.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from twinrun.checks.tests.events import LATE_IMPORT, Test, Traced, file_span
 from twinrun.checks.tests.inputs import stamp
@@ -26,7 +26,13 @@ Place = tuple[str, str]
 _NEVER_THE_SAME = ("/proc/", "/sys/", "/dev/", "/run/")
 
 
-class Knowledge(Struct, frozen=True, kw_only=True):
+class TestSet(int):
+    """A set of tests in the index. msgspec cannot store so large a number without a hook."""
+
+    __test__ = False
+
+
+class TraceIndex(Struct, frozen=True, kw_only=True):
     # The mode and content of each file when it was learned.
     tree: dict[str, tuple[str, str]] = {}
     # None holds the place of a test that has gone.
@@ -36,17 +42,17 @@ class Knowledge(Struct, frozen=True, kw_only=True):
     failing: dict[str, tuple[str, ...]] = {}
     # Of the files that were imported.
     outlines: dict[str, Outline] = {}
-    calls: dict[str, dict[str, str]] = {}
-    reads: dict[str, str] = {}
+    calls: dict[str, dict[str, TestSet]] = {}
+    reads: dict[str, TestSet] = {}
     # The part of `calls` that was on an import or in a shared fixture, and so may outlast a test.
-    lasting_calls: dict[str, dict[str, str]] = {}
+    lasting_calls: dict[str, dict[str, TestSet]] = {}
     # The functions that ran in an import that a test set off.
     on_late_import: frozenset[Place] = frozenset()
     # Files that were read but are not source, with their size and time.
     stamps: dict[str, str] = {}
     # Tests that started a process, and those that used a service.
-    opaque: str = "0"
-    service: str = "0"
+    opaque: TestSet = field(default_factory=TestSet)
+    service: TestSet = field(default_factory=TestSet)
     # The documents that no process opened when the tests that start one last ran.
     unopened: frozenset[str] = frozenset()
     # Top-level modules that came from outside the repository, perhaps from a copy of it.
@@ -68,33 +74,36 @@ class Knowledge(Struct, frozen=True, kw_only=True):
 
     def runners(self, place: Place) -> int:
         path, name = place
-        return int(self.calls.get(path, {}).get(name, "0"), 16)
+        return self.calls.get(path, {}).get(name, 0)
 
     def heirs(self, place: Place) -> int:
         """The tests for which a function ran beforehand, and which share what it made."""
         path, name = place
-        return int(self.lasting_calls.get(path, {}).get(name, "0"), 16)
+        return self.lasting_calls.get(path, {}).get(name, 0)
 
     @property
     def total(self) -> int:
         return sum(test is not None for test in self.tests)
 
 
+Knowledge = TraceIndex
+
+
 def learn(
     run: Run,
     source: Source,
     failing: Mapping[str, tuple[str, ...]],
-    before: Knowledge,
+    before: TraceIndex,
     *,
     collected: Iterable[str] | None,
     outlined: Mapping[str, Outline],
-) -> Knowledge:
+) -> TraceIndex:
     """Add a run of the files `collected` to what was known. A run of all replaces it.
 
     `outlined` holds the files of this source that selection has already read.
     """
     tree = {path: (entry.mode, entry.oid) for path, entry in source.tree.items()}
-    old = Knowledge() if collected is None else before
+    old = TraceIndex() if collected is None else before
     loaded = {path for trace in run.traces for path in trace.loaded} | old.outlines.keys()
     outlines = {
         path: before.outlines[path]
@@ -115,7 +124,7 @@ def learn(
         for path in touches.reads.keys() - tree.keys() - written
         if not path.startswith(transient) and not source.is_untrusted
     }
-    return Knowledge(
+    return TraceIndex(
         tree=tree,
         tests=tests,
         seconds=old.seconds | run.seconds,
@@ -126,8 +135,8 @@ def learn(
         lasting_calls={path: _stored(calls) for path, calls in touches.lasting_calls.items()},
         on_late_import=frozenset(touches.on_late_import),
         stamps={path: stamp(source, path) for path in outside},
-        opaque=f"{touches.opaque:x}",
-        service=f"{touches.service:x}",
+        opaque=TestSet(touches.opaque),
+        service=TestSet(touches.service),
         unopened=_unopened(run, old, touches),
         elsewhere=old.elsewhere.union(*(trace.elsewhere for trace in run.traces)),
         has_built_code=old.has_built_code
@@ -144,7 +153,7 @@ class _Touches:
 
     def __init__(
         self,
-        old: Knowledge,
+        old: TraceIndex,
         outlines: dict[str, Outline],
         tests: list[Test | None],
         collected: set[str],
@@ -162,7 +171,7 @@ class _Touches:
         self.on_late_import = set(old.on_late_import)
         self.calls = {path: _loaded(old.calls.get(path, {})) for path in outlines}
         self.reads = _loaded(old.reads)
-        self.opaque, self.service = int(old.opaque, 16), int(old.service, 16)
+        self.opaque, self.service = int(old.opaque), int(old.service)
 
     def bits_of(self, tests: Iterable[str]) -> int:
         return sum(self._tests.get(name, 0) for name in tests)
@@ -197,7 +206,7 @@ class _Touches:
         return (path, function) if function else None
 
 
-def _unopened(run: Run, old: Knowledge, touches: _Touches) -> frozenset[str]:
+def _unopened(run: Run, old: TraceIndex, touches: _Touches) -> frozenset[str]:
     """The latest whole answer stands, since an editor or another check may have opened a file."""
     ran = touches.bits_of(run.seconds) | ON_IMPORT
     if not touches.opaque & ~ran:
@@ -224,9 +233,9 @@ def _merged(old: list[Test | None], found: dict[str, Test], files: set[str]) -> 
     return [*kept, *(test for test in found.values() if test.id not in known)]
 
 
-def _stored(sets: Mapping[str, int]) -> dict[str, str]:
-    return {name: f"{bits:x}" for name, bits in sets.items()}
+def _stored(sets: Mapping[str, int]) -> dict[str, TestSet]:
+    return {name: TestSet(bits) for name, bits in sets.items()}
 
 
-def _loaded(sets: Mapping[str, str]) -> dict[str, int]:
-    return defaultdict(int, {name: int(bits, 16) for name, bits in sets.items()})
+def _loaded(sets: Mapping[str, int]) -> dict[str, int]:
+    return defaultdict(int, sets)
