@@ -1,6 +1,6 @@
 """The fenced code blocks of a Markdown text."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class CodeBlock(NamedTuple):
@@ -23,12 +23,19 @@ def code_blocks(text: str) -> list[CodeBlock]:
         return []
     from markdown_it import MarkdownIt
 
-    parser = MarkdownIt("commonmark", {"html": False}).disable(["code", "inline"])
+    parser = MarkdownIt("zero").enable(["fence", "list", "blockquote"]).disable("inline")
+    parser.block.ruler.at("paragraph", _skip_line)
     return [
         CodeBlock(_language(token.info), token.content, range(token.map[0] + 1, token.map[1] + 1))
         for token in parser.parse(text)
         if token.type == "fence" and token.map
     ]
+
+
+def _skip_line(state: Any, line: int, *_: object) -> bool:
+    """Pass over one line of prose. A whole paragraph would swallow an indented fence after it."""
+    state.line = line + 1
+    return True
 
 
 def _language(info: str) -> str:
