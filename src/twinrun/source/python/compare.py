@@ -48,6 +48,13 @@ def differences(old: Module, new: Module) -> Differences:
     )
 
 
+def changed_functions(old: Module, new: Module) -> list[Definition]:
+    """Return the functions and methods of `new` that were added, or whose code differs."""
+    found = differences(old, new)
+    names = {*found.added, *found.changed}
+    return [each for each in new.definitions if each.kind != "class" and each.name in names]
+
+
 def _by_name(module: Module) -> dict[str, list[Definition]]:
     named = defaultdict(list)
     for definition in module.definitions:

@@ -39,15 +39,15 @@ class Definition(Struct, frozen=True, eq=False, dict=True):
     @property
     def start(self) -> int:
         """The first line, decorators included."""
-        return min([self.line, *(each.lineno for each in self.node.decorator_list)])
+        return self.lines.start
 
     @property
     def end(self) -> int:
-        return self.node.end_lineno or self.line
+        return self.lines[-1]
 
     @property
     def lines(self) -> range:
-        return range(self.start, self.end + 1)
+        return nodes.span(self.node)
 
     @property
     def is_async(self) -> bool:

@@ -1,8 +1,7 @@
-"""What a module imports, and what it is called."""
+"""What a module imports."""
 
 import ast
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from twinrun.source.python import nodes
@@ -44,20 +43,6 @@ class Import(NamedTuple):
         steps_up = self.level - 1 if is_package else self.level
         package = parts[: max(0, len(parts) - steps_up)]
         return ".".join(filter(None, [*package, self.module]))
-
-
-def module_name(path: str, import_roots: Iterable[str] = (".",)) -> str | None:
-    """The name that imports a file from the nearest root above it, if any does."""
-    stem, _, suffix = path.rpartition(".")
-    prefixes = ("" if root in (".", "") else f"{root.rstrip('/')}/" for root in import_roots)
-    prefix = max((each for each in prefixes if path.startswith(each)), key=len, default=None)
-    if suffix not in ("py", "pyi") or prefix is None:
-        return None
-    parts = stem.removeprefix(prefix).split("/")
-    if parts[-1] == "__init__":
-        parts.pop()
-    # `importlib` loads names that no statement could, such as a migration's "0001_initial".
-    return ".".join(parts) if parts and not any("." in part for part in parts) else None
 
 
 def find_imports(tree: ast.Module) -> list[Import]:

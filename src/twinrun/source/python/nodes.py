@@ -42,6 +42,19 @@ def statements(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
             pending += children(node)[::-1]
 
 
+def span(node: ast.stmt) -> range:
+    """Return the lines of a statement, with its decorators."""
+    first = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
+    return range(first, (node.end_lineno or first) + 1)
+
+
+def is_inert(node: object) -> bool:
+    """Return whether a node is a docstring, or a placeholder that takes the place of one."""
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return isinstance(node.value.value, str) or node.value.value is ...
+    return isinstance(node, ast.Pass)
+
+
 def dotted(node: ast.AST) -> str:
     """`a.b.c` for that name, or for a call or subscript of it. Empty for anything else."""
     while isinstance(node, ast.Call | ast.Subscript):
@@ -68,7 +81,7 @@ def fingerprint(nodes: Iterable[object], *, into_definitions: bool = True) -> st
     while pending:
         item = pending.pop()
         if isinstance(item, list):
-            kept = [each for each in item if not _is_inert(each)]
+            kept = [each for each in item if not is_inert(each)]
             words.append(f"[{len(kept)}")
             pending += kept
         elif not isinstance(item, ast.AST):
@@ -87,10 +100,3 @@ def scope_fingerprint(body: Iterable[ast.stmt], header: Iterable[object] = ()) -
     """Of a module's or class's own code. A conditional definition counts by name, for its place."""
     own = [node for node in body if not isinstance(node, DEFINITIONS)]
     return fingerprint([*header, own], into_definitions=False)
-
-
-def _is_inert(node: object) -> bool:
-    """A docstring, or a placeholder that takes the place of one."""
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-        return isinstance(node.value.value, str) or node.value.value is ...
-    return isinstance(node, ast.Pass)
