@@ -11,7 +11,7 @@ from twinrun.system import locks, store
 
 HOLD = """
 import pathlib, sys
-from twinrun import locks
+from twinrun.system import locks
 with locks.locked(pathlib.Path(sys.argv[1])):
     print(flush=True)
     input()

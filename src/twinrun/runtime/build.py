@@ -1,5 +1,6 @@
 """A snapshot's own environment: the shared dependencies, with that snapshot's code on top."""
 
+import logging
 import posixpath
 import re
 from collections.abc import Callable, Sequence
@@ -24,6 +25,8 @@ Install = Callable[[ProjectPlan, Workspace, Dependencies, Environment], None]
 
 _EDITABLE_PARTS = (".pth", ".pyc", ".egg-link", ".cmd")
 
+_log = logging.getLogger(__name__)
+
 
 class _Built(Struct):
     key: str
@@ -47,7 +50,9 @@ def build_in_snapshot(
         and set(built.outputs) == set(snapshot.outputs)
         and built.key == _key(plan, snapshot, dependencies, built.reach)
     ):
+        _log.info("%s reuses its last build in %s", workspace.role, snapshot.root)
         return environment
+    _log.info("%s is built in %s", workspace.role, snapshot.root)
     store.remove(file)
     snapshot.discard_outputs()
     environment.create()

@@ -1,5 +1,7 @@
 """The packages that a project stands on: the user's own environment, or a shared one."""
 
+import logging
+
 from msgspec import Struct
 
 from twinrun.model.project import ManagerRecord
@@ -13,6 +15,8 @@ from twinrun.runtime.outside import link_outside
 from twinrun.runtime.plan import ProjectPlan, Selection
 from twinrun.runtime.workspace import Workspace
 from twinrun.system import store
+
+_log = logging.getLogger(__name__)
 
 
 class Dependencies(Struct, frozen=True):
@@ -36,12 +40,14 @@ def obtain_dependencies(plan: ProjectPlan, workspace: Workspace) -> Dependencies
     own = (plan.project,) if selection.is_package else ()
     if plan.existing and (environment := plan.existing_environment):
         local = tuple(dict.fromkeys([*plan.existing.folders, *own]))
+        _log.info("%s borrows the environment %s", workspace.role, environment.prefix)
         record = _check_lock(plan, selection, workspace)
         return Dependencies(environment, record, plan.existing.closure, local, plan.existing.names)
     shelved = Shelved(_key(plan, selection), plan.interpreter)
     label = shelved.label() or shelved.obtain(
         lambda new: _fill(plan, workspace, new), workspace.held
     )
+    _log.info("%s uses the dependencies in %s", workspace.role, shelved.environment.prefix)
     assert label.manager
     local = tuple(dict.fromkeys([*label.local, *own]))
     return Dependencies(shelved.environment, label.manager, label.closure, local, (), shelved)

@@ -1,6 +1,7 @@
 """Decide how a project will be prepared. This reads only, and runs none of the project's code."""
 
 import contextlib
+import logging
 import os
 from datetime import date
 from pathlib import Path
@@ -25,6 +26,8 @@ from twinrun.source.git import Source
 from twinrun.system import redact
 from twinrun.system.errors import InputError
 
+_log = logging.getLogger(__name__)
+
 
 class _Outline(msgspec.Struct, frozen=True):
     manager: Choice
@@ -37,14 +40,21 @@ def plan_project(
 ) -> ProjectPlan:
     """A failure is part of the plan. `may_borrow` allows a search for the user's environment."""
     planner = _Planner(ProjectFiles(source, project), config, may_borrow)
+    failure = None
     try:
         planner.run()
     except PreparationError as error:
-        return replace(planner.plan, failure=error.failure)
+        failure = error.failure
     except InputError as error:
         failure = redact.redact(Failure(Capability.MANAGER, error.message, error.remedy))
-        return replace(planner.plan, failure=failure)
-    return planner.plan
+    where = f"{project} in {source.label}"
+    for choice in planner.plan.choices:
+        _log.info("%s: %s is %s (%s)", where, choice.subject, choice.value, choice.reason)
+    if python := planner.plan.interpreter:
+        _log.info("%s: the interpreter is %s", where, python.executable)
+    if failure:
+        _log.info("%s cannot be prepared: %s", where, failure.message)
+    return replace(planner.plan, failure=failure)
 
 
 def _dated(selection: Selection, day: date) -> Selection:

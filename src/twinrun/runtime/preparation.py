@@ -1,6 +1,7 @@
 """Turn a plan into an environment in which a side's own code runs."""
 
 import contextlib
+import logging
 from pathlib import Path
 
 from msgspec import Struct
@@ -27,6 +28,8 @@ from twinrun.runtime.workspace import Workspace
 from twinrun.source.git import Snapshot
 from twinrun.system import redact, store, userfiles
 from twinrun.system.errors import InputError
+
+_log = logging.getLogger(__name__)
 
 
 class Prepared(Struct, frozen=True):
@@ -83,6 +86,7 @@ def prepare_for_host(
             lease(prepared.state, workspace.held)
             guard_checkout_caches(plan.source, prepared.state / "cache")
             _remember_secrets(_linked(plan), prepared.root)
+            _log.info("%s runs in place, in %s", workspace.role, prepared.root)
             return prepared
     return prepare_snapshot(plan, workspace, dependencies)
 

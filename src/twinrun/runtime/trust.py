@@ -1,18 +1,29 @@
 """The trust table: where each kind of work may run."""
 
+import logging
+
 from twinrun.model.check import ExecutedOn
 from twinrun.runtime import sandbox
 from twinrun.runtime.session import Trust, Work
 from twinrun.system.errors import UnavailableError
 
+_log = logging.getLogger(__name__)
+
 
 def place(work: Work, trust: Trust) -> ExecutedOn:
-    """Raises UnavailableError, with the gate that failed, for work that may run nowhere."""
+    """Return where some work runs. Raises UnavailableError if it may run nowhere."""
+    found = _place(work, trust)
+    _log.info("work of the kind `%s` runs on: %s", work.name.lower(), found)
+    return found
+
+
+def _place(work: Work, trust: Trust) -> ExecutedOn:
     if work is Work.OWN_CHECK and not trust.untrusted:
         return ExecutedOn.HOST
     try:
         sandbox.verified()
     except UnavailableError as error:
+        _log.info("there is no sandbox: %s", error.message)
         if trust.untrusted or trust.sandbox_only or work is Work.GENERATED:
             raise
         if work is Work.CONTRACTS:

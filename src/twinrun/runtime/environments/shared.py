@@ -6,6 +6,7 @@ writing its label last. Whatever has no label, or no longer matches it, is built
 
 import contextlib
 import itertools
+import logging
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -18,6 +19,8 @@ from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.environments.venv import Environment
 from twinrun.system import locks, store
 from twinrun.system.redact import redact
+
+_log = logging.getLogger(__name__)
 
 
 class Label(Struct, frozen=True, kw_only=True):
@@ -49,6 +52,8 @@ class Shelved:
             lease(self.folder, held)
             if label := self.label():
                 return label
+            cause = "it is incomplete or was changed" if self.folder.exists() else "it is new"
+            _log.info("building the environment %s, since %s", self.folder, cause)
             discard(self.folder)
             self.folder.mkdir(parents=True)
             try:

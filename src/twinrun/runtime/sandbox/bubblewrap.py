@@ -85,7 +85,7 @@ class _Confined(Process):
                 # bubblewrap itself runs on the host, and its variables can be read from inside.
                 outer = replace(command, argv=argv, cwd=Path("/"), env={}, inherit=False)
                 fds = (*command.pass_fds, *passed.numbers)
-                super().__init__(replace(outer, pass_fds=fds), piped=piped)
+                super().__init__(replace(outer, pass_fds=fds), piped=piped, sandboxed=command)
             try:
                 self._confine(layout, limits)
             except BaseException:

@@ -4,12 +4,14 @@ import contextlib
 import hashlib
 import os
 import subprocess
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from twinrun.system import log
 from twinrun.system.errors import InputError, UnavailableError
 from twinrun.system.process import inherited_environment
 
@@ -28,8 +30,9 @@ _GIT = ("git", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}
 def run_git(
     folder: Path, *args: str, env: Mapping[str, str] | None = None
 ) -> subprocess.CompletedProcess[bytes]:
+    started = time.monotonic()
     try:
-        return subprocess.run(
+        done = subprocess.run(
             [*_GIT, *args],
             cwd=folder,
             env={**inherited_environment(), **_READ_ONLY, **(env or {})},
@@ -40,6 +43,9 @@ def run_git(
         if not folder.is_dir():
             raise InputError(f"{folder} does not exist", "Check the path.") from None
         raise UnavailableError("`git` was not found", "Install Git 2.31 or later.") from None
+    log.process_ended(("git", *args), folder, done.returncode, time.monotonic() - started)
+    log.process_output(stdout=done.stdout, stderr=done.stderr)
+    return done
 
 
 class Repository(Struct, frozen=True):
@@ -106,8 +112,9 @@ class Repository(Struct, frozen=True):
         return blob.hexdigest()
 
     def blobs(self, ids: Iterable[str]) -> Iterator[bytes]:
-        """The raw content of each object, in order."""
-        with subprocess.Popen(
+        """Yield the raw content of each object, in order."""
+        started = time.monotonic()
+        batch = subprocess.Popen(
             [*_GIT, "cat-file", "--batch"],
             cwd=self.root,
             env=inherited_environment() | _READ_ONLY | self._variables,
@@ -115,7 +122,17 @@ class Repository(Struct, frozen=True):
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             bufsize=2**16,
-        ) as batch:
+        )
+        with contextlib.ExitStack() as stack:
+            stack.callback(
+                lambda: log.process_ended(
+                    ("git", "cat-file", "--batch"),
+                    self.root,
+                    batch.returncode,
+                    time.monotonic() - started,
+                )
+            )
+            stack.enter_context(batch)
             assert batch.stdin
             assert batch.stdout
             for oid in ids:

@@ -1,5 +1,6 @@
 """Turn a scope and its refs into the two sources to compare."""
 
+import logging
 import os
 
 from msgspec import Struct
@@ -13,6 +14,8 @@ from twinrun.system.process.overlap import side_by_side
 
 _USUAL_NAMES = ("main", "master", "trunk", "develop", "development", "dev", "default", "devel")
 
+_log = logging.getLogger(__name__)
+
 
 class Comparison(Struct, frozen=True):
     base: Source | None
@@ -24,7 +27,17 @@ class Comparison(Struct, frozen=True):
 def resolve_scope(
     repository: Repository, scope: Scope, base_ref: str | None = None, head_ref: str | None = None
 ) -> Comparison:
+    """Return the two sources that a scope compares. Raises InputError for a bad ref."""
     _refuse_unused_refs(scope, base_ref, head_ref)
+    found = _resolve(repository, scope, base_ref, head_ref)
+    bases = [f"{each.label} ({each.commit})" for each in (found.base, *found.other_bases) if each]
+    _log.info("scope %s: %s against %s", scope, found.head.label, " and ".join(bases) or "nothing")
+    return found
+
+
+def _resolve(
+    repository: Repository, scope: Scope, base_ref: str | None, head_ref: str | None
+) -> Comparison:
     if scope is Scope.RANGE:
         name = head_ref or "HEAD"
         commit = resolve_commit(repository, name)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from typing import IO, Self
 
+from twinrun.system import log
 from twinrun.system.errors import UnavailableError
 from twinrun.system.process.command import Command, Completed
 from twinrun.system.process.tree import Reaper, end_tree
@@ -59,20 +60,25 @@ class _Capture(threading.Thread):
 class Process:
     """A running child in a process group of its own. Leaving the `with` block ends its tree."""
 
-    def __init__(self, command: Command, *, piped: bool) -> None:
+    def __init__(self, command: Command, *, piped: bool, sandboxed: Command | None = None) -> None:
+        """`sandboxed` is what `command` runs in a sandbox. The log shows that one."""
         if _cancelled.is_set():
             raise Cancelled
+        self._shown = sandboxed or command
+        self._note = "sandboxed" if sandboxed else ""
+        self._end_lock = threading.Lock()
         self._marker = f"TWINRUN_PROCESS_{os.urandom(8).hex()}"
         self._started = time.monotonic()
         self._timed_out = False
         _reaper.start()
+        log.process_started(self._shown.argv, self._shown.cwd, self._note)
         self._popen = _spawn(command, self._marker, piped)
-        _running.add(self)
         _reaper.watch(self._popen.pid, self._marker)
         assert self._popen.stdout
         assert self._popen.stderr
         self._stdout = None if piped else _Capture(self._popen.stdout, command.output_limit)
         self._stderr = _Capture(self._popen.stderr, command.output_limit)
+        _running.add(self)
         if command.stdin is not None:
             threading.Thread(target=self._feed, args=(command.stdin,), daemon=True).start()
         if _cancelled.is_set():
@@ -120,11 +126,21 @@ class Process:
         )
 
     def end(self) -> None:
-        if self in _running:
+        """End the child and all its descendants."""
+        with self._end_lock:
+            if self not in _running:
+                return
+            was_alive = self.alive
             end_tree(self._popen.pid, self._marker)
-            self._popen.wait()
+            code = self._popen.wait()
             _reaper.forget(self._popen.pid)
             _running.discard(self)
+        status = "timed out" if self._timed_out else "stopped" if was_alive else code
+        seconds = time.monotonic() - self._started
+        log.process_ended(self._shown.argv, self._shown.cwd, status, seconds, self._note)
+        if log.shows_output():
+            stdout = self._stdout.text() if self._stdout else ""
+            log.process_output(stdout=stdout, stderr=self._stderr.text())
 
     def __enter__(self) -> Self:
         return self

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from twinrun.system.redact import redact
+from twinrun.system.scrub import relative_paths
 
 OUTPUT_LIMIT = 2**20
 
@@ -28,13 +29,11 @@ _FLEETING = re.compile(
     r"_|OLDPWD|PWD|SHLVL|COLUMNS|LINES|WINDOWID|TMUX(_PANE)?|STY|GPG_TTY|SSH_(CLIENT|CONNECTION|TTY)"
     r"|\w*_(SESSION|WINDOW)(_ID)?|VSCODE_\w+|TWINRUN_PROCESS_\w+"
 )
-# It starts only where a word does, so that one long word costs no more than its length.
-_SITE_PACKAGES = r"""(?<![^\s"'`(])[^\s"'`(]*[/\\]site-packages[/\\]"""
 
 
 def without_site_packages(output: str) -> str:
     """Each side has its own environment, whose place must not tell them apart."""
-    return re.sub(_SITE_PACKAGES, "", output) if "site-packages" in output else output
+    return relative_paths(output)
 
 
 def inherited_environment() -> dict[str, str]:
