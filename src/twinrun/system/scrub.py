@@ -23,7 +23,7 @@ _PORT = r"(?<=localhost:)\d{5}|(?<=127\.0\.0\.1:)\d{5}"
 # It starts only where a word does, so that one long word costs no more than its length.
 _SITE_PACKAGES = r"""(?<![^\s"'`(])[^\s"'`(]*[/\\]site-packages[/\\]"""
 
-_EVERYTHING = (
+ANYTHING = (
     f"(?i:{_ADDRESS}|{_UUID}|{_LINE}|{_PID}|{_DURATION})|{_OBJECT}|{_TEMPORARY}|{_PYTEST_PATH}"
     f"|{_DATE_AND_TIME}|{_TIME}|{_TIMESTAMP}|{_POSITION}|{_PYTHON_POSITION}|{_PORT}"
 )
@@ -38,7 +38,7 @@ IN_COMMAND_IDS = (
 )
 
 
-def scrub(text: str, rule: str = _EVERYTHING) -> str:
+def scrub(text: str, rule: str = ANYTHING) -> str:
     """Replace with "#" all that may differ between two runs that fail in the same way."""
     return re.sub(rule, "#", text)
 
