@@ -6,10 +6,9 @@ from functools import cache
 
 from msgspec import Struct
 
-from twinrun.codemap.atlas import Atlas
-from twinrun.codemap.claims import Claims, Ledger
+from twinrun.codemap.claims import ClaimHistory, Claims
 from twinrun.codemap.evidence import cite, read_citable
-from twinrun.codemap.plan import Task
+from twinrun.codemap.plan import ReadingTask
 from twinrun.codemap.schema import (
     Claim,
     Confidence,
@@ -19,15 +18,16 @@ from twinrun.codemap.schema import (
     Response,
     claims_of,
 )
+from twinrun.codemap.state import MapState
 from twinrun.source.git import Source
 from twinrun.system.errors import InputError
 
 _MOST_SHOWN = 20
 
 
-def admit(response: Response, task: Task, atlas: Atlas, source: Source) -> None:
-    """Raises one error that lists every fault, so that they can be corrected together."""
-    check = _Admission(response, task, atlas)
+def admit(response: Response, task: ReadingTask, state: MapState, source: Source) -> None:
+    """Raise one error that lists every fault, so that they can be corrected together."""
+    check = _Admission(response, task, state)
     faults = [*check.citations(source), *check.claims(), *check.withdrawals(), *check.gaps()]
     if faults:
         more = [f"and {len(faults) - _MOST_SHOWN} more"] if len(faults) > _MOST_SHOWN else []
@@ -39,16 +39,16 @@ def admit(response: Response, task: Task, atlas: Atlas, source: Source) -> None:
 
 class _Admission(Struct, frozen=True):
     response: Response
-    task: Task
-    atlas: Atlas
+    task: ReadingTask
+    state: MapState
 
     @property
     def _known(self) -> Claims:
-        return self.atlas.claims
+        return self.state.claims
 
     @property
-    def _ledger(self) -> Ledger:
-        return self.atlas.claims.ledger
+    def _history(self) -> ClaimHistory:
+        return self.state.claims.history
 
     def citations(self, source: Source) -> Iterator[str]:
         read = cache(lambda path: read_citable(source, path))
@@ -71,15 +71,15 @@ class _Admission(Struct, frozen=True):
             if count > 1:
                 yield f"{name} is defined {count} times"
         paths = {each.id: each.path for each in self.response.evidence}
-        own = self.atlas.claims_in(self.task)
-        ends = {each.id for each in self.response.entities} | self.atlas.entities_near(self.task)
+        own = self.state.claims_in(self.task)
+        ends = {each.id for each in self.response.entities} | self.state.entities_near(self.task)
         ends -= set(self._withdrawn())
         for claim in claims:
             yield from _support(claim.id, claim.confidence, claim.evidence, paths)
             for number, detail in enumerate(claim.details, 1):
                 name = f"detail {number} of {claim.id}"
                 yield from _support(name, detail.confidence, detail.evidence, paths)
-            if claim.id in self._ledger.statements:
+            if claim.id in self._history.statements:
                 yield from self._repeated(claim, claim.id in own)
             if isinstance(claim, Relation):
                 if claim.source == claim.target:
@@ -91,15 +91,15 @@ class _Admission(Struct, frozen=True):
                     )
 
     def withdrawals(self) -> Iterator[str]:
-        names, own = self._withdrawn(), self.atlas.claims_in(self.task)
+        names, own = self._withdrawn(), self.state.claims_in(self.task)
         if names and self.response.review.status != "source-reviewed":
             yield "only a `source-reviewed` response may supersede or retire a claim"
         restated = {claim.id for claim in claims_of(self.response)}
         for name in dict.fromkeys(names):
             if name in restated:
                 yield f"{name} is both stated and withdrawn: a replacement needs a new id"
-            elif name in self._ledger.withdrawn:
-                yield f"{name} was already {self._ledger.withdrawn[name]}"
+            elif name in self._history.withdrawn:
+                yield f"{name} was already {self._history.withdrawn[name]}"
             elif name not in own:
                 yield f"{name} is not a claim within this task, so it cannot be withdrawn here"
             elif not self._may_withdraw(name, names):
@@ -114,7 +114,7 @@ class _Admission(Struct, frozen=True):
                 yield f"a gap names {gap.path}, which is outside the task's files: omit its `path`"
 
     def _repeated(self, claim: Claim, is_in_scope: bool) -> Iterator[str]:
-        standing, old = self._known.standing(claim.id), self._ledger.claim(claim.id)
+        standing, old = self._known.standing(claim.id), self._history.claim(claim.id)
         if standing.status == "superseded":
             yield f"{claim.id} was {standing.reason}, and its id cannot be used again"
         elif standing.status == "stale":
@@ -126,7 +126,7 @@ class _Admission(Struct, frozen=True):
             yield f"{claim.id} is the id of another claim, outside this task or of another type"
 
     def _may_withdraw(self, name: str, withdrawn: list[str]) -> bool:
-        claim = self._ledger.claim(name)
+        claim = self._history.claim(name)
         loses_an_end = isinstance(claim, Relation) and {claim.source, claim.target} & {*withdrawn}
         return bool(loses_an_end) or self._known.confidence(claim) == "UNKNOWN"
 

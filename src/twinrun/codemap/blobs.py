@@ -1,4 +1,4 @@
-"""Work something out once for each content of a file."""
+"""Cache an analysis of each file by its content."""
 
 import contextlib
 import gc
@@ -47,7 +47,10 @@ def _has_id(source: Source, data: bytes, oid: str) -> bool:
 
 @contextlib.contextmanager
 def without_cycle_collection() -> Iterator[None]:
-    """Syntax trees and indexes hold no cycles, and the search for some can outlast the work."""
+    """Pause the garbage collector.
+
+    Syntax trees hold no cycles, and the search for some can take longer than the work.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -26,8 +26,8 @@ from twinrun.codemap.schema import (
 Status = Literal["current", "stale", "quarantined", "conflicting", "superseded"]
 
 
-class Statement(Struct, frozen=True):
-    """A claim as one response made it."""
+class ClaimVersion(Struct, frozen=True):
+    """A claim as one response stated it."""
 
     claim: Claim
     response: str
@@ -43,9 +43,9 @@ class Standing(Struct, frozen=True):
         return self.status not in ("current", "superseded")
 
 
-class Ledger(Struct):
+class ClaimHistory(Struct):
     # By claim id. More than one statement is a contradiction.
-    statements: dict[str, list[Statement]] = {}
+    statements: dict[str, list[ClaimVersion]] = {}
     citations: dict[str, Citation] = {}
     # What replaced or retired a claim, in words.
     withdrawn: dict[str, str] = {}
@@ -53,7 +53,7 @@ class Ledger(Struct):
     def add(self, name: str, response: Response) -> None:
         self.citations |= {each.id: each for each in response.evidence}
         for claim in claims_of(response):
-            self._state(Statement(claim, name, response.review))
+            self._state(ClaimVersion(claim, name, response.review))
             self.withdrawn |= dict.fromkeys(claim.supersedes, f"replaced by {claim.id}")
         self.withdrawn |= {each.id: f"retired: {each.reason}" for each in response.retires}
         for claim in map(self.claim, self.statements):
@@ -68,10 +68,10 @@ class Ledger(Struct):
         ids = (each for s in self.statements[name] for each in evidence_of(s.claim))
         return [self.citations[each] for each in dict.fromkeys(ids)]
 
-    def _state(self, new: Statement) -> None:
+    def _state(self, new: ClaimVersion) -> None:
         known = self.statements.setdefault(new.claim.id, [])
         for position, old in enumerate(known):
-            if _gist(old.claim) == _gist(new.claim):
+            if _content(old.claim) == _content(new.claim):
                 # The same claim from a second reader keeps what it had, and gains evidence.
                 evidence = tuple(dict.fromkeys((*old.claim.evidence, *new.claim.evidence)))
                 details = tuple(dict.fromkeys((*old.claim.details, *new.claim.details)))
@@ -84,15 +84,15 @@ class Ledger(Struct):
 
 class Claims:
     def __init__(
-        self, ledger: Ledger, moves: Mapping[str, str], hash_of: Callable[[str], str | None]
+        self, history: ClaimHistory, moves: Mapping[str, str], hash_of: Callable[[str], str | None]
     ) -> None:
-        self.ledger = ledger
+        self.history = history
         self._moves = moves
         self._hash_of = hash_of
-        self.live = list(map(ledger.claim, sorted(ledger.statements.keys() - ledger.withdrawn)))
+        self.live = list(map(history.claim, sorted(history.statements.keys() - history.withdrawn)))
         self.entities = [claim for claim in self.live if isinstance(claim, Entity)]
         self.relations = [claim for claim in self.live if isinstance(claim, Relation)]
-        self._standings = self._judge()
+        self._standings = self._assess()
 
     def standing(self, name: str) -> Standing:
         return self._standings.get(name, Standing())
@@ -105,28 +105,28 @@ class Claims:
         return {name: each for name, each in sorted(self._standings.items()) if each.is_troubled}
 
     def path_of(self, citation: Citation) -> str:
-        """Where the cited file is now."""
+        """Return the path that the cited file has now."""
         if self._hash_of(citation.path) == citation.file_sha256:
             return citation.path
         return self._moves.get(citation.path, citation.path)
 
     def files_of(self, name: str) -> set[str]:
-        return {self.path_of(citation) for citation in self.ledger.cited_by(name)}
+        return {self.path_of(citation) for citation in self.history.cited_by(name)}
 
     def staleness(self, citation: Citation) -> str:
-        """Empty while the cited file is as it was."""
+        """Return why a citation is stale, or "" while its file is as it was."""
         path = self.path_of(citation)
         now = self._hash_of(path)
         if now == citation.file_sha256:
             return ""
         return f"{path} has changed" if now else f"{path} is no longer in the map"
 
-    def _judge(self) -> dict[str, Standing]:
-        ledger = self.ledger
-        found = {name: Standing("superseded", why) for name, why in ledger.withdrawn.items()}
+    def _assess(self) -> dict[str, Standing]:
+        history = self.history
+        found = {name: Standing("superseded", why) for name, why in history.withdrawn.items()}
         stale = {}
-        for name in ledger.statements:
-            if reason := next(filter(None, map(self.staleness, ledger.cited_by(name))), ""):
+        for name in history.statements:
+            if reason := next(filter(None, map(self.staleness, history.cited_by(name))), ""):
                 stale[name] = reason
                 found.setdefault(name, Standing("stale", reason))
         for name, reason in self._contradictions():
@@ -141,7 +141,7 @@ class Claims:
         return found
 
     def _contradictions(self) -> Iterable[tuple[str, str]]:
-        for name, statements in self.ledger.statements.items():
+        for name, statements in self.history.statements.items():
             if len(statements) > 1:
                 yield name, f"{len(statements)} responses say different things"
         for relation in self.relations:
@@ -150,26 +150,26 @@ class Claims:
                 yield relation.target, f"{relation.source} contradicts it"
 
     def _connected(self, stale: Mapping[str, str]) -> Iterable[tuple[str, str]]:
-        """A stale claim's neighbours, and all that rests on it however indirectly."""
+        """Yield a stale claim's neighbours, and all that rests on it however indirectly."""
         resting_on = defaultdict(list)
-        shaken = dict.fromkeys(stale)
+        in_doubt = dict.fromkeys(stale)
         for relation in self.relations:
             resting_on[relation.target].append(relation.source)
             if relation.id in stale:
-                shaken[relation.source] = None
+                in_doubt[relation.source] = None
                 yield relation.source, f"its relation {relation.id} is stale"
                 yield relation.target, f"its relation {relation.id} is stale"
             elif relation.source in stale:
                 yield relation.target, f"it is connected to {relation.source}, whose source changed"
-        pending = list(shaken)
+        pending = list(in_doubt)
         for name in pending:
             for dependent in resting_on[name]:
-                if dependent not in shaken:
-                    shaken[dependent] = None
+                if dependent not in in_doubt:
+                    in_doubt[dependent] = None
                     pending.append(dependent)
                     yield dependent, f"it rests on {name}, which is in doubt"
 
 
-def _gist(claim: Claim) -> tuple[str, ...]:
+def _content(claim: Claim) -> tuple[str, ...]:
     ends = (claim.source, claim.target) if isinstance(claim, Relation) else ()
     return claim.kind, " ".join(claim.summary.split()), *ends

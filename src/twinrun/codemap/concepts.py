@@ -20,7 +20,10 @@ class _Index(Struct, frozen=True):
 
 
 def concepts_reached(index: bytes, files: Collection[str]) -> tuple[str, ...]:
-    """Those that cite the files, then all that rest on them. A damaged index gives none."""
+    """Return the concepts that cite the files, then all that rest on them.
+
+    A damaged index gives none.
+    """
     try:
         concepts = {each.id: each for each in msgspec.json.decode(index, type=_Index).concepts}
     except (ValueError, RecursionError, msgspec.DecodeError):

@@ -12,7 +12,7 @@ from twinrun.system.errors import InputError
 
 
 def content_hash(data: bytes) -> str:
-    """The same in a checkout with CRLF line ends."""
+    """Return a hash that is the same in a checkout with CRLF line ends."""
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
 
 

@@ -9,6 +9,7 @@ from twinrun.codemap.location import IGNORE_FILE, MAP_FOLDER, read_ignore_file
 from twinrun.codemap.paths import folder_of, name_of
 from twinrun.source.git import Source
 from twinrun.source.git.tree import SUBMODULE, SYMLINK
+from twinrun.source.python.roles import Role, role_of
 from twinrun.system import userfiles
 
 
@@ -34,17 +35,13 @@ _SECRET_FILE = re.compile(
 )
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _FOLDERS = {
-    name: reason
-    for reason, names in {
-        Exclusion.SECRET: ".ssh .aws .gnupg .kube .secrets",
-        Exclusion.DEPENDENCY: "node_modules bower_components site-packages __pypackages__ .venv "
-        ".tox .nox .eggs .yarn .terraform",
-        Exclusion.VENDORED: "vendor _vendor vendored third_party",
-        Exclusion.BUILD: "__pycache__ .mypy_cache .pytest_cache .ruff_cache .hypothesis .next "
-        "htmlcov _build",
-        Exclusion.OWN: "graphify-out",
-    }.items()
-    for name in names.split()
+    **dict.fromkeys((".ssh", ".aws", ".gnupg", ".kube", ".secrets"), Exclusion.SECRET),
+    "graphify-out": Exclusion.OWN,
+}
+_BY_ROLE: dict[Role | None, Exclusion] = {
+    Role.INSTALLED: Exclusion.DEPENDENCY,
+    Role.VENDORED: Exclusion.VENDORED,
+    Role.GENERATED: Exclusion.BUILD,
 }
 # Each of these is also the name of real Python packages.
 _UNLESS_A_PACKAGE = {
@@ -64,7 +61,7 @@ class Exclusions:
         self._folders: dict[str, tuple[Exclusion, str] | None] = {"": None}
 
     def of(self, path: str) -> tuple[Exclusion, str] | None:
-        """The reason, and the file or the folder above it to which that applies."""
+        """Return why a file is left out, and the file or folder to which that applies."""
         folder, _, name = path.rpartition("/")
         if found := self._of_folder(folder):
             return found
@@ -94,12 +91,13 @@ class Exclusions:
             return Exclusion.OWN
         if name in _FOLDERS:
             return _FOLDERS[name]
-        if name in _UNLESS_A_PACKAGE and f"{folder}/__init__.py" not in self._tree:
+        if name not in _UNLESS_A_PACKAGE:
+            if reason := _BY_ROLE.get(role_of(name)):
+                return reason
+        elif f"{folder}/__init__.py" not in self._tree:
             return _UNLESS_A_PACKAGE[name]
         if f"{folder}/pyvenv.cfg" in self._tree:
             return Exclusion.DEPENDENCY
-        if name.endswith((".egg-info", ".dist-info")):
-            return Exclusion.BUILD
         return Exclusion.IGNORED if self._is_ignored(f"{folder}/") else None
 
 

@@ -1,4 +1,4 @@
-"""What can be read off one file with no judgment: the part of the map that needs no model."""
+"""The facts that a parser reads from one file: the part of the map that needs no model."""
 
 from typing import Literal
 

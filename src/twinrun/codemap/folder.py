@@ -24,7 +24,7 @@ def locked(repository: Repository) -> Iterator[None]:
 
 
 def read_folder(location: Location) -> dict[str, bytes]:
-    """Every file in it, by its path within."""
+    """Return every file of the map, by its path within the folder."""
     refuse_links(location.checkout, MAP_FOLDER)
     for place in (location.folder.parent, location.folder):
         if place.exists() and not place.is_dir():

@@ -27,14 +27,14 @@ _CONFIDENCE = {
 }
 
 
-class Node(Struct, frozen=True):
+class GraphNode(Struct, frozen=True):
     label: str
     path: str
     line: int | None = None
 
 
 class Link(Struct, frozen=True, array_like=True):
-    """Between positions in the list of nodes."""
+    """An edge between two positions in the list of nodes."""
 
     source: int
     relation: str
@@ -43,13 +43,16 @@ class Link(Struct, frozen=True, array_like=True):
 
 class Context(Struct, frozen=True, kw_only=True):
     schema_version: Literal[1] = 1
-    nodes: tuple[Node, ...] = ()
+    nodes: tuple[GraphNode, ...] = ()
     links: tuple[Link, ...] = ()
     dropped_nodes: int = 0
     dropped_links: int = 0
 
     def hints(self, scope: Collection[str], limit: int) -> list[str]:
-        """Links first: they are what a reader of the files alone would miss."""
+        """Return the graph's links and nodes for some files.
+
+        Links come first, since a reader of the files alone would miss them.
+        """
         names = {
             position: f"{node.label} ({node.path}{f':{node.line}' if node.line else ''})"
             for position, node in enumerate(self.nodes)
@@ -76,7 +79,7 @@ def read_graph(file: Path, root: Path, mapped: Collection[str]) -> Context:
             f"{file} is not a node-link graph: it needs the lists `nodes` and `links`",
             "Name the graph.json that Graphify writes in graphify-out/.",
         )
-    nodes: list[Node] = []
+    nodes: list[GraphNode] = []
     positions = {}
     for given in (each for each in given_nodes if isinstance(each, dict) and "id" in each):
         path = str(given.get("source_file")).replace("\\", "/")
@@ -85,7 +88,7 @@ def read_graph(file: Path, root: Path, mapped: Collection[str]) -> Context:
             line = re.match(r"L?(\d{1,7})", str(given.get("source_location")))
             positions[str(given["id"])] = len(nodes)
             label = _short(given.get("label") or given["id"])
-            nodes.append(Node(label, path, int(line[1]) if line else None))
+            nodes.append(GraphNode(label, path, int(line[1]) if line else None))
     if given_nodes and not nodes:
         raise InputError(
             f"no node of {file} has a `source_file` that is in the map",
@@ -158,7 +161,7 @@ def _link(source: str, relation: str, target: str, confidence: str) -> dict[str,
 
 
 def _provenance(claim: Claim, claims: Claims) -> dict[str, Any]:
-    first = next(iter(claims.ledger.cited_by(claim.id)), None)
+    first = next(iter(claims.history.cited_by(claim.id)), None)
     return {
         "source_file": claims.path_of(first) if first else "",
         "source_location": f"L{first.start}" if first else None,

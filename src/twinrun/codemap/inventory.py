@@ -45,7 +45,7 @@ class LeftOut(Struct, frozen=True):
 
 
 class Listing(Struct, frozen=True):
-    """Which files count. This much needs no file to be read."""
+    """The files that the map covers, chosen without reading any."""
 
     source: Source
     blobs: Mapping[str, str]

@@ -48,7 +48,7 @@ def location_for(repository: Repository, mode: WriteMode) -> Location:
 
 
 def find_map(repository: Repository) -> Location | None:
-    """Where there are two, the one that was last written."""
+    """Return where the map is. Of two, choose the one that was written last."""
     modes: list[WriteMode] = ["worktree", "local"]
     if _local_mark(repository).exists():
         modes.reverse()
@@ -63,7 +63,7 @@ def remember(repository: Repository, location: Location) -> None:
 
 
 def advance_worktree(repository: Repository, checkout: Path) -> None:
-    """Move it on to HEAD, unless it is on a branch or that would lose a commit or an edit."""
+    """Move the map's worktree to HEAD, unless it is on a branch or would lose work."""
     head = repository.commit("HEAD")
     if not (head and (checkout / ".git").exists()):
         return
@@ -102,7 +102,7 @@ def read_ignore_file(source: Source) -> bytes | None:
 
 
 def repository_path(repository: Repository, typed: str) -> str:
-    """A path that someone typed, from the repository root. "." is the root."""
+    """Return a path that the user typed as one from the repository root, which is "."."""
     absolute = Path(os.path.normpath(Path.cwd().resolve() / typed))
     # The way to the repository may lead through a link, as /tmp does on macOS.
     for place in (*reversed(absolute.parents), absolute):

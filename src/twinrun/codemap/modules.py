@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from twinrun.codemap.paths import MANIFESTS, folder_of, folders_above, inside, name_of
+from twinrun.source import python as syntax
 
 _SOURCE_FOLDERS = ("src", "lib", "python")
 _TOP = ("", *_SOURCE_FOLDERS)
@@ -18,7 +19,7 @@ class Resolved(NamedTuple):
 
 
 class Modules:
-    """Any folder that is not itself a package may be on the search path."""
+    """A repository's modules. Any folder that is not a package may be on the search path."""
 
     def __init__(self, paths: Collection[str]) -> None:
         # By path without a suffix, or by folder for a package. A stub shares its module's.
@@ -46,7 +47,7 @@ class Modules:
         self._same_everywhere: dict[str, Resolved] = {}
 
     def resolve(self, name: str, importer: str) -> Resolved:
-        """The innermost module that a dotted name leads to."""
+        """Return the files of the innermost module that a dotted name leads to."""
         if name in self._same_everywhere:
             return self._same_everywhere[name]
         if name.startswith("."):
@@ -68,7 +69,7 @@ class Modules:
         return Resolved(self._files[sibling], False) if sibling else Resolved()
 
     def named_by(self, text: str) -> tuple[str, ...]:
-        """The modules that a string such as "shop.urls" or "shop:app" may name."""
+        """Return the modules that a string such as "shop.urls" or "shop:app" may name."""
         top = text.partition(".")[0].partition(":")[0]
         if top not in self._roots_by_name or top in sys.stdlib_module_names:
             return ()
@@ -84,14 +85,14 @@ class Modules:
         return folder in self._packages
 
     def name_of(self, path: str) -> str:
-        """A module's most likely dotted name."""
+        """Return a module's most likely dotted name."""
         stem = path.rpartition(".")[0].removesuffix("/__init__")
         above = list(folders_above(stem))
         root = next(folder for folder in above if self._is_declared(folder))
         outermost = [f for f in above[: above.index(root)] if f in self._packages][-1:]
         if not root.endswith(_SOURCE_FOLDERS) and (outermost or stem in self._packages):
             root = folder_of(outermost[0] if outermost else stem)
-        return stem.removeprefix(f"{root}/").replace("/", ".")
+        return syntax.module_name(path, [root]) or stem.replace("/", ".")
 
     def _candidates(self, name: str) -> list[tuple[str, str]]:
         if name not in self._known:

@@ -12,7 +12,7 @@ _MARK = re.compile(rb"<!--\s*notes:(begin|end)\s*-->")
 
 
 def split_notes(page: bytes, name: str) -> tuple[bytes, list[bytes]]:
-    """The generated text without blank lines, and each block that holds a note, byte for byte."""
+    """Return a page's generated text without blank lines, and its notes byte for byte."""
     marks = list(_MARK.finditer(page))
     if [mark[1] for mark in marks] != [b"begin", b"end"] * (len(marks) // 2):
         raise InputError(

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from twinrun.codemap import focus, folder, location, storage
 from twinrun.codemap.admission import admit
-from twinrun.codemap.atlas import Accepted, Atlas, Stored
 from twinrun.codemap.audit import audit_instructions
 from twinrun.codemap.changes import Changes, changes_since
 from twinrun.codemap.gaps import find_gaps
@@ -18,9 +17,10 @@ from twinrun.codemap.graphify import export_graph, read_graph
 from twinrun.codemap.inventory import File, Listing, list_files, take_inventory
 from twinrun.codemap.location import WriteMode
 from twinrun.codemap.pages import render_pages
-from twinrun.codemap.plan import Plan
+from twinrun.codemap.plan import ReadingPlan
 from twinrun.codemap.records import render_records
 from twinrun.codemap.schema import Response
+from twinrun.codemap.state import Accepted, MapState, Stored
 from twinrun.codemap.status import MapStatus, Verification, describe, verify
 from twinrun.source.git import Repository, Source
 from twinrun.system import store, userfiles
@@ -34,7 +34,7 @@ _UPDATE = "Run `twinrun map update`, read the files again, and answer the task t
 def open_map(
     repository: Repository, mode: WriteMode | None = None, *, create: bool = False
 ) -> Iterator["Map"]:
-    """Given a mode, the map is read from wherever it is and written there."""
+    """Lock and open the map. Given a mode, read it from wherever it is and write it there."""
     with folder.locked(repository):
         found = location.find_map(repository)
         if not (found or create):
@@ -50,27 +50,27 @@ class Map:
         self._repository, self._origin, self._target = repository, origin, target
 
     def bootstrap(self) -> MapStatus:
-        atlas = self._caught_up()
-        return self._write(atlas, atlas.planner.whole())
+        state = self._up_to_date()
+        return self._write(state, state.planner.whole())
 
     def update(self) -> MapStatus:
-        atlas = self._caught_up()
-        return self._write(atlas, self._replanned(atlas))
+        state = self._up_to_date()
+        return self._write(state, self._replanned(state))
 
     def focus(self, topic: str, place: str | None) -> MapStatus:
-        """`place` is the topic as a path of the repository, where it can be one."""
-        atlas = self._caught_up()
-        scope = focus.files_under(atlas, place) if place else []
+        """Plan the reading of one topic. `place` is the topic as a path, where it can be one."""
+        state = self._up_to_date()
+        scope = focus.files_under(state, place) if place else []
         if not scope and ("/" in topic or (place and (self._repository.root / place).exists())):
             raise InputError(f"no mapped file is at or under {topic}", "See the map's gaps.md.")
-        scope = scope or focus.files_about(atlas, self._listing.source, topic)
+        scope = scope or focus.files_about(state, self._listing.source, topic)
         name = redact(topic.encode(errors="replace").decode())
-        return self._write(atlas, atlas.planner.focused(self._replanned(atlas), name, scope))
+        return self._write(state, state.planner.focused(self._replanned(state), name, scope))
 
     def apply(self, file: Path) -> MapStatus:
         response = _read_response(file)
-        self._overlook_new_responses()
-        atlas, stored = self._revised(self._stored), self._stored
+        self._ignore_new_responses()
+        state, stored = self._state_of(self._stored), self._stored
         if response.snapshot != self._listing.snapshot:
             changed = "".join(f": {each}" for each in self._changes.describe()[:1])
             raise InputError(
@@ -82,29 +82,29 @@ class Map:
             raise InputError(f"the plan has no task `{response.task_id}` for this source", _UPDATE)
         name = storage.name_of(response)
         if name not in stored.responses:
-            admit(response, task, atlas, self._listing.source)
+            admit(response, task, state, self._listing.source)
             read = {path: blob for path, blob in stored.blobs.items() if path in task.files}
             history = (*stored.manifest.responses, Accepted(name, task.id, task.role, read))
-            atlas = self._revised(
+            state = self._state_of(
                 stored,
                 manifest=replace(stored.manifest, responses=history),
                 responses={**stored.responses, name: response},
             )
-        return self._write(atlas, atlas.planner.answered(stored.plan, task))
+        return self._write(state, state.planner.answered(stored.plan, task))
 
     def import_graph(self, file: Path) -> MapStatus:
         context = read_graph(file, self._repository.root, self._listing.blobs)
-        atlas = self._revised(self._followed().stored, context=context)
-        return self._write(atlas, self._replanned(atlas))
+        state = self._state_of(self._with_renames().stored, context=context)
+        return self._write(state, self._replanned(state))
 
     def export_graph(self) -> dict[str, Any]:
-        atlas = self._followed()
-        return export_graph(atlas.files, atlas.claims)
+        state = self._with_renames()
+        return export_graph(state.files, state.claims)
 
     def status(self) -> MapStatus:
-        atlas = self._followed()
+        state = self._with_renames()
         edits = storage.find_edits(self._files, self._stored.manifest)
-        return describe(atlas, self._origin, find_gaps(atlas), self._changes, edits)
+        return describe(state, self._origin, find_gaps(state), self._changes, edits)
 
     def verify(self, *, strict: bool) -> Verification:
         try:
@@ -133,8 +133,8 @@ class Map:
         mapped = self._stored.blobs
         return changes_since(mapped, self._listing) if mapped else Changes()
 
-    def _overlook_new_responses(self) -> None:
-        """Saving a response inside the repository must not be what makes it stale."""
+    def _ignore_new_responses(self) -> None:
+        """Leave out new, untracked JSON files, so that saving a response does not outdate it."""
         listing, mapped = self._listing, self._stored.blobs
         blobs = {
             path: blob
@@ -143,37 +143,37 @@ class Map:
         }
         self._listing = replace(listing, blobs=blobs)
 
-    def _caught_up(self) -> Atlas:
-        """The worktree moves before it is read, since HEAD may hold a newer map."""
+    def _up_to_date(self) -> MapState:
+        """Return the map's state after moving its worktree, since HEAD may hold a newer map."""
         if self._target.mode == "worktree":
             location.advance_worktree(self._repository, self._target.checkout)
-        return self._followed()
+        return self._with_renames()
 
-    def _followed(self) -> Atlas:
-        """The stored map over the present source, with renames followed."""
+    def _with_renames(self) -> MapState:
+        """Return the stored map over the present source, with renames followed."""
         manifest, renamed = self._stored.manifest, self._changes.renamed
         read = {path for accepted in manifest.responses for path in accepted.files}
         moves = {old: renamed.get(new, new) for old, new in manifest.moves.items()} | renamed
         kept = {old: new for old, new in sorted(moves.items()) if old in read and old != new}
-        return self._revised(self._stored, manifest=replace(manifest, moves=kept))
+        return self._state_of(self._stored, manifest=replace(manifest, moves=kept))
 
-    def _revised(self, stored: Stored, **changes: Any) -> Atlas:
-        return Atlas(self._listing, self._inventory, replace(stored, **changes))
+    def _state_of(self, stored: Stored, **changes: Any) -> MapState:
+        return MapState(self._listing, self._inventory, replace(stored, **changes))
 
-    def _replanned(self, atlas: Atlas) -> Plan:
-        old, changes = atlas.plan, self._changes
+    def _replanned(self, state: MapState) -> ReadingPlan:
+        old, changes = state.plan, self._changes
         if old.snapshot == self._listing.snapshot:
-            return atlas.planner.unchanged(old)
+            return state.planner.unchanged(old)
         if not (old.snapshot and changes):
-            return atlas.planner.whole()
+            return state.planner.whole()
         unfinished = (changes.renamed.get(p, p) for task in old.pending for p in task.files)
-        return atlas.planner.after_change(old, {*changes.added, *changes.modified, *unfinished})
+        return state.planner.after_change(old, {*changes.added, *changes.modified, *unfinished})
 
-    def _write(self, atlas: Atlas, plan: Plan) -> MapStatus:
-        manifest = replace(atlas.stored.manifest, snapshot=self._listing.snapshot)
-        atlas = self._revised(atlas.stored, plan=plan, manifest=manifest)
-        gaps, audit = find_gaps(atlas), audit_instructions(self._listing)
-        new = render_pages(atlas, gaps, audit) | render_records(atlas, gaps, audit)
+    def _write(self, state: MapState, plan: ReadingPlan) -> MapStatus:
+        manifest = replace(state.stored.manifest, snapshot=self._listing.snapshot)
+        state = self._state_of(state.stored, plan=plan, manifest=manifest)
+        gaps, audit = find_gaps(state), audit_instructions(self._listing)
+        new = render_pages(state, gaps, audit) | render_records(state, gaps, audit)
         if self._target.mode == "worktree" and not (self._target.checkout / ".git").exists():
             location.add_worktree(self._repository, self._target.checkout)
         # Read again: someone may have saved a note while the source was being scanned.
@@ -187,7 +187,7 @@ class Map:
         if files != present:
             folder.replace_folder(self._target, files)
         location.remember(self._repository, self._target)
-        status = describe(atlas, self._target, gaps, self._changes, {})
+        status = describe(state, self._target, gaps, self._changes, {})
         return replace(status, edits_saved_in=saved)
 
     def _save(self, displaced: dict[str, bytes]) -> str | None:

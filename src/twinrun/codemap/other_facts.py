@@ -25,7 +25,7 @@ _SCRIPT = re.compile(r"""(?:^\s*|["'])([\w.-]+) *= *([A-Za-z_][\w.]*:[A-Za-z_][\
 
 
 def candidates(path: str, text: str) -> list[Fact] | None:
-    """None where no pattern applies to this kind of file."""
+    """Return the facts that patterns find, or None if none applies to this kind of file."""
     name = paths.name_of(path)
     is_container = name.startswith(("Dockerfile", "Containerfile"))
     if not (is_container or name == "setup.cfg" or paths.language_of(path)):
@@ -48,7 +48,7 @@ def candidates(path: str, text: str) -> list[Fact] | None:
 
 
 def declared_scripts(path: str, data: bytes) -> list[Fact]:
-    """Those of a pyproject.toml. Raises InputError if it is not TOML."""
+    """Return the entry points of a pyproject.toml. Raise InputError if it is not TOML."""
     document = userfiles.parse_toml(data, path)
     tables = [
         _table(document, "project", "scripts"),

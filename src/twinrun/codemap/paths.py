@@ -1,8 +1,10 @@
 """What a file's name says about it."""
 
-import re
 from collections.abc import Iterator
 
+from twinrun.source.python.roles import Role, is_named_as_test, role_of
+
+_PERIPHERAL = (Role.DOCS, Role.EXAMPLES, Role.BENCHMARKS, Role.SCRIPTS)
 _SUFFIXES = {
     "Python": "py pyi",
     "Cython": "pyx pxd",
@@ -25,12 +27,6 @@ _SUFFIXES = {
     "GraphQL": "graphql gql",
 }
 _LANGUAGES = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
-_TEST = re.compile(
-    r"(^|/)(test_[^/]*|tests?)\.py$|[._](test|spec)\.\w+$|Tests?\.(java|kt|cs|swift)$"
-    r"|(^|/)__tests__/"
-)
-_TEST_SUPPORT = re.compile(r"(^|/)(tests|conftest\.py$)(/|$)|^(test|testing|spec)/")
-_PROSE = re.compile(r"\.(md|mdx|rst|adoc)$|(^|/)(docs?/.*\.txt$|(README|LICEN[CS]E)[^/]*$)")
 MANIFESTS = frozenset({"pyproject.toml", "setup.py", "setup.cfg"})
 
 
@@ -44,25 +40,16 @@ def is_python(path: str) -> bool:
 
 
 def is_test(path: str) -> bool:
-    return language_of(path) is not None and _TEST.search(path) is not None
-
-
-def serves_tests(path: str) -> bool:
-    """A test, or a fixture or helper of one."""
-    return is_test(path) or _TEST_SUPPORT.search(path) is not None
-
-
-def is_prose(path: str) -> bool:
-    return _PROSE.search(path) is not None
+    return language_of(path) is not None and is_named_as_test(path)
 
 
 def is_peripheral(path: str) -> bool:
-    """Beside the product, and so of less interest to a first reading."""
-    return path.partition("/")[0] in ("docs", "doc", "examples", "example", "benchmarks", "scripts")
+    """Return whether a file stands beside the product, and so matters less to a first reading."""
+    return role_of(path.partition("/")[0]) in _PERIPHERAL
 
 
 def folder_of(path: str) -> str:
-    """Empty for the repository root."""
+    """Return a file's folder, which is "" at the repository root."""
     return path.rpartition("/")[0]
 
 
@@ -75,7 +62,7 @@ def inside(folder: str, name: str) -> str:
 
 
 def folders_above(path: str) -> Iterator[str]:
-    """Nearest first, ending with the root."""
+    """Yield the folders above a path, nearest first, ending with the root."""
     while path:
         path = folder_of(path)
         yield path

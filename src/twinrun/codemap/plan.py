@@ -21,25 +21,25 @@ MAX_TASK_LINES = 4000
 _MOST_TASK_CLAIMS = 60
 
 
-class Task(Struct, frozen=True, kw_only=True):
+class ReadingTask(Struct, frozen=True, kw_only=True):
     id: ClaimId
     role: RoleName
     snapshot: str
     status: Literal["pending", "done"] = "pending"
     files: tuple[str, ...]
-    # Those that a reconciler is to settle.
+    # The claims that a reconciler is to settle.
     claims: tuple[str, ...] = ()
 
 
-class Plan(Struct, frozen=True, kw_only=True):
+class ReadingPlan(Struct, frozen=True, kw_only=True):
     schema_version: Literal[1] = 1
     snapshot: str = ""
     focus: str | None = None
-    tasks: tuple[Task, ...] = ()
-    backlog: tuple[Task, ...] = ()
+    tasks: tuple[ReadingTask, ...] = ()
+    backlog: tuple[ReadingTask, ...] = ()
 
     @property
-    def pending(self) -> list[Task]:
+    def pending(self) -> list[ReadingTask]:
         return [task for task in self.tasks if task.status == "pending"]
 
 
@@ -50,22 +50,22 @@ class Planner(Struct, frozen=True):
     read: Collection[tuple[RoleName, str]]
     claims: Claims
 
-    def whole(self) -> Plan:
+    def whole(self) -> ReadingPlan:
         return self._plan(self._tasks(self._unread(self.files)), [])
 
-    def after_change(self, old: Plan, urgent: Collection[str]) -> Plan:
-        """The changed files and those of unfinished tasks come first."""
+    def after_change(self, old: ReadingPlan, urgent: Collection[str]) -> ReadingPlan:
+        """Plan again, with the changed files and those of unfinished tasks first."""
         first = self._tasks(self._unread(path for path in self.files if path in urgent))
         rest = self._tasks(self._unread(path for path in self.files if path not in urgent))
         return self._plan(first, rest, old.focus if old.pending else None)
 
-    def unchanged(self, old: Plan) -> Plan:
-        """Unfinished tasks stay as they are. Once none is left, the backlog moves up."""
+    def unchanged(self, old: ReadingPlan) -> ReadingPlan:
+        """Keep the unfinished tasks or, once none is left, take more from the backlog."""
         if old.pending:
             return self._with_reconcilers(old)
         return self._plan([task for task in old.backlog if not self._is_read(task)], [])
 
-    def focused(self, old: Plan, topic: str, scope: Collection[str]) -> Plan:
+    def focused(self, old: ReadingPlan, topic: str, scope: Collection[str]) -> ReadingPlan:
         tasks = self._tasks(
             (role, path) for path in scope for role in roles_for(self.files[path]) or ["domain"]
         )
@@ -73,7 +73,7 @@ class Planner(Struct, frozen=True):
         wider = (task for task in (*old.pending, *old.backlog) if task.role != RECONCILER)
         return self._plan(tasks, [task for task in wider if task.id not in chosen], topic)
 
-    def answered(self, old: Plan, task: Task) -> Plan:
+    def answered(self, old: ReadingPlan, task: ReadingTask) -> ReadingPlan:
         done = replace(task, status="done")
         tasks = [done if each.id == task.id else each for each in old.tasks]
         if done not in tasks:
@@ -81,12 +81,14 @@ class Planner(Struct, frozen=True):
         backlog = tuple(each for each in old.backlog if each.id != task.id)
         return self._with_reconcilers(replace(old, tasks=tuple(tasks), backlog=backlog))
 
-    def _plan(self, first: list[Task], rest: list[Task], focus: str | None = None) -> Plan:
+    def _plan(
+        self, first: list[ReadingTask], rest: list[ReadingTask], focus: str | None = None
+    ) -> ReadingPlan:
         tasks, backlog = tuple(first[:MAX_TASKS]), (*first[MAX_TASKS:], *rest)
-        plan = Plan(snapshot=self.snapshot, focus=focus, tasks=tasks, backlog=backlog)
+        plan = ReadingPlan(snapshot=self.snapshot, focus=focus, tasks=tasks, backlog=backlog)
         return self._with_reconcilers(plan)
 
-    def _with_reconcilers(self, plan: Plan) -> Plan:
+    def _with_reconcilers(self, plan: ReadingPlan) -> ReadingPlan:
         troubled = self.claims.troubled
         kept = [
             task
@@ -98,8 +100,8 @@ class Planner(Struct, frozen=True):
         reopened = {task.id for task in new}
         return replace(plan, tasks=(*new, *(task for task in kept if task.id not in reopened)))
 
-    def _reconcilers(self, names: list[str]) -> Iterator[Task]:
-        """Connected claims stay in one task, since they are settled together."""
+    def _reconcilers(self, names: list[str]) -> Iterator[ReadingTask]:
+        """Yield tasks for these claims. Connected ones share a task, to be settled together."""
         group_of = {name: [name] for name in names}
         for relation in self.claims.relations:
             for end in (relation.source, relation.target):
@@ -120,11 +122,11 @@ class Planner(Struct, frozen=True):
         wanted = ((role, path) for path in scope for role in roles_for(self.files[path]))
         return [each for each in wanted if each not in self.read]
 
-    def _is_read(self, task: Task) -> bool:
+    def _is_read(self, task: ReadingTask) -> bool:
         return all((task.role, path) in self.read for path in task.files)
 
-    def _tasks(self, work: Iterable[tuple[RoleName, str]]) -> list[Task]:
-        """The roles take turns, so that the first few tasks see the code from every side."""
+    def _tasks(self, work: Iterable[tuple[RoleName, str]]) -> list[ReadingTask]:
+        """Return tasks whose roles alternate, so that the first few cover every aspect."""
         by_role = defaultdict(list)
         for role, path in work:
             by_role[role].append(path)
@@ -144,7 +146,9 @@ class Planner(Struct, frozen=True):
         if batch:
             yield batch
 
-    def _task(self, role: RoleName, scope: Iterable[str], claims: Iterable[str] = ()) -> Task:
+    def _task(
+        self, role: RoleName, scope: Iterable[str], claims: Iterable[str] = ()
+    ) -> ReadingTask:
         files, names = tuple(sorted(scope)), tuple(sorted(claims))
         name = f"{role}-{store.digest([role, files, names, self.snapshot])[:16]}"
-        return Task(id=name, role=role, snapshot=self.snapshot, files=files, claims=names)
+        return ReadingTask(id=name, role=role, snapshot=self.snapshot, files=files, claims=names)

@@ -11,6 +11,7 @@ from twinrun.codemap import paths
 from twinrun.codemap.facts import Fact
 from twinrun.source import python as syntax
 from twinrun.source.python import Definition, Module, dotted
+from twinrun.source.python.roles import is_named_for_tests
 
 _METHODS = frozenset({"get", "post", "put", "patch", "delete", "head", "options", "websocket"})
 _ROUTING_DECORATORS = _METHODS | {"route", "api_route", "websocket_route"}
@@ -31,7 +32,7 @@ _ROUTING_DECORATOR = re.compile(rf"@[\w.]*\b(?:{'|'.join(_ROUTING_DECORATORS)})\
 
 
 def python_facts(path: str, module: Module) -> list[Fact]:
-    if paths.serves_tests(path):
+    if is_named_for_tests(path):
         return list(_tests(module)) if paths.is_test(path) else []
     found = [*_symbols(module), *_entry_points(path, module), *_declared_settings(path, module)]
     if any(word in module.text for word in _WORTH_A_WALK) or _ROUTING_DECORATOR.search(module.text):
@@ -70,7 +71,7 @@ def _symbols(module: Module) -> Iterator[Fact]:
 
 
 def _exported(module: Module) -> set[str]:
-    """`__all__`, where it is written out whole. Otherwise empty."""
+    """Return the names in `__all__` if it is written out whole, and otherwise none."""
     names: set[str] = set()
     for name, node in _assignments(module.tree.body):
         if name == "__all__":
@@ -159,13 +160,8 @@ def _variables(node: ast.AST) -> Iterator[Fact]:
 
 def _assignments(body: list[ast.stmt]) -> Iterator[tuple[str, ast.stmt]]:
     for node in syntax.statements(body):
-        targets = node.targets if isinstance(node, ast.Assign) else ()
-        if isinstance(node, ast.AnnAssign | ast.AugAssign):
-            targets = [node.target]
-        elif type(node).__name__ == "TypeAlias":
-            targets = [vars(node)["name"]]
         if not _last_name(getattr(node, "value", node)).startswith(("TypeVar", "ParamSpec")):
-            yield from ((target.id, node) for target in targets if isinstance(target, ast.Name))
+            yield from ((name, node) for name in syntax.assigned_names(node))
 
 
 def _is_alias(node: ast.stmt) -> bool:

@@ -4,14 +4,16 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
+from msgspec import Struct
+
 from twinrun.codemap import paths
 from twinrun.codemap.blobs import without_cycle_collection
 from twinrun.codemap.exclusions import Exclusion, Exclusions
 from twinrun.codemap.modules import Modules
 from twinrun.codemap.paths import folder_of, folders_above, name_of
-from twinrun.codemap.reached import Reach
 from twinrun.codemap.references import References, references_in
 from twinrun.source.git import Source
+from twinrun.source.python.roles import is_named_for_tests, is_prose
 
 _SHAPES_THE_PROJECT = re.compile(
     r"pyproject\.toml|setup\.(py|cfg)|(tox|\.?pytest)\.(ini|toml)|(uv|poetry|pdm)\.lock|hatch\.toml"
@@ -24,8 +26,17 @@ _SHARES_A_FOLDER = ("Go", "Java", "Kotlin", "Scala", "C#", "Swift")
 _PASSABLE = (Exclusion.VENDORED, Exclusion.BUILD, Exclusion.IGNORED)
 
 
+class Reached(Struct, frozen=True):
+    files: tuple[str, ...]
+    tests: tuple[str, ...]
+    # Deleted or excluded, and so not shown. A concept may still cite one.
+    unlisted: tuple[str, ...]
+    # The documents, changed or not, that reach only themselves.
+    inert: frozenset[str]
+
+
 @without_cycle_collection()
-def files_reached(source: Source, changed: Collection[str], documents: Iterable[str]) -> Reach:
+def files_reached(source: Source, changed: Collection[str], documents: Iterable[str]) -> Reached:
     exclusions = Exclusions(source)
     reasons = {path: found[0] for path in source.tree if (found := exclusions.of(path))}
     readable = [path for path in source.tree if path not in reasons or reasons[path] in _PASSABLE]
@@ -33,7 +44,7 @@ def files_reached(source: Source, changed: Collection[str], documents: Iterable[
     reached = dependents.reach(path for path in changed if reasons.get(path) is not Exclusion.OWN)
     files = tuple(path for path in reached if path in source.tree and path not in reasons)
     listed = (path for path in documents if path not in reasons)
-    return Reach(
+    return Reached(
         files=files,
         tests=tuple(filter(paths.is_test, files)),
         unlisted=tuple(set(reached).difference(files)),
@@ -54,7 +65,7 @@ class _Dependents:
             self._add(path, found)
 
     def reach(self, changed: Iterable[str]) -> list[str]:
-        """The changed files, then those that refer to them, nearest first, then the rest."""
+        """Return the changed files, then those that refer to them, nearest first."""
         changed = list(changed)
         reached = dict.fromkeys(changed)
         _spread(reached, self._direct)
@@ -85,7 +96,7 @@ class _Dependents:
             for folder in modules.folders_of(name[:-2]) if name.endswith(".*") else ():
                 self._by_folder[folder].append(path)
         own = folder_of(path)
-        if found.computes_imports and modules.is_package(own) and not paths.serves_tests(path):
+        if found.computes_imports and modules.is_package(own) and not is_named_for_tests(path):
             self._by_folder[own].append(path)
         for word in found.words:
             self._by_word[word].append(path)
@@ -106,17 +117,17 @@ class _Dependents:
                 yield from self._by_word.get(name_of(folder_of(path)), ())
 
     def _implicit(self, path: str) -> Iterator[str]:
-        """What runs this file, or may, without naming it."""
+        """Yield the files that run this one, or may, without naming it."""
         if name_of(path) in ("__init__.py", "conftest.py"):
             below = self._python_below.get(folder_of(path), ())
             is_package = name_of(path) == "__init__.py"
-            yield from below if is_package else filter(paths.serves_tests, below)
+            yield from below if is_package else filter(is_named_for_tests, below)
         if paths.is_python(path):
             for folder in folders_above(path):
                 yield from self._by_folder.get(folder, ())
 
     def _unnamed_users(self, path: str) -> Iterable[str]:
-        """Who may use a changed manifest, extension or data file."""
+        """Return the files that may use a changed manifest, extension or data file."""
         language = paths.language_of(path)
         owner = next((f for f in folders_above(path) if f in self._python_below), "")
         below = self._python_below.get(owner, [])
@@ -126,7 +137,7 @@ class _Dependents:
             return below if self._modules.is_package(owner) else self._python_below[""]
         if language in _SHARES_A_FOLDER:
             return [each for each in self._code if folder_of(each) == folder_of(path)]
-        if language == "Python" or paths.is_prose(path) or not owner:
+        if language == "Python" or is_prose(path) or not owner:
             return ()
         return [each for each in below if folder_of(each) == owner] or below
 

@@ -7,16 +7,16 @@ import msgspec
 from msgspec import Struct
 
 from twinrun.codemap import storage
-from twinrun.codemap.atlas import Atlas
 from twinrun.codemap.audit import Audit
 from twinrun.codemap.claims import Claims, Status
 from twinrun.codemap.concepts import Concept
-from twinrun.codemap.gaps import Gap
+from twinrun.codemap.gaps import MapGap
 from twinrun.codemap.graphify import export_graph
 from twinrun.codemap.location import INDEX_FILE
-from twinrun.codemap.plan import Task
+from twinrun.codemap.plan import ReadingTask
 from twinrun.codemap.roles import ROLES
 from twinrun.codemap.schema import Entity, Relation
+from twinrun.codemap.state import MapState
 
 _MOST_HINTS = 40
 
@@ -51,23 +51,23 @@ class TaskFile(Struct, frozen=True, kw_only=True):
     hints: tuple[str, ...]
 
 
-def task_file_name(task: Task) -> str:
+def task_file_name(task: ReadingTask) -> str:
     return f"_meta/tasks/{task.id}.json"
 
 
-def render_records(atlas: Atlas, gaps: list[Gap], audit: Audit) -> dict[str, bytes]:
-    claims = atlas.claims
-    recorded = {name: _record(name, claims) for name in sorted(claims.ledger.statements)}
+def render_records(state: MapState, gaps: list[MapGap], audit: Audit) -> dict[str, bytes]:
+    claims = state.claims
+    recorded = {name: _record(name, claims) for name in sorted(claims.history.statements)}
 
     def of_type(shape: type) -> list[dict[str, Any]]:
         return [
-            each for name, each in recorded.items() if isinstance(claims.ledger.claim(name), shape)
+            each for name, each in recorded.items() if isinstance(claims.history.claim(name), shape)
         ]
 
     listings: dict[str, dict[str, object]] = {
         storage.INVENTORY_FILE: {
-            "snapshot": atlas.listing.snapshot,
-            "files": list(atlas.files.values()),
+            "snapshot": state.listing.snapshot,
+            "files": list(state.files.values()),
         },
         "_meta/entities.json": {"entities": of_type(Entity)},
         "_meta/relations.json": {"relations": of_type(Relation)},
@@ -77,19 +77,19 @@ def render_records(atlas: Atlas, gaps: list[Gap], audit: Audit) -> dict[str, byt
     }
     documents: dict[str, object] = {
         **{name: {"schema_version": 1, **listing} for name, listing in listings.items()},
-        storage.PLAN_FILE: atlas.plan,
+        storage.PLAN_FILE: state.plan,
         "_meta/audit.json": audit,
-        "_meta/graph.json": export_graph(atlas.files, claims),
-        **{task_file_name(task): _task_file(task, atlas) for task in atlas.plan.pending},
-        **{storage.archive_name(name): each for name, each in atlas.stored.responses.items()},
+        "_meta/graph.json": export_graph(state.files, claims),
+        **{task_file_name(task): _task_file(task, state) for task in state.plan.pending},
+        **{storage.archive_name(name): each for name, each in state.stored.responses.items()},
     }
-    if atlas.context.nodes:
-        documents[storage.CONTEXT_FILE] = atlas.context
+    if state.context.nodes:
+        documents[storage.CONTEXT_FILE] = state.context
     return {name: storage.to_lines(document) for name, document in documents.items()}
 
 
 def _record(name: str, claims: Claims) -> dict[str, Any]:
-    first, *others = claims.ledger.statements[name]
+    first, *others = claims.history.statements[name]
     standing = claims.standing(name)
     record: dict[str, Any] = msgspec.to_builtins(first.claim)
     if standing.status != "current":
@@ -107,7 +107,7 @@ def _evidence(claims: Claims) -> list[dict[str, Any]]:
     return [
         msgspec.to_builtins(each)
         | {"current_path": claims.path_of(each), "fresh": not claims.staleness(each)}
-        for _, each in sorted(claims.ledger.citations.items())
+        for _, each in sorted(claims.history.citations.items())
     ]
 
 
@@ -126,24 +126,24 @@ def _concepts(claims: Claims) -> list[Concept]:
     ]
 
 
-def _task_file(task: Task, atlas: Atlas) -> TaskFile:
-    names = sorted(atlas.claims_in(task) | atlas.entities_near(task))
+def _task_file(task: ReadingTask, state: MapState) -> TaskFile:
+    names = sorted(state.claims_in(task) | state.entities_near(task))
     return TaskFile(
         task_id=task.id,
         snapshot=task.snapshot,
         role=task.role,
         goal=ROLES[task.role].goal,
-        focus=atlas.plan.focus,
+        focus=state.plan.focus,
         files=task.files,
         settle=task.claims,
-        known=tuple(_known(name, atlas.claims) for name in names),
-        hints=tuple(atlas.context.hints(set(task.files), _MOST_HINTS)),
+        known=tuple(_known(name, state.claims) for name in names),
+        hints=tuple(state.context.hints(set(task.files), _MOST_HINTS)),
     )
 
 
 def _known(name: str, claims: Claims) -> Known:
-    claim, standing = claims.ledger.claim(name), claims.standing(name)
-    cited = claims.ledger.cited_by(name)
+    claim, standing = claims.history.claim(name), claims.standing(name)
+    cited = claims.history.cited_by(name)
     return Known(
         id=name,
         kind=claim.kind,
@@ -153,5 +153,5 @@ def _known(name: str, claims: Claims) -> Known:
         source=getattr(claim, "source", None),
         target=getattr(claim, "target", None),
         cites=tuple(f"{claims.path_of(each)}:{each.start}-{each.end}" for each in cited),
-        alternatives=tuple(each.claim.summary for each in claims.ledger.statements[name][1:]),
+        alternatives=tuple(each.claim.summary for each in claims.history.statements[name][1:]),
     )

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from twinrun.codemap import paths
 from twinrun.codemap.inventory import File
 from twinrun.codemap.schema import EntityKind, RelationKind
+from twinrun.source.python.roles import is_named_for_tests
 
 RoleName = Literal[
     "architecture", "interfaces", "domain", "data", "operations", "tests", "reconciler"
@@ -105,11 +106,11 @@ _OPERATIONS = re.compile(
 
 
 def roles_for(file: File) -> list[RoleName]:
-    """Who should read a file. No one, for most prose and data."""
+    """Return the roles that should read a file. Most prose and data have none."""
     path, kinds = file.path, {fact.kind for fact in file.reading.facts}
     if not file.reading.lines:
         return []
-    if paths.serves_tests(path):
+    if is_named_for_tests(path):
         return ["tests"] if paths.is_test(path) or paths.name_of(path) == "conftest.py" else []
     is_top_package = file.module and "." not in file.module and path.endswith("/__init__.py")
     is_manifest = paths.name_of(path) in paths.MANIFESTS

@@ -131,6 +131,6 @@ def claims_of(response: Response) -> tuple[Claim, ...]:
 
 
 def evidence_of(claim: Claim) -> tuple[str, ...]:
-    """That of the summary and of every detail."""
+    """Return the evidence of a claim's summary and of all its details."""
     cited = (*claim.evidence, *(each for detail in claim.details for each in detail.evidence))
     return tuple(dict.fromkeys(cited))

@@ -4,13 +4,13 @@ from collections import Counter
 
 from msgspec import Struct
 
-from twinrun.codemap.atlas import Atlas
 from twinrun.codemap.changes import Changes
 from twinrun.codemap.claims import Status
-from twinrun.codemap.gaps import Gap
+from twinrun.codemap.gaps import MapGap
 from twinrun.codemap.location import MAP_FOLDER, Location, WriteMode
-from twinrun.codemap.plan import Task
+from twinrun.codemap.plan import ReadingTask
 from twinrun.codemap.records import task_file_name
+from twinrun.codemap.state import MapState
 
 
 class Doubt(Struct, frozen=True):
@@ -43,7 +43,7 @@ class MapStatus(Struct, frozen=True, kw_only=True):
     focus: str | None
     tasks: tuple[TaskSummary, ...]
     backlog: tuple[TaskSummary, ...]
-    gaps: tuple[Gap, ...]
+    gaps: tuple[MapGap, ...]
 
 
 class Verification(Struct, frozen=True, kw_only=True):
@@ -76,21 +76,21 @@ def verify(status: MapStatus, *, strict: bool) -> Verification:
 
 
 def describe(
-    atlas: Atlas, location: Location, gaps: list[Gap], changes: Changes, edits: dict[str, str]
+    state: MapState, location: Location, gaps: list[MapGap], changes: Changes, edits: dict[str, str]
 ) -> MapStatus:
-    claims, plan = atlas.claims, atlas.plan
+    claims, plan = state.claims, state.plan
 
-    def summary(task: Task) -> TaskSummary:
+    def summary(task: ReadingTask) -> TaskSummary:
         file = str(location.folder / task_file_name(task)) if task in plan.tasks else None
         return TaskSummary(task.id, task.role, len(task.files), file)
 
     return MapStatus(
         folder=str(location.folder),
         write_mode=location.mode,
-        fresh=atlas.stored.manifest.snapshot == atlas.listing.snapshot and not edits,
+        fresh=state.stored.manifest.snapshot == state.listing.snapshot and not edits,
         changes=changes,
         edits=edits,
-        files=len(atlas.listing.blobs),
+        files=len(state.listing.blobs),
         claims=dict(Counter(map(claims.confidence, claims.live))),
         in_doubt=tuple(Doubt(name, s.status, s.reason) for name, s in claims.troubled.items()),
         focus=plan.focus,

@@ -8,12 +8,12 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from twinrun.codemap import notes
-from twinrun.codemap.atlas import Manifest, Stored
 from twinrun.codemap.evidence import content_hash
 from twinrun.codemap.graphify import Context
 from twinrun.codemap.location import MANIFEST_FILE, MAP_FOLDER
-from twinrun.codemap.plan import Plan
+from twinrun.codemap.plan import ReadingPlan
 from twinrun.codemap.schema import Entity, Relation, Response, claims_of, evidence_of
+from twinrun.codemap.state import MapManifest, Stored
 from twinrun.system.errors import InputError
 
 T = TypeVar("T")
@@ -55,7 +55,7 @@ class Merged(NamedTuple):
 
 
 def to_lines(document: object) -> bytes:
-    """JSON with one record on each line, so that it stays small and Git's diffs stay short."""
+    """Encode JSON with one record on each line, so that Git's diffs stay short."""
     encode = msgspec.json.encode
     members = []
     for key, value in msgspec.to_builtins(document).items():
@@ -76,7 +76,7 @@ def name_of(response: Response) -> str:
 
 
 def hash_of(name: str, data: bytes) -> str:
-    """Of what was generated. Notes, and the layout of JSON, are free."""
+    """Return the hash of a file's generated part, whatever its notes or JSON layout."""
     if name.endswith(".md"):
         return content_hash(notes.split_notes(data, f"{MAP_FOLDER}/{name}")[0])
     try:
@@ -86,7 +86,10 @@ def hash_of(name: str, data: bytes) -> str:
 
 
 def load(files: Files) -> Stored:
-    """A plan, inventory or context that was edited is dropped, since each can be made again."""
+    """Decode a map's files.
+
+    An edited plan, inventory or context is dropped, since each can be made again.
+    """
     if MANIFEST_FILE not in files:
         return Stored()
     manifest = load_manifest(files)
@@ -105,26 +108,26 @@ def load(files: Files) -> Stored:
 
     return Stored(
         manifest,
-        intact(PLAN_FILE, Plan, Plan()),
+        intact(PLAN_FILE, ReadingPlan, ReadingPlan()),
         intact(CONTEXT_FILE, Context, Context()),
         responses,
         {each.path: each.blob for each in intact(INVENTORY_FILE, _Inventory, _Inventory([])).files},
     )
 
 
-def load_manifest(files: Files) -> Manifest:
+def load_manifest(files: Files) -> MapManifest:
     version = _decode(files, MANIFEST_FILE, _Version).schema_version
     if version != 1:
         raise InputError(
             f"the map has schema version {version}, and this twinrun reads version 1",
             "Upgrade twinrun.",
         )
-    return _decode(files, MANIFEST_FILE, Manifest)
+    return _decode(files, MANIFEST_FILE, MapManifest)
 
 
-def find_edits(files: Files, manifest: Manifest) -> dict[str, str]:
-    """What happened to each generated file that is not as it was written."""
-    edits = dict.fromkeys(_strays(files, manifest), "is not in the manifest")
+def find_edits(files: Files, manifest: MapManifest) -> dict[str, str]:
+    """Return what happened to each generated file that is not as it was written."""
+    edits = dict.fromkeys(_unlisted_pages(files, manifest), "is not in the manifest")
     for name, expected in manifest.generated.items():
         try:
             if name not in files:
@@ -141,9 +144,9 @@ def without_generated(files: Files) -> dict[str, bytes]:
     return {name: data for name, data in files.items() if name not in generated}
 
 
-def merge(old: Files, old_manifest: Manifest, new: Files, manifest: Manifest) -> Merged:
-    """The folder's next contents. Notes, and files that the map did not write, stay."""
-    was_generated = {*old_manifest.generated, *_strays(old, old_manifest), MANIFEST_FILE}
+def merge(old: Files, old_manifest: MapManifest, new: Files, manifest: MapManifest) -> Merged:
+    """Return the folder's next contents, keeping notes and files that are not the map's."""
+    was_generated = {*old_manifest.generated, *_unlisted_pages(old, old_manifest), MANIFEST_FILE}
     files = {name: data for name, data in old.items() if name not in was_generated}
     files |= {name: data for name, data in old.items() if name.startswith(_ARCHIVE)}
     for name in files.keys() & new.keys():
@@ -171,14 +174,17 @@ def merge(old: Files, old_manifest: Manifest, new: Files, manifest: Manifest) ->
     return Merged(files, displaced)
 
 
-def _strays(files: Files, manifest: Manifest) -> list[str]:
-    """Pages of another version of the map, as a merge can leave. Nothing keeps them true."""
+def _unlisted_pages(files: Files, manifest: MapManifest) -> list[str]:
+    """Return the generated pages that the manifest lacks, which a Git merge can leave."""
     unlisted = files.keys() - manifest.generated.keys()
     return sorted(name for name in unlisted if name.endswith(".md") and notes.NOTICE in files[name])
 
 
 def _check_references(name: str, response: Response, kinds: dict[str, type]) -> None:
-    """A map can come from anyone, and its archive need not have passed through `apply`."""
+    """Refuse an archived response that refers to what is not there.
+
+    A map can come from anyone, so its archive need not have passed through `apply`.
+    """
     cited = {each.id for each in response.evidence}
     for claim in claims_of(response):
         ends = (claim.source, claim.target) if isinstance(claim, Relation) else ()

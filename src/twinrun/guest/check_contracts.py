@@ -22,7 +22,7 @@ MOST_CRASHES = 3
 
 
 class Enforcement:
-    """Importing CrossHair switches icontract's own checks off. Inside this block they are on."""
+    """A block in which icontract's own checks are on. Importing CrossHair turns them off."""
 
     def __init__(self) -> None:
         self._checkers = vars(import_module("icontract._checkers"))
@@ -69,7 +69,10 @@ def search(target: dict[str, Any], options: dict[str, Any]) -> list[dict[str, An
 
 
 def analyze_past_crashes(checkable: Any) -> Iterator[Any]:
-    """CrossHair stops at its first find, and an old crash must not hide what the change broke."""
+    """Yield CrossHair's messages, searching on after each kind of crash.
+
+    CrossHair stops at its first find, and an old crash must not hide what the change broke.
+    """
     messages = list(checkable.analyze())
     yield from messages
     for _ in range(MOST_CRASHES):

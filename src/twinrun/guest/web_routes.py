@@ -52,7 +52,7 @@ def is_a(value: Any, package: str, name: str) -> bool:
 
 
 def explicit(methods: Any) -> list[str]:
-    """Without those that a framework answers by itself."""
+    """Return the methods, without those that a framework answers by itself."""
     methods = {method.upper() for method in methods}
     return sorted(methods - {"HEAD", "OPTIONS"} or methods)
 
@@ -148,7 +148,7 @@ def django_handlers(view: Any) -> list[tuple[str, Any]]:
 
 
 def own_or(handler: Any, kind: type) -> Any:
-    """The handler, or the view's class where the handler is the framework's."""
+    """Return the handler, or the view's class where the handler is the framework's."""
     if inspect.isfunction(handler) and handler.__qualname__.startswith("api_view."):
         return inspect.getclosurevars(handler).nonlocals.get("func", kind)
     return kind if handler.__module__.split(".")[0] in ("django", "rest_framework") else handler
@@ -174,7 +174,10 @@ def read_rest_view(path: str, view: Any, typed: Any, found: Routes) -> None:
 
 
 def rest_operation(callback: Any, method: str, action: str, is_stock: bool) -> Any:
-    """From the serializer. The framework's own generator needs packages that it does not bring."""
+    """Describe a REST framework operation from its serializer.
+
+    The framework's own generator needs packages that it does not bring.
+    """
     if method == "delete" or not (is_stock or action in ("list", "create", "retrieve", "update")):
         return None
     view = callback.cls(**callback.initkwargs)
@@ -201,7 +204,7 @@ def rest_operation(callback: Any, method: str, action: str, is_stock: bool) -> A
 
 
 def read(request: dict[str, Any], found: Routes) -> str:
-    """Returns the framework's name."""
+    """Read the application's routes into `found`, and return its framework's name."""
     if request["settings"]:
         os.environ.setdefault("DJANGO_SETTINGS_MODULE", request["settings"])
     if request["name"] in ("", "urlpatterns"):

@@ -1,8 +1,8 @@
 import pytest
 
 from support.sandbox import NO_SANDBOX
-from twinrun.checks.contracts.crosshair import Examined, Result
-from twinrun.checks.contracts.judge import violations
+from twinrun.checks.contracts.crosshair import Analysis, Examined
+from twinrun.checks.contracts.findings import violations
 from twinrun.checks.contracts.targets import Target
 from twinrun.source.python import parse
 
@@ -113,7 +113,7 @@ def test_nothing_is_invented_and_another_mechanism_is_not_passed_over(library):
 
 def test_a_crash_on_an_argument_with_no_annotation_shows_nothing():
     module = parse(b"class Fees:\n  @staticmethod\n  def of(days): ...\n  def due(self): ...\n")
-    crash = Examined(results=[Result("exec_err", "TypeError: no", "result > 0")])
+    crash = Examined(results=[Analysis("exec_err", "TypeError: no", "result > 0")])
     found = [
         violations(Target(None, "fees", each, "icontract"), crash)
         for each in module.definitions[1:]

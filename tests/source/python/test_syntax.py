@@ -137,7 +137,7 @@ def test_a_change_inside_newer_syntax_is_a_difference(old, new):
 @pytest.mark.parametrize(
     "data",
     [
-        "# coding: latin-1 é\ndef café():\n    return 'é'\n".encode("latin-1"),
+        "# coding: latin-1\ndef café():\n    return 'é'\n".encode("latin-1"),
         "\ufeff# é\r\ndef café():\r\n    return 'é'\r\n".encode(),
         "# \x0c\u2028\rdef café():\r    return 'é'".encode(),
     ],

@@ -6,9 +6,9 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from twinrun.checks.contracts import crosshair, judge
-from twinrun.checks.contracts.crosshair import Examined, Result
-from twinrun.checks.contracts.judge import is_side_effect
+from twinrun.checks.contracts import crosshair, findings
+from twinrun.checks.contracts.crosshair import Analysis, Examined
+from twinrun.checks.contracts.findings import is_side_effect
 from twinrun.checks.contracts.targets import SUPPORTED, Target, find_targets
 from twinrun.checks.protocol import PairCheck, Task
 from twinrun.model.check import Outcome, Status
@@ -61,7 +61,7 @@ class Contracts(PairCheck):
         questions = [crosshair.Question(each.module, each.definition.name) for each in targets]
         answers, executed_on = crosshair.examine(head, questions, options, self.timeout(task))
         examined = list(zip(targets, answers, strict=True))
-        found = [(t, result) for t, answer in examined for result in judge.violations(t, answer)]
+        found = [(t, result) for t, answer in examined for result in findings.violations(t, answer)]
         states = Counter(result.state for answer in answers for result in answer.results)
         conditions = sum(len({result.condition for result in each.results}) for each in answers)
         outcome = Outcome(
@@ -80,7 +80,7 @@ class Contracts(PairCheck):
 
     def _against_base(
         self,
-        found: list[tuple[Target, Result]],
+        found: list[tuple[Target, Analysis]],
         base: Side | None,
         options: dict[str, float],
         task: Task,
@@ -96,7 +96,7 @@ class Contracts(PairCheck):
                 and _has_icontract(base)
             ):
                 module = syntax.module_name(old.old_path, base.import_roots) or target.module
-                calls = [result.call] if result.call and judge.is_replayable(result) else []
+                calls = [result.call] if result.call and findings.is_replayable(result) else []
                 questions[index] = crosshair.Question(module, name, not calls, calls)
         answers: dict[int, Examined] = {}
         if base and questions:
@@ -108,7 +108,7 @@ class Contracts(PairCheck):
                 said = [crosshair.Examined(failure=error.message)] * len(questions)
             answers = dict(zip(questions, said, strict=True))
         return [
-            judge.observe(target, result, answers.get(index))
+            findings.observe(target, result, answers.get(index))
             for index, (target, result) in enumerate(found)
         ]
 
@@ -128,7 +128,7 @@ def _targets(side: Side, task: Task) -> list[Target]:
 
 
 def _with_trouble(outcome: Outcome, examined: list[tuple[Target, Examined]]) -> Outcome:
-    """A contract that could not be examined is never a pass."""
+    """Return the outcome, made incomplete if a contract could not be examined."""
     opt_out = "Put `# crosshair: off` in that function, or set `required = false` for the check."
     for target, answer in examined:
         if answer.failure:

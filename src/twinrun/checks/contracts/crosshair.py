@@ -37,8 +37,8 @@ class Replay(Struct):
     deliberate: bool = False
 
 
-class Result(Struct):
-    """CrossHair's word on one postcondition."""
+class Analysis(Struct):
+    """What CrossHair found about one postcondition."""
 
     state: str
     text: str
@@ -54,7 +54,7 @@ class Result(Struct):
 
 class Examined(Struct):
     failure: str | None = None
-    results: list[Result] = []
+    results: list[Analysis] = []
     replays: list[Replay] = []
 
 
@@ -66,7 +66,7 @@ class Question(NamedTuple):
 
 
 def read_options(args: Sequence[str], depth: Depth) -> dict[str, float]:
-    """From the check's `args`, which are spelt as for `crosshair check`."""
+    """Read the check's `args`, which are written as for `crosshair check`."""
     scale = 4 if depth is Depth.DEEP else 1
     options: dict[str, float] = {
         "per_condition_timeout": 10 * scale,

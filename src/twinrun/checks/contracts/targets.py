@@ -29,7 +29,10 @@ class Target(NamedTuple):
 
 
 def find_targets(focus: Diff, import_roots: Sequence[str], *, may_inherit: bool) -> list[Target]:
-    """`may_inherit` is false where the project lacks icontract, so that nothing else is read."""
+    """Return the changed functions that have a contract.
+
+    `may_inherit` is false where the project lacks icontract, so that no other file is read.
+    """
     changes = [
         change
         for change in focus
@@ -51,15 +54,15 @@ def find_targets(focus: Diff, import_roots: Sequence[str], *, may_inherit: bool)
 
 
 def _changed_functions(change: FileChange, module: Module) -> Iterator[Definition]:
-    differences = syntax.differences(syntax.parse(change.old), module)
+    # A file that did not change is in focus only because the user named it.
+    is_named = change.old == change.new and change.old_path == change.new_path
+    old = syntax.parse(b"" if is_named else change.old)
+    changed = syntax.changed_functions(old, module)
+    classes = syntax.differences(old, module).class_level
     for each in module.definitions:
-        if each.kind != "class" and module.definition(each.name) is each:
-            # A file that did not change is in focus only because the user named it.
-            is_changed = each.name in (*differences.added, *differences.changed) or (
-                change.old == change.new and change.old_path == change.new_path
-            )
-            if is_changed or (each.parent and each.parent.name in differences.class_level):
-                yield each
+        is_changed = each in changed or (each.parent and each.parent.name in classes)
+        if is_changed and each.kind != "class" and module.definition(each.name) is each:
+            yield each
 
 
 def _mechanism(module: Module, definition: Definition) -> str | None:
@@ -87,7 +90,7 @@ def _through_class(module: Module, method: Definition, bound: dict[str, set[str]
 
 
 def _classes_under_contract(source: Source, import_roots: Sequence[str]) -> dict[str, set[str]]:
-    """By class name, the methods that have or inherit a contract, and any invariant."""
+    """Return, by class name, the methods that have or inherit a contract, and any invariant."""
     paths = {path for root in import_roots for path in source.files(root) if path.endswith(".py")}
     texts = dict(source.read_many(paths))
     bound: dict[str, set[str]] = {}

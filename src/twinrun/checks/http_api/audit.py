@@ -1,4 +1,4 @@
-"""Hold one application to its OpenAPI file: the work of `twinrun api`."""
+"""Compare one application with its OpenAPI file: the work of `twinrun api`."""
 
 from msgspec import Struct
 
@@ -31,7 +31,7 @@ class Problem(Struct, frozen=True):
 
 
 class Audit(Struct, frozen=True, kw_only=True):
-    """`openapi` is None where the project has no such file, and nothing was compared."""
+    """An application's routes, and how they differ from its OpenAPI file, if it has one."""
 
     schema_version: str = "1.0"
     app: str

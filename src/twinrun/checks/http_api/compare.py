@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from twinrun.checks.http_api.operation import ANY_METHOD, JSON, Operation
 from twinrun.checks.http_api.schema import ANY, Node
-from twinrun.checks.http_api.values import ABSENT, Difference, Role, Values, need
+from twinrun.checks.http_api.values import ABSENT, Direction, Mismatch, SchemaComparison, need
 from twinrun.model.finding import Confidence, Observation, Severity
 
-_BODY_NOW_REQUIRED = Difference("required-field", "the request body", "optional", "required", True)
+_BODY_NOW_REQUIRED = Mismatch("required-field", "the request body", "optional", "required", True)
 
 
 def breaking_changes(base: Sequence[Operation], head: Sequence[Operation]) -> list[Observation]:
-    """One observation for each cause, however many routes share its model or its handler."""
+    """Return one observation for each cause, however many routes share its model or handler."""
     removed: dict[object, list[Operation]] = defaultdict(list)
-    routes_by_cause: dict[Difference, list[Operation]] = defaultdict(list)
+    routes_by_cause: dict[Mismatch, list[Operation]] = defaultdict(list)
     for old, new in _paired(base, head):
         if new is None:
             removed[(old.handler, old.place) if old.place.line else old.name].append(old)
@@ -63,19 +63,19 @@ def disagreements(
     ]
 
 
-def _may_go_unsaid(difference: Difference) -> bool:
-    """A file may leave a type open, a body unmarked, and credentials to a gateway."""
+def _may_go_unsaid(difference: Mismatch) -> bool:
+    """Return whether a file may omit this: a type, a required body, a gateway's credentials."""
     left_to_gateway = difference.rule == "required-credentials" and not difference.breaks
     return difference.old == ANY or difference == _BODY_NOW_REQUIRED or left_to_gateway
 
 
-def differences(old: Operation, new: Operation) -> Iterator[Difference]:
+def differences(old: Operation, new: Operation) -> Iterator[Mismatch]:
     found = [*_parameters(old, new), *_body(old, new), *_responses(old, new)]
     if old.pattern != new.pattern:
-        found.append(Difference("moved-route", "the path", old.path, new.path, True))
+        found.append(Mismatch("moved-route", "the path", old.path, new.path, True))
     if old.secured is not None and new.secured is not None and old.secured != new.secured:
         states = need(old.secured), need(new.secured)
-        found.append(Difference("required-credentials", "authentication", *states, new.secured))
+        found.append(Mismatch("required-credentials", "authentication", *states, new.secured))
     return iter(dict.fromkeys(found))
 
 
@@ -102,7 +102,7 @@ def _paired(
         yield old, candidates[0] if candidates else None
 
 
-def _parameters(old: Operation, new: Operation) -> Iterator[Difference]:
+def _parameters(old: Operation, new: Operation) -> Iterator[Mismatch]:
     for key in {**old.parameters, **new.parameters}:
         was, now = old.parameters.get(key), new.parameters.get(key)
         place = key[0]
@@ -111,32 +111,30 @@ def _parameters(old: Operation, new: Operation) -> Iterator[Difference]:
             # A handler that may do without a parameter may also check for it by hand.
             if was.required != now.required and (now.required or place in new.lists_all_in):
                 states = need(was.required), need(now.required)
-                yield Difference("required-parameter", subject, *states, now.required)
-            for each in Values(Role.PARAMETER).compare(was.schema, now.schema):
+                yield Mismatch("required-parameter", subject, *states, now.required)
+            for each in SchemaComparison(Direction.PARAMETER).compare(was.schema, now.schema):
                 yield each._replace(subject=f"{place} parameter `{now.name}{each.subject}`")
         elif now and place in (old.lists_required_in if now.required else old.lists_all_in):
             subject = f"{place} parameter `{now.name}`"
-            yield Difference(
-                "required-parameter", subject, ABSENT, need(now.required), now.required
-            )
+            yield Mismatch("required-parameter", subject, ABSENT, need(now.required), now.required)
         elif was and place in new.lists_all_in:
             # The request still succeeds, but a filter or a page size is silently ignored.
             subject = f"{place} parameter `{was.name}`"
-            yield Difference(
+            yield Mismatch(
                 "removed-parameter", subject, need(was.required), ABSENT, place == "query"
             )
 
 
-def _body(old: Operation, new: Operation) -> Iterator[Difference]:
+def _body(old: Operation, new: Operation) -> Iterator[Mismatch]:
     if old.body is None or new.body is None:
         return
     if new.body_required and not old.body_required:
         yield _BODY_NOW_REQUIRED if old.body else _BODY_NOW_REQUIRED._replace(old=ABSENT)
     if old.body and new.body:
-        yield from _content(old.body, new.body, Role.REQUEST, "request")
+        yield from _content(old.body, new.body, Direction.REQUEST, "request")
 
 
-def _responses(old: Operation, new: Operation) -> Iterator[Difference]:
+def _responses(old: Operation, new: Operation) -> Iterator[Mismatch]:
     if not old.responses or not new.responses:
         return
     shared = sorted(old.responses.keys() & new.responses.keys())
@@ -144,24 +142,24 @@ def _responses(old: Operation, new: Operation) -> Iterator[Difference]:
     if not shared:
         statuses = " or ".join(old.responses), " or ".join(new.responses)
         if "2XX" not in " ".join(statuses).upper():
-            yield Difference("changed-status", "the status of success", *statuses, True)
+            yield Mismatch("changed-status", "the status of success", *statuses, True)
         pairs = list(zip(old.responses.values(), new.responses.values(), strict=False))[:1]
     for before, after in pairs:
         if before and after:
-            yield from _content(before, after, Role.RESPONSE, "response")
+            yield from _content(before, after, Direction.RESPONSE, "response")
 
 
 def _content(
-    old: Mapping[str, Node], new: Mapping[str, Node], role: Role, noun: str
-) -> Iterator[Difference]:
+    old: Mapping[str, Node], new: Mapping[str, Node], direction: Direction, noun: str
+) -> Iterator[Mismatch]:
     shared = sorted(old.keys() & new.keys(), key=lambda media: (media != JSON, media))
     if shared:
-        for each in Values(role).compare(old[shared[0]], new[shared[0]]):
+        for each in SchemaComparison(direction).compare(old[shared[0]], new[shared[0]]):
             field = each.subject.lstrip(".")
             yield each._replace(subject=f"{noun} field `{field}`" if field else f"the {noun} body")
     elif all(schema.value for schema in new.values()) and "*/*" not in {*old, *new}:
         kinds = " or ".join(old), " or ".join(new)
-        yield Difference("changed-media-type", f"the {noun} body", *kinds, True)
+        yield Mismatch("changed-media-type", f"the {noun} body", *kinds, True)
 
 
 def _observed(

@@ -1,4 +1,4 @@
-"""A project's OpenAPI file: find it, read it, and hold an application to it."""
+"""Find and read a project's OpenAPI file, and compare an application with it."""
 
 import functools
 import re
@@ -37,7 +37,7 @@ def find_descriptions(layout: Layout) -> list[str]:
 
 
 def hold_to(file: str, read: Read, served: Sequence[Operation]) -> list[Observation]:
-    """What is missing, undocumented and mismatched."""
+    """Return the operations that are missing, undocumented or mismatched."""
     document = _load(file, read)
     patterns = {each.pattern.rstrip("/") for each in served}
     # A server's address may hold a prefix that the application's own routes repeat.

@@ -14,8 +14,8 @@ from twinrun.checks.http_api.locate import App
 from twinrun.checks.http_api.operation import (
     ANY_METHOD,
     JSON,
+    HttpParameter,
     Operation,
-    Parameter,
     Place,
     keyed,
     operations_of,
@@ -118,8 +118,11 @@ def _operations(answer: _Answer, side: Side, root: Path) -> Iterator[Operation]:
 
 
 def _from_route(route: _Route, *, is_alone: bool) -> Operation:
-    """`is_alone` is false where one handler serves several methods, each in its own way."""
-    parameters = [Parameter("path", name, True, Node(s)) for name, s in route.typed.items()]
+    """Describe a route from its handler.
+
+    `is_alone` is false where one handler serves several methods, each in its own way.
+    """
+    parameters = [HttpParameter("path", name, True, Node(s)) for name, s in route.typed.items()]
     known = frozenset({"path"})
     operation = Operation(route.method, route.path, lists_all_in=known, lists_required_in=known)
     if route.operation:
@@ -136,7 +139,7 @@ def _from_route(route: _Route, *, is_alone: bool) -> Operation:
 
 
 def _merged(described: Operation, own: Operation) -> Operation:
-    """The handler's code fills in a response that the framework leaves untyped."""
+    """Return the described operation, with an untyped response filled in from its handler."""
     if not (own.responses and described.responses and len(described.responses) == 1):
         return described
     [(status, content)] = described.responses.items()

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
-from twinrun.checks.http_api.operation import Parameter
+from twinrun.checks.http_api.operation import HttpParameter
 from twinrun.checks.http_api.schema import Node
 from twinrun.source import python as syntax
 
@@ -20,8 +20,8 @@ def parse_handler(source: str) -> _Function | None:
     return node if isinstance(node, _Function) else None
 
 
-def query_parameters(handler: _Function) -> list[Parameter]:
-    """Those read as `request.args["name"]` before any branch, which fails when one is absent."""
+def query_parameters(handler: _Function) -> list[HttpParameter]:
+    """Return the parameters that are required, since `request.args[name]` always runs."""
     names = []
     for statement in handler.body:
         if not isinstance(statement, ast.Assign | ast.AnnAssign | ast.Expr | ast.Return):
@@ -32,11 +32,11 @@ def query_parameters(handler: _Function) -> list[Parameter]:
                     ast.Attribute(ast.Name("request"), holder), ast.Constant(str(name))
                 ) if holder in _QUERY:
                     names.append(name)
-    return [Parameter("query", name, True, Node({})) for name in names]
+    return [HttpParameter("query", name, True, Node({})) for name in names]
 
 
 def response_schema(handler: _Function) -> Node | None:
-    """The fields of a success, if every `return` spells them out."""
+    """Return the fields of a success, if every `return` lists them."""
     fields: dict[str, Any] = {}
     for statement in handler.body:
         for node in _walk(statement, _Function):

@@ -27,7 +27,7 @@ _APP = re.compile(r"([A-Za-z_][\w.]*):([A-Za-z_][\w.]*(?:\(.*\))?)")
 
 
 class App(NamedTuple):
-    """`name` is empty for a Django site, whose `module` is its settings."""
+    """An application. A Django site has no `name`, and its `module` is its settings."""
 
     module: str
     name: str
@@ -52,7 +52,7 @@ class Layout(NamedTuple):
 
 
 def uses_framework(layout: Layout, changed: Iterable[str]) -> bool:
-    """Cheap: only the manifests and the changed files are read."""
+    """Return whether the manifests or the changed files name a web framework."""
     read = layout.source.read
     manifests = (path for name, path in layout.files().items() if _MANIFEST.fullmatch(name))
     return any(_FRAMEWORK.search(read(path) or b"") for path in manifests) or any(
@@ -93,7 +93,7 @@ def _named_app(layout: Layout, named: str, settings: str | None) -> App:
 
 
 def _place_of(layout: Layout, module: str) -> tuple[str, str] | None:
-    """The folder from which a module is imported, and its file."""
+    """Return the folder from which a module is imported, and its file."""
     stem = module.replace(".", "/")
     places = [
         (posixpath.normpath(path.removesuffix(ending)), path)

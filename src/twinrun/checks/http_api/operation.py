@@ -14,7 +14,7 @@ _METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace")
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 
 
-class Parameter(NamedTuple):
+class HttpParameter(NamedTuple):
     place: str
     name: str
     required: bool
@@ -29,12 +29,12 @@ class Place(NamedTuple):
 
 
 class Operation(Struct, frozen=True):
-    """What is None is not known, and is never compared."""
+    """One method on one path. A part that is None is not known, and is never compared."""
 
     method: str
     path: str
     # By place and name. Those of the path go by position, since clients never see their names.
-    parameters: Mapping[tuple[str, str | int], Parameter] = {}
+    parameters: Mapping[tuple[str, str | int], HttpParameter] = {}
     # Where the parameters are listed in full, and where at least the required ones are.
     lists_all_in: frozenset[str] = frozenset({"path", "query", "header", "cookie"})
     lists_required_in: frozenset[str] = lists_all_in
@@ -58,13 +58,13 @@ class Operation(Struct, frozen=True):
         return _PLACEHOLDER.sub("{}", self.path)
 
 
-def keyed(path: str, parameters: list[Parameter]) -> dict[tuple[str, str | int], Parameter]:
-    """The parameters by key, with one for every placeholder of the path."""
+def keyed(path: str, parameters: list[HttpParameter]) -> dict[tuple[str, str | int], HttpParameter]:
+    """Return the parameters by key, with one for every placeholder of the path."""
     in_path = {each.name: each for each in parameters if each.place == "path"}
-    found: dict[tuple[str, str | int], Parameter] = {
-        ("path", index): Parameter("path", name, True, in_path[name].schema)
+    found: dict[tuple[str, str | int], HttpParameter] = {
+        ("path", index): HttpParameter("path", name, True, in_path[name].schema)
         if name in in_path
-        else Parameter("path", name, True, Node({}))
+        else HttpParameter("path", name, True, Node({}))
         for index, name in enumerate(_PLACEHOLDER.findall(path))
     }
     for each in parameters:
@@ -86,7 +86,7 @@ def operations_of(document: Node, prefix: str = "") -> Iterator[Operation]:
 def read_operation(method: str, path: str, node: Node, item: Node, document: Node) -> Operation:
     listed = [p.resolved() for holder in (item, node) for p in holder["parameters"].elements()]
     parameters = [
-        Parameter(str(p.get("in")), str(p.get("name")), p.get("required") is True, _schema(p))
+        HttpParameter(str(p.get("in")), str(p.get("name")), p.get("required") is True, _schema(p))
         for p in listed
     ]
     request = node["requestBody"].resolved()

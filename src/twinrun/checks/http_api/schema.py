@@ -88,7 +88,7 @@ class Form(Struct, frozen=True):
     content: Node | None = None
 
     def joined(self, other: Form) -> Form:
-        """What satisfies both."""
+        """Return the form of the values that satisfy both."""
         choices = self.choices or other.choices
         if self.choices and other.choices:
             choices = self.choices & other.choices
@@ -131,7 +131,7 @@ def _own_forms(schema: Node) -> Iterator[Form]:
     extra = schema.get("additionalProperties")
     content = schema["items"] if "items" in schema.value else schema["additionalProperties"]
     form = Form(
-        choices=frozenset(_spelled(v) for v in values or () if v is not None) or None,
+        choices=frozenset(_as_json(v) for v in values or () if v is not None) or None,
         limits=dict(_limits(schema)),
         pattern=schema.get("pattern"),
         format=schema.get("format"),
@@ -165,8 +165,8 @@ def _limits(schema: Node) -> Iterator[tuple[str, tuple[float, bool]]]:
             yield name, (schema.get(name), exclusive is True)
 
 
-def _spelled(choice: object) -> str:
-    """In JSON Schema, 1.0 is the same value as 1."""
+def _as_json(choice: object) -> str:
+    """Return a choice as JSON text, in which 1.0 is the same value as 1."""
     if isinstance(choice, float) and choice.is_integer():
         choice = int(choice)
     return json.dumps(choice, default=str)

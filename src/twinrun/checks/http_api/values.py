@@ -13,13 +13,13 @@ _DEEPEST = 40
 _ENFORCED_FORMATS = ("date", "date-time", "time", "duration", "email", "uri", "uuid")
 
 
-class Role(Enum):
+class Direction(Enum):
     PARAMETER = auto()
     REQUEST = auto()
     RESPONSE = auto()
 
 
-class Difference(NamedTuple):
+class Mismatch(NamedTuple):
     rule: str
     subject: str
     old: str
@@ -31,15 +31,15 @@ def need(required: bool) -> str:
     return "required" if required else "optional"
 
 
-class Values:
-    """Compares schemas in one role. A subject is the way to a field, such as ".items[].price"."""
+class SchemaComparison:
+    """A comparison of schemas. A subject is the path to a field, such as ".items[].price"."""
 
-    def __init__(self, role: Role) -> None:
-        self._role = role
-        self._sent = role is not Role.RESPONSE
+    def __init__(self, direction: Direction) -> None:
+        self._direction = direction
+        self._sent = direction is not Direction.RESPONSE
         self._seen: set[tuple[int, int]] = set()
 
-    def compare(self, old: Node, new: Node, at: str = "") -> Iterator[Difference]:
+    def compare(self, old: Node, new: Node, at: str = "") -> Iterator[Mismatch]:
         before, after = self._forms(old), self._forms(new)
         old_types, new_types = {f.type for f in before}, {f.type for f in after}
         if ANY in new_types or (ANY in old_types and not self._sent):
@@ -48,54 +48,52 @@ class Values:
         breaks = bool(lost if self._sent else gained)
         if breaks or (lost | gained) - {"null", ANY}:
             rule = "narrowed-type" if self._sent else "changed-type"
-            yield Difference(rule, at, _either(old_types), _either(new_types), breaks)
+            yield Mismatch(rule, at, _either(old_types), _either(new_types), breaks)
         for kind in sorted(old_types & new_types):
             olds, news = ([f for f in forms if f.type == kind] for forms in (before, after))
             yield from self._choices(olds, news, at)
-            # Each form that a value can come in, against the likest of those that must take it.
+            # Each form that a value can come in, against the most alike of those that must take it.
             if self._sent:
-                pairs = [(form, _likest(form, news)) for form in olds]
+                pairs = [(form, _most_alike(form, news)) for form in olds]
             else:
-                pairs = [(_likest(form, olds), form) for form in news]
+                pairs = [(_most_alike(form, olds), form) for form in news]
             for first, second in pairs:
                 yield from self._limits(first, second, at)
                 yield from self._inside(first, second, at)
 
     def _forms(self, schema: Node) -> list[Form]:
         forms = forms_of(schema)
-        if self._role is Role.PARAMETER:  # A URL cannot say null.
+        if self._direction is Direction.PARAMETER:  # A URL cannot say null.
             return [form for form in forms if form.type != "null"] or [Form()]
         return forms
 
     def _unmet(self, types: set[str], by: set[str]) -> set[str]:
         met = by | ({"integer"} if "number" in by else set())
-        if self._role is Role.PARAMETER:  # All is text, and one value is a list of one.
+        if self._direction is Direction.PARAMETER:  # All is text, and one value is a list of one.
             met |= {"integer", "number", "boolean", ANY} if "string" in by else set()
             met |= {"integer", "number", "boolean", "string"} if "array" in by else set()
         return set() if ANY in by else types - met
 
-    def _choices(self, olds: list[Form], news: list[Form], at: str) -> Iterator[Difference]:
+    def _choices(self, olds: list[Form], news: list[Form], at: str) -> Iterator[Mismatch]:
         old, new = _all_choices(olds), _all_choices(news)
         narrowed = new is not None and (old is None or not old <= new)
         if (self._sent and narrowed) or (old and new and old != new):
             # Clients are expected to meet new values in a response.
-            yield Difference(
-                "narrowed-type", at, _listed(old), _listed(new), self._sent and narrowed
-            )
+            yield Mismatch("narrowed-type", at, _listed(old), _listed(new), self._sent and narrowed)
 
-    def _limits(self, old: Form, new: Form, at: str) -> Iterator[Difference]:
+    def _limits(self, old: Form, new: Form, at: str) -> Iterator[Mismatch]:
         if not self._sent:
             return
         for name in (*LOWER_LIMITS, *UPPER_LIMITS):
             if _tightness(new, name) > _tightness(old, name):
-                yield Difference("narrowed-type", at, _limit(old, name), _limit(new, name), True)
+                yield Mismatch("narrowed-type", at, _limit(old, name), _limit(new, name), True)
         if new.pattern and new.pattern != old.pattern:
             before = f"matched to {old.pattern}" if old.pattern else "any text"
-            yield Difference("narrowed-type", at, before, f"matched to {new.pattern}", True)
+            yield Mismatch("narrowed-type", at, before, f"matched to {new.pattern}", True)
         if new.format in _ENFORCED_FORMATS and new.format != old.format:
-            yield Difference("narrowed-type", at, str(old.format or "any text"), new.format, True)
+            yield Mismatch("narrowed-type", at, str(old.format or "any text"), new.format, True)
 
-    def _inside(self, old: Form, new: Form, at: str) -> Iterator[Difference]:
+    def _inside(self, old: Form, new: Form, at: str) -> Iterator[Mismatch]:
         # A model that recurs is compared where it is first met.
         pair = (_identity(old), _identity(new))
         if pair in self._seen or at.count(".") + at.count("[") > _DEEPEST:
@@ -111,14 +109,14 @@ class Values:
             was, now = name in old.required, name in new.required
             if name not in after:
                 breaks = not self._sent or new.closed
-                yield Difference("removed-field", subject, "present", ABSENT, breaks)
+                yield Mismatch("removed-field", subject, "present", ABSENT, breaks)
             elif name not in before:
                 state = need(now) if self._sent else "present"
-                yield Difference("required-field", subject, ABSENT, state, self._sent and now)
+                yield Mismatch("required-field", subject, ABSENT, state, self._sent and now)
             else:
                 # In a response, "optional" only says that a model gives the field a default.
                 if self._sent and was != now:
-                    yield Difference("required-field", subject, need(was), need(now), now)
+                    yield Mismatch("required-field", subject, need(was), need(now), now)
                 yield from self.compare(before[name], after[name], subject)
 
     def _fields(self, form: Form) -> dict[str, Node]:
@@ -135,7 +133,7 @@ def _identity(form: Form) -> int:
     return hash((content, *(id(schema.value) for schema in form.fields.values())))
 
 
-def _likest(form: Form, others: list[Form]) -> Form:
+def _most_alike(form: Form, others: list[Form]) -> Form:
     def likeness(other: Form) -> tuple[int, int, int]:
         shared = form.fields.keys() & other.fields.keys()
         # Equal fields settle it where a constant tells the forms apart.

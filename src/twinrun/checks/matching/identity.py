@@ -19,7 +19,7 @@ def signature(observation: Observation) -> str:
 
 
 def finding_ids(check: str, project: str, observations: Iterable[Observation]) -> list[str]:
-    """Ids that survive line shifts. Copies of one fault are numbered in the order given."""
+    """Return ids that survive line shifts. Copies of one fault are numbered in order."""
     seen: Counter[str] = Counter()
     ids = []
     for each in observations:

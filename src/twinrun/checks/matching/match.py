@@ -18,9 +18,10 @@ _LONGEST_SPAN = 200
 def already_in_base(
     head: Sequence[Observation], base: Sequence[Observation], diff: Diff, *, by_line: bool = True
 ) -> list[bool]:
-    """For each observation of head, whether base had it. A second copy of an old one is new.
+    """Return, for each observation of head, whether base had it.
 
-    A test or a command is known by its name, so its line is left out with `by_line=False`.
+    A second copy of an old one is new. A test or a command is known by its name, so `by_line=False`
+    leaves its line out.
     """
     change = _Change(diff)
     steps: list[_Places] = [change.same_line, change.moved_line, change.same_edit, change.overlap]
@@ -51,7 +52,7 @@ def _pair(
 
 
 class _Change:
-    """Puts both sides' observations in head's terms."""
+    """The change, by which both sides' observations are put in head's terms."""
 
     def __init__(self, diff: Diff) -> None:
         self._diff = diff
@@ -68,7 +69,7 @@ class _Change:
         yield self._path(seen, in_base), line, self._fault(seen)
 
     def moved_line(self, seen: Observation, in_base: bool) -> Iterable[Hashable]:
-        """The same text, cut from one place and put in another, perhaps in another file."""
+        """Yield the text of a line that may have moved, perhaps to another file."""
         file = self._file(seen, in_base)
         if file and seen.line in (file.removed_lines if in_base else file.added_lines):
             key = (file.path, in_base)
@@ -77,7 +78,7 @@ class _Change:
             yield b"".join(self._lines[key][seen.line - 1].split()), self._fault(seen)
 
     def same_edit(self, seen: Observation, in_base: bool) -> Iterable[Hashable]:
-        """A line that was edited, and still has its fault."""
+        """Yield the hunk of a line that was edited, and may still have its fault."""
         file = self._file(seen, in_base)
         if file and seen.line in (file.removed_lines if in_base else file.added_lines):
             side = 0 if in_base else 1
@@ -85,7 +86,7 @@ class _Change:
             yield file.path, hunk, self._fault(seen)
 
     def overlap(self, seen: Observation, in_base: bool) -> Iterable[Hashable]:
-        """A fault of a whole block or file, whose first line is now another."""
+        """Yield each line of a fault that covers a block or a file, whose first line may differ."""
         file = self._file(seen, in_base)
         if not file or not seen.line:
             return
@@ -115,7 +116,7 @@ class _Change:
 
 
 def _renamed_words(diff: Diff) -> dict[str, str]:
-    """Messages name modules, so a renamed file or folder changes their wording."""
+    """Return the new names of renamed files and folders, which messages mention."""
     words: dict[str, str] = {}
     for change in diff:
         if change.old_path and change.new_path and change.old_path != change.new_path:

@@ -87,7 +87,7 @@ def _signature(
 
 
 def _as_reached(definition: Definition, through_class: bool) -> tuple[Parameter, ...]:
-    """The parameters that a caller fills."""
+    """Return the parameters that a caller fills."""
     parameters = definition.parameters
     is_bound = through_class and "staticmethod" not in definition.decorators
     return (

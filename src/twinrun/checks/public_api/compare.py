@@ -25,7 +25,7 @@ class Comparison:
         self._head = head
 
     def losses(self, modules: Iterable[str]) -> list[Loss]:
-        """One for each cause, under the shortest name that shows it."""
+        """Return one loss for each cause, under the shortest name that shows it."""
         found = [loss for m in sorted(modules) if is_public_module(m) for loss in self._module(m)]
         # A class's own loss goes before that of a subclass.
         found.sort(key=lambda x: (not x.symbol.endswith(f".{x.old.name}"), x.symbol.count(".")))
@@ -133,7 +133,10 @@ class Comparison:
                 )
 
     def _bases(self, name: PublicName, before: Members, after: Members) -> Iterator[Loss]:
-        """Only exceptions: callers name their bases in `except`, and others are mostly plumbing."""
+        """Yield the bases that an exception lost.
+
+        Callers name those in `except`, while the bases of other classes are mostly internal.
+        """
         if not any(each.endswith(_EXCEPTION_ENDINGS) for each in before.outside_bases):
             return
         own = [

@@ -11,12 +11,9 @@ from msgspec.structs import replace
 from twinrun.checks.public_api.namespace import Binding, Namespace, read_body, read_module
 from twinrun.source import python as syntax
 from twinrun.source.git import Source
+from twinrun.source.python.roles import BESIDE_THE_PRODUCT, Role, role_of
 
-_NOT_SHIPPED = re.compile(
-    r"tests?|testing|docs?|examples?|samples?|demos?|scripts?|tools|bench(marks?)?|build|ci|tasks"
-    r"|setup|noxfile|manage|versioneer|.*_tests?|tests?_.*"
-)
-_INTERNAL = re.compile(r"_.*|tests?|conftest|test_.*|.*_tests?|migrations|vendor(ed)?|internal")
+_INTERNAL = (Role.TESTS, Role.MIGRATIONS, Role.VENDORED)
 # Bases that bring no public member which a class of the project's would have defined.
 _EMPTY_BASES = re.compile(r"(.*\.)?(object|ABC|Generic|Protocol|(Int|Str)?Enum|(Base)?Exception)")
 
@@ -49,7 +46,7 @@ class Library:
         return self.paths.get(module, "").endswith("__init__.py")
 
     def namespace(self, module: str) -> Namespace:
-        """With what its star imports bring. That of a module from elsewhere is open and empty."""
+        """Return a module's names, with its star imports. Another project's module is open."""
         if module not in self.paths or not self.parsed(module).ok:
             return Namespace(is_open=True)
         if module not in self._spaces:
@@ -92,7 +89,7 @@ class Library:
         return binding
 
     def lookup(self, module: str, dotted: str) -> Binding | None:
-        """What a dotted name means in a module."""
+        """Return what a dotted name means in a module."""
         first, _, rest = dotted.partition(".")
         binding = self.namespace(module).bindings.get(first)
         if not rest or binding is None:
@@ -146,7 +143,7 @@ class Library:
         return replace(binding, kind="definition", definition=definition, alias=None)
 
     def _is_offered(self, binding: Binding) -> bool:
-        """An import is for the module's own use, unless a package passes on its own code."""
+        """Return whether a name is meant for callers, as an import seldom is outside a package."""
         if binding.source is None:
             return binding.kind in ("definition", "variable")
         if binding.redundant:
@@ -161,7 +158,12 @@ def is_class(binding: Binding) -> bool:
 
 
 def is_public_module(module: str) -> bool:
-    return not any(_INTERNAL.fullmatch(part) for part in module.split("."))
+    # A module such as `shop.testing` holds helpers for the tests of the package's users.
+    parts = set(module.split(".")) - {"testing"}
+    return not any(
+        part.startswith("_") or part in ("internal", "conftest") or role_of(part) in _INTERNAL
+        for part in parts
+    )
 
 
 def _starred(space: Namespace) -> list[str]:
@@ -172,14 +174,8 @@ def _starred(space: Namespace) -> list[str]:
 
 
 def _shipped_modules(source: Source, roots: tuple[str, ...], name: str | None) -> dict[str, str]:
-    named = (
-        (syntax.module_name(path, roots), path) for path in source.tree if path.endswith(".py")
-    )
-    paths = {
-        module: path
-        for module, path in sorted(named, key=lambda pair: pair[1].endswith("__init__.py"))
-        if module and all(part.isidentifier() for part in module.split("."))
-    }
+    named = syntax.importable_modules(source.tree, roots)
+    paths = {m: syntax.module_file(m, roots, source.tree) or path for path, m in named.items()}
     tops = {module.partition(".")[0] for module in paths}
     own = re.sub(r"[-.]", "_", name or "").lower()
     packages = {top for top in tops if paths.get(top, "").endswith("__init__.py")}
@@ -188,9 +184,13 @@ def _shipped_modules(source: Source, roots: tuple[str, ...], name: str | None) -
         for module, path in paths.items()
         if f"src/{module.partition('.')[0]}" in path and not module.startswith("src.")
     }
-    shipped = {top for top in packages | in_source_folder if not _NOT_SHIPPED.fullmatch(top)}
+    shipped = {top for top in packages | in_source_folder if _may_be_shipped(top)}
     # A single module, or a namespace package, that the project is named after.
     shipped |= {top for top in tops if f"{own}_".startswith(f"{top.lower()}_")}
     # With no package, the project is its top-level modules.
-    shipped = shipped or {top for top in tops & paths.keys() if not _NOT_SHIPPED.fullmatch(top)}
+    shipped = shipped or {top for top in tops & paths.keys() if _may_be_shipped(top)}
     return {module: path for module, path in paths.items() if module.partition(".")[0] in shipped}
+
+
+def _may_be_shipped(name: str) -> bool:
+    return not {role_of(name), role_of(f"{name}.py")} & BESIDE_THE_PRODUCT

@@ -11,11 +11,11 @@ from twinrun.source import python as syntax
 from twinrun.source.python import Definition
 
 # What these make serves the module itself, whatever it is called.
-_PLUMBING = ("TypeVar", "ParamSpec", "TypeVarTuple", "getLogger", "get_logger")
+_FOR_OWN_USE = ("TypeVar", "ParamSpec", "TypeVarTuple", "getLogger", "get_logger")
 
 
 class Binding(Struct, frozen=True, eq=False):
-    """`alias` is the dotted name, in this scope, that an assignment copies."""
+    """One name in a scope. `alias` is the dotted name that an assignment copies, if any."""
 
     module: str
     name: str
@@ -95,7 +95,7 @@ def read_body(module: syntax.Module, name: str, body: list[ast.stmt], prefix: st
 
 
 def _running(body: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """The statements that run on import."""
+    """Yield the statements that run on import."""
     skipped: set[int] = set()
     for node in syntax.statements(body):
         if isinstance(node, ast.If):
@@ -107,27 +107,16 @@ def _running(body: list[ast.stmt]) -> Iterator[ast.stmt]:
 
 
 def _assigned(node: ast.stmt, module: str, prefix: str, space: Namespace) -> dict[str, Binding]:
-    kind: Literal["variable", "field", "incidental"] = "variable"
     value = getattr(node, "value", None)
-    if isinstance(node, ast.Assign):
-        targets = node.targets
-    elif isinstance(node, ast.AnnAssign):
-        targets, kind = [node.target], "variable" if value else "field"
-    elif isinstance(node, ast.For):
-        targets, kind = [node.target], "incidental"
-    elif type(node).__name__ == "TypeAlias":
-        targets = [vars(node)["name"]]
-    else:
+    names = syntax.assigned_names(node)
+    kind: Literal["variable", "field", "incidental"] = "variable" if value else "field"
+    if isinstance(node, ast.For):
+        names, kind = syntax.bound_names(node.target), "incidental"
+    elif isinstance(node, ast.AugAssign):
         return {}
-    if isinstance(value, ast.Call) and syntax.dotted(value).endswith(_PLUMBING):
+    if isinstance(value, ast.Call) and syntax.dotted(value).endswith(_FOR_OWN_USE):
         kind = "incidental"
     alias = syntax.dotted(value) if isinstance(value, ast.Name | ast.Attribute) else None
-    names = [
-        each.id
-        for target in targets
-        for each in ast.walk(target)
-        if isinstance(each, ast.Name) and not isinstance(getattr(each, "ctx", None), ast.Load)
-    ]
     return {
         name: Binding(
             module, prefix + name, kind, node.lineno, alias=alias, varies=name in space.bindings

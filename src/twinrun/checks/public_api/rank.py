@@ -22,7 +22,7 @@ _GRAVEST_FIRST = (
 
 
 def ranked(losses: Iterable[Loss], diff: Diff) -> list[tuple[Loss, str | None]]:
-    """Each loss, with the sign that it was meant, if there is one."""
+    """Return the losses in order, each with the sign that it was meant, if there is one."""
     notes = _added_notes(diff)
     signs = [(loss, _sign_of_intent(loss, notes)) for loss in losses]
     return sorted(
@@ -42,7 +42,7 @@ def is_variable(loss: Loss) -> bool:
 
 
 def _added_notes(diff: Diff) -> dict[str, set[str]]:
-    """The words that the change adds to each changelog."""
+    """Return the words that the change adds to each changelog."""
     notes = {}
     for change in diff:
         if _CHANGELOG.search(change.path) and not change.path.endswith((".py", ".yml", ".yaml")):

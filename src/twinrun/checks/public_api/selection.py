@@ -11,7 +11,7 @@ def changed_modules(library: Library, diff: Diff) -> set[str]:
 
 
 def affected_modules(base: Library, head: Library, changed: set[str]) -> set[str]:
-    """The changed ones, and those of base that may pass on or inherit what differs in them."""
+    """Return the changed modules, and those that may pass on or inherit what differs in them."""
     names: set[str] = set()
     for module in changed:
         before, after = _outline(base, module), _outline(head, module)
@@ -25,7 +25,7 @@ def affected_modules(base: Library, head: Library, changed: set[str]) -> set[str
 
 
 def _outline(library: Library, module: str) -> set[tuple[str, object]]:
-    """What an interface depends on, each part with the top-level name that it belongs to."""
+    """Return the parts of a module's interface, each with its top-level name."""
     if module not in library.paths:
         return set()
     space = library.namespace(module)

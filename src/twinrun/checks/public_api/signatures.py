@@ -21,7 +21,7 @@ class Incompatibility(NamedTuple):
 def incompatibilities(
     old: Sequence[Parameter], new: Sequence[Parameter], *, unbound: int = 0
 ) -> Iterator[Incompatibility]:
-    """The worst first. `unbound` is 1 where the signature begins with `self`."""
+    """Yield the incompatibilities, worst first. `unbound` is 1 if the first one is `self`."""
     before, after = _Shape(old, unbound), _Shape(new, unbound)
     for index, parameter in enumerate(before.positional):
         name = parameter.name
@@ -94,7 +94,7 @@ class _Shape:
         return "var-keyword" in self.kinds and not leaves_a_gap
 
     def call(self, positions: int | None = None, keyword: str | None = None) -> str:
-        """The shortest call with that many positional arguments, or with that keyword."""
+        """Return the shortest call with that many positional arguments, or that keyword."""
         if positions is None:
             positions = len(self.needed)
             if keyword in self.order:
@@ -108,7 +108,7 @@ class _Shape:
 
 
 def generated_constructor(lineage: Sequence[Definition]) -> list[Parameter] | None:
-    """That of a dataclass or a named tuple, given the class and its ancestors."""
+    """Return a dataclass's or named tuple's parameters, given the class and its ancestors."""
     fields: dict[str, Parameter] = {}
     if not _generates_constructor(lineage[0]):
         return None

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from twinrun.codemap.claims import Claims, Statement
+from twinrun.codemap.claims import Claims, ClaimVersion
 from twinrun.codemap.pages.markup import Page, bullets, code, flowchart, table, text
 from twinrun.codemap.schema import Claim, Entity, Relation
 from twinrun.codemap.storage import archive_name
@@ -14,18 +14,21 @@ def plural(kind: str) -> str:
 
 
 def entity_link(page: Page, claims: Claims, name: str) -> str:
-    entity = claims.ledger.claim(name)
+    entity = claims.history.claim(name)
     assert isinstance(entity, Entity)
     return page.link(text(entity.title), _page_name(entity))
 
 
 def entity_pages(claims: Claims) -> Iterator[Page]:
-    """A superseded entity keeps a page that says so, for the links and notes that it has."""
+    """Yield a page for each entity.
+
+    A superseded one keeps its page, for the sake of its links and notes.
+    """
     relations = defaultdict(list)
     for relation in claims.relations:
         relations[relation.source].append(relation)
         relations[relation.target].append(relation)
-    for name, (first, *others) in claims.ledger.statements.items():
+    for name, (first, *others) in claims.history.statements.items():
         if isinstance(first.claim, Entity):
             page = Page(_page_name(first.claim), first.claim.title)
             _describe(page, claims, first)
@@ -39,7 +42,7 @@ def _page_name(entity: Entity) -> str:
     return f"{plural(entity.kind)}/{entity.id}.md"
 
 
-def _describe(page: Page, claims: Claims, statement: Statement) -> None:
+def _describe(page: Page, claims: Claims, statement: ClaimVersion) -> None:
     claim, review = statement.claim, statement.review
     standing = claims.standing(claim.id)
     page.add(f"**{claims.confidence(claim)}** · {claim.kind} · {code(claim.id)}")
@@ -65,7 +68,7 @@ def _details(page: Page, claims: Claims, claim: Claim) -> Iterator[str]:
         yield f"{text(detail.text)} **{confidence}**{cited}"
 
 
-def _other(page: Page, claims: Claims, statement: Statement) -> str:
+def _other(page: Page, claims: Claims, statement: ClaimVersion) -> str:
     cited = _cited(page, claims, statement.claim.evidence)
     return f"{text(statement.claim.summary)} {cited} {_archived(page, statement)}"
 
@@ -74,12 +77,12 @@ def _relate(page: Page, claims: Claims, relations: list[Relation]) -> None:
     if not relations:
         return
     ends = dict.fromkeys(end for each in relations for end in (each.source, each.target))
-    titles = {end: getattr(claims.ledger.claim(end), "title", end) for end in ends}
+    titles = {end: getattr(claims.history.claim(end), "title", end) for end in ends}
     rows = (
         (
             f"{entity_link(page, claims, each.source)} {each.kind} "
             + entity_link(page, claims, each.target),
-            " **Or:** ".join(text(s.claim.summary) for s in claims.ledger.statements[each.id]),
+            " **Or:** ".join(text(s.claim.summary) for s in claims.history.statements[each.id]),
             claims.confidence(each),
             _cited(page, claims, each.evidence),
         )
@@ -96,7 +99,7 @@ def _relate(page: Page, claims: Claims, relations: list[Relation]) -> None:
 
 def _cited(page: Page, claims: Claims, evidence: Iterable[str], lead: str = "") -> str:
     shown = []
-    for citation in (claims.ledger.citations[name] for name in evidence):
+    for citation in (claims.history.citations[name] for name in evidence):
         path = claims.path_of(citation)
         if reason := claims.staleness(citation):
             # The lines may hold anything now, so they get no link.
@@ -110,5 +113,5 @@ def _cited(page: Page, claims: Claims, evidence: Iterable[str], lead: str = "") 
     return lead + ", ".join(shown) if shown else ""
 
 
-def _archived(page: Page, statement: Statement) -> str:
+def _archived(page: Page, statement: ClaimVersion) -> str:
     return page.link("The archived response", archive_name(statement.response))

@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from twinrun.codemap import paths
-from twinrun.codemap.atlas import Atlas
 from twinrun.codemap.facts import Fact, FactKind
 from twinrun.codemap.inventory import File
 from twinrun.codemap.pages.claims import entity_link
 from twinrun.codemap.pages.markup import Page, bullets, code, table, text
+from twinrun.codemap.state import MapState
+from twinrun.source.python.roles import is_named_for_tests
 from twinrun.system import store
 
 _MOST_LISTED = 30
@@ -22,10 +23,10 @@ _LISTINGS: dict[FactKind, tuple[str, str, tuple[str, ...]]] = {
 
 
 def by_package(files: Mapping[str, File]) -> dict[str, list[File]]:
-    """Source files by folder. Tests have their own page."""
+    """Return the source files by folder. Tests have their own page."""
     packages = defaultdict(list)
     for path, file in files.items():
-        if file.language and not paths.serves_tests(path):
+        if file.language and not is_named_for_tests(path):
             packages[paths.folder_of(path)].append(file)
     return dict(sorted(packages.items()))
 
@@ -56,28 +57,28 @@ def fact_pages(files: Mapping[str, File]) -> list[Page]:
     return [page for page in (*pages, _tests_page(files)) if page.blocks]
 
 
-def package_pages(atlas: Atlas) -> Iterator[Page]:
+def package_pages(state: MapState) -> Iterator[Page]:
     importers, described_by = defaultdict(list), defaultdict(list)
-    for path, file in atlas.files.items():
+    for path, file in state.files.items():
         for target in file.imports:
             importers[target].append(path)
-    for entity in atlas.claims.entities:
-        for path in atlas.claims.files_of(entity.id):
+    for entity in state.claims.entities:
+        for path in state.claims.files_of(entity.id):
             described_by[path].append(entity.id)
-    for folder, files in by_package(atlas.files).items():
+    for folder, files in by_package(state.files).items():
         page = Page(package_page_name(folder), folder or "The repository's root")
         for file in files:
             users = importers[file.path]
             lists = {
-                "Claims": [entity_link(page, atlas.claims, e) for e in described_by[file.path]],
-                "Imports": [_module(page, atlas.files[path]) for path in file.imports],
+                "Claims": [entity_link(page, state.claims, e) for e in described_by[file.path]],
+                "Imports": [_module(page, state.files[path]) for path in file.imports],
                 "Uses": [
                     code(name) for name in file.external if name not in sys.stdlib_module_names
                 ],
                 "Imported by": [
-                    _module(page, atlas.files[path])
+                    _module(page, state.files[path])
                     for path in users
-                    if not paths.serves_tests(path)
+                    if not is_named_for_tests(path)
                 ],
                 "Imported by tests": [page.source(path) for path in users if paths.is_test(path)],
             }
@@ -90,7 +91,7 @@ def package_pages(atlas: Atlas) -> Iterator[Page]:
 
 
 def _symbols(page: Page, file: File) -> str:
-    """Each class on one row with its members."""
+    """Return a table of a file's symbols, with each class and its members on one row."""
     members, rows = defaultdict(list), []
     for fact in _facts(file, "symbol"):
         owner, _, name = fact.name.partition(".")
@@ -118,7 +119,7 @@ def _tests_page(files: Mapping[str, File]) -> Page:
         (
             _where(page, file),
             str(len(_facts(file, "test"))),
-            _few([_module(page, files[p]) for p in file.imports if not paths.serves_tests(p)]),
+            _few([_module(page, files[p]) for p in file.imports if not is_named_for_tests(p)]),
         )
         for path, file in files.items()
         if paths.is_test(path)

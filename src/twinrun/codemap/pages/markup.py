@@ -17,13 +17,13 @@ def text(words: str) -> str:
 
 
 def code(words: str) -> str:
-    """As a code span, where nothing in it could end the span, a table's cell or a note."""
+    """Return a code span, or escaped text if the words could end a span, a cell or a note."""
     line = _one_line(words)
     return f"`{line}`" if re.fullmatch(r"[\w ./:,()*^$?+=-]+", line) else text(line)
 
 
 def flowchart(labels: dict[str, str], arrows: Iterable[tuple[str, str, str]]) -> str:
-    """Each arrow is the key of its start, its label, and the key of its end."""
+    """Return a Mermaid chart. An arrow is its start's key, its label and its end's key."""
     ids = {key: f"n{position}" for position, key in enumerate(labels)}
     lines = [f'  {ids[key]}["{_label(label)}"]' for key, label in labels.items()]
     lines += [f'  {ids[start]} -->|"{_label(label)}"| {ids[end]}' for start, label, end in arrows]
@@ -40,7 +40,7 @@ class Page(Struct):
         self.blocks += filter(None, blocks)
 
     def section(self, heading: str, *blocks: str) -> None:
-        """Left out where it would be empty."""
+        """Add a section, unless it would be empty."""
         if any(blocks):
             self.add(f"## {heading}", *blocks)
 

@@ -5,21 +5,22 @@ from collections.abc import Mapping
 from typing import get_args
 
 from twinrun.codemap import paths
-from twinrun.codemap.atlas import Atlas
 from twinrun.codemap.audit import Audit
-from twinrun.codemap.gaps import Gap
+from twinrun.codemap.gaps import MapGap
 from twinrun.codemap.inventory import File
 from twinrun.codemap.pages.claims import entity_link, plural
 from twinrun.codemap.pages.inventory import by_package, package_page_name
 from twinrun.codemap.pages.markup import Page, bullets, code, flowchart, table, text
 from twinrun.codemap.schema import Entity, EntityKind
+from twinrun.codemap.state import MapState
+from twinrun.source.python.roles import is_named_for_tests
 
 _MOST_BOXES = 25
 _MOST_ARROWS = 50
 
 
-def front_page(atlas: Atlas, listings: list[Page], audit: Audit) -> Page:
-    page, claims = Page("README.md", "Codebase map"), atlas.claims
+def front_page(state: MapState, listings: list[Page], audit: Audit) -> Page:
+    page, claims = Page("README.md", "Codebase map"), state.claims
     page.add(
         "Each claim cites the lines that support it, and is put in doubt when their file changes. "
         "That proves it fresh, not true. `twinrun map verify` says whether this map is current.",
@@ -33,7 +34,7 @@ def front_page(atlas: Atlas, listings: list[Page], audit: Audit) -> Page:
     doubts = (
         (
             entity_link(page, claims, name)
-            if isinstance(claims.ledger.claim(name), Entity)
+            if isinstance(claims.history.claim(name), Entity)
             else code(name),
             standing.status,
             text(standing.reason),
@@ -55,9 +56,9 @@ def front_page(atlas: Atlas, listings: list[Page], audit: Audit) -> Page:
             str(len(files)),
             text(next((f.reading.summary for f in files if f.path.endswith("/__init__.py")), "")),
         )
-        for folder, files in by_package(atlas.files).items()
+        for folder, files in by_package(state.files).items()
     )
-    page.section("Packages", *_diagram(atlas.files), table(("folder", "files", "about"), packages))
+    page.section("Packages", *_diagram(state.files), table(("folder", "files", "about"), packages))
     page.section(
         "Agent instructions",
         table(
@@ -71,7 +72,7 @@ def front_page(atlas: Atlas, listings: list[Page], audit: Audit) -> Page:
     return page
 
 
-def gaps_page(atlas: Atlas, gaps: list[Gap]) -> Page:
+def gaps_page(state: MapState, gaps: list[MapGap]) -> Page:
     page = Page("gaps.md", "Gaps")
     rows = (
         (gap.kind, code(gap.path or ""), text(gap.summary), f"{gap.files:,}" if gap.files else "")
@@ -83,18 +84,18 @@ def gaps_page(atlas: Atlas, gaps: list[Gap]) -> Page:
     )
     backlog = (
         (code(task.id), str(len(task.files)), ", ".join(map(code, task.files[:2])))
-        for task in atlas.plan.backlog
+        for task in state.plan.backlog
     )
     page.section("Backlog", table(("task", "files", "starting with"), backlog))
     return page
 
 
 def _diagram(files: Mapping[str, File]) -> tuple[str, ...]:
-    """Packages, cut at the depth where they still fit. A lone package is shown by its modules."""
+    """Draw the packages at the depth where they still fit, or a lone package's modules."""
     own = {
         path: file
         for path, file in files.items()
-        if file.module and not (paths.serves_tests(path) or paths.is_peripheral(path))
+        if file.module and not (is_named_for_tests(path) or paths.is_peripheral(path))
     } or {path: file for path, file in files.items() if file.module}
     boxes = {path: paths.folder_of(path) or "." for path in own}
     if len(set(boxes.values())) <= 2 and len(own) <= _MOST_BOXES:

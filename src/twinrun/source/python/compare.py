@@ -9,7 +9,7 @@ from twinrun.source.python.module import Module
 
 
 class Differences(Struct, frozen=True):
-    """Definitions are named as within their module. False when the code is the same."""
+    """The definitions that differ, by their names in the module. False when none does."""
 
     added: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
@@ -27,7 +27,7 @@ class Differences(Struct, frozen=True):
 
 
 def differences(old: Module, new: Module) -> Differences:
-    """Comments, docstrings, layout and the order of definitions make no difference."""
+    """Compare two versions, ignoring comments, docstrings, layout and definitions' order."""
     if old.text == new.text:
         return Differences()
     before, after = _by_name(old), _by_name(new)

@@ -14,7 +14,7 @@ ParameterKind = Literal[
 
 
 class Parameter(NamedTuple):
-    """The annotation and the default are source text."""
+    """A function's parameter, with its annotation and its default as source text."""
 
     name: str
     kind: ParameterKind
@@ -23,7 +23,7 @@ class Parameter(NamedTuple):
 
 
 class Definition(Struct, frozen=True, eq=False, dict=True):
-    """Whatever is defined inside a function is part of that function."""
+    """A function, method or class. What is defined inside a function is part of it."""
 
     # Within the module, as in "Cart.total". Overloads and property setters share theirs.
     name: str
@@ -33,7 +33,7 @@ class Definition(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def line(self) -> int:
-        """Of the `def` or `class` keyword."""
+        """The line of the `def` or `class` keyword."""
         return self.node.lineno
 
     @property
@@ -59,7 +59,7 @@ class Definition(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def decorators(self) -> tuple[str, ...]:
-        """Their names without arguments, as in "app.get". The rest is in `node`."""
+        """The decorators' names without their arguments, as in "app.get"."""
         return tuple(nodes.dotted(each) or nodes.unparse(each) for each in self.node.decorator_list)
 
     @cached_property
@@ -91,14 +91,14 @@ class Definition(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of the code, but not the name. That of a class leaves out its methods."""
+        """A hash of the code, without the name. That of a class leaves out its methods."""
         if isinstance(self.node, ast.ClassDef):
             return nodes.scope_fingerprint(self.node.body, self._header)
         return nodes.fingerprint([*self._header, self.node.body])
 
     @cached_property
     def header_fingerprint(self) -> str:
-        """Of the decorators and the signature or bases, which are evaluated on import."""
+        """A hash of the decorators and the signature or bases, which run on import."""
         return nodes.fingerprint(self._header)
 
     @property

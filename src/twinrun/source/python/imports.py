@@ -21,7 +21,10 @@ _IMPORT_OR_TEXT = re.compile(
 
 
 class Import(NamedTuple):
-    """`from ..a import b as c` is module "a", name "b", alias "c" and level 2."""
+    """One imported name.
+
+    `from ..a import b as c` has module "a", name "b", alias "c" and level 2.
+    """
 
     module: str
     name: str | None
@@ -36,7 +39,7 @@ class Import(NamedTuple):
         return self.alias or self.name or self.module.partition(".")[0]
 
     def absolute(self, importer: str, *, is_package: bool = False) -> str:
-        """The module's full name, given that of the importing one."""
+        """Return the imported module's full name, given that of the importing one."""
         if not self.level:
             return self.module
         parts = importer.split(".")
@@ -65,7 +68,10 @@ def find_imports(tree: ast.Module) -> list[Import]:
 
 
 def scan_imports(text: str) -> list[Import]:
-    """Many times quicker than a parse, and reads a broken file too. It cannot tell their scope."""
+    """Find imports by pattern, without their scope.
+
+    This is many times quicker than a parse, and reads a broken file too.
+    """
     text = "\n" + text.replace("\r\n", "\n")
     last = text.rfind("import")
     found, line, position = [], 0, 0

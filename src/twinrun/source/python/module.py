@@ -6,6 +6,7 @@ import functools
 import io
 import tokenize
 from functools import cached_property
+from importlib.util import decode_source
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -16,7 +17,7 @@ from twinrun.source.python.imports import Import, find_imports, scan_imports
 
 
 class Comment(NamedTuple):
-    """The text includes its `#`. The column counts characters from 0."""
+    """A comment, with its `#`. The column counts characters from 0."""
 
     line: int
     column: int
@@ -24,7 +25,7 @@ class Comment(NamedTuple):
 
 
 class Module(Struct, frozen=True, eq=False, dict=True):
-    """A file that does not parse has an empty tree, and what imports and comments can be read."""
+    """A parsed file. A broken one has an empty tree, but still its imports and comments."""
 
     # With "\n" line ends and no byte order mark.
     text: str
@@ -44,7 +45,7 @@ class Module(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def definitions(self) -> tuple[Definition, ...]:
-        """In order, each class before its members."""
+        """The definitions in order, each class before its members."""
         return tuple(find_definitions(self.tree.body))
 
     @cached_property
@@ -68,28 +69,28 @@ class Module(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of the code outside every definition."""
+        """A hash of the code outside every definition."""
         if not self.ok:
             return nodes.fingerprint([self.text])
         return nodes.scope_fingerprint(self.tree.body)
 
     def definition(self, name: str) -> Definition | None:
-        """The last of that name, which is the one that stays bound."""
+        """Return the last definition of a name, which is the one that stays bound."""
         return next((each for each in reversed(self.definitions) if each.name == name), None)
 
     def definition_at(self, line: int) -> Definition | None:
-        """The innermost that holds a line."""
+        """Return the innermost definition that holds a line."""
         return next((each for each in reversed(self.definitions) if line in each.lines), None)
 
 
 @functools.lru_cache(maxsize=32)
 def parse(data: bytes) -> Module:
-    """Never raises: see `Module.ok`."""
-    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    """Decode and parse a file. A failure is recorded in `Module.error`, and never raised."""
     try:
-        text = data.decode(_encoding(data))
+        text = decode_source(data)
     except (SyntaxError, ValueError, LookupError) as error:
-        return _broken(data.decode(errors="replace"), f"cannot be decoded: {error}")
+        text = b"\n".join(data.splitlines()).decode(errors="replace")
+        return _broken(text, f"cannot be decoded: {error}")
     try:
         return _parse_text(text)
     except SyntaxError as error:
@@ -98,12 +99,6 @@ def parse(data: bytes) -> Module:
         return _broken(text, str(error))
     except (RecursionError, MemoryError):
         return _broken(text, "too deeply nested")
-
-
-def _encoding(data: bytes) -> str:
-    # Python lets the line that declares an encoding use it, and `detect_encoding` does not.
-    lines = (line.decode(errors="replace").encode() for line in io.BytesIO(data))
-    return tokenize.detect_encoding(lambda: next(lines, b""))[0]
 
 
 def _parse_text(text: str) -> Module:

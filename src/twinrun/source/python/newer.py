@@ -167,7 +167,7 @@ class _Rewrite:
                     self._older[at] = ord(" " if is_last else "|")
 
     def _punctuation(self, start: int) -> Iterator[tuple[int, int]]:
-        """Each mark's position, and how many brackets are open after it."""
+        """Yield each punctuation mark's position, and how many brackets are open after it."""
         depth = 0
         for mark in _PUNCTUATION.finditer(self._code, start):
             if mark[0] in b"([{":

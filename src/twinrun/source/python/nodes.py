@@ -24,7 +24,7 @@ def parse_natively(text: str | bytes) -> ast.Module:
 
 
 def children(statement: ast.AST) -> list[ast.stmt]:
-    """The statements directly inside a compound one."""
+    """Return the statements directly inside a compound one."""
     found: list[ast.stmt] = []
     for block in _BLOCKS:
         for node in getattr(statement, block, ()):
@@ -33,7 +33,7 @@ def children(statement: ast.AST) -> list[ast.stmt]:
 
 
 def statements(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
-    """One scope's statements in order, through `if`, `try` and the like but no definition."""
+    """Yield one scope's statements in order, entering every block but no definition."""
     pending = list(body)[::-1]
     while pending:
         node = pending.pop()
@@ -56,7 +56,7 @@ def is_inert(node: object) -> bool:
 
 
 def dotted(node: ast.AST) -> str:
-    """`a.b.c` for that name, or for a call or subscript of it. Empty for anything else."""
+    """Return "a.b.c" for that name, or for a call or subscript of it, and otherwise ""."""
     while isinstance(node, ast.Call | ast.Subscript):
         node = node.func if isinstance(node, ast.Call) else node.value
     parts = []
@@ -67,7 +67,7 @@ def dotted(node: ast.AST) -> str:
 
 
 def unparse(node: ast.AST) -> str:
-    """Source in one canonical format. What cannot be written out is named by its fingerprint."""
+    """Return source in one canonical format, or a fingerprint if it cannot be written."""
     try:
         return ast.unparse(node)
     except (RecursionError, ValueError):
@@ -75,7 +75,7 @@ def unparse(node: ast.AST) -> str:
 
 
 def fingerprint(nodes: Iterable[object], *, into_definitions: bool = True) -> str:
-    """The same for the same code, whatever its comments, docstrings and layout."""
+    """Return a hash of some code that ignores its comments, docstrings and layout."""
     words: list[str] = []
     pending: list[object] = [list(nodes)]
     while pending:
@@ -97,6 +97,9 @@ def fingerprint(nodes: Iterable[object], *, into_definitions: bool = True) -> st
 
 
 def scope_fingerprint(body: Iterable[ast.stmt], header: Iterable[object] = ()) -> str:
-    """Of a module's or class's own code. A conditional definition counts by name, for its place."""
+    """Return a hash of a module's or class's own code.
+
+    A definition inside a block counts by its name, since its place matters.
+    """
     own = [node for node in body if not isinstance(node, DEFINITIONS)]
     return fingerprint([*header, own], into_definitions=False)

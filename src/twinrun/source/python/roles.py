@@ -12,7 +12,6 @@ from twinrun.source.git import Source
 class Role(Enum):
     """A purpose other than the product's code. Its value matches the names that announce it."""
 
-    HIDDEN = r"\..*[^.]"
     # Input for tests, or a template for other projects.
     DATA = r"fixtures?|test_?data|templates?|.*\{.*"
     TESTS = (
@@ -26,8 +25,14 @@ class Role(Enum):
     TOOLING = r"(setup|hatch_build|pdm_build|versioneer|noxfile|fabfile|manage|runtests)\.py"
     MIGRATIONS = r"migrations"
     VENDORED = r"_?vendor(ed)?|third.?party"
-    INSTALLED = r"node_modules|bower_components|site-packages|__pypackages__"
-    GENERATED = r"_?build|dist|__pycache__|htmlcov|.*\.(egg|dist)-info"
+    INSTALLED = (
+        r"node_modules|bower_components|site-packages|__pypackages__"
+        r"|\.(venv|[tn]ox|eggs|yarn|terraform)"
+    )
+    GENERATED = (
+        r"_?build|dist|__pycache__|htmlcov|.*\.(egg|dist)-info|\.(\w+_cache|hypothesis|next)"
+    )
+    HIDDEN = r"\..*[^.]"
 
 
 # These stand beside a project's packages. Inside a package, the same names may be its code.

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from twinrun.checks.contracts.crosshair import Examined, Replay, Result
+from twinrun.checks.contracts.crosshair import Analysis, Examined, Replay
 from twinrun.checks.contracts.targets import Target
 from twinrun.model.finding import (
     Change,
@@ -16,8 +16,8 @@ from twinrun.model.finding import (
 from twinrun.source import python as syntax
 
 
-def violations(target: Target, head: Examined) -> list[Result]:
-    """One for each cause."""
+def violations(target: Target, head: Examined) -> list[Analysis]:
+    """Return one counterexample for each cause."""
     # With no annotation CrossHair passes any object at all, and a crash then shows nothing.
     parameters = target.definition.parameters
     if target.definition.kind == "method" and "staticmethod" not in target.definition.decorators:
@@ -33,16 +33,16 @@ def violations(target: Target, head: Examined) -> list[Result]:
     return list(found.values())
 
 
-def is_side_effect(result: Result) -> bool:
+def is_side_effect(result: Analysis) -> bool:
     return result.text.startswith("SideEffectDetected")
 
 
-def is_replayable(result: Result) -> bool:
+def is_replayable(result: Analysis) -> bool:
     return bool(result.replay and result.replay.error and not result.replay.unusable)
 
 
-def observe(target: Target, found: Result, base: Examined | None) -> Observation:
-    """`base` is None where it lacks the function."""
+def observe(target: Target, found: Analysis, base: Examined | None) -> Observation:
+    """Turn a counterexample into an observation. `base` is None if it lacks the function."""
     on_base = base.replays[0] if base and base.replays else None
     replay = found.replay if is_replayable(found) else None
     change, reason = _place(found, on_base, base)
@@ -80,7 +80,7 @@ def observe(target: Target, found: Result, base: Examined | None) -> Observation
 
 
 def _place(
-    found: Result, on_base: Replay | None, base: Examined | None
+    found: Analysis, on_base: Replay | None, base: Examined | None
 ) -> tuple[Change, str | None]:
     if base is None:
         return Change.INTRODUCED, None
@@ -93,12 +93,15 @@ def _place(
     return Change.EXISTING if is_old else Change.INTRODUCED, None
 
 
-def _cause(result: Result) -> str:
+def _cause(result: Analysis) -> str:
     return result.condition if result.state == "post_fail" else result.text.partition(":")[0]
 
 
 def _manner(replay: Replay) -> tuple[str | None, str]:
-    """How a call failed. icontract gives the file and line, then the condition, then values."""
+    """Return a call's error, and the condition that it broke.
+
+    icontract's message has the file and line, then the condition, then the values.
+    """
     lines = re.sub(r"^File .*:\n", "", replay.text).splitlines()
     is_contract = replay.error == "ViolationError" and lines
     return replay.error, lines[0].partition(":")[0] if is_contract else ""

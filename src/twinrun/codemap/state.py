@@ -6,11 +6,11 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from twinrun.codemap.claims import Claims, Ledger
+from twinrun.codemap.claims import ClaimHistory, Claims
 from twinrun.codemap.evidence import content_hash
 from twinrun.codemap.graphify import Context
 from twinrun.codemap.inventory import File, Listing
-from twinrun.codemap.plan import Plan, Planner, Task
+from twinrun.codemap.plan import Planner, ReadingPlan, ReadingTask
 from twinrun.codemap.roles import RoleName
 from twinrun.codemap.schema import Response
 
@@ -24,7 +24,7 @@ class Accepted(Struct, frozen=True):
     files: dict[str, str]
 
 
-class Manifest(Struct, frozen=True, kw_only=True):
+class MapManifest(Struct, frozen=True, kw_only=True):
     schema_version: Literal[1] = 1
     snapshot: str = ""
     # In the order of acceptance.
@@ -36,22 +36,22 @@ class Manifest(Struct, frozen=True, kw_only=True):
 
 
 class Stored(Struct, frozen=True):
-    """All that a later run needs. Every other file of the map is derived."""
+    """The files that a later run reads. Every other file of the map is derived."""
 
-    manifest: Manifest = field(default_factory=Manifest)
-    plan: Plan = field(default_factory=Plan)
+    manifest: MapManifest = field(default_factory=MapManifest)
+    plan: ReadingPlan = field(default_factory=ReadingPlan)
     context: Context = field(default_factory=Context)
     responses: Mapping[str, Response] = {}
     blobs: Mapping[str, str] = {}
 
 
-class Atlas(Struct, frozen=True, dict=True):
+class MapState(Struct, frozen=True, dict=True):
     listing: Listing
     files: Mapping[str, File]
     stored: Stored
 
     @property
-    def plan(self) -> Plan:
+    def plan(self) -> ReadingPlan:
         return self.stored.plan
 
     @property
@@ -60,16 +60,16 @@ class Atlas(Struct, frozen=True, dict=True):
 
     @cached_property
     def claims(self) -> Claims:
-        ledger = Ledger()
+        history = ClaimHistory()
         for accepted in self.stored.manifest.responses:
-            ledger.add(accepted.response, self.stored.responses[accepted.response])
+            history.add(accepted.response, self.stored.responses[accepted.response])
 
         @cache
         def hash_of(path: str) -> str | None:
             data = self.listing.source.read(path) if path in self.listing.blobs else None
             return None if data is None else content_hash(data)
 
-        return Claims(ledger, self.stored.manifest.moves, hash_of)
+        return Claims(history, self.stored.manifest.moves, hash_of)
 
     @property
     def planner(self) -> Planner:
@@ -83,8 +83,8 @@ class Atlas(Struct, frozen=True, dict=True):
         }
         return Planner(self.files, self.listing.snapshot, read, self.claims)
 
-    def claims_in(self, task: Task) -> set[str]:
-        """Those that a response to the task may restate, supersede or retire."""
+    def claims_in(self, task: ReadingTask) -> set[str]:
+        """Return the claims that a response to the task may restate, supersede or retire."""
         claims, scope = self.claims, set(task.files)
         own = {
             claim.id
@@ -95,23 +95,23 @@ class Atlas(Struct, frozen=True, dict=True):
         }
         return own | {each.id for each in claims.relations if own & {each.source, each.target}}
 
-    def entities_near(self, task: Task) -> set[str]:
-        """Those that its relations may name: the task's own, and those one link or import away."""
+    def entities_near(self, task: ReadingTask) -> set[str]:
+        """Return the entities that a task may name: its own, and those a link or import away."""
         claims, own = self.claims, self.claims_in(task)
         own |= {end for r in claims.relations if r.id in own for end in (r.source, r.target)}
         imported = {path for name in task.files if name in self.files for path in self._uses(name)}
         return {e.id for e in claims.entities if e.id in own or imported & claims.files_of(e.id)}
 
     def _uses(self, path: str) -> list[str]:
-        """A package's `__init__` stands for the modules whose names it passes on."""
+        """Return a file's imports, and those that the imported `__init__` files pass on."""
         direct = self.files[path].imports
         passed_on = (self.files[each].imports for each in direct if each.endswith("/__init__.py"))
         return [*direct, *(each for imports in passed_on for each in imports)]
 
-    def _came_from(self, task: Task, name: str) -> bool:
-        """A claim with no evidence belongs to the files of the task that made it."""
-        if self.claims.ledger.cited_by(name):
+    def _came_from(self, task: ReadingTask, name: str) -> bool:
+        """Return whether a claim without evidence was made by a task on some of these files."""
+        if self.claims.history.cited_by(name):
             return False
-        origin = self.claims.ledger.statements[name][0].response
+        origin = self.claims.history.statements[name][0].response
         accepted = next(each for each in self.stored.manifest.responses if each.response == origin)
         return not accepted.files.keys().isdisjoint(task.files)
