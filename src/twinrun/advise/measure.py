@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,13 +10,13 @@ from msgspec.structs import replace
 from twinrun import review
 from twinrun.advise.result import Claim
 from twinrun.advise.revisions import Revisions
-from twinrun.checks.validation import Suspicion
+from twinrun.checks.validation import Suspicion, examine
 from twinrun.model.check import Status
 from twinrun.model.finding import Confidence, Reproduction, ValidationState
 from twinrun.model.report import Report
 from twinrun.model.request import Request, Scope
-from twinrun.review.evidence import examine_suspicions
-from twinrun.review.projects import Project, open_projects
+from twinrun.review.execute import guarded
+from twinrun.review.projects import Project, open_projects, project_holding
 from twinrun.runtime.session import Trust
 from twinrun.source.git import Comparison
 from twinrun.system import userfiles
@@ -38,7 +39,6 @@ def review_change(revisions: Revisions) -> Report | str:
 
 class Examiner(Struct, frozen=True):
     projects: list[Project]
-    options: review.Options
     # Why nothing can be run, if so.
     obstacle: str = "no Python project holds the changed files"
 
@@ -53,13 +53,12 @@ class Examiner(Struct, frozen=True):
             suspicion = userfiles.convert({"path": "."} | fields, Suspicion, "the finding")
         except TwinrunError as error:
             return _inconclusive(claim, error.message)
-        options = replace(self.options, suspicions=(suspicion,))
-        [result] = examine_suspicions(self.projects, options)
-        if not result.findings:
-            if result.record.status is Status.COMPLETED:
-                return None
-            return _inconclusive(claim, result.record.reason)
-        finding = result.findings[0]
+        project = project_holding(self.projects, suspicion.path)
+        outcome = guarded(partial(examine, [suspicion], project.base, project.head))
+        if not outcome.observations:
+            is_disproved = outcome.status is Status.COMPLETED
+            return None if is_disproved else _inconclusive(claim, outcome.reason)
+        [finding] = outcome.observations
         proof = finding.reproduction or Reproduction("")
         said = [
             finding.reason,
@@ -82,9 +81,9 @@ def open_examiner(revisions: Revisions) -> Iterator[Examiner]:
     with contextlib.ExitStack() as stack:
         try:
             projects = stack.enter_context(open_projects(comparison, diff, diff, options))
-            examiner = Examiner(projects, options)
+            examiner = Examiner(projects)
         except TwinrunError as error:
-            examiner = Examiner([], options, error.message)
+            examiner = Examiner([], error.message)
         yield examiner
 
 

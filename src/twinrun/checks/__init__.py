@@ -1,9 +1,22 @@
-"""The checks, one module each. A module's `CHECK` is imported only when it is about to run."""
+"""The tables of checks. A module's `CHECK` is imported only when it is about to run."""
 
+from collections.abc import Callable
 from importlib import import_module
+from typing import NamedTuple
 
-from twinrun.checks.protocol import Check
+from twinrun.checks.protocol import Check, Task
 from twinrun.model.request import Depth
+
+
+class Entry(NamedTuple):
+    """Where one of twinrun's own checks is, and when it runs."""
+
+    module: str
+    # From this depth on, it runs without being asked for.
+    depth: Depth | None
+    # Whether a task asks for it in some other way than by name, which makes it required.
+    is_asked_for: Callable[[Task], bool] = lambda _: False
+
 
 # The project's own checks run where discovery finds them.
 PROJECT_CHECKS = {
@@ -22,26 +35,31 @@ PROJECT_CHECKS = {
     "unittest": "tests.unittest",
 }
 
-# Supplemental checks run from their depth on. Findings of one severity keep this order.
+# Findings of one severity keep this order.
 SUPPLEMENTAL_CHECKS = {
-    "suppressions": ("suppressions.check", Depth.QUICK),
-    "security": ("analyzers.security", Depth.STANDARD),
-    "contracts": ("contracts.check", Depth.STANDARD),
-    "http-api": ("http_api.check", Depth.STANDARD),
-    "public-api": ("public_api.check", Depth.STANDARD),
-    "behavior": ("behavior.check", Depth.STANDARD),
-    "old-tests": ("tests.old_tests", Depth.STANDARD),
-    "diff-coverage": ("tests.diff_coverage", Depth.STANDARD),
-    "mutation": ("tests.mutation", Depth.DEEP),
+    "suppressions": Entry("suppressions.check", Depth.QUICK),
+    "security": Entry("analyzers.security", Depth.STANDARD),
+    "contracts": Entry("contracts.check", Depth.STANDARD),
+    "http-api": Entry("http_api.check", Depth.STANDARD),
+    "public-api": Entry("public_api.check", Depth.STANDARD),
+    "behavior": Entry(
+        "behavior.check", Depth.STANDARD, lambda task: task.request.expect_same_behavior
+    ),
+    "old-tests": Entry("tests.old_tests", Depth.STANDARD),
+    "diff-coverage": Entry("tests.diff_coverage", Depth.STANDARD),
+    "mutation": Entry("tests.mutation", Depth.DEEP),
+}
+
+# These add to a review and never make one by themselves, so `--check` cannot name them.
+EVIDENCE = {
+    "suspicions": Entry("validation.suspicions", None, lambda task: bool(task.suspicions)),
+    "validation": Entry("validation.command", Depth.STANDARD),
 }
 
 
-def load_check(name: str) -> Check:
-    """A check of either table, or "command", which runs those of the configuration."""
-    module = (
-        SUPPLEMENTAL_CHECKS[name][0]
-        if name in SUPPLEMENTAL_CHECKS
-        else PROJECT_CHECKS.get(name, name)
-    )
+def load_check(name: str, *, is_command: bool = False) -> Check:
+    """Return the check with this id. One that no table has is a command from the configuration."""
+    own = {key: entry.module for key, entry in (SUPPLEMENTAL_CHECKS | EVIDENCE).items()}
+    module = "command" if is_command else (PROJECT_CHECKS | own).get(name, "command")
     check: Check = import_module(f"{__name__}.{module}").CHECK
     return check

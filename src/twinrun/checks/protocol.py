@@ -1,22 +1,21 @@
-"""What a check is. It declares what it needs, so the engine knows no check by name."""
-
-from __future__ import annotations
+"""What a check is. It declares what it needs, so that the engine knows no check by name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import ClassVar
 
 from msgspec import Struct
 
-from twinrun.model.check import Outcome
+from twinrun.model.check import CheckRecord, Outcome, ShardWork
 from twinrun.model.config import CheckConfig
-from twinrun.model.finding import Observation
+from twinrun.model.finding import Finding, Observation
 from twinrun.model.request import Request
+from twinrun.model.suspicion import Suspicion
 from twinrun.runtime.side import Side
 from twinrun.source.git import Diff
 
 
-class Task(Struct, frozen=True, eq=False):
+class Task(Struct, frozen=True):
     """One check's part in the review of one project."""
 
     id: str
@@ -26,43 +25,72 @@ class Task(Struct, frozen=True, eq=False):
     diff: Diff
     # The change to look at: this project's, narrowed or widened by PATH arguments.
     focus: Diff
-    # On base only: what head saw. A check may do no more than it takes to explain these.
-    explain: tuple[Observation, ...] = ()
-    # Every check that runs on this project, so that those with common work can share it.
-    alongside: frozenset[str] = frozenset()
     use_cache: bool = True
     # Seconds by test id, by which to balance shards.
     durations: Mapping[str, float] = {}
-    # On head only: the other side, for a check that must ask it something in the middle of its run.
-    base: Side | None = None
+    # The caller's suspicions about this project's files.
+    suspicions: tuple[Suspicion, ...] = ()
+    # The records of the checks that this one declared it runs after, by id.
+    earlier: Mapping[str, CheckRecord] = {}
+
+    def __hash__(self) -> int:
+        return hash((self.id, self.focus))
 
 
 class Check:
-    """Raise UnavailableError for what is missing; the engine records it with its remedy."""
+    """A check raises UnavailableError for what is missing, and the engine records the remedy."""
 
     default_timeout: ClassVar[float] = 1800
     # Roughly, so that the longest checks can start first.
     usual_seconds: ClassVar[float] = 1
+    # Whether its reproductions hold inputs that twinrun made up, which run only in the sandbox.
+    generates_inputs: ClassVar[bool] = False
+    # Whether the report has a record of it when it completes.
+    is_listed: ClassVar[bool] = True
 
     def timeout(self, task: Task) -> float:
         return task.settings.timeout or self.default_timeout
 
-    def inputs(self, side: Side, task: Task) -> object | None:
-        """All that a result depends on for one side, as a storable value. None is never cached.
+    def runs_after(self, other: str) -> bool:
+        """Tell whether this check waits for another one, and gets its record in `task.earlier`.
 
-        The engine adds the check's id and settings, twinrun's version and the shard.
+        It can wait only for a check that stands above it in the tables.
         """
+        return False
+
+    def inputs(self, side: Side, task: Task) -> object | None:
+        """Return all that a result depends on for one side, or None if it must not be cached.
+
+        The engine adds the check's id and settings, twinrun's version and the request.
+        """
+        return None
+
+    def combine(self, shards: Sequence[ShardWork]) -> Outcome:
+        """Return what only all the shards together can show, for a check that divides its work."""
+        return Outcome()
+
+    def test_of(self, finding: Finding) -> str | None:
+        """Return the id of the project's test that shows a finding again, if one does."""
         return None
 
 
 class SnapshotCheck(Check, ABC):
-    """Looks at one side. The engine matches head's result against base's."""
+    """Looks at one side at a time. The engine then asks base about what head showed."""
 
     # Whether a different tool version or configuration makes the sides incomparable.
     is_analyzer: ClassVar[bool] = True
 
     @abstractmethod
-    def run(self, side: Side, task: Task) -> Outcome: ...
+    def run(self, side: Side, task: Task) -> Outcome:
+        """Check one side, with no look at the other."""
+
+    def question(self, seen: Outcome, task: Task) -> Hashable | None:
+        """Return what base's answer depends on of head's outcome, or None if base need not run."""
+        return () if unplaced(seen) else None
+
+    def ask_base(self, base: Side, head: Side, seen: Outcome, task: Task) -> Outcome:
+        """Return what base shows of head's observations. By default the whole check runs there."""
+        return self.run(base, task)
 
 
 class PairCheck(Check, ABC):
@@ -70,4 +98,13 @@ class PairCheck(Check, ABC):
 
     @abstractmethod
     def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
-        """`base` is None under `--scope full`, and for a project that the change adds."""
+        """Compare the sides. There is no base under `--scope full`, or for a new project."""
+
+    def base_inputs(self, base: Side, task: Task) -> object | None:
+        """Return what a result depends on for base, where that is less than for head."""
+        return self.inputs(base, task)
+
+
+def unplaced(seen: Outcome) -> tuple[Observation, ...]:
+    """Return the observations that are not yet known to be old or new."""
+    return tuple(each for each in seen.observations if each.change is None)

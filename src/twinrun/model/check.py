@@ -52,6 +52,32 @@ class ShardWork(Struct, frozen=True):
     covered: dict[str, tuple[str, ...]] = {}
 
 
+class ValidationOutcome(StrEnum):
+    EXECUTED = "executed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    UNAVAILABLE = "unavailable"
+
+
+class Declared(Struct, frozen=True):
+    path: str
+    line: int | None = None
+
+
+class ValidationRecord(Struct, frozen=True, kw_only=True):
+    """A run of the command that the repository declares. It is evidence, never a verdict."""
+
+    outcome: ValidationOutcome
+    command: str | None = None
+    source: Declared | None = None
+    executed_on: ExecutedOn | None = None
+    reason: str | None = None
+    remedy: str | None = None
+    exit_code: int | None = None
+    output: str | None = None
+    project: str = "."
+
+
 class Execution(Struct, frozen=True, kw_only=True):
     status: Status = Status.COMPLETED
     reason: str | None = None
@@ -78,6 +104,14 @@ class Outcome(Execution, frozen=True, kw_only=True):
     rules: str | None = None
     # Files and symbols that this run could not judge, so it proves nothing about them as a base.
     blind_spots: tuple[str, ...] = ()
+    # True when it covered only a part of the project, as a selection of the tests does.
+    is_partial: bool = False
+    # From base only: the symbols that failed on head for want of the part that it left out.
+    excused: tuple[str, ...] = ()
+    # From base only: what base has and head has lost.
+    lost: tuple[Observation, ...] = ()
+    # A run of the repository's declared command, which the report lists apart from the checks.
+    validation: ValidationRecord | None = None
     # False when a second run might differ, as after a flaky test or one that used a service.
     repeatable: bool = True
     # True when what the check met makes it required, as contracts do.

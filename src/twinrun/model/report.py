@@ -6,7 +6,10 @@ from enum import StrEnum
 from msgspec import Struct
 
 from twinrun import __version__
-from twinrun.model.check import CheckRecord, ExecutedOn
+from twinrun.model.check import CheckRecord
+from twinrun.model.check import Declared as Declared
+from twinrun.model.check import ValidationOutcome as ValidationOutcome
+from twinrun.model.check import ValidationRecord as ValidationRecord
 from twinrun.model.finding import Finding
 from twinrun.model.project import ProjectRecord, PythonRecord
 from twinrun.model.request import Request
@@ -50,32 +53,6 @@ class Sources(Struct, frozen=True):
 class Controller(Struct, frozen=True):
     version: str
     python: PythonRecord
-
-
-class ValidationOutcome(StrEnum):
-    EXECUTED = "executed"
-    FAILED = "failed"
-    SKIPPED = "skipped"
-    UNAVAILABLE = "unavailable"
-
-
-class Declared(Struct, frozen=True):
-    path: str
-    line: int | None = None
-
-
-class ValidationRecord(Struct, frozen=True, kw_only=True):
-    """A run of the command that the repository declares. It is evidence, never a verdict."""
-
-    outcome: ValidationOutcome
-    command: str | None = None
-    source: Declared | None = None
-    executed_on: ExecutedOn | None = None
-    reason: str | None = None
-    remedy: str | None = None
-    exit_code: int | None = None
-    output: str | None = None
-    project: str = "."
 
 
 class Gap(Struct, frozen=True):

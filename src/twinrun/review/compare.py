@@ -1,5 +1,6 @@
 """Run a job, and place each of its observations in the change: introduced, existing or unknown."""
 
+import logging
 import time
 from collections.abc import Iterable
 
@@ -7,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.checks.matching import already_in_base, finding_ids
-from twinrun.checks.protocol import PairCheck, SnapshotCheck
-from twinrun.model.check import CheckRecord, Execution, Outcome, Status
+from twinrun.checks.protocol import PairCheck, SnapshotCheck, unplaced
+from twinrun.model.check import CheckRecord, Execution, Outcome, Status, ValidationRecord
 from twinrun.model.config import Acceptance
 from twinrun.model.finding import Change, Finding, Observation, Origin
 from twinrun.review.execute import Executor
@@ -18,36 +19,35 @@ from twinrun.runtime import relock
 from twinrun.runtime.remedies import environment_remedy
 from twinrun.source.git.diff import is_under
 
-# Where an observation stands in the change and, if that is unknown, why.
-_Place = tuple[Change, str | None]
+log = logging.getLogger(__name__)
+
 _RELOCKED = "base's lock is stale, and with head's, which moves versions, base fails alike"
 _SHARED_FIELDS = tuple(
     name
     for name in Observation.__struct_fields__
-    if name in Finding.__struct_fields__ and name not in ("change", "reason")
+    if name in Finding.__struct_fields__ and name != "change"
 )
 
 
 class Result(Struct, frozen=True):
     record: CheckRecord
     findings: list[Finding]
+    validation: ValidationRecord | None = None
 
 
 def run_job(job: Job, executor: Executor, epoch: float) -> Result:
     started = time.monotonic()
     check, project = job.check, job.project
     if isinstance(check, SnapshotCheck):
-        run = executor.on_side(job, check, project.head)
+        run = executor.on_head(job, check)
         outcome = _narrowed(run.outcome, job) if check.is_analyzer else run.outcome
-        places = _compare(job, check, outcome, executor)
-        outcome = _with_environment_remedy(_if_nothing_could_run(outcome, places), places, job)
+        outcome = _compared(job, check, outcome, executor)
+        outcome = _with_environment_remedy(_if_nothing_could_run(outcome), job)
     else:
         assert isinstance(check, PairCheck)
         run = executor.on_pair(job, check)
-        outcome, places = run.outcome, None
-    result = to_result(
-        job.task.id, job.origin, project.root, outcome, project.config.accept, places
-    )
+        outcome = run.outcome
+    result = to_result(job.task.id, job.origin, project.root, outcome, project.config.accept)
     record = replace(
         result.record,
         required=job.required
@@ -56,94 +56,80 @@ def run_job(job: Job, executor: Executor, epoch: float) -> Result:
         started=round(started - epoch, 3),
         seconds=round(time.monotonic() - started, 3),
     )
-    return Result(record, result.findings)
+    log.info("%s: %s, %d findings", job.name, record.status, len(result.findings))
+    return Result(record, result.findings, outcome.validation)
 
 
 def to_result(
-    name: str,
-    origin: Origin,
-    root: str,
-    outcome: Outcome,
-    accept: Iterable[Acceptance] = (),
-    places: list[_Place] | None = None,
+    name: str, origin: Origin, root: str, outcome: Outcome, accept: Iterable[Acceptance] = ()
 ) -> Result:
-    """With no places given, the observations carry their own."""
-    observations = outcome.observations
-    if places is None:
-        places = [(each.change or Change.INTRODUCED, each.reason) for each in observations]
+    """Turn an outcome into its record and findings. What base did not explain is introduced."""
     # Old copies of a fault are numbered first, so that a new copy does not take their ids.
-    placed = sorted(
-        zip(observations, places, strict=True), key=lambda p: p[1][0] != Change.EXISTING
-    )
-    ids = finding_ids(name, root, (observation for observation, _ in placed))
+    observations = sorted(outcome.observations, key=lambda each: each.change != Change.EXISTING)
+    ids = finding_ids(name, root, observations)
     accepted = {entry.id: entry.reason for entry in accept}
     findings = [
         Finding(
             id=finding_id,
             check=name,
             origin=origin,
-            change=change,
-            reason=reason,
+            change=observation.change or Change.INTRODUCED,
             accepted=accepted.get(finding_id),
             project=root,
             **{field: getattr(observation, field) for field in _SHARED_FIELDS},
         )
-        for finding_id, (observation, (change, reason)) in zip(ids, placed, strict=True)
+        for finding_id, observation in zip(ids, observations, strict=True)
     ]
     execution = {field: getattr(outcome, field) for field in Execution.__struct_fields__}
     record = CheckRecord(id=name, project=root, origin=origin, required=False, **execution)
     return Result(record, findings)
 
 
-def _compare(job: Job, check: SnapshotCheck, head: Outcome, executor: Executor) -> list[_Place]:
-    observations = head.observations
-    places: list[_Place] = [
-        (each.change or Change.INTRODUCED, each.reason) for each in observations
-    ]
+def _compared(job: Job, check: SnapshotCheck, seen: Outcome, executor: Executor) -> Outcome:
+    """Return head's outcome, with what its parents show of it. They run only if they must."""
+    doubts: dict[Observation, str] = {}
     for parent in job.project.parents:
-        # Base runs only when head has something to explain.
-        open_ = [
-            index
-            for index, each in enumerate(observations)
-            if each.change is None and places[index][0] is not Change.EXISTING
-        ]
-        if not open_:
+        if check.question(seen, job.task) is None:
+            log.info("%s: head shows nothing more that base must explain", job.name)
             break
-        unexplained = tuple(observations[index] for index in open_)
-        base, is_as_it_was = _ask_base(job, check, parent, unexplained, executor)
-        matched = already_in_base(
-            unexplained, base.observations, parent.diff, by_line=check.is_analyzer
-        )
-        doubt = _doubt(job, check, head, base)
-        for index, each, is_old in zip(open_, unexplained, matched, strict=True):
-            if is_old and not is_as_it_was:
-                places[index] = (Change.UNKNOWN, _RELOCKED)
-            elif is_old:
-                places[index] = (Change.EXISTING, each.reason)
-            elif reason := doubt or _blind_spot(each, check, base, parent):
-                places[index] = (Change.UNKNOWN, reason)
-    return places
+        base, is_as_it_was = _ask_base(job, check, parent, seen, executor)
+        asked = unplaced(seen)
+        if not asked and not base.status.is_conclusive:
+            return replace(seen, status=base.status, reason=base.reason, remedy=base.remedy)
+        matched = already_in_base(asked, base.observations, parent.diff, by_line=check.is_analyzer)
+        observations = [each for each in seen.observations if each.change is not None]
+        doubt = _doubt(job, check, seen, base)
+        for each, is_old in zip(asked, matched, strict=True):
+            if is_old and is_as_it_was:
+                observations.append(replace(each, change=Change.EXISTING))
+            elif each.symbol not in base.excused:
+                observations.append(each)
+                reason = _RELOCKED if is_old else doubt or _blind_spot(each, check, base, parent)
+                doubts |= {each: reason} if reason else {}
+        seen = replace(seen, observations=(*observations, *base.lost))
+    placed = (
+        replace(each, change=Change.UNKNOWN, reason=doubts[each]) if each in doubts else each
+        for each in seen.observations
+    )
+    return replace(seen, observations=tuple(placed))
 
 
 def _ask_base(
-    job: Job,
-    check: SnapshotCheck,
-    parent: Parent,
-    unexplained: tuple[Observation, ...],
-    executor: Executor,
+    job: Job, check: SnapshotCheck, parent: Parent, seen: Outcome, executor: Executor
 ) -> tuple[Outcome, bool]:
-    """Its outcome, and whether that was on the versions of the packages that base itself names."""
-    outcome, head = executor.on_side(job, check, parent.side, unexplained).outcome, job.project.head
+    """Return base's answer, and whether it ran on the versions that base itself names."""
+    outcome, head = executor.on_base(job, check, parent.side, seen).outcome, job.project.head
     if outcome.status is Status.UNAVAILABLE and (
         repaired := relock.with_repaired_lock(parent.side, head)
     ):
-        outcome = executor.on_side(job, check, repaired, unexplained).outcome
+        log.info("%s: base's lock is stale, so base runs with head's", job.name)
+        outcome = executor.on_base(job, check, repaired, seen).outcome
         return outcome, relock.keeps_versions(parent.side, head)
     return outcome, True
 
 
 def _doubt(job: Job, check: SnapshotCheck, head: Outcome, base: Outcome) -> str | None:
-    """Why base's silence proves nothing, if it does not."""
+    """Return why base's silence proves nothing, or None if it does."""
     name = job.task.id
     if not base.status.is_conclusive:
         return f"{name} did not complete on base: {base.reason}"
@@ -169,13 +155,9 @@ def _blind_spot(
     return f"{path} {trouble} on base" if path and is_under(path, base.blind_spots) else None
 
 
-def _if_nothing_could_run(outcome: Outcome, places: list[_Place]) -> Outcome:
-    """What fails to start on both sides is no old finding to pass over: it was never checked."""
-    stopped = [
-        each
-        for each, (change, _) in zip(outcome.observations, places, strict=True)
-        if each.prevented_run and change is Change.EXISTING
-    ]
+def _if_nothing_could_run(outcome: Outcome) -> Outcome:
+    """Fail the check if something could not start on either side, since it was never checked."""
+    stopped = [o for o in outcome.observations if o.prevented_run and o.change is Change.EXISTING]
     if not stopped or not outcome.status.is_conclusive:
         return outcome
     first = stopped[0]
@@ -192,8 +174,8 @@ def _if_nothing_could_run(outcome: Outcome, places: list[_Place]) -> Outcome:
     )
 
 
-def _with_environment_remedy(outcome: Outcome, places: list[_Place], job: Job) -> Outcome:
-    is_new = any(change is Change.INTRODUCED for change, _ in places)
+def _with_environment_remedy(outcome: Outcome, job: Job) -> Outcome:
+    is_new = any(each.change in (None, Change.INTRODUCED) for each in outcome.observations)
     if outcome.status is not Status.FAILED or is_new or job.origin is not Origin.PROJECT:
         return outcome
     head = job.project.head
@@ -202,7 +184,7 @@ def _with_environment_remedy(outcome: Outcome, places: list[_Place], job: Job) -
 
 
 def _narrowed(outcome: Outcome, job: Job) -> Outcome:
-    """With PATH arguments, leave out the other edits' own findings. What they broke stays."""
+    """Leave out the findings in edited files that PATH does not name. What they broke stays."""
     paths, diff = job.task.request.paths, job.task.diff
     if not paths:
         return outcome

@@ -1,18 +1,19 @@
 """Run one check on one side or on the pair, through the cache. It always gives an outcome."""
 
+import logging
 from collections.abc import Callable
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from twinrun.checks.protocol import PairCheck, SnapshotCheck, Task
 from twinrun.model.check import Outcome, Status
-from twinrun.model.finding import Observation
 from twinrun.review.cache import ResultCache
 from twinrun.review.plan import Job
 from twinrun.runtime.side import Side
 from twinrun.system.crash import save_traceback
 from twinrun.system.errors import TwinrunError
+
+log = logging.getLogger(__name__)
 
 
 class Run(Struct, frozen=True):
@@ -25,55 +26,46 @@ class Executor(Struct, frozen=True):
     # Whether head is still the source that was hashed, and so the one that a key names.
     is_unmoved: Callable[[], bool]
 
-    def on_side(
-        self, job: Job, check: SnapshotCheck, side: Side, explain: tuple[Observation, ...] = ()
-    ) -> Run:
-        task = replace(job.task, explain=explain)
+    def on_head(self, job: Job, check: SnapshotCheck) -> Run:
+        head, task = job.project.head, job.task
+        return self._run(job, lambda: _side_key(check, head, task), lambda: check.run(head, task))
 
-        def keys() -> list[object]:
-            inputs = check.inputs(side, task)
-            if inputs is None:
-                return []
-            whole = (_circumstances(task, side), inputs)
-            # A base that was an earlier head has a whole result. Else it may run only a part.
-            return [whole, (whole, explain)] if explain and not check.is_analyzer else [whole]
-
-        return self._run(task, keys, lambda: check.run(side, task))
+    def on_base(self, job: Job, check: SnapshotCheck, base: Side, seen: Outcome) -> Run:
+        """Ask base about head's outcome. This is the only way in which such a check meets base."""
+        head, task = job.project.head, job.task
+        return self._run(
+            job,
+            lambda: _side_key(check, base, task, check.question(seen, task)),
+            lambda: check.ask_base(base, head, seen, task),
+        )
 
     def on_pair(self, job: Job, check: PairCheck) -> Run:
         base, head, task = job.project.base, job.project.head, job.task
 
-        def keys() -> list[object]:
+        def key() -> object | None:
             after = check.inputs(head, task)
-            before = check.inputs(base, task) if base and after is not None else ()
+            before = check.base_inputs(base, task) if base and after is not None else ()
             if before is None or after is None:
-                return []
-            request = task.request
-            return [
-                (
-                    _circumstances(task, head),
-                    request.depth,
-                    request.expect_same_behavior,
-                    before,
-                    after,
-                )
-            ]
+                return None
+            asked = task.request.depth, task.request.expect_same_behavior
+            return _circumstances(task, head), asked, before, after
 
-        return self._run(task, keys, lambda: check.run(base, head, task))
+        return self._run(job, key, lambda: check.run(base, head, task))
 
-    def _run(self, task: Task, keys: Callable[[], list[object]], run: Callable[[], Outcome]) -> Run:
-        for key in _keys_or_none(task, keys):
-            if (outcome := self.cache.get(key)) is not None:
-                return Run(outcome, cached=True)
+    def _run(self, job: Job, key: Callable[[], object | None], run: Callable[[], Outcome]) -> Run:
+        before = _key_or_none(job.task, key)
+        if before is not None and (outcome := self.cache.get(before)):
+            log.info("%s: an earlier result has the same inputs, so it is reused", job.name)
+            return Run(outcome, cached=True)
         outcome = guarded(run)
         # Asked again, since a run can teach a check what it really reads.
-        if (known := _keys_or_none(task, keys)) and self.is_unmoved():
-            self.cache.put(known[-1], outcome)
+        if (after := _key_or_none(job.task, key)) is not None and self.is_unmoved():
+            self.cache.put(after, outcome)
         return Run(outcome)
 
 
 def guarded(run: Callable[[], Outcome]) -> Outcome:
-    """One check's trouble never hides what the others found, and never reads as a pass."""
+    """Turn any error into an outcome that did not complete, so that it never reads as a pass."""
     try:
         return run()
     except TwinrunError as error:
@@ -86,12 +78,18 @@ def guarded(run: Callable[[], Outcome]) -> Outcome:
         return Outcome(status=Status.FAILED, reason=reason, remedy=save_traceback(error))
 
 
-def _keys_or_none(task: Task, keys: Callable[[], list[object]]) -> list[object]:
+def _key_or_none(task: Task, key: Callable[[], object | None]) -> object | None:
     try:
-        return keys() if task.use_cache else []
+        return key() if task.use_cache else None
     except (TwinrunError, OSError):
         # The run itself will meet the same trouble, and report it.
-        return []
+        return None
+
+
+def _side_key(check: SnapshotCheck, side: Side, task: Task, question: object = ()) -> object | None:
+    """Return a side's key. With no question, a base that was once a head finds its own result."""
+    inputs = check.inputs(side, task)
+    return None if inputs is None else (_circumstances(task, side), inputs, question)
 
 
 def _circumstances(task: Task, side: Side) -> object:

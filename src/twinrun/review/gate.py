@@ -8,7 +8,7 @@ from twinrun.source.git.scope import resolve_commit
 
 
 def objections(report: Report, repository: Repository, head_ref: str | None = None) -> list[str]:
-    """Why the report is not accepted. Empty if it is."""
+    """Return the reasons not to accept a report. An empty list accepts it."""
     found = []
     # Worked out again, so that a verdict which its own findings contradict is not believed.
     verdict = decide(report).verdict if report.verdict is Verdict.PASS else report.verdict

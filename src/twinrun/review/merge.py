@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from twinrun.checks.tests.shards import combine_shards
+from twinrun.checks import load_check
 from twinrun.model.check import CheckRecord, Status
 from twinrun.model.finding import Finding
 from twinrun.model.project import ProjectStatus
@@ -80,7 +80,7 @@ def _missing_shards(reports: Sequence[Report]) -> Iterator[Gap]:
 
 
 def _merge_check(records: Sequence[CheckRecord]) -> Result:
-    """The record of the whole, and what only the whole can show, such as too little coverage."""
+    """Return the record of the whole, with what only the whole can show, such as low coverage."""
     worst = min(records, key=lambda r: (r.status.is_conclusive, r.status is not Status.COMPLETED))
     merged = replace(
         worst,
@@ -93,7 +93,7 @@ def _merge_check(records: Sequence[CheckRecord]) -> Result:
     work = [record.shard for record in records if record.shard]
     if not work or not worst.status.is_conclusive:
         return Result(merged, [])
-    whole = combine_shards(work)
+    whole = load_check(worst.id).combine(work)
     merged = replace(
         merged, status=whole.status, reason=whole.reason, remedy=whole.remedy, tests=whole.tests
     )
@@ -101,7 +101,7 @@ def _merge_check(records: Sequence[CheckRecord]) -> Result:
 
 
 def _merge_findings(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """Where shards disagree about a finding, the graver reading stands."""
+    """Return each finding once. Where shards disagree, the more serious reading stands."""
     by_id: dict[str, Finding] = {}
     for finding in ranked(findings):
         by_id.setdefault(finding.id, finding)

@@ -1,21 +1,19 @@
 """How a review runs, as opposed to what it reviews."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, field
 
-from twinrun.checks.validation import Suspicion
 from twinrun.model.check import CheckRecord
 from twinrun.model.config import Config
 from twinrun.model.finding import Finding
+from twinrun.model.suspicion import Suspicion
 from twinrun.runtime.session import Trust
 from twinrun.source.git import Source
 
 
 class Listener:
-    """Hears of a review's progress, from any thread. This one says nothing."""
+    """Receives a review's progress, from any thread. This base class ignores it."""
 
     def working(self, what: str) -> None:
         pass

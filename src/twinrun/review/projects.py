@@ -14,6 +14,7 @@ from twinrun.runtime.monorepo import affected_projects
 from twinrun.runtime.side import Side
 from twinrun.runtime.workspace import Workspace
 from twinrun.source.git import Comparison, Diff, Source, diff_sources
+from twinrun.source.git.diff import is_under
 from twinrun.system import redact
 from twinrun.system.errors import InputError
 
@@ -48,7 +49,7 @@ class Project(Struct, frozen=True):
 def open_projects(
     comparison: Comparison, diff: Diff, focus: Diff, options: Options
 ) -> Iterator[list[Project]]:
-    """Nothing is copied or installed until a check asks for it."""
+    """Open each project that the change touches. Nothing is copied or installed yet."""
     with contextlib.ExitStack() as stack:
 
         def workspace(
@@ -85,6 +86,12 @@ def open_projects(
             )
             projects.append(Project(side, tuple(filter(None, before)), focus.under(root)))
         yield projects
+
+
+def project_holding(projects: list[Project], path: str) -> Project:
+    """Return the innermost project that holds a file, or else the first."""
+    holding = (project for project in projects if is_under(path, (project.root,)))
+    return max(holding, key=lambda project: len(project.root.strip(".")), default=projects[0])
 
 
 def _policy(comparison: Comparison, options: Options) -> Source | None:
@@ -125,7 +132,7 @@ def _parent(
 
 
 def _former_root(root: str, diff: Diff) -> str:
-    """Where most of a moved project's files came from."""
+    """Return the folder that most of a moved project's files came from."""
     origins = Counter(
         posixpath.normpath(change.old_path.removesuffix(inner))
         for change in diff.under(root)

@@ -3,6 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from twinrun.checks import EVIDENCE, load_check
 from twinrun.checks.validation.trial import Trial, try_script, try_test
 from twinrun.model.finding import Finding
 from twinrun.model.report import Report, SourceRecord
@@ -18,7 +19,6 @@ from twinrun.source.github.mirror import mirror_holding
 from twinrun.system.errors import InputError
 
 _SHORTEST_ID = 4
-_GENERATES_INPUTS = {"behavior", "http-api", "mutation"}
 
 
 class Replayed(Struct, frozen=True):
@@ -27,7 +27,7 @@ class Replayed(Struct, frozen=True):
 
 
 def find_finding(report: Report, prefix: str) -> Finding:
-    """One that can be run again, by the start of its id."""
+    """Return the finding whose id starts so, provided that it can be run again."""
     matches = [each for each in report.findings if each.id.startswith(prefix.strip().lower())]
     if len(prefix) < _SHORTEST_ID or len(matches) != 1:
         known = [each.id for each in matches or report.findings if each.reproduction]
@@ -43,7 +43,7 @@ def find_finding(report: Report, prefix: str) -> Finding:
         raise InputError(
             f"this finding of {finding.check} has no reproduction",
             f"See it again with `twinrun review --check {finding.check}`."
-            if finding.check != "suspicions"
+            if finding.check not in EVIDENCE
             else "Give the suspicion a `script` or a `test`.",
         )
     return finding
@@ -52,7 +52,7 @@ def find_finding(report: Report, prefix: str) -> Finding:
 def replay(
     repository: Repository, report: Report, finding: Finding, options: Options
 ) -> tuple[Replayed | None, Replayed]:
-    """Base, where there is one, and head. What was not trusted then is not trusted now."""
+    """Run a finding on base, if there is one, and on head, with no more trust than before."""
     request = report.request or Request()
     options = replace(options, trust=replace(options.trust, untrusted=request.untrusted))
     if request.pull_request and report.source.head:
@@ -83,7 +83,7 @@ def _comparison(repository: Repository, report: Report, scope: Scope) -> Compari
 
 def _run(finding: Finding, side: Side) -> Trial:
     work = Work.SUPPLIED if finding.reproduction else Work.OWN_CHECK
-    if finding.check in _GENERATES_INPUTS:
+    if load_check(finding.check).generates_inputs:
         work = Work.GENERATED
     if test := _test_of(finding):
         return try_test(side, test, work)
@@ -92,5 +92,4 @@ def _run(finding: Finding, side: Side) -> Trial:
 
 
 def _test_of(finding: Finding) -> str | None:
-    is_test = finding.check in ("pytest", "unittest") and not finding.reproduction
-    return finding.symbol if is_test or finding.check == "suspicions" else None
+    return load_check(finding.check).test_of(finding)

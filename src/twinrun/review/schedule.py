@@ -1,49 +1,46 @@
-"""Run jobs side by side. Those that must not overlap take turns in the runtime."""
+"""Run a review's jobs side by side, each after those that it waits for."""
 
 import os
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 
+from twinrun.model.check import CheckRecord
+from twinrun.review.compare import Result
+from twinrun.review.plan import Job
 from twinrun.system import process
 
 
-def in_parallel(tasks: Sequence[Callable[[], object]], jobs: int | None) -> None:
-    """Start in the order given. An error or an interruption ends every child, and is passed on.
+def run_jobs(
+    jobs: list[Job],
+    run: Callable[[Job, Mapping[str, CheckRecord]], Result],
+    workers: int | None,
+    when_idle: Callable[[], object],
+) -> list[Result]:
+    """Return each job's result. An error or an interruption ends every child, and is passed on.
 
-    These are plain threads, since an executor would import `logging` on every review.
+    `when_idle` runs as soon as a worker has no job to start without waiting.
     """
-    waiting = list(reversed(tasks))
-    errors: list[BaseException] = []
-    choosing, ended = threading.Lock(), threading.Semaphore(0)
+    futures: dict[Job, Future[Result]] = {}
 
-    def take() -> Callable[[], object] | None:
-        with choosing:
-            return waiting.pop() if waiting else None
+    def work(job: Job) -> Result:
+        return run(job, {each.task.id: futures[each].result().record for each in job.after})
 
-    def work() -> None:
+    # A job is queued behind those that it waits for, so that waiting cannot hold up the pool.
+    ready = sorted((job for job in jobs if not job.after), key=lambda job: -job.check.usual_seconds)
+    with ThreadPoolExecutor(workers or _usable_cores()) as pool:
         try:
-            while task := take():
-                task()
-        except BaseException as error:
-            errors.append(error)
-        ended.release()
-
-    count = min(jobs or _usable_cores(), len(tasks))
-    workers = [threading.Thread(target=work) for _ in range(count)]
-    try:
-        for worker in workers:
-            worker.start()
-        for _ in workers:
-            ended.acquire()
-            if errors:
-                raise errors[0]
-    except BaseException:
-        with choosing:
-            waiting.clear()
-        with process.cancelling():
-            for worker in filter(threading.Thread.is_alive, workers):
-                worker.join()
-        raise
+            for job in ready:
+                futures[job] = pool.submit(work, job)
+            pool.submit(when_idle)
+            for job in (job for job in jobs if job.after):
+                futures[job] = pool.submit(work, job)
+            for future in wait(futures.values(), return_when=FIRST_EXCEPTION).done:
+                future.result()
+        except BaseException:
+            with process.cancelling():
+                pool.shutdown(cancel_futures=True)
+            raise
+    return [futures[job].result() for job in jobs]
 
 
 def _usable_cores() -> int:

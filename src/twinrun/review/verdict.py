@@ -26,12 +26,12 @@ def decide(report: Report) -> Report:
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """New before old, and grave before mild. Within that, each check's own order stays."""
+    """Sort new before old, then by severity. Within that, each check's own order stays."""
     return tuple(sorted(findings, key=lambda f: (_CHANGE_ORDER[f.change], f.severity)))
 
 
 def once_each(findings: list[Finding]) -> list[Finding]:
-    """A project's tools also see the projects inside it. The innermost keeps what both found."""
+    """Keep one copy of what nested projects both found: that of the innermost."""
     if len({each.project for each in findings}) < 2:
         return findings
 

@@ -85,7 +85,7 @@ def prepare_for_host(
             verify_origins(plan, prepared.environment, prepared.root, dependencies.local)
             lease(prepared.state, workspace.held)
             guard_checkout_caches(plan.source, prepared.state / "cache")
-            _remember_secrets(_linked(plan), prepared.root)
+            _remember_secrets(linked(plan), prepared.root)
             _log.info("%s runs in place, in %s", workspace.role, prepared.root)
             return prepared
     return prepare_snapshot(plan, workspace, dependencies)
@@ -105,7 +105,7 @@ def prepare_snapshot(
 
 
 def _link(plan: ProjectPlan, workspace: Workspace, snapshot: Snapshot) -> None:
-    paths = [path for path in _linked(plan) if path not in plan.source.tree]
+    paths = [path for path in linked(plan) if path not in plan.source.tree]
     _remember_secrets(paths, plan.source.repository.root)
     snapshot.link(paths)
     for link in (snapshot.root / path for path in paths):
@@ -113,7 +113,7 @@ def _link(plan: ProjectPlan, workspace: Workspace, snapshot: Snapshot) -> None:
             workspace.held.callback(link.unlink, missing_ok=True)
 
 
-def _linked(plan: ProjectPlan) -> list[str]:
+def linked(plan: ProjectPlan) -> list[str]:
     files = ProjectFiles(plan.source, plan.project)
     if plan.config.link is None:
         return [folder.path(name) for folder in files.above() for name in DEFAULT_LINKS]

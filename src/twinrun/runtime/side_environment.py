@@ -20,7 +20,7 @@ from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.identity import ready_record
 from twinrun.runtime.inspection import plan_project
 from twinrun.runtime.plan import ProjectPlan
-from twinrun.runtime.preparation import Prepared, prepare_for_host, prepare_snapshot
+from twinrun.runtime.preparation import Prepared, linked, prepare_for_host, prepare_snapshot
 from twinrun.runtime.untrusted.build import install_in_sandbox
 from twinrun.runtime.untrusted.needs import require_same_dependencies
 from twinrun.runtime.workspace import Workspace
@@ -84,6 +84,14 @@ class SideEnvironment:
         if with_project:
             return self._beside_project(tuple(requirements), False).environment.packages()
         return self._tools(tuple(requirements)).packages()
+
+    def linked_files(self) -> list[tuple[str, int, int]]:
+        """Return the path, size and time of each of the checkout's files that this side is lent."""
+        root = self._workspace.source.repository.root
+        found = (
+            (path, (root / path).stat()) for path in linked(self.plan) if (root / path).exists()
+        )
+        return [(path, stat.st_size, stat.st_mtime_ns) for path, stat in found]
 
     def gaps(self) -> list[Gap]:
         """Return what keeps the results from standing, though each check completed."""

@@ -111,7 +111,7 @@ def test_in_a_review_it_is_evidence_only_and_repeats_no_check(library):
     declare(library, "pytest -k fine")
     first, repeat = (library.review(depth="standard").json["validations"][0] for _ in range(2))
     assert (first["outcome"], first["reason"]) == ("executed", None)
-    assert repeat == first | {"reason": "an earlier review ran it on the same files"}
+    assert repeat == first
     declare(library, "PYTHONPATH=. uv run pytest -q tests/ && ruff check .")
     [record] = library.review(depth="standard").json["validations"]
     assert (record["outcome"], record["reason"]) == (

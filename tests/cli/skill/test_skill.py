@@ -11,10 +11,12 @@ import yaml
 
 from support.mapping import INN, RATES
 from twinrun.checks.validation import Suspicion
-from twinrun.cli import cli, skill
+from twinrun.cli import cli
+from twinrun.cli.skill.bundle import build_bundle
+from twinrun.cli.skill.install import inspect_copy, write_copies
 
 SHIPPED = Path(__file__).parents[3] / "skills/twinrun"
-BUNDLE = skill.build_bundle()
+BUNDLE = build_bundle()
 PAGES = {name: data.decode() for name, data in BUNDLE.items() if name.endswith(".md")}
 
 
@@ -99,11 +101,11 @@ def test_install_writes_for_each_agent_and_keeps_what_someone_changed(repo, tmp_
 
 def test_an_upgrade_replaces_and_removes_only_the_old_version_s_files(tmp_path):
     old = {"SKILL.md": b"old", "gone.md": b"old"}
-    skill.install([skill.inspect_copy(tmp_path, old)], old, force=False)
+    write_copies([inspect_copy(tmp_path, old)], old, force=False)
     (tmp_path / "mine.md").write_text("Mine.")
-    skill.install([skill.inspect_copy(tmp_path, BUNDLE)], BUNDLE, force=False)
+    write_copies([inspect_copy(tmp_path, BUNDLE)], BUNDLE, force=False)
     assert {file.name for file in tmp_path.glob("*.md")} == {"SKILL.md", "mine.md"}
-    assert not skill.inspect_copy(tmp_path, BUNDLE).outdated
+    assert not inspect_copy(tmp_path, BUNDLE).outdated
 
 
 def test_install_does_not_follow_a_link_out_of_the_repository(repo, tmp_path):

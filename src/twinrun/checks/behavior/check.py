@@ -6,6 +6,7 @@ from twinrun.checks.behavior import Exploration, Options, explore
 from twinrun.checks.protocol import PairCheck, Task
 from twinrun.checks.tests.selection.trace_store import knowledge_of
 from twinrun.checks.tests.selection.traces import Knowledge
+from twinrun.checks.tests.suite import RUNNERS
 from twinrun.checks.tests.suites import runner_of, suite_of
 from twinrun.model.check import Outcome, Status
 from twinrun.runtime.side import Side
@@ -16,6 +17,11 @@ _MOST_NAMED = 5
 class Behavior(PairCheck):
     usual_seconds = 20
     default_timeout = 900
+    generates_inputs = True
+
+    def runs_after(self, other: str) -> bool:
+        # The tests show which of them reach the change, and `public-api` reports removed names.
+        return other in (*RUNNERS, "public-api")
 
     def inputs(self, side: Side, task: Task) -> object:
         return (
@@ -23,7 +29,7 @@ class Behavior(PairCheck):
             side.environment.identity(),
             side.config.check("pytest"),
             sorted(task.focus.paths),
-            "public-api" in task.alongside,
+            "public-api" in task.earlier,
         )
 
     def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
@@ -35,7 +41,7 @@ class Behavior(PairCheck):
             self.timeout(task),
             declared.args if tests.args is None else tests.args,
             {**declared.env, **(tests.env or {}), **(task.settings.env or {})},
-            shows_removals="public-api" not in task.alongside,
+            shows_removals="public-api" not in task.earlier,
             use_cache=task.use_cache,
             knowledge=_knowledge(head, task),
         )

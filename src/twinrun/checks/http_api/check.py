@@ -9,7 +9,6 @@ from twinrun.checks.http_api.description import find_descriptions, hold_to
 from twinrun.checks.http_api.extract import extract
 from twinrun.checks.http_api.locate import App, Layout, find_apps, uses_framework
 from twinrun.checks.protocol import PairCheck, Task
-from twinrun.checks.tests.inputs import linked_files
 from twinrun.model.check import Outcome
 from twinrun.model.finding import Observation
 from twinrun.runtime.guests import NoAnswerError
@@ -23,13 +22,15 @@ _INERT = re.compile(r"\.(md|rst|html|css|js|ts|png|svg|po)$|(^|/)(tests?/|test_[
 
 
 class HttpApi(PairCheck):
+    generates_inputs = True
+
     def inputs(self, side: Side, task: Task) -> object | None:
         if _why_not(side, task) or not _apps(side):
             return None
         surroundings = (
             side.environment.identity(),
             lasting_environment(),
-            linked_files(side),
+            side.environment.linked_files(),
             side.config,
         )
         return side.source.identity, surroundings

@@ -11,7 +11,7 @@ from twinrun.checks.public_api.findings import Standing, Trial, observations, st
 from twinrun.checks.public_api.library import Library
 from twinrun.checks.public_api.rank import ranked
 from twinrun.model.check import ExecutedOn, Outcome, Status
-from twinrun.runtime.guests import ask_guest
+from twinrun.runtime.script import run_scripts
 from twinrun.runtime.session import Work
 from twinrun.runtime.side import Side
 from twinrun.system.errors import UnavailableError
@@ -70,22 +70,27 @@ class PublicApi(PairCheck):
         try:
             for side in (base, head) if scripts else ():
                 with side.session(Work.GENERATED) as session:
-                    roots = [session.root / root for root in side.import_roots]
-                    request = {"scripts": scripts, "fallbacks": roots}
-                    failures.append(
-                        ask_guest(
-                            session,
-                            "run_proofs.py",
-                            request,
-                            list[str | None],
-                            doing="importing the project",
-                            timeout=self.timeout(task),
-                        )
+                    results = run_scripts(
+                        session,
+                        scripts,
+                        seconds=self.timeout(task),
+                        import_roots=side.import_roots,
+                        prelude=_importing(scripts),
                     )
+                    if not all(each.passed or each.error for each in results):
+                        return [None] * len(scripts), None
+                    # An import error ends with the module's place on disk.
+                    failures.append([e.error and str(e.error).split(" (/")[0] for e in results])
                     executed_on = session.executed_on
         except UnavailableError:
             return [None] * len(scripts), None
         return [Trial(*pair) for pair in zip(*failures, strict=True)], executed_on
+
+
+def _importing(scripts: list[str]) -> str:
+    """Return a program that imports the scripts' packages, so that each script need not."""
+    names = sorted(set(re.findall(r"(?m)^(?:from|import) (\w+)", "\n".join(scripts))))
+    return "".join(f"try: import {name}\nexcept BaseException: pass\n" for name in names)
 
 
 def _has_code(task: Task) -> bool:

@@ -1,5 +1,1 @@
-"""Run, trace and select the project's tests, under pytest or unittest.
-
-`suite` says how they run, and `head` makes a review's run. A review that is served from the cache
-imports only `suite` and `inputs`.
-"""
+"""Run, trace and select the project's tests. `runner` is the check, and the place to start."""

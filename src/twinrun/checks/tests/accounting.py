@@ -12,8 +12,8 @@ from twinrun.source.git import Diff
 from twinrun.system.errors import UnavailableError
 
 
-def account_for_base(base: Suite, head: Suite, run: Run, diff: Diff) -> list[Observation]:
-    """Each test of base that head did not run must pass on head's code in its old form."""
+def account_for_base(base: Suite, head: Suite, run: Run, diff: Diff) -> tuple[Observation, ...]:
+    """Observe each test of base that head did not run and whose old form fails on head's code."""
     skipped = [
         id_on_base(name, run.tests[name].file, diff) for name in run.skipped if name in run.tests
     ]
@@ -32,14 +32,14 @@ def account_for_base(base: Suite, head: Suite, run: Run, diff: Diff) -> list[Obs
         and (test.id in passed or id_on_head(test.id, test.file, diff) not in run.tests)
     ]
     if not missing:
-        return []
+        return ()
     old = with_old_tests(base.side.source, head, diff).run(alone(missing))
     passed = old.passed
     if not (left := [test for test in missing if test.id not in passed]):
-        return []
+        return ()
     again = base.run(alone(left))
     never_passed = again.skipped | set(again.failed)
-    return [_observe(test, old) for test in left if test.id not in never_passed]
+    return tuple(_observe(test, old) for test in left if test.id not in never_passed)
 
 
 def _observe(test: Test, old: Run) -> Observation:

@@ -27,17 +27,15 @@ class Baseline(Struct, frozen=True):
     # The tests that the change is known not to reach.
     unreached: Callable[[], Collection[str]] = tuple
 
-    def failing(self, tests: Sequence[Test]) -> list[str]:
-        """Those of head's tests that do not pass alone on base."""
-        old = {test.id: self._counterpart(test.id, test.file) for test in tests}
-        known = [each for each in old.values() if each]
-        failed = set(self._alone(known).failed if known else ())
-        return [name for name, each in old.items() if each and each.id in failed]
+    def explain(self, observations: Sequence[Observation], partial_head: Suite | None) -> Outcome:
+        """Return which of head's failures base has too.
 
-    def explain(self, observations: Sequence[Observation]) -> Outcome:
+        Where head left tests out, a failure may be for want of one of them. It is excused if
+        base fails so too when the test runs alone, and head passes it in the project's order.
+        """
         asked = [(each, self._counterpart(each.symbol or "", each.path)) for each in observations]
-        answers = self._answers([(seen, test) for seen, test in asked if test])
-        found, blind = [], []
+        answers, fail_alone = self._answers([(seen, test) for seen, test in asked if test])
+        found, blind, in_doubt = [], [], []
         for seen, test in asked:
             if test is None:
                 continue
@@ -52,26 +50,34 @@ class Baseline(Struct, frozen=True):
                 if not seen.symbol or not run.could_start:
                     return _inconclusive(run)
                 blind.append(seen.symbol)
+            elif seen.symbol and test.id in fail_alone:
+                in_doubt.append(seen.symbol)
+        excused: set[str] = set()
+        if partial_head and in_doubt:
+            excused = partial_head.run(RunPlan(through=tuple(in_doubt), serial=True)).passed
         runs = [run for run, _ in answers.values()]
         return Outcome(
             observations=tuple(found),
             blind_spots=tuple(blind),
+            excused=tuple(name for name in in_doubt if name in excused),
             # What kept a test from running may be back the next time.
             repeatable=not (
-                blind or any(o.prevented_run for o in found) or any(map(used_service, runs))
+                blind
+                or in_doubt
+                or any(o.prevented_run for o in found)
+                or any(map(used_service, runs))
             ),
         )
 
     def _answers(
         self, asked: list[tuple[Observation, Test]]
-    ) -> dict[str, tuple[Run, list[Failed]]]:
-        """For each test, the run that decides and its failures there."""
+    ) -> tuple[dict[str, tuple[Run, list[Failed]]], set[str]]:
+        """Return the run that decides each test, with its failures, and those that fail alone."""
         if not asked:
-            return {}
+            return {}, set()
         if any(seen.rule in _OF_THE_WHOLE_RUN for seen, _ in asked):
-            return _answer(
-                self.suite.run(RunPlan(coverage=True, trace=True)), [t for _, t in asked]
-            )
+            whole = self.suite.run(RunPlan(coverage=True, trace=True))
+            return _answer(whole, [test for _, test in asked]), set()
         tests = list({test.id: test for _, test in asked}.values())
         ordered = {test.id for seen, test in asked if seen.rule == ORDER_DEPENDENT}
         first = self._alone([test for test in tests if test.id not in ordered] or tests)
@@ -85,7 +91,7 @@ class Baseline(Struct, frozen=True):
                 through=tuple(wanted), skip=tuple(set(skip) - wanted), serial=True, trace=True
             )
             answers |= _answer(self.suite.run(plan), [test for test in tests if test.id in wanted])
-        return answers
+        return answers, old
 
     def _alone(self, tests: list[Test]) -> Run:
         plan = replace(alone(tests), trace=True)
@@ -94,7 +100,7 @@ class Baseline(Struct, frozen=True):
         return self.suite.run(plan)
 
     def _counterpart(self, name: str, path: str | None) -> Test | None:
-        """None for a test in a file that base lacks."""
+        """Return base's form of a test, or None if base lacks its file."""
         if not name or not path:
             return Test(name, path or "", None)
         file = file_on_base(path, self.diff)
@@ -132,7 +138,7 @@ def _answer(run: Run, tests: list[Test]) -> dict[str, tuple[Run, list[Failed]]]:
 
 
 def _could_judge(run: Run, seen: Observation, test: Test) -> bool:
-    """Whether base's not failing in this way means that it does not."""
+    """Tell whether base ran the test well enough for its silence to count."""
     if not run.could_start:
         return False
     if test.id in run.tests:

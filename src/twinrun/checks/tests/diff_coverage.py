@@ -4,12 +4,12 @@ import ast
 import posixpath
 from itertools import groupby
 
-from twinrun.checks.protocol import PairCheck, Task
+from twinrun.checks.protocol import Task
 from twinrun.checks.tests.layout import Layout
 from twinrun.checks.tests.selection.traces import TraceIndex
 from twinrun.checks.tests.shared_run import (
+    LineWatcher,
     changed_code,
-    inputs_of_pair,
     watched_run,
     why_not_watched,
 )
@@ -21,9 +21,9 @@ from twinrun.source import python as syntax
 from twinrun.source.git import FileChange
 
 
-class DiffCoverage(PairCheck):
+class DiffCoverage(LineWatcher):
     def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
-        if summary := why_not_watched(head, task):
+        if summary := why_not_watched(base, head, task):
             return Outcome(status=Status.NOT_APPLICABLE, summary=summary)
         result, index = watched_run(head, task)
         observations: list[Observation] = []
@@ -55,9 +55,6 @@ class DiffCoverage(PairCheck):
             observations=tuple(observations),
             repeatable=result.repeatable,
         )
-
-    def inputs(self, side: Side, task: Task) -> object | None:
-        return inputs_of_pair(side, task)
 
 
 def _is_beside_tested_code(path: str, index: TraceIndex, head: Side) -> bool:

@@ -1,14 +1,11 @@
 """The one run of head's tests that a review needs: selected, traced, retried and remembered."""
 
-import contextlib
-from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from twinrun.checks.tests.baseline import Baseline, used_service
-from twinrun.checks.tests.events import Test
+from twinrun.checks.tests.baseline import used_service
 from twinrun.checks.tests.failures import ORDER_DEPENDENT
 from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.retry import FLAKY, Retry, alone
@@ -20,7 +17,6 @@ from twinrun.checks.tests.suite import Suite
 from twinrun.model.check import TestCounts
 from twinrun.model.finding import Observation
 from twinrun.source.git import Diff, Source
-from twinrun.system.errors import TwinrunError
 
 
 class Demand(Struct, frozen=True):
@@ -29,9 +25,6 @@ class Demand(Struct, frozen=True):
     # Its shard, and the lines of the checks that share the run.
     plan: RunPlan = field(default_factory=RunPlan)
     diff: Diff = field(default_factory=Diff)
-    base: Source | None = None
-    # Asked for only when a failure needs it.
-    base_suite: Callable[[], Suite] | None = None
     # Why every test must run, if so.
     everything: str | None = None
     # Whether to read and keep knowledge.
@@ -46,6 +39,8 @@ class HeadRun(Struct, frozen=True, dict=True):
     knowledge: Knowledge | None
     # Why every test ran, if it did.
     doubt: str | None
+    # Whether tests were left out, by selection or for another shard.
+    is_partial: bool = False
 
     @property
     def counts(self) -> TestCounts:
@@ -69,7 +64,7 @@ def run_head(suite: Suite, demand: Demand) -> HeadRun:
     if before and not selection.doubt:
         chosen = plan_for(selection, before, suite.named)
         if not chosen.files and not chosen.must_compile:
-            return HeadRun(None, (), before, None)
+            return HeadRun(None, (), before, None, is_partial=True)
         plan = replace(chosen, trace=True, lines=plan.lines)
     run = suite.run(plan)
     is_selected = plan.files is not None and not run.widened
@@ -77,8 +72,8 @@ def run_head(suite: Suite, demand: Demand) -> HeadRun:
         # A test file may need another to have been collected first.
         run, is_selected = suite.run(whole), False
     before = before or Knowledge()
-    ask_base = partial(_failing_on_base, demand) if is_selected or plan.shard else None
-    seen = Retry(suite, run, ask_base, before.failing).observations()
+    is_partial = is_selected or plan.shard is not None
+    seen = Retry(suite, run, is_partial, before.failing).observations()
     disturbed = _disturbed_by_tracing(suite, run, plan, seen)
     observations = tuple(each for each in seen if each.symbol not in disturbed)
     after = None
@@ -90,28 +85,20 @@ def run_head(suite: Suite, demand: Demand) -> HeadRun:
         # A failure of the run as a whole would be forgotten by the next selection.
         if demand.remembers and all(each.symbol for each in observations) and _is_unmoved(source):
             remember(suite, after)
-    return HeadRun(run, observations, after, None if is_selected else selection.doubt)
+    return HeadRun(run, observations, after, None if is_selected else selection.doubt, is_partial)
 
 
 def _select(suite: Suite, demand: Demand, knowledge: Knowledge | None) -> Selection:
-    if demand.everything or not knowledge or not demand.base:
+    base = demand.diff.base
+    if demand.everything or not knowledge or not base:
         return Selection(doubt=demand.everything or "no earlier run is known")
     selection = select(knowledge, suite.side.source)
     if demand.plan.lines:
         # The other checks look at the whole change, not just at what is new since the last run.
-        base = demand.base
         paths = [p for p in demand.diff.paths if knowledge.tree.get(p) != base.tree.get(p)]
         change = reached_by_edits(knowledge, base, sorted(paths))
         selection |= Selection(change.bits, change.doubt)
     return selection
-
-
-def _failing_on_base(demand: Demand, tests: list[Test]) -> list[str]:
-    """All of them, where base cannot say."""
-    with contextlib.suppress(TwinrunError):
-        if demand.base_suite:
-            return Baseline(demand.base_suite(), demand.diff).failing(tests)
-    return [test.id for test in tests]
 
 
 def _disturbed_by_tracing(

@@ -7,8 +7,6 @@ from pathlib import Path
 from msgspec import Struct
 
 from twinrun.checks.tests.suite import Suite
-from twinrun.model.config import DEFAULT_LINKS
-from twinrun.runtime.side import Side
 from twinrun.source.git import Source
 from twinrun.system import store
 from twinrun.system.process import lasting_environment
@@ -49,7 +47,7 @@ def circumstances(suite: Suite) -> object:
         side.environment.identity(),
         (suite.arguments, suite.settings.cwd, suite.named),
         store.digest({**lasting_environment(), **suite.env}),
-        linked_files(side),
+        side.environment.linked_files(),
     )
 
 
@@ -57,11 +55,6 @@ def state_folder(suite: Suite) -> Path:
     """There is one for each way in which the tests are run: from a shell, a hook, an editor."""
     root = suite.side.source.repository.root
     return store.repository_cache(root) / "tests" / store.digest(circumstances(suite))[:32]
-
-
-def linked_files(side: Side) -> object:
-    links = DEFAULT_LINKS if side.config.link is None else side.config.link
-    return [stamp(side.source, path) for link in links for path in (link, side.path(link))]
 
 
 def stamp(source: Source, path: str) -> str:

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun.checks.protocol import PairCheck, Task
+from twinrun.checks.protocol import Task
 from twinrun.checks.tests.events import Test
 from twinrun.checks.tests.mutants import Mutant, mutants_of
 from twinrun.checks.tests.retry import alone
 from twinrun.checks.tests.selection.reach import tests_reaching
 from twinrun.checks.tests.selection.traces import ALL_TESTS, ON_IMPORT, TraceIndex
 from twinrun.checks.tests.shared_run import (
+    LineWatcher,
     changed_code,
-    inputs_of_pair,
     watched_run,
     why_not_watched,
 )
@@ -34,11 +34,12 @@ _MOST_TRIED_PER_LINE = 3
 _MOST_SHOWN_PER_FILE = 7
 
 
-class Mutation(PairCheck):
+class Mutation(LineWatcher):
+    generates_inputs = True
     default_timeout = 600
 
     def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
-        if summary := why_not_watched(head, task):
+        if summary := why_not_watched(base, head, task):
             return Outcome(status=Status.NOT_APPLICABLE, summary=summary)
         with suite_of(head, task).session(Work.GENERATED) as session:
             result, index = watched_run(head, task)
@@ -64,9 +65,6 @@ class Mutation(PairCheck):
         if not trials.tried:
             return Outcome(status=Status.NOT_APPLICABLE, summary="nothing to mutate")
         return outcome
-
-    def inputs(self, side: Side, task: Task) -> object | None:
-        return inputs_of_pair(side, task)
 
 
 class _Trials(Struct):

@@ -19,10 +19,12 @@ from twinrun.checks.tests.renames import id_on_head
 from twinrun.checks.tests.retry import alone
 from twinrun.checks.tests.run import Run
 from twinrun.checks.tests.shared_run import head_run
-from twinrun.checks.tests.standalone import passes, script_for
+from twinrun.checks.tests.standalone import script_for
+from twinrun.checks.tests.suite import RUNNERS
 from twinrun.checks.tests.suites import runner_of, suite_of
 from twinrun.model.check import Outcome, Status
 from twinrun.model.finding import Observation, Reproduction, Severity
+from twinrun.runtime.script import run_scripts
 from twinrun.runtime.session import Work
 from twinrun.runtime.side import Side
 from twinrun.source import python as syntax
@@ -31,6 +33,7 @@ from twinrun.system.errors import UnavailableError
 
 # Each costs two runs, and most edits to a test are meant.
 _MOST_REPRODUCTIONS = 3
+_SCRIPT_SECONDS = 20
 
 
 class OldTests(PairCheck):
@@ -60,10 +63,16 @@ class OldTests(PairCheck):
         )
         return replace(outcome, **run.trouble._asdict()) if run.trouble else outcome
 
+    def runs_after(self, other: str) -> bool:
+        return other in RUNNERS
+
     def inputs(self, side: Side, task: Task) -> object | None:
-        if task.base is None or not edits_to_tests(task.base.source, task.focus):
+        if task.diff.base is None or not edits_to_tests(task.diff.base, task.focus):
             return None
-        return side.source.identity, side is task.base or circumstances(suite_of(side, task))
+        return side.source.identity, circumstances(suite_of(side, task))
+
+    def base_inputs(self, base: Side, task: Task) -> object:
+        return base.source.identity
 
 
 def _new_failures(run: Run, base: Side, head: Side, task: Task) -> list[Failed]:
@@ -154,9 +163,12 @@ def _verified(scripts: dict[int, str], base: Side, head: Side) -> list[int]:
         return []
     try:
         with base.session(Work.GENERATED) as before, head.session(Work.GENERATED) as after:
-            return [
-                n for n, s in scripts.items() if passes(before, s) and passes(after, s) is False
-            ]
+            # Away from the project's folder, as a user's script would be.
+            old, new = (
+                run_scripts(each, list(scripts.values()), seconds=_SCRIPT_SECONDS, cwd=each.scratch)
+                for each in (before, after)
+            )
+        return [n for n, a, b in zip(scripts, old, new, strict=True) if a.passed and b.error]
     except UnavailableError:
         return []
 

@@ -1,7 +1,7 @@
 """Try head's failures again, to tell the real ones from flakes and from effects of selection."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,7 +17,7 @@ FLAKY = "flaky"
 
 
 def alone(tests: Iterable[Test]) -> RunPlan:
-    """Just these, with none of the others run or even collected."""
+    """Return a plan for just these tests, with no other run or even collected."""
     files = {test.id: test.file for test in tests}
     return RunPlan(only=tuple(files), files=tuple(sorted(set(files.values()))), serial=True)
 
@@ -32,8 +32,8 @@ def by_test(run: Run) -> dict[str, list[Failed]]:
 class Retry(Struct, frozen=True):
     suite: Suite
     first: Run
-    # For a run that left tests out: which of these tests also fail alone on base.
-    failing_on_base: Callable[[list[Test]], Collection[str]] | None = None
+    # Whether the first run left tests out.
+    is_partial: bool = False
     # The signatures with which tests failed, alone too, the last time that they ran.
     failed_before: Mapping[str, tuple[str, ...]] = {}
 
@@ -59,9 +59,6 @@ class Retry(Struct, frozen=True):
             n for n in failures if self._signatures(failures[n]) == self._signatures(again.get(n))
         ]
         unsettled = failures.keys() - same
-        if self.failing_on_base and same:
-            # It may fail on both sides only for want of a test that was left out.
-            unsettled |= set(self.failing_on_base([self.first.tests[name] for name in same]))
         third, passed_in_order = self._in_order(unsettled)
         passed_alone, judged = second.passed, {}
         for name, first in failures.items():
@@ -69,7 +66,7 @@ class Retry(Struct, frozen=True):
                 judged[name] = self._observe(first)
             elif name in passed_in_order and name in passed_alone:
                 judged[name] = [_as_flaky(self._observe(first)[0])]
-            elif name in passed_in_order and self.failing_on_base:
+            elif name in passed_in_order and self.is_partial:
                 judged[name] = []
             else:
                 latest = third.get(name) or again.get(name) or first
@@ -82,7 +79,7 @@ class Retry(Struct, frozen=True):
     def _in_order(self, names: set[str]) -> tuple[dict[str, list[Failed]], set[str]]:
         """Run each after the tests that came before it, those that were left out included."""
         plans = []
-        if names and self.failing_on_base:
+        if names and self.is_partial:
             plans.append(RunPlan(through=tuple(names), serial=True))
         elif names:
             for order in self.first.orders:

@@ -1,10 +1,22 @@
 """The project's tests as a check, whichever runner they have."""
 
-from twinrun.checks.protocol import SnapshotCheck, Task
+from collections.abc import Hashable, Sequence
+
+from msgspec.structs import replace
+
+from twinrun.checks.protocol import SnapshotCheck, Task, unplaced
+from twinrun.checks.tests.accounting import account_for_base
+from twinrun.checks.tests.baseline import Baseline
+from twinrun.checks.tests.head import HeadRun
 from twinrun.checks.tests.inputs import inputs
-from twinrun.checks.tests.runner_outcome import run_tests
+from twinrun.checks.tests.layout import Layout
+from twinrun.checks.tests.selection.trace_store import unreached_tests
+from twinrun.checks.tests.shards import combine_shards, shard_work
+from twinrun.checks.tests.shared_run import head_run
+from twinrun.checks.tests.suite import Suite
 from twinrun.checks.tests.suites import suite_of
-from twinrun.model.check import Outcome
+from twinrun.model.check import Outcome, ShardWork, Status, Tool
+from twinrun.model.finding import Finding
 from twinrun.runtime.side import Side
 
 
@@ -14,8 +26,79 @@ class TestRunner(SnapshotCheck):
     is_analyzer = False
     usual_seconds = 60
 
-    def run(self, side: Side, task: Task) -> Outcome:
-        return run_tests(side, task)
-
     def inputs(self, side: Side, task: Task) -> object | None:
         return inputs(suite_of(side, task)), task.durations
+
+    def run(self, side: Side, task: Task) -> Outcome:
+        result = head_run(side, task)
+        outcome, run = _outcome(suite_of(side, task), result), result.run
+        if run is None:
+            return outcome
+        if task.request.shard:
+            outcome = replace(outcome, shard=shard_work(run))
+        if trouble := run.trouble:
+            return replace(outcome, **trouble._asdict())
+        if not result.counts.total and run.loaded_all:
+            return _without_tests(outcome, side, task)
+        return outcome
+
+    def question(self, seen: Outcome, task: Task) -> Hashable | None:
+        if unplaced(seen) or _must_account(seen, task):
+            return unplaced(seen), seen.is_partial
+        return None
+
+    def ask_base(self, base: Side, head: Side, seen: Outcome, task: Task) -> Outcome:
+        before, after = suite_of(base, task), suite_of(head, task)
+        baseline = Baseline(before, task.diff, lambda: unreached_tests(before))
+        answer = baseline.explain(unplaced(seen), partial_head=after if seen.is_partial else None)
+        run = head_run(head, task).run if _must_account(seen, task) else None
+        if run and run.could_start:
+            return replace(answer, lost=account_for_base(before, after, run, task.diff))
+        return answer
+
+    def combine(self, shards: Sequence[ShardWork]) -> Outcome:
+        return combine_shards(shards)
+
+    def test_of(self, finding: Finding) -> str | None:
+        return None if finding.reproduction else finding.symbol
+
+
+def _must_account(seen: Outcome, task: Task) -> bool:
+    """Tell whether each of base's tests must be shown to pass, as for a stranger's change."""
+    return task.request.untrusted and seen.status is Status.COMPLETED
+
+
+def _outcome(suite: Suite, result: HeadRun) -> Outcome:
+    run, counts = result.run, result.counts
+    sources = [each for each in (run, result.knowledge) if each and each.version]
+    configuration = (sources[0].configuration if sources else None) or ""
+    return Outcome(
+        summary="all skipped" if run and run.chosen and run.skipped >= set(run.tests) else None,
+        tool=Tool(
+            suite.runner,
+            sources[0].version if sources else None,
+            "tool" if suite.borrows_runner else "project",
+        ),
+        command=("python", *suite.arguments),
+        configuration=(configuration,) if configuration in suite.side.source.tree else (),
+        executed_on=run.executed_on if run else None,
+        tests=counts,
+        why_all_tests=result.doubt,
+        observations=result.observations,
+        is_partial=result.is_partial,
+        # A run that could not start left no trace of what it lacked.
+        repeatable=result.repeatable and not any(o.prevented_run for o in result.observations),
+    )
+
+
+def _without_tests(outcome: Outcome, side: Side, task: Task) -> Outcome:
+    """Fail a run that collected nothing, unless neither side has a test file."""
+    sources = filter(None, (side.source, task.diff.base))
+    if task.id in task.request.checks or any(Layout(s).test_files(side.project) for s in sources):
+        return replace(
+            outcome,
+            status=Status.FAILED,
+            reason=f"{task.id} collected no tests",
+            remedy=f"Point `args` under [checks.{task.id}] at them, or disable the check.",
+        )
+    return replace(outcome, status=Status.NOT_APPLICABLE, summary="no tests", repeatable=False)

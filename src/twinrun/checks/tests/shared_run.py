@@ -1,50 +1,40 @@
 """The run of head's tests that the runner's check shares with the checks that watch it."""
 
-from functools import partial
+from abc import ABC
 
-from twinrun.checks.protocol import Task
+from msgspec.structs import replace
+
+from twinrun.checks.protocol import PairCheck, Task
 from twinrun.checks.tests.head import Demand, HeadRun, run_head
 from twinrun.checks.tests.inputs import inputs
 from twinrun.checks.tests.layout import Layout
 from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.selection.traces import Knowledge
-from twinrun.checks.tests.suite import Suite
+from twinrun.checks.tests.suite import RUNNERS
 from twinrun.checks.tests.suites import runner_of, suite_of
-from twinrun.model.request import Scope
+from twinrun.model.request import Depth, Scope
 from twinrun.runtime.side import Side
 from twinrun.source.git import FileChange
 from twinrun.system.errors import UnavailableError
 from twinrun.system.once import once
 
-_WATCHING_LINES = frozenset({"diff-coverage", "mutation"})
+_LINE_WATCHERS = frozenset({"diff-coverage", "mutation"})
 
 
 def head_run(head: Side, task: Task) -> HeadRun:
-    """Made once, by whichever check asks first. Raises UnavailableError."""
-    return _runs(head).run(suite_of(head, task), _demand(head, task))
+    """Run head's tests, once for all the checks that ask. Raises UnavailableError."""
+    runner = suite_of(head, task).runner
+    return _run(head, replace(task, id=runner, settings=head.config.check(runner), earlier={}))
 
 
 @once
-def _runs(head: Side) -> "_Runs":
-    return _Runs()
+def _run(head: Side, task: Task) -> HeadRun:
+    return run_head(suite_of(head, task), _demand(head, task))
 
 
-class _Runs:
-    def __init__(self) -> None:
-        self._asked: dict[str, tuple[Suite, Demand]] = {}
-
-    def run(self, suite: Suite, demand: Demand) -> HeadRun:
-        self._asked.setdefault(suite.runner, (suite, demand))
-        return self._run(suite.runner)
-
-    @once
-    def _run(self, runner: str) -> HeadRun:
-        return run_head(*self._asked[runner])
-
-
-def why_not_watched(head: Side, task: Task) -> str | None:
-    """In a few words, why there is no telling which changed lines the tests run."""
-    if task.base is None:
+def why_not_watched(base: Side | None, head: Side, task: Task) -> str | None:
+    """Return, in a few words, why there is no telling which changed lines the tests run."""
+    if base is None:
         return "no base"
     if not changed_code(head, task):
         return "no code changed"
@@ -61,11 +51,17 @@ def watched_run(head: Side, task: Task) -> tuple[HeadRun, Knowledge]:
     return result, result.knowledge
 
 
-def inputs_of_pair(side: Side, task: Task) -> object:
-    """For a check that watches changed lines: head's tests, and base's form of the Python files."""
-    if side is task.base:
-        return side.source.digest(path for path in task.diff.paths if path.endswith(".py"))
-    return inputs(suite_of(side, task)) if runner_of(side, task) else side.source.identity
+class LineWatcher(PairCheck, ABC):
+    """A check that looks at which changed lines the shared run executed."""
+
+    def runs_after(self, other: str) -> bool:
+        return other in RUNNERS
+
+    def inputs(self, side: Side, task: Task) -> object:
+        return inputs(suite_of(side, task)) if runner_of(side, task) else side.source.identity
+
+    def base_inputs(self, base: Side, task: Task) -> object:
+        return base.source.digest(path for path in task.diff.paths if path.endswith(".py"))
 
 
 def changed_code(head: Side, task: Task) -> list[FileChange]:
@@ -83,7 +79,12 @@ def changed_code(head: Side, task: Task) -> list[FileChange]:
 
 def _demand(head: Side, task: Task) -> Demand:
     request = task.request
-    watched = changed_code(head, task) if task.alongside & _WATCHING_LINES and task.base else []
+    is_watched = (
+        _LINE_WATCHERS.intersection(request.checks)
+        if request.checks
+        else request.depth.includes(Depth.STANDARD)
+    )
+    watched = changed_code(head, task) if is_watched and task.diff.base else []
     plan = RunPlan(
         shard=request.shard,
         durations=dict(task.durations),
@@ -99,8 +100,6 @@ def _demand(head: Side, task: Task) -> Demand:
     return Demand(
         plan=plan,
         diff=task.diff,
-        base=task.base.source if task.base else None,
-        base_suite=partial(suite_of, task.base, task) if task.base else None,
         everything=next((reason for reason, holds in reasons.items() if holds), None),
         remembers=task.use_cache,
     )

@@ -4,13 +4,10 @@ import ast
 import copy
 from collections.abc import Callable
 
-from twinrun.runtime.session import Session
 from twinrun.source import python as syntax
 from twinrun.source.python.nodes import DEFINITIONS
-from twinrun.system.process import Command
 
 _LONGEST = 60
-_SECONDS = 20
 _CLASS_HOOKS = ("setup_class", "setup_method")
 
 
@@ -39,13 +36,6 @@ def script_for(module: syntax.Module, name: str, is_test_code: Callable[[str], b
         return None
     script = syntax.unparse(ast.Module(statements, [])) + "\n"
     return script if script.count("\n") <= _LONGEST else None
-
-
-def passes(session: Session, script: str) -> bool | None:
-    """Away from the project's folder, as a user's script would be. None if it does not end."""
-    command = Command((str(session.python), "-I", "-"), session.scratch, stdin=script.encode())
-    completed = session.run(command, timeout=_SECONDS)
-    return None if completed.timed_out else completed.ok
 
 
 def _call(test: syntax.Definition, tables: list[ast.expr]) -> str | None:

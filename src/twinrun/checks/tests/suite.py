@@ -29,15 +29,16 @@ class Suite(Struct, frozen=True):
     named: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, side: Side, runner: str, *, declared_by: Side | None = None) -> Suite:
+    def of(cls, side: Side, runner: str) -> Suite:
         settings = side.config.check(runner)
-        declared = (declared_by or side).discovery.declaration(runner)
+        # A stranger's change does not get to choose the arguments.
+        declared = side.authority.discovery.declaration(runner)
         args = declared.args if settings.args is None else settings.args
         arguments = (*(declared.program or ("-m", runner)), *args)
         return cls(side, runner, arguments, settings, declared.env | (settings.env or {}))
 
     def on(self, side: Side) -> Suite:
-        """The same command, on other files."""
+        """Return the same command, on another side's files."""
         return replace(self, side=side)
 
     @property

@@ -10,23 +10,20 @@ from twinrun.system.errors import UnavailableError
 
 
 def runner_of(side: Side, task: Task) -> str | None:
-    """The id of the check that runs this project's tests, if any does."""
+    """Return the id of the check that runs this project's tests, if any does."""
     usable = [name for name in RUNNERS if not side.config.check(name).command]
     declared = [
         name
         for name in side.discovery.declarations()
         if name in usable and side.config.check(name).enabled is not False
     ]
-    return next(
-        (name for name in (task.id, *sorted(task.alongside), *declared) if name in usable), None
-    )
+    return next((name for name in (task.id, *task.earlier, *declared) if name in usable), None)
 
 
 def suite_of(side: Side, task: Task) -> Suite:
     runner = runner_of(side, task)
     if runner is None:
         raise UnavailableError("the project has no tests to run", "Name a runner with --check.")
-    # A stranger's change does not get to choose the arguments.
-    suite = Suite.of(side, runner, declared_by=task.base if side.trust.untrusted else None)
+    suite = Suite.of(side, runner)
     own = [path for path in task.request.paths if path in task.focus.paths]
     return replace(suite, named=tuple(filter(Layout(side.source).holds_tests, own)))

@@ -8,16 +8,22 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from twinrun.checks.protocol import PairCheck, Task
 from twinrun.checks.validation.declared import Declaration, declarations
 from twinrun.checks.validation.hazards import command_hazard, script_hazard
 from twinrun.checks.validation.recipes import Recipes
 from twinrun.checks.validation.shell import MANAGERS, VALUED_OPTIONS, Call, call_of, calls_in
 from twinrun.checks.validation.supplied import NOT_ISOLATED, supplied_session
-from twinrun.model.check import ExecutedOn
-from twinrun.model.report import Declared, ValidationOutcome, ValidationRecord
+from twinrun.model.check import (
+    Declared,
+    ExecutedOn,
+    Outcome,
+    Status,
+    ValidationOutcome,
+    ValidationRecord,
+)
 from twinrun.runtime.session import Session, Work
 from twinrun.runtime.side import Side
-from twinrun.system import store
 from twinrun.system.errors import TwinrunError
 from twinrun.system.process import Command, Completed
 
@@ -43,9 +49,36 @@ esac; done
 """
 
 
-def validate(
-    side: Side, *, already_run: Collection[Sequence[str]] = (), use_cache: bool = False
-) -> ValidationRecord:
+class DeclaredCommand(PairCheck):
+    """Runs last, so that it need not repeat a command that a check has just run."""
+
+    is_listed = False
+
+    def runs_after(self, other: str) -> bool:
+        return True
+
+    def inputs(self, side: Side, task: Task) -> object:
+        return side.source.identity, side.environment.identity(), side.config, _already_run(task)
+
+    def base_inputs(self, base: Side, task: Task) -> object:
+        return ()
+
+    def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
+        if task.request.shard and task.request.shard.index > 1:
+            return Outcome(status=Status.NOT_APPLICABLE)
+        record = validate(head, already_run=_already_run(task))
+        # In the sandbox it can read nothing but the files and the environment.
+        has_passed = record.exit_code == 0 and record.executed_on is ExecutedOn.SANDBOX
+        was_only_read = record.command is None or record.outcome is ValidationOutcome.SKIPPED
+        return Outcome(validation=record, repeatable=has_passed or was_only_read)
+
+
+def _already_run(task: Task) -> list[tuple[str, ...]]:
+    return [r.command for r in task.earlier.values() if r.status is Status.COMPLETED and r.command]
+
+
+def validate(side: Side, *, already_run: Collection[Sequence[str]] = ()) -> ValidationRecord:
+    """Choose the project's declared command and run it, unless it is a hazard or a repeat."""
     folder, recipes, found = _declared_for(side.authority)
     if not found:
         return ValidationRecord(
@@ -68,8 +101,6 @@ def validate(
     if already_run and _repeats(chosen, recipes, already_run, side):
         return replace(record, reason="a check of this review has just run it")
     try:
-        if use_cache and (earlier := _last_pass(side)):
-            return replace(earlier, reason="an earlier review ran it on the same files")
         with supplied_session(side, Work.SUPPLIED) as session:
             timeout = side.config.check("validation").timeout or TIMEOUT
             done = _run(session, folder, recipes.spelled_out(chosen.command), timeout)
@@ -77,36 +108,11 @@ def validate(
         remedy = error.remedy if isinstance(error, TwinrunError) else None
         outcome = ValidationOutcome.UNAVAILABLE
         return replace(record, outcome=outcome, reason=str(error), remedy=remedy)
-    record = _with_result(record, done, session.executed_on, timeout)
-    # In the sandbox it can read nothing but the files and the environment.
-    if (
-        use_cache
-        and done.ok
-        and session.executed_on is ExecutedOn.SANDBOX
-        and not side.source.moved()
-    ):
-        store.save_cached(_pass_file(side), (_inputs(side), record))
-    return record
-
-
-def _last_pass(side: Side) -> ValidationRecord | None:
-    kept = store.load_cached(_pass_file(side), tuple[str, ValidationRecord])
-    return kept[1] if kept and kept[0] == _inputs(side) else None
-
-
-def _pass_file(side: Side) -> Path:
-    folder = store.repository_cache(side.source.repository.root) / "validation"
-    return folder / store.digest(side.project)[:16]
-
-
-def _inputs(side: Side) -> str:
-    return store.digest(
-        [store.installation(), side.source.identity, side.environment.identity(), side.config]
-    )
+    return _with_result(record, done, session.executed_on, timeout)
 
 
 def _declared_for(side: Side) -> tuple[str, Recipes, list[Declaration]]:
-    """The project's own or, failing those, the repository's that name the project's folder."""
+    """Return the project's own commands or else the repository's that name its folder."""
     recipes = Recipes(side.read)
     if (found := declarations(recipes)) or side.project == ".":
         return side.project, recipes, found
@@ -193,3 +199,6 @@ def _with_result(
         exit_code=None if done.timed_out else done.exit_code,
         output=done.excerpt() or None,
     )
+
+
+CHECK = DeclaredCommand()

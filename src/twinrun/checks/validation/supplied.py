@@ -14,7 +14,7 @@ NOT_ISOLATED = "there is no sandbox, so it ran on the host and nothing was isola
 
 @contextlib.contextmanager
 def supplied_session(side: Side, work: Work) -> Iterator[Session]:
-    """Refused before anything is prepared. On the host it waits its turn, as tests do."""
+    """Open the session, or refuse before anything is prepared. On the host it waits for tests."""
     in_sandbox = place(work, side.trust) is ExecutedOn.SANDBOX
     with side.session(work) as session, contextlib.nullcontext() if in_sandbox else host_lock(side):
         yield session

@@ -4,22 +4,21 @@ import posixpath
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-from msgspec import Meta, Struct
-
+from twinrun.checks.protocol import PairCheck, Task
 from twinrun.checks.validation.supplied import NOT_ISOLATED
 from twinrun.checks.validation.trial import Ending, Trial, try_script, try_test
-from twinrun.guest.trial import names_a_path
+from twinrun.guest.run_scripts import names_a_path
 from twinrun.model.check import ExecutedOn, Outcome
 from twinrun.model.finding import (
     Change,
     Confidence,
+    Finding,
     Observation,
     Reproduction,
-    Severity,
     ValidationState,
 )
+from twinrun.model.suspicion import Suspicion
 from twinrun.runtime.side import Side
 from twinrun.system import userfiles
 from twinrun.system.errors import InputError
@@ -32,16 +31,14 @@ _SHAPE = (
 )
 
 
-class Suspicion(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """`path` is from the repository root. A `test` is preferred to a `script`."""
+class Suspicions(PairCheck):
+    usual_seconds = 5
 
-    path: Annotated[str, Meta(min_length=1, max_length=4096)]
-    line: Annotated[int, Meta(ge=1, lt=2**31)] | None = None
-    severity: Severity
-    message: Annotated[str, Meta(min_length=1, max_length=10_000)]
-    confidence: Confidence | None = None
-    test: Annotated[str, Meta(max_length=4096, pattern=r"^(?![-@])[^\x00\n]*$")] | None = None
-    script: Annotated[str, Meta(max_length=2**16)] | None = None
+    def run(self, base: Side | None, head: Side, task: Task) -> Outcome:
+        return examine(task.suspicions, base, head)
+
+    def test_of(self, finding: Finding) -> str | None:
+        return finding.symbol
 
 
 def read_suspicions(path: Path) -> tuple[Suspicion, ...]:
@@ -65,7 +62,7 @@ def read_suspicions(path: Path) -> tuple[Suspicion, ...]:
 
 
 def examine(suspicions: Sequence[Suspicion], base: Side | None, head: Side) -> Outcome:
-    """One observation for each suspicion that a run did not disprove."""
+    """Run each suspicion, and observe those that the run did not disprove."""
     observations = []
     trials: list[Trial] = []
     tally: Counter[str] = Counter()
@@ -140,3 +137,6 @@ def _reproduction(suspicion: Suspicion, before: Trial | None, after: Trial) -> R
 
 def _normalized(path: str) -> str:
     return posixpath.normpath(path.replace("\\", "/"))
+
+
+CHECK = Suspicions()

@@ -2,31 +2,25 @@
 
 import ast
 import errno
-import json
 import re
 from enum import StrEnum
 from pathlib import Path, PurePath
-from typing import NamedTuple
+from typing import Literal
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-import twinrun.guest
 from twinrun.checks.validation.hazards import script_hazard
 from twinrun.checks.validation.supplied import supplied_session
 from twinrun.model.check import ExecutedOn
-from twinrun.runtime import sandbox
+from twinrun.runtime.script import Frame, ScriptError, ScriptResult, run_scripts
 from twinrun.runtime.session import Session, Work
 from twinrun.runtime.side import Side
 from twinrun.source import python as syntax
 from twinrun.system.errors import UnavailableError
-from twinrun.system.process import Command, Completed
 
 SCRIPT_TIMEOUT = 30
 TEST_TIMEOUT = 300
-_GUEST = Path(twinrun.guest.__file__).with_name("trial.py")
-_SCRIPT_NAME = "reproduction.py"
 _ASSERTIONS = {"AssertionError", "Failed"}
 # What the sandbox, and not the code, is to blame for.
 _WALLS = {"gaierror", "MemoryError"}
@@ -60,25 +54,6 @@ class Trial(Struct, frozen=True):
         return self
 
 
-class _Frame(NamedTuple):
-    file: str
-    line: int
-    function: str
-
-
-class _Error(msgspec.Struct):
-    # Its class, then those that it derives from.
-    types: tuple[str, ...]
-    causes: tuple[tuple[str, int], ...]
-    message: str
-    frames: tuple[_Frame, ...]
-
-
-class _Answer(msgspec.Struct):
-    error: _Error | None = None
-    obstacle: str | None = None
-
-
 def try_script(side: Side, script: str, work: Work = Work.SUPPLIED) -> Trial:
     if hazard := script_hazard(script):
         return Trial(Ending.INCONCLUSIVE, f"it was skipped, because it {hazard}")
@@ -98,7 +73,7 @@ def try_test(side: Side, test: str, work: Work = Work.SUPPLIED) -> Trial:
 
 
 def runnable(script: str) -> str:
-    """A script that only defines tests would pass without running them, so they are called."""
+    """Return the script with a call of each test that it defines and would never run."""
     module = syntax.parse(script.encode(errors="replace"))
     used = {node.id for node in ast.walk(module.tree) if isinstance(node, ast.Name)}
     calls = []
@@ -117,43 +92,32 @@ def runnable(script: str) -> str:
     return "\n".join([script, *calls])
 
 
-def _try(side: Side, work: Work, kind: str, subject: str, default_timeout: float) -> Trial:
+def _try(
+    side: Side, work: Work, kind: Literal["script", "test"], subject: str, default_timeout: float
+) -> Trial:
     timeout = side.config.check("suspicions").timeout or default_timeout
+    env = {"PYTHONHASHSEED": "0", **(side.config.check("pytest").env or {})}
     with supplied_session(side, work) as session:
-        script, argument = "", subject
-        if kind == "script":
-            script, argument = subject, str(session.scratch / _SCRIPT_NAME)
-            Path(argument).write_bytes(script.encode(errors="replace"))
-        answer = session.scratch / "answer.json"
-        argv = [str(session.python), str(_GUEST), str(answer), kind, argument]
-        argv += [str(session.root / root) for root in side.import_roots]
-        variables = {"PYTHONHASHSEED": "0", **(side.config.check("pytest").env or {})}
-        done = session.run(Command(argv, env=variables), timeout=timeout)
-        data = sandbox.read_file(session.scratch, answer, 2**20)
-    if done.timed_out:
+        [result] = run_scripts(
+            session, [subject], kind=kind, seconds=timeout, import_roots=side.import_roots, env=env
+        )
+    if result.timed_out:
         trial = Trial(Ending.INCONCLUSIVE, f"it did not finish in {timeout:g} s")
     else:
-        trial = _judge(_decoded(data), done, script, session)
+        trial = _judge(result, subject if kind == "script" else "", session)
     return replace(trial, executed_on=session.executed_on)
 
 
-def _decoded(data: bytes | None) -> _Answer | None:
-    try:
-        return msgspec.convert(json.loads(data or b""), _Answer)
-    except (ValueError, RecursionError, msgspec.ValidationError):
-        return None
-
-
-def _judge(answer: _Answer | None, done: Completed, script: str, session: Session) -> Trial:
-    if answer is None:
-        said = f"its process ended early, with status {done.exit_code}. {done.excerpt(1)}".strip()
+def _judge(answer: ScriptResult, script: str, session: Session) -> Trial:
+    if (code := answer.exit_code) is not None:
+        said = f"its process ended early, with status {code}. {answer.output}".strip()
         # A crash can be the fault itself. A kill is the sandbox's doing, and 0 shows nothing.
-        return Trial(Ending.INCONCLUSIVE, said, unless_base_passes=done.exit_code not in (0, 137))
+        return Trial(Ending.INCONCLUSIVE, said, unless_base_passes=code not in (0, 137))
     if answer.obstacle:
         return Trial(Ending.INCONCLUSIVE, answer.obstacle)
     if not (error := answer.error):
         return Trial(Ending.PASSED)
-    said = _stable(": ".join(filter(None, (*error.types[:1], error.message.strip()))), session)
+    said = _stable(str(error), session)
     if any(name in _WALLS or number in _WALL_NUMBERS for name, number in error.causes):
         return Trial(Ending.INCONCLUSIVE, f"it needs what it cannot have here: {said}")
     ours = [frame for frame in error.frames if _is_in(frame, session.root)]
@@ -172,13 +136,13 @@ def _judge(answer: _Answer | None, done: Completed, script: str, session: Sessio
     return Trial(Ending.INCONCLUSIVE, f"it failed by itself: {said}", unless_base_passes=True)
 
 
-def _is_in(frame: _Frame, folder: Path) -> bool:
+def _is_in(frame: Frame, folder: Path) -> bool:
     path = PurePath(frame.file)
     return path.is_relative_to(folder) and "site-packages" not in path.parts
 
 
-def _gives_up_at(script: str, line: int, error: _Error) -> bool:
-    """Whether the script itself chose to fail there."""
+def _gives_up_at(script: str, line: int, error: ScriptError) -> bool:
+    """Tell whether the script itself chose to fail at this line."""
     tree = syntax.parse(script.encode(errors="replace")).tree
     raises = (node for node in ast.walk(tree) if isinstance(node, ast.Raise))
     chosen = any(node.lineno == line for node in raises) and "NameError" not in error.types
@@ -186,7 +150,8 @@ def _gives_up_at(script: str, line: int, error: _Error) -> bool:
 
 
 def _stable(text: str, session: Session) -> str:
-    """Without what differs between two runs of the same code."""
-    text = text.replace(f"{session.root}/", "").replace(f"{session.scratch}/", "")
+    """Return the first line, without what differs between two runs of the same code."""
+    text = text.replace(f"{session.root}/", "")
+    text = re.sub(re.escape(f"{session.scratch}/") + r"(scripts-\w+/\d+/)?", "", text)
     text = re.sub(r"/tmp/[\w./-]+", "/tmp/…", re.sub(r"\b0x[0-9a-f]{6,}", "0x…", text))
     return text.partition("\n")[0][:300]

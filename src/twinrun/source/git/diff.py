@@ -91,6 +91,11 @@ class Diff(Struct, frozen=True, eq=False, dict=True):
     def __len__(self) -> int:
         return len(self.changes)
 
+    @property
+    def base(self) -> Source | None:
+        """The source that the changes start from. None where there is none, or no change."""
+        return self.changes[0].base if self.changes else None
+
     @cached_property
     def paths(self) -> frozenset[str]:
         """Every name involved, old and new."""

@@ -1,6 +1,6 @@
-"""Run one script or one test, and say how it ended.
+"""Run scripts or tests, each in a process of its own, and say how each one ended.
 
-Usage: trial.py ANSWER (script FILE | test ID) [IMPORT_ROOT...]
+Usage: run_scripts.py REQUEST. The answers go into the request's folder, one file for each.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ import importlib.util
 import json
 import os
 import runpy
+import signal
 import sys
 import traceback
 from typing import Any
@@ -53,8 +54,8 @@ def run_script(path: str) -> dict[str, Any]:
     return {}
 
 
-class Witness:
-    """A pytest plugin."""
+class Results:
+    """A pytest plugin that keeps how the test ended."""
 
     def __init__(self) -> None:
         self.errors: list[BaseException] = []
@@ -73,17 +74,17 @@ class Witness:
 
 def run_with_pytest(name: str, cache: str) -> dict[str, Any]:
     pytest = importlib.import_module("pytest")
-    witness = Witness()
+    results = Results()
     in_this_process = ["-n0"] if importlib.util.find_spec("xdist") else []
     status = pytest.main(
-        [name, "-x", "-q", "-o", f"cache_dir={cache}", *in_this_process], [witness]
+        [name, "-x", "-q", "-o", f"cache_dir={cache}", *in_this_process], [results]
     )
-    if witness.errors:
-        return {"error": describe(witness.errors[0])}
-    if witness.passed and status in (0, 1):  # 1 with no error is a floor on coverage, or the like.
+    if results.errors:
+        return {"error": describe(results.errors[0])}
+    if results.passed and status in (0, 1):  # 1 with no error is a floor on coverage, or the like.
         return {}
     return {
-        "obstacle": "the test was skipped" if witness.skipped else "pytest did not run the test"
+        "obstacle": "the test was skipped" if results.skipped else "pytest did not run the test"
     }
 
 
@@ -115,25 +116,51 @@ def run_with_unittest(name: str) -> dict[str, Any]:
 
 
 def names_a_path(test: str) -> bool:
-    """As a pytest id does. A unittest id is dotted, and may hold ".py": `tests.python.Case`."""
+    """Tell a pytest id from a unittest id, which is dotted and may hold ".py" in the middle."""
     return "/" in test or test.partition("::")[0].endswith(".py")
 
 
-def main() -> None:
-    answer, kind, subject, *roots = sys.argv[1:]
-    # Last, for a project that is not installed and leaves its paths to its test runner.
-    sys.path[:] = [os.getcwd(), *sys.path[1:], *roots]
+def run(kind: str, subject: str, answer: str) -> None:
+    """Run one script or test, write its answer, and end this process."""
     own = os.getpid()
     if kind == "script":
         found = run_script(subject)
     elif names_a_path(subject) and importlib.util.find_spec("pytest"):
-        found = run_with_pytest(subject, os.path.join(os.path.dirname(answer), "pytest-cache"))
+        found = run_with_pytest(subject, answer + ".cache")
     else:
         found = run_with_unittest(subject)
     if os.getpid() == own:
-        with _open(answer, "w", encoding="utf-8") as file:
-            _dump(found, file)
+        write(answer, found)
     # A thread that it left running must not turn a result into a timeout.
+    _exit(0)
+
+
+def run_in_fork(kind: str, subject: str, answer: str, seconds: float) -> None:
+    child = os.fork()
+    if child == 0:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        run(kind, subject, answer)
+    status = os.waitpid(child, 0)[1]
+    if not os.path.exists(answer):
+        code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+        write(answer, {"timed_out": True} if code == -signal.SIGALRM else {"exit_code": code})
+
+
+def write(answer: str, found: dict[str, Any]) -> None:
+    with _open(answer, "w", encoding="utf-8") as file:
+        _dump(found, file)
+
+
+def main() -> None:
+    with open(sys.argv[1], encoding="utf-8") as file:
+        request = json.load(file)
+    # Last, for a project that is not installed and leaves its paths to its test runner.
+    sys.path[:] = [os.getcwd(), *sys.path[1:], *request["import_roots"]]
+    exec(request["prelude"], {})
+    if len(request["jobs"]) == 1:
+        run(*request["jobs"][0])
+    for kind, subject, answer in request["jobs"]:
+        run_in_fork(kind, subject, answer, request["seconds"])
     _exit(0)
 
 
