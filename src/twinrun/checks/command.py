@@ -1,9 +1,7 @@
 """A command of the project's own, from the configuration: an exit status and bounded output."""
 
-import re
 import shlex
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 from twinrun.checks.protocol import SnapshotCheck, Task
 from twinrun.model.check import Outcome, Status
@@ -12,18 +10,12 @@ from twinrun.runtime.host_lock import host_lock
 from twinrun.runtime.scripts import script_command
 from twinrun.runtime.session import Session
 from twinrun.runtime.side import Side
-from twinrun.system.process import Command, Completed, lasting_environment, without_site_packages
+from twinrun.system.process import Command, Completed, lasting_environment
+from twinrun.system.scrub import ANYTHING, IN_COMMAND_IDS, relative_paths, scrub
 from twinrun.system.store import digest
 
 # What a shell answers for a program that it cannot find or run.
 _NOT_RUN = (126, 127)
-# What differs between two runs that fail in the same way.
-_INCIDENTAL = re.compile(
-    r"0x[0-9a-f]{6,}|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
-    r"|\d{4}-\d\d-\d\d[T ][\d:.,]+|\b\d\d?:\d\d:\d\d[.,\d]*|\b\d+(?:\.\d+)? ?(?:m?s|sec\w*)\b"
-    r"|(?<=line )\d+|(?<=\w):\d+(?::\d+)?(?=[:\s]|$)|(?<=pid[ =:])\d+|/tmp/[\w./-]+",
-    re.IGNORECASE,
-)
 
 
 class CustomCommand(SnapshotCheck):
@@ -77,24 +69,19 @@ class CustomCommand(SnapshotCheck):
 
 
 def _observe(argv: tuple[str, ...], completed: Completed, session: Session) -> Observation:
-    output = _INCIDENTAL.sub("#", _without_places(completed.output, session))
+    folders = session.python.parent, session.root
+    output = relative_paths(completed.output, *folders)
+
+    def signature(rule: str) -> str:
+        return digest([completed.exit_code, sorted(scrub(output, rule).splitlines())])
+
     return Observation(
         message=f"`{shlex.join(argv)}` exited with status {completed.exit_code}",
         rule="exit-status",
-        detail=_without_places(completed.excerpt(), session) or None,
+        detail=relative_paths(completed.excerpt(), *folders) or None,
         confidence=Confidence.CONFIRMED,
-        signature=digest([completed.exit_code, sorted(output.splitlines())]),
-    )
-
-
-def _without_places(text: str, session: Session) -> str:
-    """Each side runs in its own folder and environment, which must not tell them apart."""
-    text = without_site_packages(text)
-    environment = Path(session.python).parent
-    return (
-        text.replace(f"{environment}/", "")
-        .replace(f"{session.root}/", "")
-        .replace(str(session.root), ".")
+        signature=signature(ANYTHING),
+        id_signature=signature(IN_COMMAND_IDS),
     )
 
 

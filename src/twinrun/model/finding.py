@@ -64,6 +64,8 @@ class Observation(Struct, frozen=True, kw_only=True):
     reproduction: Reproduction | None = None
     # How it fails, free of line numbers, times and places. The message serves by default.
     signature: str | None = None
+    # Stands for the signature in the finding's id, which users keep, where the two rules differ.
+    id_signature: str | None = None
     # It kept something from running, so a check that meets it on both sides is incomplete.
     prevented_run: bool = False
     # Set by a check that has itself compared the sides.

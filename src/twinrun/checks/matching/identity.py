@@ -23,7 +23,8 @@ def finding_ids(check: str, project: str, observations: Iterable[Observation]) -
     seen: Counter[str] = Counter()
     ids = []
     for each in observations:
-        fault = f"{check}\0{project}\0{each.rule}\0{each.path}\0{each.symbol}\0{signature(each)}"
+        how = each.id_signature or signature(each)
+        fault = f"{check}\0{project}\0{each.rule}\0{each.path}\0{each.symbol}\0{how}"
         seen[fault] += 1
         text = f"{fault}\0{seen[fault]}".encode(errors="backslashreplace")
         ids.append(hashlib.sha256(text).hexdigest()[:12])

@@ -5,7 +5,6 @@ import posixpath
 from itertools import groupby
 
 from twinrun.checks.protocol import Task
-from twinrun.checks.tests.layout import Layout
 from twinrun.checks.tests.selection.traces import TraceIndex
 from twinrun.checks.tests.shared_run import (
     LineWatcher,
@@ -19,6 +18,7 @@ from twinrun.model.finding import Confidence, Observation, Severity
 from twinrun.runtime.side import Side
 from twinrun.source import python as syntax
 from twinrun.source.git import FileChange
+from twinrun.source.python.roles import FileRoles
 
 
 class DiffCoverage(LineWatcher):
@@ -62,8 +62,8 @@ def _is_beside_tested_code(path: str, index: TraceIndex, head: Side) -> bool:
     name = syntax.module_name(path, head.import_roots) or ""
     if name.partition(".")[0] in index.elsewhere or "." not in name:
         return False
-    layout = Layout(head.source)
-    folders = {posixpath.dirname(p) for p in index.outlines if not layout.belongs_to_tests(p)}
+    roles = FileRoles(head.source)
+    folders = {posixpath.dirname(p) for p in index.outlines if not roles.belongs_to_tests(p)}
     return any(path.startswith(f"{folder}/") for folder in folders - {head.project})
 
 

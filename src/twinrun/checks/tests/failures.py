@@ -7,6 +7,7 @@ from twinrun.model.finding import Confidence, Observation, Severity
 from twinrun.source.git import Source
 from twinrun.system import store
 from twinrun.system.redact import redact
+from twinrun.system.scrub import ANYTHING, IN_TEST_IDS, scrub
 
 ORDER_DEPENDENT = "order-dependent"
 RULES = {
@@ -22,27 +23,17 @@ RULES = {
 
 _LOADING = ("start", "collect")
 _DETAIL_LINES = 25
-# What differs between two runs that fail in the same way.
-_INCIDENTAL = re.compile(
-    # Objects, as pytest shortens them too: "<shop.Cart...x7f3a2c>".
-    r"(?<=at )0x[0-9a-f.]+|\.\.\.[\w ]*[0-9a-f]{4}(?=>)|(?<=id=')\d+"
-    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
-    # Temporary folders, and paths that pytest has cut the middle from.
-    r"|(?:/private)?(?:/tmp|/var/folders|[A-Z]:\\[^\s'\"]*?\\Temp)[/\\][^\s'\"]*"
-    r"|(?<=['\"])/[^\s'\"]*\.\.\.[^\s'\"]*|pytest-\d+|popen-gw\d+"
-    r"|\b\d\d?:\d\d:\d\d[.,\d]*|\b\d+\.\d+ ?(?:m?s|sec\w*)\b|\b1[5-9]\d{8}\.\d+"
-    r"|(?<=line )\d+|(?<=\.py:)\d+|(?<=\.py\", )\d+|(?<=pid[ =:])\d+"
-    r"|(?<=localhost:)\d{5}|(?<=127\.0\.0\.1:)\d{5}"
-)
 
 
-def signature(failure: Failed, source: Source, *, loose: bool = False) -> str:
-    """A loose one is for a failure whose wording changes from run to run."""
+def signature(
+    failure: Failed, source: Source, *, loose: bool = False, masking: str = ANYTHING
+) -> str:
+    """Return a digest of how a test fails. A loose one leaves out a message that varies."""
     if failure.phase not in ("call", "teardown"):
         return failure.phase
     kind = re.match(r"[\w.]+(?=:|$)", failure.message)
     parts = [kind[0] if kind else "AssertionError", _statement(failure, source)]
-    return store.digest(parts if loose else [*parts, _INCIDENTAL.sub("#", failure.message)])[:16]
+    return store.digest(parts if loose else [*parts, scrub(failure.message, masking)])[:16]
 
 
 def observe(
@@ -66,6 +57,7 @@ def observe(
         detail=_shortened(failure.detail) or None,
         confidence=Confidence.CONFIRMED,
         signature=signature(failure, source, loose=loose),
+        id_signature=signature(failure, source, loose=loose, masking=IN_TEST_IDS),
         prevented_run=is_loading or failure.phase == "setup",
     )
 

@@ -11,8 +11,8 @@ from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.retry import FLAKY, Retry, alone
 from twinrun.checks.tests.run import Run
 from twinrun.checks.tests.selection.choose import Selection, plan_for, reached_by_edits, select
-from twinrun.checks.tests.selection.trace_store import knowledge_of, remember
-from twinrun.checks.tests.selection.traces import Knowledge, learn
+from twinrun.checks.tests.selection.trace_store import load_index, save_index
+from twinrun.checks.tests.selection.traces import TraceIndex, learn
 from twinrun.checks.tests.suite import Suite
 from twinrun.model.check import TestCounts
 from twinrun.model.finding import Observation
@@ -27,8 +27,8 @@ class Demand(Struct, frozen=True):
     diff: Diff = field(default_factory=Diff)
     # Why every test must run, if so.
     everything: str | None = None
-    # Whether to read and keep knowledge.
-    remembers: bool = True
+    # Whether to read and keep index.
+    uses_index: bool = True
 
 
 class HeadRun(Struct, frozen=True, dict=True):
@@ -36,7 +36,7 @@ class HeadRun(Struct, frozen=True, dict=True):
     run: Run | None
     observations: tuple[Observation, ...]
     # As of this run. None where the run was cut short or was one shard.
-    knowledge: Knowledge | None
+    index: TraceIndex | None
     # Why every test ran, if it did.
     doubt: str | None
     # Whether tests were left out, by selection or for another shard.
@@ -45,7 +45,7 @@ class HeadRun(Struct, frozen=True, dict=True):
     @property
     def counts(self) -> TestCounts:
         collected = len(self.run.tests) if self.run else 0
-        total = self.knowledge.total if self.knowledge else collected
+        total = self.index.total if self.index else collected
         return TestCounts(len(self.run.chosen) if self.run else 0, total)
 
     @cached_property
@@ -56,10 +56,10 @@ class HeadRun(Struct, frozen=True, dict=True):
 
 def run_head(suite: Suite, demand: Demand) -> HeadRun:
     source = suite.side.source
-    before = knowledge_of(suite) if demand.remembers else None
+    before = load_index(suite) if demand.uses_index else None
     selection = _select(suite, demand, before)
     plan = whole = replace(
-        demand.plan, trace=demand.remembers or bool(demand.plan.lines), coverage=True
+        demand.plan, trace=demand.uses_index or bool(demand.plan.lines), coverage=True
     )
     if before and not selection.doubt:
         chosen = plan_for(selection, before, suite.named)
@@ -71,7 +71,7 @@ def run_head(suite: Suite, demand: Demand) -> HeadRun:
     if is_selected and not run.loaded_all:
         # A test file may need another to have been collected first.
         run, is_selected = suite.run(whole), False
-    before = before or Knowledge()
+    before = before or TraceIndex()
     is_partial = is_selected or plan.shard is not None
     seen = Retry(suite, run, is_partial, before.failing).observations()
     disturbed = _disturbed_by_tracing(suite, run, plan, seen)
@@ -83,20 +83,20 @@ def run_head(suite: Suite, demand: Demand) -> HeadRun:
             run, source, _failing(seen), before, collected=collected, outlined=selection.outlines
         )
         # A failure of the run as a whole would be forgotten by the next selection.
-        if demand.remembers and all(each.symbol for each in observations) and _is_unmoved(source):
-            remember(suite, after)
+        if demand.uses_index and all(each.symbol for each in observations) and _is_unmoved(source):
+            save_index(suite, after)
     return HeadRun(run, observations, after, None if is_selected else selection.doubt, is_partial)
 
 
-def _select(suite: Suite, demand: Demand, knowledge: Knowledge | None) -> Selection:
+def _select(suite: Suite, demand: Demand, index: TraceIndex | None) -> Selection:
     base = demand.diff.base
-    if demand.everything or not knowledge or not base:
+    if demand.everything or not index or not base:
         return Selection(doubt=demand.everything or "no earlier run is known")
-    selection = select(knowledge, suite.side.source)
+    selection = select(index, suite.side.source)
     if demand.plan.lines:
         # The other checks look at the whole change, not just at what is new since the last run.
-        paths = [p for p in demand.diff.paths if knowledge.tree.get(p) != base.tree.get(p)]
-        change = reached_by_edits(knowledge, base, sorted(paths))
+        paths = [p for p in demand.diff.paths if index.tree.get(p) != base.tree.get(p)]
+        change = reached_by_edits(index, base, sorted(paths))
         selection |= Selection(change.bits, change.doubt)
     return selection
 

@@ -10,10 +10,10 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 import msgspec
+from packaging.version import Version
 
 import twinrun.guest
 from twinrun.checks.tests.events import read_events
-from twinrun.checks.tests.layout import is_prose
 from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.run import Run
 from twinrun.checks.tests.selection.opened import watch_for_opening
@@ -21,9 +21,9 @@ from twinrun.model.check import ExecutedOn
 from twinrun.runtime.host_lock import host_lock
 from twinrun.runtime.sandbox import read_file
 from twinrun.runtime.session import Session
+from twinrun.source.python.roles import is_prose
 from twinrun.system.errors import UnavailableError
 from twinrun.system.process import Command
-from twinrun.system.versions import release_of
 
 if TYPE_CHECKING:
     from twinrun.checks.tests.suite import Suite
@@ -107,7 +107,7 @@ def _cannot_rewrite_assertions(suite: Suite) -> bool:
     if not (python and pytest):
         return False
     return any(
-        release_of(python.minor) >= since and release_of(pytest) < needed
+        Version(python.minor).release >= since and Version(pytest).release < needed
         for since, needed in _REWRITES_FROM.items()
     )
 

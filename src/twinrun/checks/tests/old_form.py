@@ -1,14 +1,14 @@
 """Base's version of the tests, on head's code."""
 
-from twinrun.checks.tests.layout import Layout
 from twinrun.checks.tests.suite import Suite
 from twinrun.source import python as syntax
 from twinrun.source.git import Diff, FileChange, Source
+from twinrun.source.python.roles import FileRoles
 
 
 def with_old_tests(base: Source, head: Suite, diff: Diff) -> Suite:
     """Their helpers, fixtures and data go back too, and those that the change adds go away."""
-    before, after = Layout(base), Layout(head.side.source)
+    before, after = FileRoles(base), FileRoles(head.side.source)
     files: dict[str, bytes | None] = {
         path: None for path in diff.by_new_path if after.belongs_to_tests(path)
     }
@@ -24,11 +24,11 @@ def with_old_tests(base: Source, head: Suite, diff: Diff) -> Suite:
 
 def edits_to_tests(base: Source, diff: Diff) -> list[FileChange]:
     """Changes that may have altered what an existing test expects. Additions do not."""
-    layout = Layout(base)
+    roles = FileRoles(base)
     return [
         change
         for path, change in diff.by_old_path.items()
-        if layout.belongs_to_tests(path) and _alters(change)
+        if roles.belongs_to_tests(path) and _alters(change)
     ]
 
 

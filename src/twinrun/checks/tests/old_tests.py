@@ -12,7 +12,6 @@ from twinrun.checks.tests.baseline import used_service
 from twinrun.checks.tests.events import Failed
 from twinrun.checks.tests.failures import observe
 from twinrun.checks.tests.inputs import circumstances
-from twinrun.checks.tests.layout import Layout
 from twinrun.checks.tests.old_form import edits_to_tests, with_old_tests
 from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.renames import id_on_head
@@ -29,6 +28,7 @@ from twinrun.runtime.session import Work
 from twinrun.runtime.side import Side
 from twinrun.source import python as syntax
 from twinrun.source.git import Diff
+from twinrun.source.python.roles import FileRoles
 from twinrun.system.errors import UnavailableError
 
 # Each costs two runs, and most edits to a test are meant.
@@ -45,7 +45,7 @@ class OldTests(PairCheck):
             return Outcome(status=Status.NOT_APPLICABLE, summary="in shard 1")
         files = tuple(change.old_path or "" for change in edits)
         # Any test may use an edited helper, fixture or data file.
-        only_tests = all(map(Layout(base.source).is_test_file, files))
+        only_tests = all(map(FileRoles(base.source).is_test_file, files))
         plan = RunPlan(files=files if only_tests else None, serial=only_tests, trace=True)
         suite = with_old_tests(base.source, suite_of(head, task), task.diff)
         with suite.session() as session:
@@ -145,7 +145,7 @@ def _with_reproductions(
 ) -> tuple[Observation, ...]:
     """Only a script that was seen to pass on base and to fail on head is given."""
     observations = [observation for observation, _, _ in found]
-    is_of_tests = partial(_is_of_tests, layout=Layout(base.source), roots=base.import_roots)
+    is_of_tests = partial(_is_of_tests, roles=FileRoles(base.source), roots=base.import_roots)
     scripts = {
         position: script
         for position, (_, module, name) in enumerate(found)
@@ -173,10 +173,10 @@ def _verified(scripts: dict[int, str], base: Side, head: Side) -> list[int]:
         return []
 
 
-def _is_of_tests(module: str, layout: Layout, roots: tuple[str, ...]) -> bool:
+def _is_of_tests(module: str, roles: FileRoles, roots: tuple[str, ...]) -> bool:
     """An editable install can make the tests importable, as a released package would not."""
     inside = (posixpath.normpath(f"{root}/{module.replace('.', '/')}/x") for root in roots)
-    return module == "conftest" or any(map(layout.test_folder, inside))
+    return module == "conftest" or any(map(roles.test_folder, inside))
 
 
 CHECK = OldTests()

@@ -106,6 +106,7 @@ def _as_flaky(observation: Observation) -> Observation:
         severity=Severity.P2,
         rule=FLAKY,
         signature=FLAKY,
+        id_signature=None,
         prevented_run=False,
         change=Change.UNKNOWN,
         reason="one run of a flaky test on base would prove nothing",

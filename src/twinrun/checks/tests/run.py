@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from twinrun.checks.tests import events
 from twinrun.checks.tests.events import Covered, Event, Failed, Test, Traced
 from twinrun.model.check import ExecutedOn, Status
-from twinrun.system.process import Completed, without_site_packages
+from twinrun.system.process import Completed
+from twinrun.system.scrub import relative_paths
 
 _NO_TESTS = 5
 
@@ -182,9 +183,8 @@ class Run(Struct):
             self.failures.append(replace(failure, message=message, detail=detail))
 
     def _without_places(self, text: str) -> str:
-        """Each side has its own folder and environment, which must not tell them apart."""
-        text = without_site_packages(text).replace(self.scratch, "/tmp")
-        return re.sub(re.escape(self.root) + r"[/\\]", "", text).replace(self.root, ".")
+        """Remove this side's own folders, which must not tell it from the other."""
+        return relative_paths(text.replace(self.scratch, "/tmp"), self.root)
 
 
 def coverage_shortfall(total: float, threshold: float, precision: int) -> str | None:

@@ -9,7 +9,6 @@ from twinrun.checks.tests.accounting import account_for_base
 from twinrun.checks.tests.baseline import Baseline
 from twinrun.checks.tests.head import HeadRun
 from twinrun.checks.tests.inputs import inputs
-from twinrun.checks.tests.layout import Layout
 from twinrun.checks.tests.selection.trace_store import unreached_tests
 from twinrun.checks.tests.shards import combine_shards, shard_work
 from twinrun.checks.tests.shared_run import head_run
@@ -18,6 +17,7 @@ from twinrun.checks.tests.suites import suite_of
 from twinrun.model.check import Outcome, ShardWork, Status, Tool
 from twinrun.model.finding import Finding
 from twinrun.runtime.side import Side
+from twinrun.source.python.roles import FileRoles
 
 
 class TestRunner(SnapshotCheck):
@@ -70,7 +70,7 @@ def _must_account(seen: Outcome, task: Task) -> bool:
 
 def _outcome(suite: Suite, result: HeadRun) -> Outcome:
     run, counts = result.run, result.counts
-    sources = [each for each in (run, result.knowledge) if each and each.version]
+    sources = [each for each in (run, result.index) if each and each.version]
     configuration = (sources[0].configuration if sources else None) or ""
     return Outcome(
         summary="all skipped" if run and run.chosen and run.skipped >= set(run.tests) else None,
@@ -94,7 +94,9 @@ def _outcome(suite: Suite, result: HeadRun) -> Outcome:
 def _without_tests(outcome: Outcome, side: Side, task: Task) -> Outcome:
     """Fail a run that collected nothing, unless neither side has a test file."""
     sources = filter(None, (side.source, task.diff.base))
-    if task.id in task.request.checks or any(Layout(s).test_files(side.project) for s in sources):
+    if task.id in task.request.checks or any(
+        FileRoles(s).test_files(side.project) for s in sources
+    ):
         return replace(
             outcome,
             status=Status.FAILED,

@@ -7,14 +7,14 @@ from msgspec.structs import replace
 from twinrun.checks.protocol import PairCheck, Task
 from twinrun.checks.tests.head import Demand, HeadRun, run_head
 from twinrun.checks.tests.inputs import inputs
-from twinrun.checks.tests.layout import Layout
 from twinrun.checks.tests.plan import RunPlan
-from twinrun.checks.tests.selection.traces import Knowledge
+from twinrun.checks.tests.selection.traces import TraceIndex
 from twinrun.checks.tests.suite import RUNNERS
 from twinrun.checks.tests.suites import runner_of, suite_of
 from twinrun.model.request import Depth, Scope
 from twinrun.runtime.side import Side
 from twinrun.source.git import FileChange
+from twinrun.source.python.roles import FileRoles
 from twinrun.system.errors import UnavailableError
 from twinrun.system.once import once
 
@@ -43,12 +43,12 @@ def why_not_watched(base: Side | None, head: Side, task: Task) -> str | None:
     return "needs an unsharded run" if task.request.shard else None
 
 
-def watched_run(head: Side, task: Task) -> tuple[HeadRun, Knowledge]:
+def watched_run(head: Side, task: Task) -> tuple[HeadRun, TraceIndex]:
     """The shared run, provided that it ran to the end."""
     result = head_run(head, task)
-    if result.knowledge is None:
+    if result.index is None:
         raise UnavailableError("not every test could be run", "See to the tests' own check first.")
-    return result, result.knowledge
+    return result, result.index
 
 
 class LineWatcher(PairCheck, ABC):
@@ -66,13 +66,13 @@ class LineWatcher(PairCheck, ABC):
 
 def changed_code(head: Side, task: Task) -> list[FileChange]:
     """The Python files with new lines, other than the tests' own."""
-    layout = Layout(head.source)
+    roles = FileRoles(head.source)
     return [
         change
         for change in task.focus
         if change.new_path
         and change.path.endswith(".py")
-        and not layout.belongs_to_tests(change.path)
+        and not roles.belongs_to_tests(change.path)
         and change.added_lines
     ]
 
@@ -101,5 +101,5 @@ def _demand(head: Side, task: Task) -> Demand:
         plan=plan,
         diff=task.diff,
         everything=next((reason for reason, holds in reasons.items() if holds), None),
-        remembers=task.use_cache,
+        uses_index=task.use_cache,
     )

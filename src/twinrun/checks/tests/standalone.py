@@ -77,15 +77,8 @@ def _needed(body: list[ast.stmt], ending: list[ast.stmt]) -> list[ast.stmt]:
 
 
 def _bound(node: ast.stmt) -> set[str]:
-    names = set()
-    for each in syntax.statements([node]):
-        if isinstance(each, DEFINITIONS):
-            names.add(each.name)
-        elif isinstance(each, ast.Import | ast.ImportFrom):
-            names.update(map(_binds, each.names))
-        elif isinstance(each, ast.Assign | ast.AnnAssign | ast.AugAssign):
-            names |= _used(getattr(each, "targets", None) or [each.target])  # type: ignore[union-attr]
-    return names
+    """Return the names that a statement binds, or alters as `TABLE[key] = value` does."""
+    return {*syntax.bound_names(node), *_used(getattr(node, "targets", []))}
 
 
 def _used(nodes: list[ast.stmt]) -> set[str]:
@@ -95,7 +88,7 @@ def _used(nodes: list[ast.stmt]) -> set[str]:
 def _trimmed(node: ast.stmt, used: set[str]) -> ast.stmt:
     if isinstance(node, ast.Import | ast.ImportFrom) and not _is_future(node):
         node = copy.copy(node)
-        node.names = [each for each in node.names if _binds(each) in used]
+        node.names = [each for each in node.names if syntax.alias_name(each) in used]
     return node
 
 
@@ -106,10 +99,6 @@ def _ties_to_suite(node: ast.AST, is_test_code: Callable[[str], bool]) -> bool:
         case ast.Import(names=names):
             return any(is_test_code(each.name) for each in names)
     return isinstance(node, ast.Name) and node.id == "__file__"
-
-
-def _binds(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]
 
 
 def _is_future(node: ast.stmt) -> bool:

@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from twinrun.checks.protocol import Task
-from twinrun.checks.tests.layout import Layout
 from twinrun.checks.tests.suite import RUNNERS, Suite
 from twinrun.runtime.side import Side
+from twinrun.source.python.roles import FileRoles
 from twinrun.system.errors import UnavailableError
 
 
@@ -26,4 +26,4 @@ def suite_of(side: Side, task: Task) -> Suite:
         raise UnavailableError("the project has no tests to run", "Name a runner with --check.")
     suite = Suite.of(side, runner)
     own = [path for path in task.request.paths if path in task.focus.paths]
-    return replace(suite, named=tuple(filter(Layout(side.source).holds_tests, own)))
+    return replace(suite, named=tuple(filter(FileRoles(side.source).holds_tests, own)))

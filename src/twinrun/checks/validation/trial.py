@@ -18,6 +18,7 @@ from twinrun.runtime.session import Session, Work
 from twinrun.runtime.side import Side
 from twinrun.source import python as syntax
 from twinrun.system.errors import UnavailableError
+from twinrun.system.scrub import mask_locations, relative_paths
 
 SCRIPT_TIMEOUT = 30
 TEST_TIMEOUT = 300
@@ -151,7 +152,5 @@ def _gives_up_at(script: str, line: int, error: ScriptError) -> bool:
 
 def _stable(text: str, session: Session) -> str:
     """Return the first line, without what differs between two runs of the same code."""
-    text = text.replace(f"{session.root}/", "")
-    text = re.sub(re.escape(f"{session.scratch}/") + r"(scripts-\w+/\d+/)?", "", text)
-    text = re.sub(r"/tmp/[\w./-]+", "/tmp/…", re.sub(r"\b0x[0-9a-f]{6,}", "0x…", text))
-    return text.partition("\n")[0][:300]
+    text = re.sub(r"scripts-\w+/\d+/", "", relative_paths(text, session.root, session.scratch))
+    return mask_locations(text).partition("\n")[0][:300]
