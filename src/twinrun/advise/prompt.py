@@ -9,8 +9,9 @@ from twinrun.advise.cases import Round
 from twinrun.advise.evidence import Sources
 from twinrun.advise.result import Claim
 from twinrun.advise.workspace import inert
-from twinrun.model.finding import Change, Finding
+from twinrun.model.finding import Finding
 from twinrun.model.report import Report
+from twinrun.render import summary
 from twinrun.render.text import one_line
 from twinrun.system.redact import redact
 
@@ -136,13 +137,13 @@ def _measurements(report: Report) -> Iterator[str]:
         yield f"impact, files that the change can reach: {_listed(impact.files)}"
         yield f"impact, tests among them: {_listed(impact.tests)}"
         yield f"impact, concepts: {_listed(impact.concepts)}"
-    new = [finding for finding in report.findings if finding.change is not Change.EXISTING]
+    new = summary.new_findings(report)
     yield f"findings: {len(new)} new or possibly new, {len(report.findings) - len(new)} old"
     yield from map(_finding, new)
 
 
 def _finding(finding: Finding) -> str:
-    place = ":".join(str(part) for part in (finding.path, finding.line) if part)
+    place = summary.place(finding)
     about = (finding.severity, finding.change, place, finding.check, finding.rule, finding.symbol)
     text = f"{' '.join(filter(None, about))}: {finding.message[:500]}"
     if (proof := finding.reproduction) and proof.call:

@@ -1,6 +1,5 @@
 """The record of a run, and its life on a pull request. It holds no text that a model wrote."""
 
-import re
 from collections.abc import Iterator
 from typing import Literal
 
@@ -12,10 +11,10 @@ from twinrun.advise.policy import Policy
 from twinrun.advise.result import Advice, Commits, Completion, Label, Published, Verdict
 from twinrun.advise.rubrics import RUBRICS
 from twinrun.source import github as forge
+from twinrun.source.markdown import code_blocks
 from twinrun.system.errors import InputError, UnavailableError
 
 MARKER = "<!-- twinrun-advise-record -->"
-_JSON = re.compile(r"^```json\r?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 class Record(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -119,7 +118,7 @@ def _read(
     if comment.is_edited:
         return refused("it was edited after it was posted")
     try:
-        [text] = _JSON.findall(comment.body or "")
+        [text] = (each.text for each in code_blocks(comment.body or "") if each.language == "json")
         record = msgspec.json.decode(text, type=Record)
     except (ValueError, msgspec.DecodeError):
         return refused("it does not fit the record's schema")

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from twinrun.model.finding import Change, Confidence, Severity, ValidationState
+from twinrun.render.text import location
 
 
 class Verdict(StrEnum):
@@ -32,7 +33,7 @@ class Claim(Struct, frozen=True, kw_only=True):
 
     @property
     def place(self) -> str:
-        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
+        return location(self.path, self.line)
 
 
 class Judgement(Struct, frozen=True, kw_only=True):

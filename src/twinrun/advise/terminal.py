@@ -7,7 +7,7 @@ from click import style
 from twinrun.advise import ledger, wording
 from twinrun.advise.archive import Cost, Pair, Side
 from twinrun.advise.result import Advice, Claim, Completion, RubricResult, State, Verdict
-from twinrun.render.text import counted, one_line
+from twinrun.render.text import columns, counted, dotted, one_line
 
 _COLOURS = {
     Verdict.APPROVE: "green",
@@ -26,7 +26,7 @@ def advice(result: Advice) -> str:
         f"context {commits.context[:7]}",
         *dict.fromkeys((result.provider, result.model)),
     ]
-    top = [one_line(" · ".join(filter(None, about)))]
+    top = [dotted(about)]
     for label, why in result.labels.items():
         top.append(f"{style(label.upper(), fg='yellow', bold=True)}  {one_line(why)}")
     records = [f"record {one_line(wording.published(found))}" for found in result.records]
@@ -117,6 +117,4 @@ def _foot(result: Advice) -> Iterator[str]:
 
 
 def _table(heading: list[str], rows: list[list[str]]) -> str:
-    cells = [[one_line(cell) for cell in row] for row in (heading, *rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join(columns([heading, *rows]))

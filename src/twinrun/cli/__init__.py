@@ -1,18 +1,17 @@
 """The command line: parse, call, print. A command's module is imported only when it runs."""
 
 import gc
+import os
 import signal
 import sys
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 import click
+from click.shell_completion import CompletionItem
 
 from twinrun import __version__
+from twinrun.cli.failure import explain
 from twinrun.system.errors import TwinrunError
-
-if TYPE_CHECKING:
-    from click.shell_completion import CompletionItem
 
 # Each module has a `command`. The summaries stand here so that --help imports none of them.
 COMMANDS = {
@@ -50,9 +49,7 @@ class LazyGroup(click.Group):
         command: click.Command = import_module(f"{__name__}.{cmd_name}").command
         return command
 
-    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
-        from click.shell_completion import CompletionItem
-
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         names = (name for name in COMMANDS if name.startswith(incomplete))
         options = click.Command.shell_complete(self, ctx, incomplete)
         return [*(CompletionItem(name, help=COMMANDS[name]) for name in names), *options]
@@ -90,8 +87,10 @@ def main() -> None:
 
 def _run() -> int:
     """The exit status. Whatever goes wrong, it is not 0 or 1, which are verdicts."""
+    # With None, click strips the styles from whatever does not go to a terminal.
+    colour = False if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" else None
     try:
-        return int(cli.main(prog_name="twinrun", standalone_mode=False) or 0)
+        return int(cli.main(prog_name="twinrun", standalone_mode=False, color=colour) or 0)
     except click.ClickException as error:
         error.show()
         return 2
@@ -99,7 +98,5 @@ def _run() -> int:
         click.echo("interrupted", err=True)
         return 130
     except Exception as error:
-        from twinrun.cli.failure import explain
-
-        explain(error)
+        explain(error, colour)
         return error.exit_code if isinstance(error, TwinrunError) else 3

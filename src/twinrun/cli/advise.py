@@ -10,7 +10,6 @@ from twinrun.advise.providers import PROVIDERS
 from twinrun.advise.providers.protocol import Auth
 from twinrun.advise.replies import read_replies, read_reply
 from twinrun.cli.options import json_option, stacked
-from twinrun.cli.output import wants_colour
 from twinrun.render.json import to_json
 from twinrun.render.text import one_line
 from twinrun.system.errors import InputError
@@ -91,16 +90,16 @@ def command(*, costs: bool, compare: tuple[str, str] | None, as_json: bool, **fl
     request = _request(**flags)
     if costs:
         rows = archive.costs(request.preferences.storage_dir)
-        _show(to_json(rows) if as_json else terminal.costs(rows))
+        click.echo(to_json(rows) if as_json else terminal.costs(rows))
         return 0
     if compare:
         pairs = archive.compare(Path.cwd(), request, *compare)
-        _show(to_json(pairs) if as_json else terminal.comparison(*compare, pairs))
+        click.echo(to_json(pairs) if as_json else terminal.comparison(*compare, pairs))
         return 0
     advice = advise(
         Path.cwd(), request, lambda doing: click.echo(one_line(redact(doing)), err=True)
     )
-    _show(to_json(advice) if as_json else terminal.advice(advice))
+    click.echo(to_json(advice) if as_json else terminal.advice(advice))
     return advice.exit_code
 
 
@@ -133,7 +132,3 @@ def _request(
         replies=replies,
         **flags,
     )
-
-
-def _show(text: str) -> None:
-    click.echo(text, color=wants_colour())

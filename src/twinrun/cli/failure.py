@@ -10,7 +10,7 @@ from twinrun.system.errors import TwinrunError
 from twinrun.system.redact import redact
 
 
-def explain(error: Exception) -> None:
+def explain(error: Exception, colour: bool | None = None) -> None:
     if isinstance(error, TwinrunError):
         message, remedy = error.message, error.remedy
     elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -21,6 +21,5 @@ def explain(error: Exception) -> None:
         remedy = "Check that path. twinrun keeps its own state under TWINRUN_HOME."
     else:
         message, remedy = f"twinrun hit a bug: {error!r}", save_traceback(error)
-    click.echo(f"{click.style('error:', fg='red', bold=True)} {plain(redact(message))}", err=True)
-    if remedy:
-        click.echo(f"  {plain(redact(remedy))}", err=True)
+    text = plain(redact(f"{message}\n  {remedy}" if remedy else message))
+    click.echo(f"{click.style('error:', fg='red', bold=True)} {text}", err=True, color=colour)

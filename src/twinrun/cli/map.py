@@ -1,4 +1,4 @@
-"""`twinrun map`. Each command imports what it needs, so that `impact` starts quickly."""
+"""`twinrun map`."""
 
 import contextlib
 from pathlib import Path
@@ -12,15 +12,14 @@ from twinrun.codemap.audit import audit_instructions
 from twinrun.codemap.blobs import without_cycle_collection
 from twinrun.codemap.evidence import cite, read_citable
 from twinrun.codemap.inventory import list_files
-from twinrun.codemap.location import WriteMode, refuse_links, repository_path
+from twinrun.codemap.location import WriteMode, repository_path
 from twinrun.codemap.operations import Map, open_map
 from twinrun.codemap.status import MapStatus
+from twinrun.codemap.typed_paths import files_at
 from twinrun.render import codemap as text
 from twinrun.render.json import to_json
 from twinrun.source.git import Repository, Source
-from twinrun.source.git.diff import is_under
-from twinrun.system import store, userfiles
-from twinrun.system.errors import InputError
+from twinrun.system import store
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
 _write_mode_option = click.option(
@@ -119,7 +118,7 @@ def evidence(path: str, start: int, end: int) -> None:
 def impact(paths: tuple[str, ...], as_json: bool) -> None:
     """List the files, tests and concepts that a change can reach."""
     source = Source.of_working_tree(_repository())
-    found = impact_of(source, [path for typed in paths for path in _files_at(source, typed)])
+    found = impact_of(source, [path for typed in paths for path in files_at(source, typed)])
     click.echo(to_json(found) if as_json else text.impact(found))
 
 
@@ -159,25 +158,9 @@ def _repository() -> Repository:
 
 def _open(
     mode: WriteMode | None = None, *, create: bool = False
-) -> contextlib.AbstractContextManager["Map"]:
+) -> contextlib.AbstractContextManager[Map]:
     return open_map(_repository(), mode, create=create)
 
 
-def _show(status: "MapStatus", as_json: bool) -> None:
+def _show(status: MapStatus, as_json: bool) -> None:
     click.echo(to_json(status) if as_json else text.status(status))
-
-
-def _files_at(source: Source, typed: str) -> list[str]:
-    """Those of a folder, or one file. What was deleted still has an impact."""
-    repository = source.repository
-    place = repository_path(repository, typed)
-    refuse_links(repository.root, place)
-    if place in source.tree:
-        return [place]
-    if found := [path for path in source.tree if is_under(path, (place,))]:
-        return found
-    history = ("log", "-1", "--format=", "--name-only", "-z", "--no-renames", "--")
-    if deleted := repository.ask("--literal-pathspecs", *history, place):
-        return [path for path in deleted.split("\0") if path]
-    remedy = userfiles.suggest(place, set(source.tree)) or "Name a file that Git does not ignore."
-    raise InputError(f"{typed} is not in the repository, and never was", remedy)

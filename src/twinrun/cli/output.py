@@ -1,8 +1,6 @@
 """Where a report goes, and in which format."""
 
 import functools
-import os
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -27,14 +25,12 @@ class Output(Struct, frozen=True):
         name = self.format or ("json" if self.file else "terminal")
         if name == "github":
             write_step_summary(report)
-        if self.file is None:
-            click.echo(self._render(report, name, wants_colour()), color=True)
-            return
-        text = self._render(report, name, colour=False)
         # --json promises JSON on stdout, whatever else is written.
-        shown = text if self.format == "json" else self._render(report, "terminal", wants_colour())
-        click.echo(shown, color=True)
-        self.file.write_bytes(f"{text}\n".encode(errors="backslashreplace"))
+        shown = "terminal" if self.file and self.format != "json" else name
+        click.echo(self._render(report, shown, colour=True))
+        if self.file:
+            text = self._render(report, name, colour=False)
+            self.file.write_bytes(f"{text}\n".encode(errors="backslashreplace"))
 
     def _render(self, report: Report, name: str, colour: bool) -> str:
         if name != "terminal":
@@ -42,12 +38,6 @@ class Output(Struct, frozen=True):
         return terminal.render(
             report, colour=colour, show_existing=self.show_existing, timings=self.timings
         )
-
-
-def wants_colour() -> bool:
-    if os.environ.get("NO_COLOR"):
-        return False
-    return sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
 
 _options = stacked(

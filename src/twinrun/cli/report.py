@@ -3,12 +3,11 @@
 from pathlib import Path
 
 import click
-import msgspec
 
 from twinrun.cli.options import json_option
 from twinrun.cli.output import Output, output_options
 from twinrun.model.report import Report
-from twinrun.render.json import to_json
+from twinrun.render.json import schema_of, to_json
 from twinrun.render.text import one_line
 from twinrun.review.gate import objections
 from twinrun.review.merge import merge_reports
@@ -72,8 +71,7 @@ def merge(files: tuple[Path, ...], output: Output) -> int:
 @command.command()
 def schema() -> None:
     """Print the JSON Schema of the report."""
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    click.echo(to_json(dialect | msgspec.json.schema(Report)))
+    click.echo(to_json(schema_of(Report)))
 
 
 def _read(file: Path | None) -> Report:

@@ -4,13 +4,11 @@ from pathlib import Path
 
 import click
 
-from twinrun.checks.validation.saving import as_test
+from twinrun.checks.validation.saving import save_as_test
 from twinrun.checks.validation.supplied import NOT_ISOLATED
-from twinrun.checks.validation.trial import Ending, runnable
+from twinrun.checks.validation.trial import Ending
 from twinrun.cli.options import json_option
-from twinrun.cli.output import wants_colour
 from twinrun.cli.progress import progress
-from twinrun.cli.pull_request import Pull
 from twinrun.cli.trust_options import trust_options
 from twinrun.model.check import ExecutedOn
 from twinrun.model.finding import Finding
@@ -19,11 +17,11 @@ from twinrun.render.json import to_json
 from twinrun.render.terminal import finding_line
 from twinrun.render.text import one_line, plain
 from twinrun.review import Options
+from twinrun.review.pull import Pull
 from twinrun.review.replay import Replayed, find_finding, replay
 from twinrun.review.saved import last_options, last_report
 from twinrun.runtime.session import Trust
 from twinrun.source.git import Repository
-from twinrun.system.errors import InputError
 from twinrun.system.redact import redact
 
 EXAMPLES = """\b
@@ -54,7 +52,7 @@ def command(*, finding_id: str, save: Path | None, as_json: bool, trust: Trust) 
     report = last_report(repository)
     finding = find_finding(report, finding_id)
     if save:
-        _save(finding, save)
+        save_as_test(finding, save)
         said = f"Saved {one_line(str(save))}."
         if report.request and report.request.untrusted:
             said += " It came from an untrusted review, so read it before you run it."
@@ -69,24 +67,8 @@ def command(*, finding_id: str, save: Path | None, as_json: bool, trust: Trust) 
         sides = {"base": base and _as_data(base), "head": _as_data(head)}
         click.echo(to_json(redact({"finding": finding, **sides})))
     else:
-        click.echo(redact(_as_text(finding, base, head)), color=wants_colour())
+        click.echo(redact(_as_text(finding, base, head)))
     return _EXIT_CODES[head.trial.ending]
-
-
-def _save(finding: Finding, path: Path) -> None:
-    if not finding.reproduction:
-        raise InputError(f"this finding is a test already: {finding.symbol}", "Leave out --save.")
-    about = f"{finding.path}: {finding.message}" if finding.path else finding.message
-    script = runnable(finding.reproduction.script)
-    test = as_test(script, f"test_reproduction_{finding.id}", one_line(about))
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8", errors="replace") as file:
-            file.write(test)
-    except FileExistsError:
-        raise InputError(f"{path} exists, and is left as it is", "Name a new file.") from None
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}", "Check the path.") from None
 
 
 def _as_data(side: Replayed) -> dict[str, object]:

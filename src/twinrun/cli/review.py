@@ -8,15 +8,16 @@ import click
 
 from twinrun.checks import PROJECT_CHECKS, SUPPLEMENTAL_CHECKS
 from twinrun.checks.tests.shards import read_durations
-from twinrun.checks.validation import Suspicion, read_suspicions
+from twinrun.checks.validation import read_suspicions
 from twinrun.cli.options import selection_options
 from twinrun.cli.output import Output, output_options
+from twinrun.cli.post import post_report
 from twinrun.cli.progress import progress
-from twinrun.cli.pull_request import Pull
 from twinrun.cli.trust_options import trust_options
 from twinrun.model.config import Config
 from twinrun.model.request import Depth, Request, Scope, Shard
 from twinrun.review import Options, run_review
+from twinrun.review.pull import Pull
 from twinrun.review.saved import remember
 from twinrun.runtime.session import Trust
 from twinrun.source.git import Repository
@@ -150,16 +151,16 @@ def command(
         options = Options(
             overrides=overrides,
             trust=trust,
-            suspicions=_read_suspicions(suspicions) if suspicions else (),
+            suspicions=read_suspicions(suspicions) if suspicions else (),
             jobs=jobs,
             use_cache=not no_cache,
-            durations=_read_durations(durations) if durations else {},
+            durations=read_durations(durations) if durations else {},
             listener=listener,
         )
         report = run_review(pull.repository if pull else repository, request, options)
     remember(repository, report, overrides)
     output.write(report)
-    delivered = pull.post(report) if pull and post else True
+    delivered = post_report(pull, report) if pull and post else True
     if enforcement == "shadow":
         return 0
     return report.verdict.exit_code or (0 if delivered else 3)
@@ -172,11 +173,3 @@ def _from_root(path: Path, repository: Repository) -> str:
     if not real.is_relative_to(repository.root):
         raise InputError(f"{path} is outside the repository", f"Name a path in {repository.root}.")
     return real.relative_to(repository.root).as_posix()
-
-
-def _read_durations(file: Path) -> dict[str, float]:
-    return read_durations(file)
-
-
-def _read_suspicions(file: Path) -> "tuple[Suspicion, ...]":
-    return read_suspicions(file)

@@ -1,32 +1,28 @@
 """`twinrun runtime`: see, build and use the project's environment."""
 
-import contextlib
-import signal
-import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import click
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from twinrun.cli.options import json_option, selection_options
-from twinrun.model.config import Config, read_project_config
-from twinrun.model.project import Choice, ProjectRecord
+from twinrun.model.config import Config
+from twinrun.model.project import ProjectRecord
 from twinrun.model.report import Report, Sources, Verdict, this_controller
 from twinrun.render import runtime as render
 from twinrun.render.json import to_json
 from twinrun.render.text import counted, one_line
 from twinrun.runtime import inventory
+from twinrun.runtime.checkout import Checkout, record_with_checks
 from twinrun.runtime.host import HostSession
-from twinrun.runtime.monorepo import affected_projects, project_of
 from twinrun.runtime.side import Side
-from twinrun.runtime.workspace import Workspace
-from twinrun.source.git import Repository, Source
-from twinrun.system.errors import InputError, UnavailableError
+from twinrun.source.git import Source
+from twinrun.system.errors import InputError
 from twinrun.system.process import Command
-from twinrun.system.redact import redact
+from twinrun.system.process.attached import run_attached
 
 EXAMPLES = """\b
 Examples:
@@ -53,8 +49,8 @@ def inspect(overrides: Config, as_json: bool) -> int:
 
     It installs nothing and runs none of the project's code.
     """
-    with _sides(overrides) as sides:
-        return _answer([_with_checks(side) for side in sides], sides[0].source, as_json)
+    with _sides(Checkout.at(Path.cwd()), overrides) as sides:
+        return _answer([record_with_checks(side) for side in sides], sides[0].source, as_json)
 
 
 @command.command()
@@ -62,7 +58,7 @@ def inspect(overrides: Config, as_json: bool) -> int:
 @json_option
 def prepare(overrides: Config, as_json: bool) -> int:
     """Build the environment for the working tree, outside the repository."""
-    with _sides(overrides) as sides:
+    with _sides(Checkout.at(Path.cwd()), overrides) as sides:
         return _answer([side.environment.prepare() for side in sides], sides[0].source, as_json)
 
 
@@ -75,14 +71,15 @@ def execute(overrides: Config, argv: tuple[str, ...]) -> int:
     Unless your own environment serves the project, the command runs in a copy of the working
     tree, so what it writes there does not reach your files.
     """
-    with _sides(overrides) as sides:
+    checkout = Checkout.at(Path.cwd())
+    with _sides(checkout, overrides) as sides:
         if len(sides) > 1 and sides[0].project != ".":
             listed = ", ".join(side.project for side in sides)
             raise InputError(f"there are several projects: {listed}", "Run it in one's folder.")
         with sides[0].session() as session:
             assert isinstance(session, HostSession)
-            here = session.root / _here(sides[0].source.repository)
-            return _run_attached(session.complete(Command(argv, here if here.is_dir() else None)))
+            here = session.root / checkout.here
+            return run_attached(session.complete(Command(argv, here if here.is_dir() else None)))
 
 
 @command.command("list")
@@ -121,46 +118,14 @@ def clean(days: int, dry_run: bool, as_json: bool) -> int:
     return 0
 
 
-@contextlib.contextmanager
-def _sides(overrides: Config) -> Iterator[list[Side]]:
-    repository = Repository.find(Path.cwd())
-    source = Source.of_working_tree(repository)
-    projects = affected_projects(source, None)
-    here = _here(repository)
-    if (own := project_of(here, projects)) and not (here == "." and len(projects) > 1):
-        projects = [own]
-    with Workspace(source, "head", progress=_progress) as workspace:
-        yield [
-            Side(workspace, project, overrides.over(read_project_config(source.read, project)))
-            for project in projects
-        ]
-
-
-def _here(repository: Repository) -> str:
-    return Path.cwd().resolve().relative_to(repository.root).as_posix()
+def _sides(checkout: Checkout, overrides: Config) -> AbstractContextManager[list[Side]]:
+    projects = checkout.projects if checkout.here == "." else checkout.nearest
+    return checkout.sides(projects, overrides, _progress)
 
 
 def _progress(message: str) -> None:
     if sys.stderr.isatty():
         click.echo(one_line(message), err=True)
-
-
-def _with_checks(side: Side) -> ProjectRecord:
-    settings = side.config.checks
-    found = {}
-    for name, declared in side.discovery.declarations().items():
-        version = f", version {declared.version.removeprefix('==')}" if declared.version else ""
-        found[name] = f"{declared.source}: {declared.reason}{version}"
-    found |= {
-        name: "in twinrun's configuration"
-        for name, each in settings.items()
-        if each.command or each.script or (each.enabled and name not in found)
-    }
-    found |= {name: "disabled" for name in found if side.config.check(name).enabled is False}
-    checks = (Choice("check", name, reason) for name, reason in found.items())
-    return redact(
-        replace(side.environment.record, choices=(*side.environment.record.choices, *checks))
-    )
 
 
 def _answer(records: list[ProjectRecord], source: Source, as_json: bool) -> int:
@@ -174,20 +139,3 @@ def _answer(records: list[ProjectRecord], source: Source, as_json: bool) -> int:
     )
     click.echo(to_json(report) if as_json else "\n\n".join(map(render.project, records)))
     return report.verdict.exit_code
-
-
-def _run_attached(attached: Command) -> int:
-    """On the user's terminal, where Ctrl-C is the command's to handle."""
-    try:
-        child = subprocess.Popen(attached.argv, cwd=attached.cwd, env=attached.environment())
-    except OSError as error:
-        message = f"cannot run `{attached.argv[0]}`: {error.strerror}"
-        raise UnavailableError(
-            message, "Add it to the project's dependencies, or correct the name."
-        ) from None
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        status = child.wait()
-    finally:
-        child.terminate()
-    return status if status >= 0 else 128 - status

@@ -6,19 +6,15 @@ import click
 
 from twinrun.checks.validation import validate
 from twinrun.cli.options import json_option, selection_options
-from twinrun.cli.output import wants_colour
 from twinrun.cli.progress import progress
 from twinrun.cli.trust_options import trust_options
-from twinrun.model.config import Config, read_project_config
+from twinrun.model.config import Config
 from twinrun.model.report import Report, Sources, ValidationOutcome, Verdict, this_controller
 from twinrun.render.json import to_json
 from twinrun.render.terminal import validation_lines
 from twinrun.render.text import one_line
-from twinrun.runtime.monorepo import affected_projects, project_of
+from twinrun.runtime.checkout import Checkout
 from twinrun.runtime.session import Trust
-from twinrun.runtime.side import Side
-from twinrun.runtime.workspace import Workspace
-from twinrun.source.git import Repository, Source
 from twinrun.system.redact import redact
 
 EXAMPLES = """\b
@@ -38,22 +34,11 @@ _VERDICTS = {ValidationOutcome.EXECUTED: Verdict.PASS, ValidationOutcome.FAILED:
 @trust_options
 def command(*, as_json: bool, overrides: Config, trust: Trust) -> int:
     """Run one test or lint command that the repository declares, in the sandbox."""
-    repository = Repository.find(Path.cwd())
-    source = Source.of_working_tree(repository)
-    here = Path.cwd().resolve().relative_to(repository.root).as_posix()
-    projects = affected_projects(source, None)
-    # The project that holds this folder or, from above them, all those below.
-    inner = [each for each in projects if project_of(each, [here])]
-    holder = project_of(here, projects)
-    chosen = [holder] if holder else inner or projects
+    checkout = Checkout.at(Path.cwd())
     with (
         progress() as listener,
-        Workspace(source, "head", trust, progress=listener.working) as head,
+        checkout.sides(checkout.nearest, overrides, listener.working, trust) as sides,
     ):
-        sides = [
-            Side(head, root, overrides.over(read_project_config(source.read, root)))
-            for root in chosen
-        ]
         validations = tuple(validate(side) for side in sides)
         records = tuple(side.environment.record for side in sides)
     verdicts = {_VERDICTS.get(each.outcome, Verdict.INCOMPLETE) for each in validations}
@@ -62,7 +47,7 @@ def command(*, as_json: bool, overrides: Config, trust: Trust) -> int:
         Report(
             verdict=verdict,
             complete=Verdict.INCOMPLETE not in verdicts,
-            source=Sources(head=source.record),
+            source=Sources(head=checkout.source.record),
             controller=this_controller(),
             projects=records,
             validations=validations,
@@ -72,7 +57,7 @@ def command(*, as_json: bool, overrides: Config, trust: Trust) -> int:
         click.echo(to_json(report))
         return verdict.exit_code
     for each in report.validations:
-        click.echo("\n".join(validation_lines([each])), color=wants_colour())
+        click.echo("\n".join(validation_lines([each])))
         if each.remedy:
             click.echo(f"     next: {one_line(each.remedy)}")
     return verdict.exit_code

@@ -11,7 +11,7 @@ from twinrun.render.text import counted, one_line
 _MOST_SHOWN = 15
 
 
-def status(found: "MapStatus", *, with_gaps: bool = False) -> str:
+def status(found: MapStatus, *, with_gaps: bool = False) -> str:
     kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(found.claims.items()))
     claims = counted(sum(found.claims.values()), "claim") + (f" ({kinds})" if kinds else "")
     state = "fresh" if found.fresh else "STALE: run `twinrun map update`"
@@ -49,7 +49,7 @@ def status(found: "MapStatus", *, with_gaps: bool = False) -> str:
     return "\n".join(lines)
 
 
-def verification(found: "Verification") -> str:
+def verification(found: Verification) -> str:
     doubts = _section("Claims in doubt", (f"{d.id}: {d.reason}" for d in found.in_doubt))
     if found.ok:
         return "\n".join(["The map is fresh and unedited.", *doubts])
@@ -70,7 +70,7 @@ def impact(found: Impact) -> str:
     )
 
 
-def audit(found: "Audit") -> str:
+def audit(found: Audit) -> str:
     if not found.files:
         return "There is no agent instruction file, such as AGENTS.md or CLAUDE.md."
     lines = []

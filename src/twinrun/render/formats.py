@@ -4,16 +4,7 @@ from importlib import import_module
 
 from twinrun.model.report import Report
 
-FORMATS = (
-    "terminal",
-    "json",
-    "sarif",
-    "github",
-    "gitlab",
-    "junit",
-    "markdown",
-    "html",
-)
+FORMATS = ("terminal", "json", "sarif", "github", "gitlab", "junit", "markdown", "html")
 
 
 def render(report: Report, name: str) -> str:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 
 from twinrun.model.project import EnvironmentKind, ProjectRecord, ProjectStatus
-from twinrun.render.text import counted, one_line, plain
+from twinrun.render.text import columns, counted, dotted, one_line, plain
 from twinrun.runtime.inventory import DAY, Kept
 
 
@@ -26,7 +26,7 @@ def project(record: ProjectRecord) -> str:
     if record.inputs:
         rows.append(("inputs", ", ".join(record.inputs), ""))
     rows.sort(key=lambda row: row[0] == "check")
-    lines = [one_line(" · ".join(filter(None, parts))), *(f"  {row}" for row in _columns(rows))]
+    lines = [dotted(parts), *(f"  {row}" for row in columns(rows, 40))]
     if failure := record.failure:
         if failure.detail:
             lines += ["", textwrap.indent(plain(failure.detail), "  | ", lambda _: True)]
@@ -45,7 +45,7 @@ def inventory(sized: Sequence[tuple[Kept, int]]) -> str:
         for kept, total in sized
     ]
     summary = f"{counted(len(rows), 'item')}, {size(sum(total for _, total in sized))}"
-    return "\n".join([*_columns([("kind", "of", "Python", "size", "used"), *rows]), summary])
+    return "\n".join([*columns([("kind", "of", "Python", "size", "used"), *rows]), summary])
 
 
 def size(total: int) -> str:
@@ -55,13 +55,3 @@ def size(total: int) -> str:
 def _age(moment: float) -> str:
     days = int((time.time() - moment) // DAY)
     return f"{counted(days, 'day')} ago" if days > 0 else "today"
-
-
-def _columns(rows: Sequence[Sequence[str]]) -> list[str]:
-    """A long cell pushes its own row out, and leaves the others aligned."""
-    cells = [[one_line(cell) for cell in row] for row in rows]
-    widths = [
-        max((len(c) for c in column if len(c) <= 40), default=0)
-        for column in zip(*cells, strict=True)
-    ]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]

@@ -8,7 +8,7 @@ from twinrun.model.check import CheckRecord, ExecutedOn, Status
 from twinrun.model.finding import Change, Confidence, Finding, ValidationState
 from twinrun.model.project import ProjectRecord
 from twinrun.model.report import Report, SourceRecord, ValidationRecord, Verdict
-from twinrun.render.text import counted
+from twinrun.render.text import counted, location
 
 MARKS = {"clean": "✓", "noted": "•", "blocking": "✗", "stopped": "!", "skipped": "–"}
 
@@ -157,7 +157,7 @@ def check_states(report: Report) -> Iterator[tuple[CheckRecord, str, str]]:
 
 
 def place(finding: Finding) -> str:
-    return f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path or ""
+    return location(finding.path, finding.line)
 
 
 def label(finding: Finding) -> str:

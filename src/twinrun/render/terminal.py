@@ -10,7 +10,7 @@ from twinrun.model.check import CheckRecord
 from twinrun.model.finding import Change, Confidence, Finding, Severity, ValidationState
 from twinrun.model.report import Report, ValidationOutcome, ValidationRecord, Verdict
 from twinrun.render import summary
-from twinrun.render.text import counted, one_line, plain
+from twinrun.render.text import counted, dotted, one_line, plain
 from twinrun.source.git.diff import is_under
 
 _INDENT = " " * 5
@@ -67,17 +67,13 @@ def finding_line(finding: Finding) -> str:
 def _heading(report: Report) -> Iterator[str]:
     change = summary.about_change(report)
     if len(report.projects) == 1:
-        yield _joined([*summary.about_project(report.projects[0]), *change])
+        yield dotted([*summary.about_project(report.projects[0]), *change])
     else:
-        yield _joined(change)
-        yield from (_joined(summary.about_project(project)) for project in report.projects)
+        yield dotted(change)
+        yield from (dotted(summary.about_project(project)) for project in report.projects)
     if (impact := report.impact) and (impact.tests or impact.concepts):
         reach = f"can reach {counted(len(impact.files), 'file')}, {len(impact.tests):,} with tests"
-        yield style(_joined([reach, *impact.concepts[:4]]), dim=True)
-
-
-def _joined(parts: Sequence[str]) -> str:
-    return one_line(" · ".join(filter(None, parts)))
+        yield style(dotted([reach, *impact.concepts[:4]]), dim=True)
 
 
 def _findings(findings: Sequence[Finding], *, limited: bool) -> Iterator[str]:

@@ -1,6 +1,7 @@
-"""Make untrusted text safe to show."""
+"""Helpers that make untrusted text safe to show, and lay it out."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 from twinrun.system.escaping import printable
 
@@ -22,3 +23,22 @@ def one_line(text: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def dotted(parts: Iterable[str | None]) -> str:
+    """Join the parts that are not empty on one line, with dots between them."""
+    return one_line(" · ".join(filter(None, parts)))
+
+
+def location(path: str | None, line: int | None) -> str:
+    return f"{path}:{line}" if path and line else path or ""
+
+
+def columns(rows: Sequence[Sequence[str]], widest: int = 100) -> list[str]:
+    """Align the rows. A cell longer than `widest` pushes out only its own row."""
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [
+        max((len(cell) for cell in column if len(cell) <= widest), default=0)
+        for column in zip(*cells, strict=True)
+    ]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]

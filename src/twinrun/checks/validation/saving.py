@@ -2,8 +2,13 @@
 
 import re
 import textwrap
+from pathlib import Path
 
+from twinrun.checks.validation.trial import runnable
+from twinrun.model.finding import Finding
 from twinrun.source import python as syntax
+from twinrun.system.errors import InputError
+from twinrun.system.escaping import printable
 
 # These mean something else inside a function, or are not allowed there.
 _NEEDS_A_MODULE = re.compile(
@@ -39,3 +44,20 @@ def as_test(script: str, name: str, about: str) -> str:
 
 def _literal(text: str) -> str:
     return '"""\\\n' + text.replace("\\", "\\\\").replace('"""', '\\"\\"\\"') + '"""'
+
+
+def save_as_test(finding: Finding, path: Path) -> None:
+    """Write the finding's reproduction to a new file."""
+    if not finding.reproduction:
+        raise InputError(f"this finding is a test already: {finding.symbol}", "Leave out --save.")
+    about = f"{finding.path}: {finding.message}" if finding.path else finding.message
+    script = runnable(finding.reproduction.script)
+    test = as_test(script, f"test_reproduction_{finding.id}", printable(about))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8", errors="replace") as file:
+            file.write(test)
+    except FileExistsError:
+        raise InputError(f"{path} exists, and is left as it is", "Name a new file.") from None
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}", "Check the path.") from None

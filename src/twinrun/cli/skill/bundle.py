@@ -5,12 +5,11 @@ from importlib.resources import files
 from string import Template
 from typing import get_args
 
-import msgspec
-
 from twinrun.checks.validation import Suspicion
 from twinrun.codemap.records import TaskFile
 from twinrun.codemap.roles import ROLES, Role
 from twinrun.codemap.schema import EntityKind, RelationKind, Response
+from twinrun.render.json import schema_of
 
 NAME = "twinrun"
 
@@ -52,8 +51,7 @@ def _card(name: str, role: Role) -> str:
 
 
 def _schema(shape: object) -> str:
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return json.dumps(dialect | msgspec.json.schema(shape), indent=2, sort_keys=True) + "\n"
+    return json.dumps(schema_of(shape), indent=2, sort_keys=True) + "\n"
 
 
 def _listed(words: tuple[str, ...]) -> str:

@@ -1,0 +1,47 @@
+"""`twinrun review --pr N` and `--post`."""
+
+import click
+
+from twinrun.cli.failure import explain
+from twinrun.model.report import Report
+from twinrun.render import markdown, summary
+from twinrun.render.text import counted, one_line
+from twinrun.review.pull import Pull
+from twinrun.source import github as forge
+from twinrun.source.github import comments
+from twinrun.system.errors import InputError
+
+
+def post_report(pull: Pull, report: Report) -> bool:
+    """False if it failed. The report is already shown, so no failure here may hide it."""
+    try:
+        with forge.connect(pull.checkout) as github:
+            _say(_publish(pull, github, report))
+    except forge.ReadOnlyTokenError as error:
+        # GitHub gives a fork's workflow no other token, and the contributor cannot mend that.
+        if not pull.about.from_fork:
+            explain(error)
+            return False
+        _say("Not posted: the token of a fork's pull request may only read.")
+    except (forge.GitHubError, InputError) as error:
+        explain(error)
+        return False
+    return True
+
+
+def _publish(pull: Pull, github: forge.GitHub, report: Report) -> str:
+    if forge.resolve_pull(github, pull.about.number).head != pull.about.head:
+        return "Not posted: the pull request has a newer commit than the one reviewed."
+    text = markdown.render(report, limit=comments.LONGEST_BODY)
+    address = comments.post_summary(github, pull.about, text)
+    remarks = [
+        comments.Remark(f.id, f.path, f.line, markdown.finding_text(f, with_place=False))
+        for f in summary.new_findings(report)
+        if f.path and f.line and not f.accepted
+    ]
+    added = comments.post_remarks(github, pull.about, remarks)
+    return f"Posted {address}, and {counted(added, 'new inline comment')}."
+
+
+def _say(text: str) -> None:
+    click.echo(one_line(text), err=True)

@@ -1,0 +1,68 @@
+"""What this machine offers: Git, the sandbox, the managers and the interpreters."""
+
+import platform
+import shutil
+
+from msgspec import Struct
+
+from twinrun import __version__
+from twinrun.model.project import PythonRecord
+from twinrun.runtime.environments.interpreter import probe
+from twinrun.runtime.environments.search import installed_pythons
+from twinrun.runtime.managers import MANAGERS
+from twinrun.runtime.managers.protocol import version_of
+from twinrun.runtime.sandbox import Gate, find_backend
+from twinrun.runtime.sandbox import probe as probe_sandbox
+from twinrun.system import store
+from twinrun.system.errors import UnavailableError
+from twinrun.system.versions import release_of
+
+OLDEST_GIT = (2, 31)
+
+
+class FoundProgram(Struct, frozen=True):
+    name: str
+    path: str | None = None
+    version: str | None = None
+
+
+class Diagnosis(Struct, frozen=True, kw_only=True):
+    schema_version: str = "1.0"
+    version: str = __version__
+    platform: str
+    cache: str
+    data: str
+    git: FoundProgram
+    sandbox: FoundProgram
+    gates: list[Gate]
+    managers: list[FoundProgram]
+    interpreters: list[PythonRecord]
+
+    @property
+    def has_git(self) -> bool:
+        return release_of(self.git.version or "") >= OLDEST_GIT
+
+
+def diagnose() -> Diagnosis:
+    pythons = {each.executable: each.record for each in map(probe, installed_pythons()) if each}
+    try:
+        backend = _program("bubblewrap", str(find_backend().program))
+    except UnavailableError:
+        backend = FoundProgram("bubblewrap")
+    return Diagnosis(
+        platform=f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
+        cache=str(store.cache_dir()),
+        data=str(store.data_dir()),
+        git=_program("git", shutil.which("git")),
+        sandbox=backend,
+        gates=probe_sandbox(),
+        managers=[_program(name, shutil.which(name)) for name in sorted(MANAGERS)],
+        interpreters=sorted(pythons.values(), key=lambda p: release_of(p.version), reverse=True),
+    )
+
+
+def _program(name: str, path: str | None) -> FoundProgram:
+    try:
+        return FoundProgram(name, path, version_of(path) if path else None)
+    except UnavailableError:
+        return FoundProgram(name, path)
