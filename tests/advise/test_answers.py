@@ -5,7 +5,7 @@ import pytest
 from support.advising import ASKED, completion, finding, verdict
 from support.loopback import Reply
 from twinrun.advise.answer import NoVerdictError, new_marker, read_answer
-from twinrun.advise.judge import weigh
+from twinrun.advise.judge import supported_verdict
 from twinrun.advise.providers.file_tools import run_tool
 from twinrun.advise.result import Claim, Judgement, Verdict
 from twinrun.model.finding import Change, Severity
@@ -57,7 +57,7 @@ def test_a_verdict_is_only_as_strong_as_its_rubric_and_its_surviving_findings():
 
     def weighed(rubric, word, kept):
         answer = Judgement(verdict=Verdict(word), findings=(grave, slight))
-        return (judgement := weigh(rubric, answer, kept)) and judgement.verdict
+        return (judgement := supported_verdict(rubric, answer, kept)) and judgement.verdict
 
     assert weighed("scope", "block", [grave]) == "block"
     assert weighed("naming", "block", [grave, slight]) == "request_changes"

@@ -1,12 +1,22 @@
-"""A report with one of everything, for the formats to render."""
+"""Reports made from values, for the formats to render."""
+
+from msgspec.structs import replace
 
 from twinrun.model.check import CheckRecord, ExecutedOn, Status, TestCounts
 from twinrun.model.finding import Change, Finding, Origin, Reproduction, Severity
-from twinrun.model.project import ManagerRecord, ProjectRecord, ProjectStatus, PythonRecord
+from twinrun.model.project import (
+    Capability,
+    Failure,
+    ManagerRecord,
+    ProjectRecord,
+    ProjectStatus,
+    PythonRecord,
+)
 from twinrun.model.report import (
     Declared,
     FileRecord,
     Gap,
+    Impact,
     Report,
     SourceRecord,
     Sources,
@@ -87,6 +97,96 @@ def sample_report():
             finding(5, "ruff", "unused import", change=Change.EXISTING, rule="F401", line=1),
         ),
         timings={"total": 7.4},
+    )
+
+
+def report_of(verdict, *checks, findings=(), **fields):
+    """Return a review of the sample's change, with these checks and findings."""
+    fields = {"complete": verdict is not Verdict.INCOMPLETE} | fields
+    return replace(sample_report(), verdict=verdict, checks=checks, findings=findings, **fields)
+
+
+def passing_report():
+    return report_of(
+        Verdict.PASS,
+        CheckRecord(id="ruff", cached=True),
+        CheckRecord(id="mypy"),
+        CheckRecord(id="pytest", tests=TestCounts(214, 214)),
+        CheckRecord(id="contracts", status=Status.NOT_APPLICABLE, required=False),
+        findings=(finding(1, "ruff", "unused import", change=Change.EXISTING, rule="F401"),),
+        impact=Impact((PATH, "tests/test_loans.py"), ("tests/test_loans.py",), ("Loans",)),
+    )
+
+
+def failing_report():
+    test = {"path": "tests/test_loans.py", "symbol": "tests/test_loans.py::test_fine", "line": 6}
+    detail = "    assert fine(10) == 250\nE   assert 200 == 250"
+    style = (finding(10 + n, "ruff", "line too long", rule="E501", line=n) for n in range(1, 23))
+    return report_of(
+        Verdict.FAIL,
+        CheckRecord(id="ruff"),
+        CheckRecord(id="mypy"),
+        CheckRecord(id="pytest", tests=TestCounts(214, 214)),
+        findings=(
+            finding(1, "pytest", "assert 200 == 250", rule="failed", detail=detail, **test),
+            *style,
+        ),
+        validations=(
+            ValidationRecord(
+                outcome=ValidationOutcome.FAILED,
+                command="make check",
+                source=Declared("CONTRIBUTING.md"),
+                executed_on=ExecutedOn.SANDBOX,
+                output="make: *** [check] Error 1",
+            ),
+        ),
+    )
+
+
+def incomplete_report():
+    failure = Failure(
+        capability=Capability.LOCK,
+        message="uv.lock is out of date",
+        remedy="Run `uv lock`, and commit the result.",
+        detail="error: The lockfile needs to be updated",
+    )
+    stopped = {"status": Status.UNAVAILABLE, "reason": failure.message}
+    reason = "the rules of ruff differ between base and head"
+    return report_of(
+        Verdict.INCOMPLETE,
+        CheckRecord(id="ruff"),
+        CheckRecord(id="mypy", **stopped),
+        CheckRecord(id="pytest", **stopped),
+        CheckRecord(id="behavior", required=False, **stopped),
+        findings=(finding(1, "ruff", "bare except", change=Change.UNKNOWN, reason=reason),),
+        projects=(replace(sample_report().projects[0], failure=failure),),
+    )
+
+
+def behavior_report():
+    crash, _, uncovered, accepted, _ = sample_report().findings
+    proof = Reproduction("assert fine(4) == 100\n", "fine(days_late=4)", "100", "80")
+    changed = finding(6, "behavior", "`fine()` returns another value", Severity.P2, line=4)
+    sandbox = {"executed_on": ExecutedOn.SANDBOX}
+    return report_of(
+        Verdict.FAIL,
+        CheckRecord(id="ruff"),
+        CheckRecord(id="pytest", tests=TestCounts(214, 214)),
+        CheckRecord(id="diff-coverage", summary="3 of 5 lines"),
+        CheckRecord(id="behavior", summary="3 of 3 functions reached", **sandbox),
+        findings=(crash, replace(changed, reproduction=proof), uncovered, accepted),
+    )
+
+
+def monorepo_report():
+    roots = ("libs/core", "services/api")
+    checks = [CheckRecord(id=name, project=root) for root in roots for name in ("ruff", "mypy")]
+    where = {"path": "services/api/app.py", "line": 12, "project": roots[1]}
+    return report_of(
+        Verdict.FAIL,
+        *checks,
+        findings=(finding(1, "mypy", 'Too many arguments for "fine"', rule="call-arg", **where),),
+        projects=tuple(replace(sample_report().projects[0], root=root) for root in roots),
     )
 
 

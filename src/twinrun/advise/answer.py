@@ -1,4 +1,4 @@
-"""Read a verdict from a model's answer. Only what stands behind the one-time marker counts."""
+"""Read a verdict from a model's answer. Only what follows the one-time marker counts."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from twinrun.system.redact import redact
 _MOST_FINDINGS = 20
 _LONGEST_TEXT = 2000
 _LONGEST_SCRIPT = 20_000
-# The others are for a run to award.
+# A model may claim these. Only a run can set the others.
 _OWN_CONFIDENCES = (Confidence.EXTERNAL_CONTRACT_UNVALIDATED, Confidence.INSUFFICIENT_CONTEXT)
 
 
@@ -22,12 +22,12 @@ class NoVerdictError(Exception):
 
 
 def new_marker() -> str:
-    """Made after the commits are fixed, so nothing in them can know it."""
+    """Return a random marker, which the reviewed commits cannot contain."""
     return f"TWINRUN-VERDICT-{secrets.token_hex(16)}"
 
 
 def read_answer(text: str, marker: str) -> Judgement:
-    """The verdict is read strictly. A finding's particulars are read as far as they make sense."""
+    """Parse the answer: strictly for the verdict, and leniently for a finding's fields."""
     # Models like to put the marker in bold, and the object in a code fence.
     starts = [m.end() for m in re.finditer(rf"{marker}[\s*_`:]*(?:json\s*)?(?=\{{)", text)]
     if not starts:

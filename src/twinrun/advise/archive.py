@@ -24,7 +24,7 @@ class Cost(Struct, frozen=True):
     estimated_usd: float
 
 
-class Side(Struct, frozen=True):
+class ArmAnswer(Struct, frozen=True):
     verdict: Verdict
     model: str | None
     findings: int
@@ -32,13 +32,13 @@ class Side(Struct, frozen=True):
     cost_usd: float
 
 
-class Pair(Struct, frozen=True):
-    """Each arm's latest answer to one rubric, on the same diff."""
+class AnswerPair(Struct, frozen=True):
+    """The latest answers of two arms to one rubric, on the same diff."""
 
     head: str
     rubric: str
-    first: Side
-    second: Side
+    first: ArmAnswer
+    second: ArmAnswer
     same_context: bool
 
 
@@ -66,7 +66,7 @@ def costs(storage_dir: Path) -> list[Cost]:
     ]
 
 
-def compare(folder: Path, request: AdviceRequest, first: str, second: str) -> list[Pair]:
+def compare(folder: Path, request: AdviceRequest, first: str, second: str) -> list[AnswerPair]:
     key = revisions.repository_key(revisions.find_store(folder, request), request)
     arms = request.preferences.storage_dir / "repositories" / key / "arms"
     ours, theirs = _answers(arms, first), _answers(arms, second)
@@ -76,7 +76,11 @@ def compare(folder: Path, request: AdviceRequest, first: str, second: str) -> li
         if shared in ours and shared in theirs:
             (one, mine), (other, yours) = ours[shared], theirs[shared]
             same = one.commits.context == other.commits.context
-            pairs.append(Pair(shared[0], shared[2], _side(one, mine), _side(other, yours), same))
+            pairs.append(
+                AnswerPair(
+                    shared[0], shared[2], _arm_answer(one, mine), _arm_answer(other, yours), same
+                )
+            )
     if not pairs:
         raise InputError(
             f"{first} and {second} have answered no rubric on the same commits",
@@ -99,7 +103,9 @@ def _answers(arms: Path, arm: str) -> dict[tuple[str, str, str], tuple[Advice, R
     }
 
 
-def _side(advice: Advice, result: RubricResult) -> Side:
+def _arm_answer(advice: Advice, result: RubricResult) -> ArmAnswer:
     assert result.judgement
     verdict, findings = result.judgement.verdict, result.judgement.findings
-    return Side(verdict, advice.model, len(findings), result.judgement.disproved, result.cost_usd)
+    return ArmAnswer(
+        verdict, advice.model, len(findings), result.judgement.disproved, result.cost_usd
+    )

@@ -32,8 +32,8 @@ class _Case(Struct, frozen=True, kw_only=True):
     rounds: tuple[Round, ...] = ()
 
 
-class Cases:
-    """With no folder they start empty and are not kept, as in a shadow arm."""
+class CaseFiles:
+    """The earlier rounds of each rubric. Without a folder they start empty and are not saved."""
 
     def __init__(self, folder: Path | None, head: str, basis: str) -> None:
         self._folder = folder
@@ -45,24 +45,24 @@ class Cases:
                 self._rounds[rubric] = storage.load(file, _Case).rounds
 
     def earlier(self, rubric: str) -> Round | None:
-        """The last answer, at any head, unless it has been invalidated."""
+        """Return the last answer, at any head, unless its basis has changed."""
         last = self._last_answer(rubric)
         return last if last and last.basis == self._basis else None
 
-    def standing(self, rubric: str) -> Round | None:
-        """The last answer, if it is neither stale nor invalidated. An error does not undo it."""
+    def current(self, rubric: str) -> Round | None:
+        """Return the last answer if it is for this head and basis. Later errors are ignored."""
         last = self.earlier(rubric)
         return last if last and last.head == self._head else None
 
     def status(self, rubric: str) -> str | None:
-        if standing := self.standing(rubric):
-            return standing.judgement.verdict.value
+        if current := self.current(rubric):
+            return current.judgement.verdict.value
         if self.earlier(rubric):
             return "stale"
         return "invalidated" if self._last_answer(rubric) else None
 
     def blockers(self) -> set[str]:
-        """A block that is only stale has not been cleared."""
+        """Return the rubrics whose last answer blocks, even if it was for an older head."""
         last = {rubric: self.earlier(rubric) for rubric in RUBRICS}
         return {
             name for name, one in last.items() if one and one.judgement.verdict is Verdict.BLOCK

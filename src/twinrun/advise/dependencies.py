@@ -5,7 +5,7 @@ import posixpath
 
 from msgspec import Struct
 
-from twinrun.advise.pins import Pin
+from twinrun.advise.pins import GitPin
 from twinrun.advise.request import AdviceRequest
 from twinrun.advise.revisions import raw_source
 from twinrun.advise.stores import open_store, require_commit
@@ -18,7 +18,7 @@ _MOST_LINKS_FOLLOWED = 40
 
 
 class Dependency(Struct, frozen=True):
-    pin: Pin
+    pin: GitPin
     source: Source
     # The links that are kept, each with the regular file that it ends at.
     links: dict[str, str]
@@ -26,7 +26,7 @@ class Dependency(Struct, frozen=True):
     left_out: tuple[str, ...]
 
 
-def obtain(pin: Pin, request: AdviceRequest) -> Dependency:
+def obtain(pin: GitPin, request: AdviceRequest) -> Dependency:
     repository = _store(pin, request)
     if require_commit(repository, pin.commit, f"the commit of {pin.name}") != pin.commit:
         raise InputError(f"{pin.lock} pins {pin.name} to a tag's id", "Pin the commit itself.")
@@ -37,7 +37,7 @@ def obtain(pin: Pin, request: AdviceRequest) -> Dependency:
     return Dependency(pin, source, links, tuple(path for path in special if path not in links))
 
 
-def _store(pin: Pin, request: AdviceRequest) -> Repository:
+def _store(pin: GitPin, request: AdviceRequest) -> Repository:
     if folder := request.dependencies_dir:
         repository = posixpath.basename(pin.url.rstrip("/")).removesuffix(".git")
         names = (f"{name}{end}" for name in (pin.name, repository) if name for end in ("", ".git"))
@@ -54,7 +54,7 @@ def _store(pin: Pin, request: AdviceRequest) -> Repository:
 
 
 def _follow(source: Source, targets: dict[str, str], link: str) -> str | None:
-    """Where a chain of links ends, if that is a regular file and no step leaves the tree."""
+    """Return the regular file that a chain of links ends at, if no step leaves the tree."""
     reached: list[str] = []
     ahead = link.split("/")[::-1]
     followed = 0

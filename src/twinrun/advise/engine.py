@@ -1,6 +1,7 @@
-"""The one entry: commits, sources, workspace, rubrics, output."""
+"""One run of advice: find the commits, verify the sources, ask, and write the output."""
 
 import contextlib
+import logging
 import os
 import secrets
 from collections.abc import Callable, Iterator
@@ -9,22 +10,24 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from twinrun.advise import archive, markdown, record, revisions, storage, workspace
-from twinrun.advise.cases import Cases
-from twinrun.advise.docket import Docket
-from twinrun.advise.evidence import Evidence, Sources, verify_sources
-from twinrun.advise.hearing import Hearing
+from twinrun.advise.asker import RubricAsker
+from twinrun.advise.cases import CaseFiles
+from twinrun.advise.evidence import AdviceEvidence, VerifiedSources, verify_sources
 from twinrun.advise.labels import labels_of
 from twinrun.advise.ledger import Account
 from twinrun.advise.request import MAIN_ARM, AdviceRequest
 from twinrun.advise.result import Advice, Completion, Label, Published, RubricResult
 from twinrun.advise.reviewer import Reviewer, choose_reviewer, limits
 from twinrun.advise.rubrics import in_order
+from twinrun.advise.schedule import RubricSchedule
 from twinrun.model.report import Report
 from twinrun.source import github as forge
 from twinrun.source.git import Repository
 from twinrun.system import locks, store
 from twinrun.system.errors import InputError, UnavailableError
 from twinrun.system.redact import redact
+
+_log = logging.getLogger(__name__)
 
 Progress = Callable[[str], None]
 
@@ -44,6 +47,7 @@ def advise(folder: Path, request: AdviceRequest, progress: Progress = lambda _: 
     with contextlib.ExitStack() as stack:
         stack.enter_context(_serialised(state / "lock", progress))
         github, found = _resolve(local, request, stack, progress)
+        _log.info("%s, with the context from %s", found.commits, found.context_origin)
         sources = verify_sources(found, request, progress)
         if github and request.post:
             record.require_publisher(github, sources.approved.policy)
@@ -73,17 +77,17 @@ def _resolve(
 
 def _run(
     request: AdviceRequest,
-    sources: Sources,
+    sources: VerifiedSources,
     reviewer: Reviewer | None,
     account: Account,
     state: Path,
     github: forge.GitHub | None,
     progress: Progress,
-) -> tuple[Advice, Evidence]:
+) -> tuple[Advice, AdviceEvidence]:
     evidence, found, keep = sources.evidence, sources.revisions, request.keep_workspace
     case_folder = None if request.shadow else state / "cases" / found.subject
-    cases = Cases(case_folder, evidence.commits.head, evidence.basis)
-    docket = Docket(request, cases)
+    cases = CaseFiles(case_folder, evidence.commits.head, evidence.basis)
+    schedule = RubricSchedule(request, cases)
     records: tuple[Published, ...] = ()
     if github and found.pull and request.read_records:
         records = record.read_records(github, found.pull, sources.approved.policy, evidence)
@@ -94,14 +98,14 @@ def _run(
         workspace.fill(root, found, sources.dependencies, "\n".join(sources.patches.values()))
         output = _new_folder(request.output or archive.run_folder(state, account.arm, account.run))
         storage.save(output / "evidence.json", evidence)
-        results: tuple[RubricResult, ...] = docket.plan() if evidence.changes else ()
+        results: tuple[RubricResult, ...] = schedule.plan() if evidence.changes else ()
         measured = None
         if reviewer and evidence.changes:
             home = store.cache_dir() / "advise" / f"home-{store.digest(state)[:16]}"
-            hearing = Hearing(
+            asker = RubricAsker(
                 request, sources, reviewer, account, cases, root, home, progress, stack
             )
-            results, measured = docket.hear(hearing.ask, hearing.is_own), hearing.measured
+            results, measured = schedule.run(asker.ask, asker.by_this_model), asker.measured
     if isinstance(measured, Report):
         evidence = replace(evidence, review=measured)
         storage.save(output / "evidence.json", evidence)
@@ -127,7 +131,9 @@ def _run(
     return redact(advice), evidence
 
 
-def _completion(request: AdviceRequest, evidence: Evidence, labels: dict[Label, str]) -> Completion:
+def _completion(
+    request: AdviceRequest, evidence: AdviceEvidence, labels: dict[Label, str]
+) -> Completion:
     if request.dry_run:
         return Completion.DRY_RUN
     if not evidence.changes:
@@ -137,7 +143,9 @@ def _completion(request: AdviceRequest, evidence: Evidence, labels: dict[Label, 
     return Completion.PARTIAL if Label.PARTIAL in labels else Completion.COMPLETE
 
 
-def _conclude(advice: Advice, evidence: Evidence, sources: Sources, state: Path) -> None:
+def _conclude(
+    advice: Advice, evidence: AdviceEvidence, sources: VerifiedSources, state: Path
+) -> None:
     output = Path(advice.output)
     proposed = record.record_of(advice, evidence, sources.revisions.pull)
     storage.save(output / "record.json", proposed)
@@ -151,7 +159,7 @@ def _conclude(advice: Advice, evidence: Evidence, sources: Sources, state: Path)
 
 
 def _post(
-    advice: Advice, evidence: Evidence, github: forge.GitHub, pull: forge.PullRequest
+    advice: Advice, evidence: AdviceEvidence, github: forge.GitHub, pull: forge.PullRequest
 ) -> Advice:
     text = redact(markdown.record(record.record_of(advice, evidence, pull)))
     try:

@@ -1,4 +1,4 @@
-"""Verify the sources, and say exactly what the advice rests on. `Evidence` is evidence.json."""
+"""Verify the sources, and record in evidence.json what the advice rests on."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -22,7 +22,7 @@ _LARGEST_PATCH = 2 * 2**20
 
 
 class Digests(Struct, frozen=True, forbid_unknown_fields=True):
-    # The shipped rubrics with T's overlays.
+    # The shipped rubrics with the project's overlays.
     prompts: str
     tooling: str
     dependencies: str
@@ -37,7 +37,7 @@ class DependencyRecord(Struct, frozen=True):
     left_out: tuple[str, ...]
 
 
-class Evidence(Struct, frozen=True, kw_only=True):
+class AdviceEvidence(Struct, frozen=True, kw_only=True):
     schema_version: Literal[1] = 1
     repository: str
     pull_request: int | None
@@ -54,7 +54,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     dependencies: tuple[DependencyRecord, ...]
     # The status of each changed file.
     changes: dict[str, str]
-    # Files of H that have `.inert` added to their path in the workspace.
+    # Files of the head that have `.inert` added to their path in the workspace.
     renamed: tuple[str, ...]
     source_bytes: int
     # The untrusted review, where one ran.
@@ -62,24 +62,24 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
     @property
     def basis(self) -> str:
-        """All that a verdict depends on, but for the head."""
+        """Return a digest of all that a verdict depends on, apart from the head."""
         return store.digest([self.commits.context, self.commits.merge_base, self.digests])
 
 
-class Sources(Struct, frozen=True):
+class VerifiedSources(Struct, frozen=True):
     revisions: Revisions
     approved: Approved
     dependencies: tuple[Dependency, ...]
-    # What each rubric's reviewer is told, overlays included.
+    # What each rubric's reviewer is shown, overlays included.
     instructions: dict[str, str]
     # The diff of each changed file.
     patches: dict[str, str]
-    evidence: Evidence
+    evidence: AdviceEvidence
 
 
 def verify_sources(
     revisions: Revisions, request: AdviceRequest, progress: Callable[[str], None]
-) -> Sources:
+) -> VerifiedSources:
     workspace.refuse_special_files(revisions)
     size = workspace.checked_size(revisions)
     approved = read_approved(revisions.context)
@@ -92,7 +92,7 @@ def verify_sources(
     instructions = {rubric: _instructions(rubric, approved) for rubric in rubrics.RUBRICS}
     tooling = installed_tooling(revisions.context)
     diff = revisions.diff
-    evidence = Evidence(
+    evidence = AdviceEvidence(
         repository=revisions.pull.slug if revisions.pull else str(revisions.repository.root),
         pull_request=request.pull_request,
         commits=revisions.commits,
@@ -116,7 +116,9 @@ def verify_sources(
     revisions.merge_base.prefetch(diff.by_old_path)
     revisions.head.prefetch(diff.by_new_path)
     patches = {change.path: _patch(change) for change in diff}
-    return Sources(revisions, approved, tuple(dependencies), instructions, patches, evidence)
+    return VerifiedSources(
+        revisions, approved, tuple(dependencies), instructions, patches, evidence
+    )
 
 
 def _instructions(rubric: str, approved: Approved) -> str:

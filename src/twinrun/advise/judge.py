@@ -1,5 +1,6 @@
-"""Get one rubric's verdict: ask, read the answer, run its findings, and weigh what is left."""
+"""Get one rubric's verdict: ask, read the answer, and test its findings."""
 
+import logging
 from collections.abc import Callable, Collection, Sequence
 
 from msgspec import Struct
@@ -8,36 +9,38 @@ from msgspec.structs import replace
 from twinrun.advise.answer import NoVerdictError, new_marker, read_answer
 from twinrun.advise.cases import Round
 from twinrun.advise.ledger import OverBudgetError
-from twinrun.advise.prompt import Prompter
-from twinrun.advise.providers.protocol import Response
+from twinrun.advise.prompt import PromptWriter
+from twinrun.advise.providers.protocol import ProviderAnswer
 from twinrun.advise.result import Claim, Judgement, Verdict
 from twinrun.advise.rubrics import BLOCKING
 from twinrun.model.finding import Change, Severity
 from twinrun.render.text import counted
 from twinrun.system.redact import redact
 
+_log = logging.getLogger(__name__)
+
 _ATTEMPTS = 2
 
 
-class Judge(Struct):
-    prompter: Prompter
+class RubricJudge(Struct):
+    prompts: PromptWriter
     # Takes the rubric and its prompt.
-    ask: Callable[[str, str], Response]
+    ask: Callable[[str, str], ProviderAnswer]
     # Gives None for a claim that it disproves.
     examine: Callable[[Claim], Claim | None]
-    # The paths of H, and those that the change removed.
+    # The paths of the head, and those that the change removed.
     paths: Collection[str]
-    _lasting_failure: str | None = None
+    _permanent_failure: str | None = None
 
     def judge(self, rubric: str, earlier: Round | None, reply: str | None) -> Judgement:
-        """Raises OverBudgetError if not even one call can be paid for."""
-        if self._lasting_failure:
-            return _error(f"Not asked, since the provider had failed: {self._lasting_failure}")
+        """Return the rubric's verdict, or raise OverBudgetError if no call can be paid for."""
+        if self._permanent_failure:
+            return _error(f"Not asked, since the provider had failed: {self._permanent_failure}")
         problem, disproved = "", 0
         refuted: Sequence[Claim] = ()
         for _ in range(_ATTEMPTS):
             marker = new_marker()
-            prompt = self.prompter.write(
+            prompt = self.prompts.write(
                 rubric, marker, earlier=earlier, reply=reply, refuted=refuted
             )
             try:
@@ -49,13 +52,17 @@ class Judge(Struct):
                 break
             except NoVerdictError as error:
                 problem = str(error)
-                self._lasting_failure = response.failure if response.lasting else None
-                if response.lasting or response.timed_out:
+                _log.info("%s: %s", rubric, problem)
+                self._permanent_failure = response.failure if response.permanent else None
+                if response.permanent or response.timed_out:
                     break
                 continue
             kept = list(filter(None, map(self._tested, answer.findings)))
             disproved += len(answer.findings) - len(kept)
-            if judgement := weigh(rubric, answer, kept):
+            _log.info(
+                "%s: the model says %s, and running disproved %d", rubric, answer.verdict, disproved
+            )
+            if judgement := supported_verdict(rubric, answer, kept):
                 return replace(judgement, disproved=disproved)
             # The code under review can make a script pass, so a disproof alone approves nothing.
             problem = "The verdict rested only on findings that running did not bear out."
@@ -71,8 +78,8 @@ class Judge(Struct):
         return self.examine(claim)
 
 
-def weigh(rubric: str, answer: Judgement, kept: Sequence[Claim]) -> Judgement | None:
-    """The verdict that the surviving findings support. None if it has lost them all."""
+def supported_verdict(rubric: str, answer: Judgement, kept: Sequence[Claim]) -> Judgement | None:
+    """Return the verdict that the remaining findings support, or None if none remains."""
     new = [claim for claim in kept if claim.change is not Change.EXISTING]
     serious = any(claim.severity is not Severity.P2 for claim in new)
     verdict, lost = answer.verdict, len(answer.findings) - len(new)
@@ -90,7 +97,7 @@ def weigh(rubric: str, answer: Judgement, kept: Sequence[Claim]) -> Judgement | 
     return Judgement(verdict=verdict, summary=summary, findings=tuple(kept))
 
 
-def _answer(response: Response, marker: str) -> Judgement:
+def _answer(response: ProviderAnswer, marker: str) -> Judgement:
     if response.failure:
         raise NoVerdictError(f"The provider failed: {response.failure}")
     try:

@@ -1,14 +1,14 @@
-"""Say, at the top of a result, every way in which it is less than a whole and approved review."""
+"""The labels that say how a result falls short of a complete, approved review."""
 
 from collections.abc import Iterator, Sequence
 
-from twinrun.advise.evidence import Evidence
+from twinrun.advise.evidence import AdviceEvidence
 from twinrun.advise.request import AdviceRequest
 from twinrun.advise.result import Label, RubricResult, State, Verdict
 
 
 def labels_of(
-    request: AdviceRequest, evidence: Evidence, results: Sequence[RubricResult]
+    request: AdviceRequest, evidence: AdviceEvidence, results: Sequence[RubricResult]
 ) -> dict[Label, str]:
     judgements = {result.rubric: result.judgement for result in results if result.judgement}
     labels = {}
@@ -29,8 +29,8 @@ def labels_of(
         labels[Label.MISSING_CONTEXT] = (
             f"the context commit lists but lacks {', '.join(evidence.missing)}"
         )
-    if shortfalls := [each.unmeasured for each in judgements.values() if each.unmeasured]:
-        labels[Label.UNMEASURED] = shortfalls[0]
+    if reasons := [each.unmeasured for each in judgements.values() if each.unmeasured]:
+        labels[Label.UNMEASURED] = reasons[0]
     return labels
 
 

@@ -4,6 +4,7 @@ An entry is written before its call, at the estimate, and replaced after it. A r
 leaves the estimate standing.
 """
 
+import logging
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -13,14 +14,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.advise import storage
-from twinrun.advise.providers.protocol import Dollars, Price, Response, Usage
+from twinrun.advise.providers.protocol import Dollars, Price, ProviderAnswer, Tokens
 from twinrun.advise.result import Spending
 from twinrun.system import locks
+
+_log = logging.getLogger(__name__)
 
 CAVEAT = "Costs are estimates, not a billing limit: set one with your provider."
 
 
-class Entry(Struct, frozen=True, kw_only=True):
+class LedgerEntry(Struct, frozen=True, kw_only=True):
     schema_version: Literal[1] = 1
     at: datetime
     run: str
@@ -35,16 +38,16 @@ class Entry(Struct, frozen=True, kw_only=True):
     # Where the figure is from.
     source: Literal["estimate", "tokens", "provider"] = "estimate"
     outcome: Literal["unfinished", "answered", "failed"] = "unfinished"
-    usage: Usage | None = None
+    usage: Tokens | None = None
 
 
 class OverBudgetError(Exception):
     pass
 
 
-def entries(storage_dir: Path, day: str = "*") -> Iterator[Entry]:
+def entries(storage_dir: Path, day: str = "*") -> Iterator[LedgerEntry]:
     for file in sorted(storage_dir.glob(f"ledger/{day}/[!.]*.json")):
-        yield storage.load(file, Entry)
+        yield storage.load(file, LedgerEntry)
 
 
 class Account(Struct):
@@ -57,7 +60,7 @@ class Account(Struct):
     arm: str
     budget: float
     daily_cap: float
-    _own: dict[int, Entry] = {}
+    _own: dict[int, LedgerEntry] = {}
 
     def spent(self, rubric: str | None = None) -> float:
         return round(sum(e.usd for e in self._own.values() if rubric in (None, e.rubric)), 6)
@@ -67,8 +70,8 @@ class Account(Struct):
 
     def reserve(
         self, rubric: str, provider: str, model: str, estimate: float
-    ) -> tuple[Entry, float]:
-        """The entry, and the most that the call may cost. Raises if there is no room for it."""
+    ) -> tuple[LedgerEntry, float]:
+        """Record the estimate, and return its entry and the money left. Raise if it is too much."""
         with locks.locked(self.storage_dir / "ledger.lock"):
             limits = {
                 f"the budget of ${self.budget:.2f}": self.budget - self.spent(),
@@ -80,7 +83,7 @@ class Account(Struct):
                         f"a call is estimated at ${estimate:.2f}, and {limit} has "
                         f"${max(left, 0):.2f} left"
                     )
-            entry = Entry(
+            entry = LedgerEntry(
                 at=storage.now(),
                 run=self.run,
                 attempt=len(self._own) + 1,
@@ -95,19 +98,22 @@ class Account(Struct):
             self._write(entry)
         return entry, min(limits.values())
 
-    def settle(self, entry: Entry, response: Response, price: Price) -> None:
-        """Where nothing says what a call cost, its estimate stands."""
+    def settle(self, entry: LedgerEntry, response: ProviderAnswer, price: Price) -> None:
+        """Replace the estimate with the call's cost, if the answer tells it."""
         outcome = "failed" if response.failure else "answered"
         entry = replace(entry, outcome=outcome, usage=response.usage)
         if response.cost is not None:
             entry = replace(entry, usd=response.cost, source="provider")
-        elif response.usage and response.usage != Usage():
+        elif response.usage and response.usage != Tokens():
             entry = replace(entry, usd=round(max(price.of(response.usage), 0), 6), source="tokens")
         if response.timed_out:  # The turn that was cut off is in no count.
             entry = replace(entry, usd=max(entry.usd, self._own[entry.attempt].usd))
         self._write(entry)
 
-    def _write(self, entry: Entry) -> None:
+    def _write(self, entry: LedgerEntry) -> None:
+        _log.info(
+            "call %d is %s: $%.4f, by %s", entry.attempt, entry.outcome, entry.usd, entry.source
+        )
         self._own[entry.attempt] = entry
         name = f"{entry.at:%Y-%m-%d}/{entry.run}-{entry.attempt:02}.json"
         storage.save(self.storage_dir / "ledger" / name, entry)

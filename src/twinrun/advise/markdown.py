@@ -1,9 +1,9 @@
-"""advisory.md and record.md. What a model or an author wrote stays text."""
+"""advisory.md and record.md, with the model's and the author's text escaped."""
 
 from collections.abc import Iterator
 
 from twinrun.advise import ledger, wording
-from twinrun.advise.evidence import Evidence
+from twinrun.advise.evidence import AdviceEvidence
 from twinrun.advise.record import MARKER, Record
 from twinrun.advise.result import Advice, Claim, State
 from twinrun.render.json import to_json
@@ -13,7 +13,7 @@ _WHOLE = 20_000
 _NO_AUTHORITY = "This is a model's advice. It approves no merge, and changes no review's verdict."
 
 
-def advisory(advice: Advice, evidence: Evidence) -> str:
+def advisory(advice: Advice, evidence: AdviceEvidence) -> str:
     blocks = [
         f"# Advice on {advice.commits.head[:7]}",
         *(f"> **{label.upper()}:** {prose(why)}" for label, why in advice.labels.items()),
@@ -63,7 +63,7 @@ def _verdicts(advice: Advice) -> Iterator[str]:
 
 def _finding(claim: Claim) -> Iterator[str]:
     title = [f"**{claim.severity}** {code(claim.place) if claim.path else ''}".strip()]
-    lines = [" · ".join([*title, *wording.standing(claim)]), prose(claim.message, _WHOLE)]
+    lines = [" · ".join([*title, *wording.proof_words(claim)]), prose(claim.message, _WHOLE)]
     if claim.fix:
         lines.append(f"Fix: {prose(claim.fix, _WHOLE)}")
     if claim.test:
@@ -75,7 +75,7 @@ def _finding(claim: Claim) -> Iterator[str]:
         yield folded("Reproduction", block(claim.script, longest=_WHOLE))
 
 
-def _basis(evidence: Evidence) -> Iterator[str]:
+def _basis(evidence: AdviceEvidence) -> Iterator[str]:
     commits, digests, tooling = evidence.commits, evidence.digests, evidence.tooling
     yield f"Context `{commits.context}`, from {text(evidence.context_origin)}"
     yield f"Head `{commits.head}`"

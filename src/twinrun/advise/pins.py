@@ -1,4 +1,4 @@
-"""The Git packages that T's locks pin."""
+"""The Git packages that the context commit's locks pin."""
 
 import posixpath
 import re
@@ -9,17 +9,19 @@ from msgspec import Struct
 from packaging.utils import canonicalize_name
 
 from twinrun.advise.policy import Approved
+from twinrun.project.requirements import INCLUDE, logical_lines
 from twinrun.source import github as forge
 from twinrun.source.git import Source
 from twinrun.system import userfiles
 from twinrun.system.errors import InputError
 
 _USUAL_REQUIREMENTS = re.compile(r"requirements([-_.][^/]*|/[^/]+)?\.txt")
-_GIT_REQUIREMENT = re.compile(r"(?:([\w.-]+)\s*(?:\[[^\]]*\])?\s*@\s*)?git\+(\S+?);?(?:\s|$)")
-_INCLUDE = re.compile(r"(?:-[rc]|--requirement|--constraint)[\s=]*(\S+)")
+_GIT_REQUIREMENT = re.compile(
+    r"(?:(?:-e|--editable)[\s=]*)?(?:([\w.-]+)\s*(?:\[[^\]]*\])?\s*@\s*)?git\+(\S+?);?(?:\s|$)"
+)
 
 
-class Pin(Struct, frozen=True):
+class GitPin(Struct, frozen=True):
     name: str
     url: str
     commit: str
@@ -55,8 +57,8 @@ class _LakeManifest(Struct):
     packages: list[_LakePackage] = []
 
 
-def read_pins(context: Source, approved: Approved) -> tuple[Pin, ...]:
-    pins: dict[str, Pin] = {}
+def read_pins(context: Source, approved: Approved) -> tuple[GitPin, ...]:
+    pins: dict[str, GitPin] = {}
     for lock in _locks(context, approved):
         read = _READERS.get(posixpath.basename(lock), _requirements)
         for pin in read(context, lock):
@@ -90,7 +92,7 @@ def _locks(context: Source, approved: Approved) -> tuple[str, ...]:
     return (*locks, *filter(_USUAL_REQUIREMENTS.fullmatch, context.tree))
 
 
-def _require_exact(pin: Pin) -> None:
+def _require_exact(pin: GitPin) -> None:
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]*", pin.name):
         raise InputError(f"{pin.lock}: `{pin.name}` is not a package's name", "Correct it.")
     if not forge.is_commit_id(pin.commit):
@@ -107,7 +109,7 @@ def _content(context: Source, path: str) -> bytes:
     return data
 
 
-def _toml_lock(context: Source, path: str) -> Iterator[Pin]:
+def _toml_lock(context: Source, path: str) -> Iterator[GitPin]:
     data = _content(context, path)
     if b"git" not in data.replace(b"\0", b""):
         return
@@ -115,33 +117,31 @@ def _toml_lock(context: Source, path: str) -> Iterator[Pin]:
         origin = package.source or _Origin()
         if origin.git:
             address, _, commit = origin.git.partition("#")
-            yield Pin(package.name, address.partition("?")[0], commit, path)
+            yield GitPin(package.name, address.partition("?")[0], commit, path)
         elif origin.type == "git":
-            yield Pin(package.name, origin.url, origin.resolved_reference, path)
+            yield GitPin(package.name, origin.url, origin.resolved_reference, path)
 
 
-def _lake_manifest(context: Source, path: str) -> Iterator[Pin]:
+def _lake_manifest(context: Source, path: str) -> Iterator[GitPin]:
     document = userfiles.parse_json(_content(context, path), path)
     for package in userfiles.convert(document, _LakeManifest, path).packages:
         if package.type == "git":
-            yield Pin(package.name.strip("«»"), package.url, package.rev or "", path)
+            yield GitPin(package.name.strip("«»"), package.url, package.rev or "", path)
 
 
-def _requirements(context: Source, path: str) -> Iterator[Pin]:
+def _requirements(context: Source, path: str) -> Iterator[GitPin]:
     files = [posixpath.normpath(path)]
     for file in files:
-        text = userfiles.decode(_content(context, file), file).replace("\\\n", "")
-        for line in text.splitlines():
-            line = re.sub(r"(^|\s)#.*|^\s*(-e|--editable)[\s=]*", "", line).strip()
-            if include := _INCLUDE.match(line):
-                other = posixpath.normpath(posixpath.join(posixpath.dirname(file), include[1]))
+        for line in logical_lines(userfiles.decode(_content(context, file), file)):
+            if include := INCLUDE.fullmatch(line):
+                other = posixpath.normpath(posixpath.join(posixpath.dirname(file), include[2]))
                 if other in context.tree and other not in files:
                     files.append(other)
             elif found := _GIT_REQUIREMENT.match(line):
                 yield _pin_of_url(found[1], found[2], file)
 
 
-def _pin_of_url(name: str | None, url: str, file: str) -> Pin:
+def _pin_of_url(name: str | None, url: str, file: str) -> GitPin:
     try:
         parts = urlsplit(url)
     except ValueError:
@@ -149,10 +149,12 @@ def _pin_of_url(name: str | None, url: str, file: str) -> Pin:
     path, _, revision = parts.path.partition("@")
     [egg, *_] = parse_qs(parts.fragment).get("egg", [posixpath.basename(path)])
     name = name or re.sub(r"(\.git|[\[=].*)$", "", egg)
-    return Pin(name, urlunsplit((parts.scheme, parts.netloc, path, "", "")), revision.lower(), file)
+    return GitPin(
+        name, urlunsplit((parts.scheme, parts.netloc, path, "", "")), revision.lower(), file
+    )
 
 
-_READERS: dict[str, Callable[[Source, str], Iterator[Pin]]] = {
+_READERS: dict[str, Callable[[Source, str], Iterator[GitPin]]] = {
     "uv.lock": _toml_lock,
     "poetry.lock": _toml_lock,
     "lake-manifest.json": _lake_manifest,

@@ -1,4 +1,4 @@
-"""What the project has approved: its `advise` table, documents and overlays, all read from T."""
+"""The approved `advise` table, documents and overlays, read from the context commit."""
 
 import posixpath
 from collections.abc import Collection, Iterator
@@ -39,14 +39,14 @@ class Document(Struct, frozen=True):
 
 class Approved(Struct, frozen=True):
     policy: Policy
-    # The requirements files that T's configuration selects.
+    # The requirements files that the approved configuration selects.
     requirements: tuple[str, ...] | None
     documents: tuple[Document, ...]
     overlays: dict[str, str]
     missing: tuple[str, ...]
 
     def proposals(self, changed: Collection[str]) -> tuple[str, ...]:
-        """The changed files that are, or would become, approved documents or overlays."""
+        """Return the changed files that are, or would become, approved documents or overlays."""
         listed = (*self.policy.documents, *self.policy.overlays.values())
         return tuple(sorted({path for entry in listed for path in _matching(entry, changed)}))
 

@@ -6,7 +6,7 @@ from string import Template
 
 from twinrun.advise import rubrics
 from twinrun.advise.cases import Round
-from twinrun.advise.evidence import Sources
+from twinrun.advise.evidence import VerifiedSources
 from twinrun.advise.result import Claim
 from twinrun.advise.workspace import inert
 from twinrun.model.finding import Finding
@@ -16,20 +16,19 @@ from twinrun.render.text import one_line
 from twinrun.system.redact import redact
 
 # In characters. What does not fit is named, and can be read from the workspace.
-_DIFF_ROOM = 160_000
-_DOCUMENT_ROOM = 40_000
-_SECTION_ROOM = 20_000
+_LONGEST_DIFF = 160_000
+_LONGEST_DOCUMENTS = 40_000
+_LONGEST_SECTION = 20_000
 _MOST_LISTED = 60
 
 _MAY_BLOCK = '"approve", "request_changes" or "block". A block needs a P0 or P1 finding.'
 _MAY_NOT_BLOCK = '"approve" or "request_changes". This rubric cannot block.'
 
 
-class Prompter:
-    """It reads the sources once, when it is made."""
+class PromptWriter:
+    """A writer of prompts. `measured` is the review, or the reason why there is none."""
 
-    def __init__(self, sources: Sources, measured: Report | str) -> None:
-        """`measured` is the review, or why there is none."""
+    def __init__(self, sources: VerifiedSources, measured: Report | str) -> None:
         self._instructions = sources.instructions
         # Random, so that the material cannot close its own quotation.
         self._code = secrets.token_hex(8)
@@ -90,8 +89,8 @@ class Prompter:
     def _quoted(self, text: str) -> str:
         return f"<<<UNTRUSTED {self._code}\n{text}\nUNTRUSTED>>> {self._code}"
 
-    def _documents(self, sources: Sources) -> Iterator[str]:
-        evidence, room = sources.evidence, _DOCUMENT_ROOM
+    def _documents(self, sources: VerifiedSources) -> Iterator[str]:
+        evidence, room = sources.evidence, _LONGEST_DOCUMENTS
         if not evidence.documents:
             yield "There are none. Do not take any file for a decision of the maintainers."
         for document in evidence.documents:
@@ -112,7 +111,7 @@ class Prompter:
             yield f"`dependencies/` holds: {_listed(each.name for each in evidence.dependencies)}."
 
     def _diff(self, patches: dict[str, str]) -> Iterator[str]:
-        shown, room = set(), _DIFF_ROOM
+        shown, room = set(), _LONGEST_DIFF
         for path in sorted(patches, key=lambda path: (path.endswith(".lock"), len(patches[path]))):
             if len(patches[path]) <= room:
                 shown.add(path)
@@ -168,4 +167,4 @@ def _listed(names: Iterable[str]) -> str:
 
 def _cut(text: str) -> str:
     # Masked first, so that the cut cannot leave half a secret.
-    return text if len(text) <= _SECTION_ROOM else f"{redact(text)[:_SECTION_ROOM]}\n[cut]"
+    return text if len(text) <= _LONGEST_SECTION else f"{redact(text)[:_LONGEST_SECTION]}\n[cut]"

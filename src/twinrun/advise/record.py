@@ -1,4 +1,4 @@
-"""The record of a run, and its life on a pull request. It holds no text that a model wrote."""
+"""The record of a run, as posted on a pull request. It holds no text that a model wrote."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from twinrun.advise.evidence import Digests, Evidence
+from twinrun.advise.evidence import AdviceEvidence, Digests
 from twinrun.advise.policy import Policy
 from twinrun.advise.result import Advice, Commits, Completion, Label, Published, Verdict
 from twinrun.advise.rubrics import RUBRICS
@@ -54,11 +54,11 @@ class _Comment(Struct):
 
     @property
     def is_edited(self) -> bool:
-        """Whoever can write to the repository can edit it, and the author's name stays."""
+        """Say whether it was edited. Anyone with write access can, under the author's name."""
         return self.created_at != self.updated_at
 
 
-def record_of(advice: Advice, evidence: Evidence, pull: forge.PullRequest | None) -> Record:
+def record_of(advice: Advice, evidence: AdviceEvidence, pull: forge.PullRequest | None) -> Record:
     return Record(
         schema_version=1,
         repository=pull.slug if pull else None,
@@ -84,7 +84,7 @@ def require_publisher(github: forge.GitHub, policy: Policy) -> None:
 
 
 def publish(github: forge.GitHub, pull: forge.PullRequest, text: str) -> str:
-    """The comment's address. A record is never edited, and the same one is not posted twice."""
+    """Post the record unless it is there already, and return the comment's address."""
     if (head := forge.resolve_pull(github, pull.number).head) != pull.head:
         raise UnavailableError(
             f"the pull request moved on to {head[:7]}, so the record was not posted", "Run again."
@@ -97,7 +97,7 @@ def publish(github: forge.GitHub, pull: forge.PullRequest, text: str) -> str:
 
 
 def read_records(
-    github: forge.GitHub, pull: forge.PullRequest, policy: Policy, evidence: Evidence
+    github: forge.GitHub, pull: forge.PullRequest, policy: Policy, evidence: AdviceEvidence
 ) -> tuple[Published, ...]:
     return tuple(_read(comment, pull, policy, evidence) for comment in _marked(github, pull))
 
@@ -108,7 +108,7 @@ def _marked(github: forge.GitHub, pull: forge.PullRequest) -> Iterator[_Comment]
 
 
 def _read(
-    comment: _Comment, pull: forge.PullRequest, policy: Policy, evidence: Evidence
+    comment: _Comment, pull: forge.PullRequest, policy: Policy, evidence: AdviceEvidence
 ) -> Published:
     def refused(reason: str) -> Published:
         return Published(url=comment.html_url, author=comment.author, refused=reason)

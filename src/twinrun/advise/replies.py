@@ -1,4 +1,4 @@
-"""Read an author's contest of a verdict."""
+"""Read an author's replies to a verdict."""
 
 from pathlib import Path
 
@@ -20,7 +20,7 @@ def read_reply(rubric: str, file: Path) -> dict[str, str]:
 
 
 def read_replies(file: Path) -> dict[str, str]:
-    """By rubric, a text or a thread of them; or a list of objects with `rubric` and `body`."""
+    """Read texts or threads keyed by rubric, or a list of objects with `rubric` and `body`."""
     name = str(file)
     document = userfiles.parse_json(userfiles.read_bytes(file, _LARGEST), name)
     if isinstance(document, list):

@@ -1,4 +1,4 @@
-"""What was asked for, and the operator's standing preferences."""
+"""The request for advice, and the operator's preferences."""
 
 import re
 from collections.abc import Mapping
@@ -76,7 +76,7 @@ class AdviceRequest(Struct, frozen=True, kw_only=True):
     # Empty for all of them.
     rubrics: tuple[str, ...] = ()
     mode: Mode = Mode.AUTO
-    # The author's contest, by rubric.
+    # The author's reply, by rubric.
     replies: Mapping[str, str] = {}
     shadow: str | None = None
     shadow_budget_usd: float | None = None

@@ -37,7 +37,7 @@ class Claim(Struct, frozen=True, kw_only=True):
 
 
 class Judgement(Struct, frozen=True, kw_only=True):
-    """For an error, the summary says what went wrong."""
+    """A rubric's verdict and findings. For an error, the summary says what went wrong."""
 
     verdict: Verdict
     summary: str = ""
@@ -88,7 +88,7 @@ class Label(StrEnum):
 
 
 class Commits(Struct, frozen=True, forbid_unknown_fields=True):
-    # T, the commit whose configuration and documents count as approved.
+    # The commit whose configuration and documents count as approved.
     context: str
     head: str
     base: str

@@ -1,4 +1,4 @@
-"""The chosen model, and the one way to call it: reserve, ask in a private home, settle."""
+"""Choose the model, and call it within the budget and in a private home folder."""
 
 import math
 from pathlib import Path
@@ -10,7 +10,15 @@ from msgspec.structs import replace
 from twinrun.advise.ledger import Account
 from twinrun.advise.providers import PROVIDERS
 from twinrun.advise.providers.local import is_loopback
-from twinrun.advise.providers.protocol import Access, Auth, Call, Price, Provider, Response, Usage
+from twinrun.advise.providers.protocol import (
+    Access,
+    Auth,
+    Price,
+    Provider,
+    ProviderAnswer,
+    ProviderCall,
+    Tokens,
+)
 from twinrun.advise.request import AdviceRequest, Preferences
 from twinrun.system import redact, store, userfiles
 from twinrun.system.errors import InputError, TwinrunError
@@ -21,7 +29,7 @@ _TIMEOUT_MINUTES = 30
 _CHARACTERS_A_TOKEN = 3
 _LONGEST_FAILURE = 400
 # What a call is assumed to use beyond its prompt, as the model reads around the change.
-_READING = Usage(input=30_000, output=4_000, cached=100_000)
+_EXTRA_TOKENS = Tokens(input=30_000, output=4_000, cached=100_000)
 
 
 class Reviewer(Struct, frozen=True):
@@ -33,28 +41,30 @@ class Reviewer(Struct, frozen=True):
 
     @property
     def is_paid(self) -> bool:
-        return self.provider.price is not None or self.price.of(_READING) > 0
+        return self.provider.price is not None or self.price.of(_EXTRA_TOKENS) > 0
 
     def estimate(self, prompt: str) -> float:
         if not self.is_paid:
             return 0.0
-        usage = _READING + Usage(input=len(prompt) // _CHARACTERS_A_TOKEN)
+        usage = _EXTRA_TOKENS + Tokens(input=len(prompt) // _CHARACTERS_A_TOKEN)
         return self.preferences.reserve_usd or max(round(self.price.of(usage), 2), 0.01)
 
     def ask(
         self, rubric: str, prompt: str, account: Account, workspace: Path, home: Path
-    ) -> Response:
-        """Raises OverBudgetError, before any call, if there is no room for it."""
+    ) -> ProviderAnswer:
+        """Call the model and record the cost, or raise OverBudgetError before calling."""
         entry, left = account.reserve(rubric, self.name, self.access.model, self.estimate(prompt))
         timeout = 60 * (self.preferences.timeout_minutes or _TIMEOUT_MINUTES)
-        allowance = left if self.is_paid else None
+        budget_left = left if self.is_paid else None
         store.remove(home)
         home.mkdir(mode=0o700, parents=True)
         try:
-            call = Call(self.access, prompt, workspace, home, timeout, allowance, self.price)
+            call = ProviderCall(
+                self.access, prompt, workspace, home, timeout, budget_left, self.price
+            )
             response = self.provider.ask(call)
         except TwinrunError as error:  # It never started.
-            response = Response(failure=error.message, lasting=True, cost=0)
+            response = ProviderAnswer(failure=error.message, permanent=True, cost=0)
         finally:
             store.remove(home)
         account.settle(entry, response, self.price)
@@ -64,7 +74,7 @@ class Reviewer(Struct, frozen=True):
 
 
 def limits(request: AdviceRequest) -> tuple[float, float]:
-    """The run's budget and the daily cap. By default nothing can be spent."""
+    """Return the run's budget, which is 0 by default, and the daily cap."""
     preferences = request.preferences
     budget = request.shadow_budget_usd if request.shadow else preferences.budget_usd
     cap = _DAILY_CAP_USD if preferences.daily_cap_usd is None else preferences.daily_cap_usd
@@ -75,7 +85,7 @@ def limits(request: AdviceRequest) -> tuple[float, float]:
 
 
 def choose_reviewer(request: AdviceRequest) -> Reviewer | None:
-    """None for a dry run, which needs no provider, program or credential."""
+    """Return the checked provider and model, or None for a dry run."""
     preferences, name = request.preferences, request.preferences.provider
     known = f"The providers are {', '.join(PROVIDERS)}."
     if name is not None and name not in PROVIDERS:
@@ -120,7 +130,7 @@ def _address(url: str | None) -> str | None:
 
 
 def _unpriced(access: Access) -> Price:
-    """A server that wants a key, on another machine, may well send a bill."""
+    """Return a price of zero, but refuse a remote server with a key, which may charge."""
     if access.auth is Auth.API and access.base_url and not is_loopback(access.base_url):
         raise InputError(
             f"the price of `{access.model}` is not known, so no budget can be kept",

@@ -1,4 +1,4 @@
-"""Find the commits: T (the approved context), H (the head), the base and their merge base."""
+"""Find the commits: the approved context, the head, the base and their merge base."""
 
 import os
 from functools import cached_property
@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from twinrun.advise.request import AdviceRequest
 from twinrun.advise.result import Commits
-from twinrun.advise.stores import open_store, require_commit, whole
+from twinrun.advise.stores import open_store, refuse_partial_clone, require_commit
 from twinrun.source import github as forge
 from twinrun.source.git import Diff, Repository, Source, diff_sources
 from twinrun.source.git.repository import run_git
@@ -24,10 +24,10 @@ _MOST_MESSAGES = 30
 
 class Revisions(Struct, frozen=True, dict=True):
     repository: Repository
-    # It holds T, which may have been fetched apart from the change.
+    # It holds the context, which may have been fetched apart from the change.
     context_store: Repository
     commits: Commits
-    # How T was chosen, in a few words.
+    # How the context was chosen, in a few words.
     context_origin: str
     # What the case files are kept under: it lasts from one head to the next.
     subject: str
@@ -50,7 +50,7 @@ class Revisions(Struct, frozen=True, dict=True):
         return diff_sources(self.merge_base, self.head)
 
     def description(self) -> str:
-        """What the author says of the change."""
+        """Return the pull request's title and body, and the commit messages."""
         log = self.repository.output(
             *("rev-list", "--reverse", "--no-merges", f"--max-count={_MOST_MESSAGES}"),
             *("--encoding=UTF-8", "--format=%B"),
@@ -69,12 +69,12 @@ class _Branch(Struct):
 
 
 def raw_source(repository: Repository, commit: str) -> Source:
-    """Unlike `Source.of_commit`, this leaves submodules as links, whatever is checked out."""
+    """Return a commit's files, with submodules as links whatever is checked out."""
     return Source(repository, commit[:7], commit_tree(repository, commit), commit, commit)
 
 
 def find_store(folder: Path, request: AdviceRequest) -> Repository | None:
-    """The local store, which a pull request can do without."""
+    """Return the local Git store, or None if there is none and a pull request is named."""
     if request.source_repo:
         return open_store(request.source_repo)
     try:
@@ -86,7 +86,7 @@ def find_store(folder: Path, request: AdviceRequest) -> Repository | None:
 
 
 def repository_key(local: Repository | None, request: AdviceRequest) -> str:
-    """The same for every clone and worktree of a repository, as far as that can be told."""
+    """Return a key that the clones and worktrees of one repository share."""
     try:
         remote = find_remote(local, request.github_repository)
     except InputError:
@@ -124,7 +124,7 @@ def of_pull_request(
 
 
 def of_local_store(local: Repository, request: AdviceRequest) -> Revisions:
-    whole(local)
+    refuse_partial_clone(local)
     head = request.head or "HEAD"
     may_fetch = not (request.tooling or request.local_sources or request.source_repo)
     if may_fetch and (found := _remote_context(local)):
@@ -141,7 +141,7 @@ def of_local_store(local: Repository, request: AdviceRequest) -> Revisions:
 
 
 def _remote_context(local: Repository) -> tuple[Repository, str, str] | None:
-    """The store that holds the remote's default branch as it is now, its commit, and its name."""
+    """Return the store, commit and description of the remote's current default branch."""
     name = next(iter(remote_names(local)), None)
     url = local.ask("remote", "get-url", "--", name) if name else None
     if not url:

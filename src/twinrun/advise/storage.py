@@ -1,4 +1,4 @@
-"""Read and write the files that advice keeps. Unlike a cache, none is ever silently dropped."""
+"""Read and write the files that advice keeps. A damaged one is an error, and is not dropped."""
 
 from datetime import UTC, datetime
 from pathlib import Path

@@ -9,24 +9,26 @@ from twinrun.system.errors import InputError
 
 
 def open_store(folder: Path) -> Repository:
-    """The checkout or bare repository at exactly this folder, never one that encloses it."""
+    """Open the checkout or bare repository at exactly this folder, not one around it."""
     remedy = "Name the top folder of a clone, bare or not."
     if not folder.is_dir():
         raise InputError(f"the Git store {folder} does not exist", remedy)
     folder = folder.resolve()
     if (folder / ".git").exists():
-        return whole(Repository.find(folder, nested=True))
+        return refuse_partial_clone(Repository.find(folder, nested=True))
     answer = run_git(
         folder, "rev-parse", "--show-object-format", "--is-shallow-repository", "--git-dir"
     )
     hash_name, shallow, git_dir = [*os.fsdecode(answer.stdout).splitlines(), "", "", ""][:3]
     if git_dir != ".":
         raise InputError(f"{folder} is not a Git store", remedy)
-    return whole(Repository(folder, folder, folder, folder / "index", hash_name, shallow == "true"))
+    return refuse_partial_clone(
+        Repository(folder, folder, folder, folder / "index", hash_name, shallow == "true")
+    )
 
 
-def whole(repository: Repository) -> Repository:
-    """Reading a partial clone can fetch, from wherever its configuration says."""
+def refuse_partial_clone(repository: Repository) -> Repository:
+    """Return the repository unless it is a partial clone, where reading could fetch."""
     promised = repository.ask("config", "--bool", "--get-regexp", r"^remote\..*\.promisor$") or ""
     if (
         "true" in promised.split()
@@ -50,7 +52,7 @@ def require_commit(repository: Repository, ref: str, what: str) -> str:
 
 
 def blob_sizes(repository: Repository, commit: str) -> dict[str, int]:
-    """By object id, without reading any."""
+    """Return the sizes of a commit's files by object id, without reading them."""
     records = repository.output("ls-tree", "-r", "-l", "-z", "--full-tree", commit).split(b"\0")
     fields = (record.partition(b"\t")[0].split() for record in records[:-1])
     return {oid.decode(): int(size) for _, _, oid, size in fields if size.isdigit()}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from click import style
 
 from twinrun.advise import ledger, wording
-from twinrun.advise.archive import Cost, Pair, Side
+from twinrun.advise.archive import AnswerPair, ArmAnswer, Cost
 from twinrun.advise.result import Advice, Claim, Completion, RubricResult, State, Verdict
 from twinrun.render.text import columns, counted, dotted, one_line
 
@@ -30,7 +30,7 @@ def advice(result: Advice) -> str:
     for label, why in result.labels.items():
         top.append(f"{style(label.upper(), fg='yellow', bold=True)}  {one_line(why)}")
     records = [f"record {one_line(wording.published(found))}" for found in result.records]
-    sections = (top, list(_body(result)), records, list(_foot(result)))
+    sections = (top, list(_body(result)), records, list(_footer(result)))
     return "\n\n".join("\n".join(section) for section in sections if section)
 
 
@@ -48,11 +48,11 @@ def costs(rows: Sequence[Cost]) -> str:
     return f"{_table(heading, list(map(cells, rows)))}\n\n{total}"
 
 
-def comparison(first: str, second: str, pairs: Sequence[Pair]) -> str:
-    def cell(side: Side) -> str:
+def comparison(first: str, second: str, pairs: Sequence[AnswerPair]) -> str:
+    def cell(side: ArmAnswer) -> str:
         return f"{side.verdict}, {counted(side.findings, 'finding')}, {side.disproved} disproved"
 
-    def agrees(pair: Pair) -> bool:
+    def agrees(pair: AnswerPair) -> bool:
         return pair.first.verdict is pair.second.verdict is not Verdict.ERROR
 
     table = [
@@ -77,13 +77,13 @@ def _body(result: Advice) -> Iterator[str]:
         planned = sum(each.state is State.PLANNED for each in result.rubrics)
         yield f"Dry run: verified the sources for {counted(planned, 'rubric')}; asked no model."
     else:
-        told = set()
+        shown = set()
         for each in result.rubrics:
             if each.judgement:
                 # One failure of the provider can stand behind every error.
-                is_news = each.judgement.summary not in told
-                told.add(each.judgement.summary)
-                yield from _rubric(each, is_news)
+                is_new = each.judgement.summary not in shown
+                shown.add(each.judgement.summary)
+                yield from _rubric(each, is_new)
 
 
 def _rubric(result: RubricResult, with_summary: bool) -> Iterator[str]:
@@ -102,11 +102,11 @@ def _finding(claim: Claim) -> Iterator[str]:
     yield f"  {claim.severity} {place}{one_line(claim.message)}"
     if claim.fix:
         yield f"{_INDENT}fix: {one_line(claim.fix)}"
-    proof = [", ".join(wording.standing(claim)), *(claim.detail or "").splitlines()[:4]]
+    proof = [", ".join(wording.proof_words(claim)), *(claim.detail or "").splitlines()[:4]]
     yield from (_INDENT + style(one_line(line)[:200], dim=True) for line in proof if line)
 
 
-def _foot(result: Advice) -> Iterator[str]:
+def _footer(result: Advice) -> Iterator[str]:
     if result.spending.budget_usd and result.completion is not Completion.DRY_RUN:
         yield f"Spent {wording.spending(result.spending)}. {ledger.CAVEAT}"
     if result.published:

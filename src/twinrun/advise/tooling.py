@@ -1,4 +1,4 @@
-"""Which twinrun is running, by its bytes."""
+"""Identify the running twinrun by a digest of its files."""
 
 import contextlib
 from pathlib import Path

@@ -27,8 +27,8 @@ def remark(result: RubricResult) -> str:
     return ", ".join(parts)
 
 
-def standing(claim: Claim) -> list[str]:
-    """How far a finding was shown. Defaults go unsaid."""
+def proof_words(claim: Claim) -> list[str]:
+    """Return the words that say how well a finding was proved, leaving out defaults."""
     words = [] if claim.validation is ValidationState.REASONED else [claim.validation.value]
     if claim.confidence is not Confidence.CREDIBLE:
         words.append(claim.confidence)

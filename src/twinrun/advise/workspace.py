@@ -1,4 +1,4 @@
-"""The folder that a model may read: raw, read-only bytes of T, H and the dependencies."""
+"""The folder that a model may read: the context, the head and the dependencies, read-only."""
 
 import contextlib
 import os
@@ -32,7 +32,7 @@ _INERT = ".inert"
 
 
 def inert(path: str) -> str:
-    """A file's path in the workspace. One that already looks renamed is renamed again."""
+    """Return a file's path in the workspace, renamed if an agent would load it as settings."""
     parts = ((part, re.sub(r"(\.inert)+$", "", part)) for part in path.split("/"))
     return "/".join(part + _INERT if _ACTIVE.fullmatch(stem) else part for part, stem in parts)
 
@@ -50,7 +50,7 @@ def refuse_special_files(revisions: Revisions) -> None:
 
 
 def checked_size(revisions: Revisions, dependencies: Sequence[Dependency] = ()) -> int:
-    """The bytes of source, counted before any is read. Raises if they are too many."""
+    """Return the size of the sources without reading them, or raise if it is too large."""
     head, base = revisions.head, revisions.merge_base
     sources = (revisions.context, head, *(each.source for each in dependencies))
     # Of the merge base, only what the change replaced is read.
@@ -69,7 +69,7 @@ def checked_size(revisions: Revisions, dependencies: Sequence[Dependency] = ()) 
 def open_workspace(
     parent: str | None, repository: Path, owner: Path, size: int, *, keep: bool
 ) -> Iterator[Path]:
-    """An empty private folder. The caller holds the lock `owner`, which makes sweeping safe."""
+    """Make an empty private folder, and remove abandoned ones. The caller has `owner` locked."""
     folder = Path(parent or tempfile.gettempdir()).resolve()
     if folder.is_relative_to(repository):
         raise InputError(

@@ -11,6 +11,7 @@ from click.shell_completion import CompletionItem
 
 from twinrun import __version__
 from twinrun.cli.failure import explain
+from twinrun.cli.verbose import with_verbose
 from twinrun.system.errors import TwinrunError
 
 # Each module has a `command`. The summaries stand here so that --help imports none of them.
@@ -47,7 +48,7 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = import_module(f"{__name__}.{cmd_name}").command
-        return command
+        return with_verbose(command)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         names = (name for name in COMMANDS if name.startswith(incomplete))
@@ -59,6 +60,7 @@ class LazyGroup(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
 
+@with_verbose
 @click.group(
     cls=LazyGroup,
     epilog=EXAMPLES,
@@ -86,7 +88,7 @@ def main() -> None:
 
 
 def _run() -> int:
-    """The exit status. Whatever goes wrong, it is not 0 or 1, which are verdicts."""
+    """Run the command and return its exit status, which for an error is never 0 or 1."""
     # With None, click strips the styles from whatever does not go to a terminal.
     colour = False if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" else None
     try:

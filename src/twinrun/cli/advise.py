@@ -56,7 +56,7 @@ _round_options = stacked(
     click.option(
         "--mode",
         type=click.Choice([mode.value for mode in Mode]),
-        help="auto: ask what has no standing verdict. manual: ask again. reply: hear a contest.",
+        help="auto: ask what has no current verdict. manual: ask again. reply: answer the author.",
     ),
     click.option("--reply-rubric", metavar="RUBRIC", help="The rubric that the author contests."),
     click.option("--reply-file", type=_PATH, help="The author's contest."),

@@ -16,7 +16,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 
 
 def stacked(*options: Callable[[Decorated], Decorated]) -> Callable[[Decorated], Decorated]:
-    """Several options as one decorator, in the order given."""
+    """Return one decorator that adds the options in the order given."""
     return lambda function: functools.reduce(lambda f, add: add(f), reversed(options), function)
 
 
@@ -46,7 +46,7 @@ _selection = stacked(
 
 
 def selection_options(function: Decorated) -> Decorated:
-    """Pass `overrides`: the flags that select a runtime, over `--project-config`."""
+    """Add the flags that select a runtime, and pass them to the command as `overrides`."""
 
     @functools.wraps(function)
     def collect(

@@ -1,6 +1,7 @@
-"""Where a report goes, and in which format."""
+"""The options that say where a report goes, and in which format."""
 
 import functools
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ class Output(Struct, frozen=True):
     timings: bool
 
     def write(self, report: Report) -> None:
-        """With a file, the format is the file's, and the terminal still gets its report."""
+        """Print the report, or save it in the file and print the terminal's format."""
         name = self.format or ("json" if self.file else "terminal")
         if name == "github":
             write_step_summary(report)
@@ -36,7 +37,11 @@ class Output(Struct, frozen=True):
         if name != "terminal":
             return formats.render(report, name)
         return terminal.render(
-            report, colour=colour, show_existing=self.show_existing, timings=self.timings
+            report,
+            colour=colour,
+            show_existing=self.show_existing,
+            timings=self.timings,
+            width=shutil.get_terminal_size((terminal.WIDTH, 0)).columns,
         )
 
 
@@ -54,7 +59,7 @@ _options = stacked(
 
 
 def output_options(function: Decorated) -> Decorated:
-    """Pass `output`."""
+    """Add the options, and pass them to the command as `output`."""
 
     @functools.wraps(function)
     def collect(

@@ -1,4 +1,4 @@
-"""`twinrun review --pr N` and `--post`."""
+"""`twinrun review --post`."""
 
 import click
 
@@ -13,12 +13,12 @@ from twinrun.system.errors import InputError
 
 
 def post_report(pull: Pull, report: Report) -> bool:
-    """False if it failed. The report is already shown, so no failure here may hide it."""
+    """Comment on the pull request, and return False, with the error shown, if that failed."""
     try:
         with forge.connect(pull.checkout) as github:
             _say(_publish(pull, github, report))
     except forge.ReadOnlyTokenError as error:
-        # GitHub gives a fork's workflow no other token, and the contributor cannot mend that.
+        # GitHub gives a fork's workflow no other token, and the contributor cannot change that.
         if not pull.about.from_fork:
             explain(error)
             return False

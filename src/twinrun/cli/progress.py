@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 
+from twinrun.cli.verbose import verbosity
 from twinrun.model.check import CheckRecord
 from twinrun.model.finding import Change, Finding
 from twinrun.render.terminal import finding_line
@@ -13,7 +14,7 @@ from twinrun.render.text import one_line
 from twinrun.review import Listener
 from twinrun.system.redact import redact
 
-# A review that ends sooner shows no flicker, and never pays for importing rich.
+# A review that ends sooner shows no flicker, and does not import rich.
 _QUIET_SECONDS = 0.3
 _MOST_FINDINGS = 12
 
@@ -69,15 +70,15 @@ class _Progress(Listener):
 
 @contextlib.contextmanager
 def progress() -> Iterator[Listener]:
-    """Silent unless stderr is a terminal. What it drew is gone when the block ends."""
-    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+    """Show progress until the block ends, if stderr is a terminal that the log does not use."""
+    if verbosity() or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         yield Listener()
         return
     listener = _Progress()
-    painter = threading.Thread(target=listener.show, daemon=True)
-    painter.start()
+    drawing = threading.Thread(target=listener.show, daemon=True)
+    drawing.start()
     try:
         yield listener
     finally:
         listener.stop()
-        painter.join()
+        drawing.join()

@@ -27,7 +27,7 @@ _options = stacked(
 
 
 def trust_options(function: Decorated) -> Decorated:
-    """Pass `trust`."""
+    """Add the options, and pass them to the command as `trust`."""
 
     @functools.wraps(function)
     def collect(

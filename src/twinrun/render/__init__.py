@@ -1,1 +1,1 @@
-"""A report in each format. Text from the repository or a tool stays text in all of them."""
+"""The output formats. Each escapes the text that comes from a repository or a tool."""

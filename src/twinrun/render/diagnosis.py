@@ -14,7 +14,7 @@ def diagnosis_lines(found: Diagnosis) -> Iterator[str]:
     yield _title("Git")
     yield _row(found.has_git, *_described(found.git))
     if not found.has_git:
-        yield "      next: Install Git {}.{} or later.".format(*OLDEST_GIT)
+        yield f"      next: Install Git {OLDEST_GIT} or later."
     yield _title("Sandbox")
     for gate in found.gates:
         name, about = _described(found.sandbox) if gate.name == "backend" else (gate.name, "")

@@ -14,7 +14,7 @@ _HUNK = re.compile(r"@@ -(\d{1,9})(?:,\d+)? \+(\d{1,9})(?:,\d+)? @@")
 _KINDS = {"+": "added", "-": "removed", " ": "context"}
 
 
-class Row(Struct):
+class DiffRow(Struct):
     kind: str
     old: int | None
     new: int | None
@@ -26,7 +26,7 @@ class Row(Struct):
 
 class FileView(Struct):
     record: FileRecord
-    rows: list[Row]
+    rows: list[DiffRow]
     # Those on lines that the diff does not show.
     elsewhere: list[Finding]
 
@@ -39,7 +39,7 @@ class FileView(Struct):
 
 
 def file_views(files: Sequence[FileRecord], findings: Sequence[Finding]) -> list[FileView]:
-    """Files with findings first, in the order of those, then the rest of the change."""
+    """Return a view of each file: those with findings first, then the rest of the change."""
     by_path = defaultdict(list)
     for finding in findings:
         by_path[finding.path or ""].append(finding)
@@ -62,20 +62,22 @@ def _view(record: FileRecord, findings: list[Finding]) -> FileView:
     return view
 
 
-def _rows(patch: str) -> Iterator[Row]:
+def _rows(patch: str) -> Iterator[DiffRow]:
     old = new = 0
     for line in patch.split("\n"):
         if hunk := _HUNK.match(line):
             old, new = int(hunk[1]), int(hunk[2])
             if max(old, new) > 1:
-                yield Row("gap", None, None, ("", "", ""))
+                yield DiffRow("gap", None, None, ("", "", ""))
         elif kind := _KINDS.get(line[:1]):
             in_old, in_new = kind != "added", kind != "removed"
-            yield Row(kind, old if in_old else None, new if in_new else None, (line[1:], "", ""))
+            yield DiffRow(
+                kind, old if in_old else None, new if in_new else None, (line[1:], "", "")
+            )
             old, new = old + in_old, new + in_new
 
 
-def _mark_differences(rows: list[Row]) -> None:
+def _mark_differences(rows: list[DiffRow]) -> None:
     runs = (list(run) for _, run in groupby(rows, lambda row: row.kind))
     for removed, added in pairwise(runs):
         if (removed[0].kind, added[0].kind) == ("removed", "added"):
@@ -83,7 +85,7 @@ def _mark_differences(rows: list[Row]) -> None:
                 _mark_pair(pair)
 
 
-def _mark_pair(pair: tuple[Row, Row]) -> None:
+def _mark_pair(pair: tuple[DiffRow, DiffRow]) -> None:
     old, new = (re.findall(r"\w+|\W", row.parts[0]) for row in pair)
     start = _shared(old, new)
     end = _shared(old[start:][::-1], new[start:][::-1])

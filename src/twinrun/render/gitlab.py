@@ -17,7 +17,7 @@ def render(report: Report) -> str:
             "; ".join([finding.message, *summary.evidence(finding), *summary.remarks(finding)]),
             finding.id,
             "info" if finding.accepted else _SEVERITIES[finding.severity],
-            finding.path or summary.anchor(report, finding.project),
+            finding.path or summary.fallback_path(report, finding.project),
             finding.line,
         )
         for finding in summary.new_findings(report)
@@ -29,7 +29,7 @@ def render(report: Report) -> str:
             f"The review is incomplete. {cause.text}",
             store.digest(cause.headline)[:12],
             "blocker",
-            summary.anchor(report),
+            summary.fallback_path(report),
         )
         for cause in summary.causes(report)
         if cause.is_required

@@ -59,6 +59,6 @@ def _printable(value: object) -> object:
 
 
 def _prose(text: str) -> Markup:
-    """Text whose `quoted` parts are shown as code."""
+    """Escape text, and show its `quoted` parts as code."""
     parts = enumerate(re.split(r"`([^`\n]+)`", plain(text)))
     return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in parts)

@@ -9,7 +9,7 @@ from twinrun.render.text import counted
 
 
 def render(report: Report, *, limit: int | None = None) -> str:
-    """Within `limit` characters: the verdict and what was not checked stay, and findings go."""
+    """Return the report in at most `limit` characters, leaving out findings first."""
     opening, closing = list(_opening(report)), list(_closing(report))
     findings = [finding_text(finding) for finding in summary.new_findings(report)]
     blocks = [*opening, *findings, *closing]
@@ -51,8 +51,8 @@ def _opening(report: Report) -> Iterator[str]:
         title = "Incomplete" if cause.is_required else "Not run"
         remedy = f"<br>{markup.prose(cause.remedy)}" if cause.remedy else ""
         yield f"> **{title}:** {markup.prose(cause.headline)}{remedy}"
-        if cause.particulars:
-            yield markup.folded("Details", markup.block(cause.particulars))
+        if cause.details:
+            yield markup.folded("Details", markup.block(cause.details))
 
 
 def _closing(report: Report) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Untrusted text in Markdown: it stays text, and mentions or links to nothing."""
+"""Markdown for untrusted text, escaped so that it cannot format, mention or link."""
 
 import html
 import re
@@ -14,7 +14,7 @@ _LONGEST_BLOCK = 3000
 
 
 def text(raw: str, longest: int = _LONGEST_LINE) -> str:
-    """Inert anywhere but at the start of a line."""
+    """Escape text for use anywhere but at the start of a line."""
     parts = re.split(f"({_LIVE.pattern})", _cut(one_line(raw), longest), flags=_LIVE.flags)
     return "".join(
         part + _ZERO_WIDTH_SPACE if index % 2 else escaping.markdown(part)
@@ -27,7 +27,7 @@ def code(raw: str) -> str:
 
 
 def prose(raw: str, longest: int = _LONGEST_LINE) -> str:
-    """Text whose `quoted` parts are shown as code."""
+    """Escape text, and show its `quoted` parts as code."""
     parts = re.split(r"`([^`]+)`", _cut(one_line(raw), longest))
     return "".join(
         code(part) if index % 2 else re.sub(r"\S(.*\S)?", lambda m: text(m[0], longest), part)
@@ -36,7 +36,7 @@ def prose(raw: str, longest: int = _LONGEST_LINE) -> str:
 
 
 def block(raw: str, attributes: str = "", longest: int = _LONGEST_BLOCK) -> str:
-    """In HTML, since no content can close it as it could a fence."""
+    """Return a preformatted block. It is HTML, because content could close a fence."""
     shown = html.escape(_cut(plain(raw).strip("\n"), longest), quote=False)
     return f"<pre{attributes}>{shown.replace('@', '&#64;')}</pre>"
 

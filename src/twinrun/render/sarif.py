@@ -73,7 +73,7 @@ def _result(finding: Finding, rule_index: int, report: Report) -> dict[str, Any]
 
 
 def _location(finding: Finding, report: Report) -> dict[str, Any]:
-    path = finding.path or summary.anchor(report, finding.project)
+    path = finding.path or summary.fallback_path(report, finding.project)
     line = max(finding.line or 1, 1)
     region = {"startLine": line}
     if (finding.end_line or 0) > line:
@@ -94,5 +94,5 @@ def _rule_id(finding: Finding) -> str:
 
 
 def _message(text: str) -> dict[str, str]:
-    """Even plain text has markup in SARIF: `{0}` is a placeholder, and `[text](target)` a link."""
+    """Return a SARIF message, in which `{0}` is no placeholder and `[a](b)` no link."""
     return {"text": re.sub(r"[{}]", r"\g<0>\g<0>", plain(text)).replace("](", "] (")}

@@ -1,4 +1,4 @@
-"""What every format says of a report, as text that is not yet escaped."""
+"""The wording that all formats share, as text that is not yet escaped."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ MARKS = {"clean": "✓", "noted": "•", "blocking": "✗", "stopped": "!", "ski
 
 
 class Cause(NamedTuple):
-    """Why something was not checked, and which checks it stopped."""
+    """A reason why something was not checked, with the checks that it stopped."""
 
     message: str
     remedy: str | None
@@ -29,16 +29,16 @@ class Cause(NamedTuple):
         return f"{', '.join(dict.fromkeys(self.checks))}: {first}" if self.checks else first
 
     @property
-    def particulars(self) -> str:
+    def details(self) -> str:
         return self.detail or self.message.partition("\n")[2]
 
     @property
     def text(self) -> str:
-        return "\n".join(filter(None, (self.headline, self.particulars, self.remedy)))
+        return "\n".join(filter(None, (self.headline, self.details, self.remedy)))
 
 
 def causes(report: Report) -> list[Cause]:
-    """Each one once."""
+    """Return each reason why something was not checked, once."""
     found: dict[str, Cause] = {}
     for project in report.projects:
         if failure := project.failure:
@@ -66,7 +66,7 @@ def causes(report: Report) -> list[Cause]:
 
 
 def new_findings(report: Report) -> list[Finding]:
-    """Those that cannot be compared count as new, so that no format hides them."""
+    """Return the introduced findings and the unknown ones, which no format may hide."""
     return [finding for finding in report.findings if finding.change is not Change.EXISTING]
 
 
@@ -81,7 +81,7 @@ def kind(finding: Finding) -> str:
 
 
 def tally(report: Report, about_old: str = "") -> str:
-    """Such as "2 blocking, 1 to read". `about_old` follows the count of old findings."""
+    """Return counts such as "2 blocking, 1 to read", with `about_old` after the old ones."""
     kinds = Counter(map(kind, report.findings))
     order = ("blocking", "unknown", "to read", "accepted", "already there")
     counts = [f"{kinds[each]:,} {each}" for each in order if kinds[each]]
@@ -118,7 +118,7 @@ def about_project(project: ProjectRecord) -> list[str]:
 
 
 def about_check(check: CheckRecord) -> str:
-    """A few words on how it went, which say nothing of what it found."""
+    """Return a few words on how a check ran, without what it found."""
     if check.status is Status.NOT_APPLICABLE:
         return check.summary or "none"
     if check.status is not Status.COMPLETED:
@@ -144,7 +144,7 @@ def about_validation(validation: ValidationRecord) -> str:
 
 
 def check_states(report: Report) -> Iterator[tuple[CheckRecord, str, str]]:
-    """Each check, its name among the projects, and one of the keys of MARKS."""
+    """Yield each check with its name among the projects, and its key in MARKS."""
     kinds = {(each.project, each.check, each.blocks) for each in new_findings(report)}
     for check in report.checks:
         if check.status is not Status.COMPLETED:
@@ -161,7 +161,7 @@ def place(finding: Finding) -> str:
 
 
 def label(finding: Finding) -> str:
-    """The check and its rule or, for a test that simply failed, the test's name."""
+    """Return the check with its rule or, for a failed test, with the test's name."""
     test = (finding.symbol or "").partition("::")[2] if finding.rule == "failed" else None
     return f"{finding.check} {test}" if test else rule_label(finding)
 
@@ -171,7 +171,7 @@ def rule_label(finding: Finding) -> str:
 
 
 def evidence(finding: Finding) -> list[str]:
-    """The call, and what it did on each side."""
+    """Return the call and its result on each side."""
     if not (proof := finding.reproduction) or not (proof.before or proof.after):
         return []
     before = f"before: {proof.before}" if proof.before else None
@@ -193,13 +193,13 @@ def remarks(finding: Finding) -> list[str]:
 
 
 def described(finding: Finding) -> str:
-    """All that is known of a finding, for a format that has one field for it."""
+    """Return the whole finding as one text, for a format that has one field for it."""
     parts = [finding.message, *evidence(finding), finding.detail, *remarks(finding)]
     return "\n".join(filter(None, parts))
 
 
-def anchor(report: Report, root: str = ".") -> str:
-    """A file to hang something on that has no place, where a format demands one."""
+def fallback_path(report: Report, root: str = ".") -> str:
+    """Return a file to report against, for a format that needs a path where there is none."""
     inputs = (
         path for project in report.projects if project.root == root for path in project.inputs
     )

@@ -14,8 +14,8 @@ from twinrun.render.text import counted, dotted, one_line, plain
 from twinrun.source.git.diff import is_under
 
 _INDENT = " " * 5
-_WIDTH = 100
-# Past these the reader has stopped reading. The other formats hold everything.
+WIDTH = 100
+# These keep the report short. The other formats hold everything.
 _MOST_PER_CHECK = 20
 _MOST_DETAILED = 5
 _MOST_DETAIL_LINES = 8
@@ -26,7 +26,12 @@ _VERDICT_COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCOMPLE
 
 
 def render(
-    report: Report, *, colour: bool = False, show_existing: bool = False, timings: bool = False
+    report: Report,
+    *,
+    colour: bool = False,
+    show_existing: bool = False,
+    timings: bool = False,
+    width: int = WIDTH,
 ) -> str:
     named = report.request.paths if report.request else ()
     new = summary.new_findings(report)
@@ -38,8 +43,8 @@ def render(
     ]
     sections = [
         list(_heading(report)),
-        list(_findings(new, limited=not show_existing)),
-        [style("Already there", bold=True), *_findings(old, limited=not show_existing)]
+        list(_findings(new, width, limited=not show_existing)),
+        [style("Already there", bold=True), *_findings(old, width, limited=not show_existing)]
         if old
         else [],
         list(validation_lines(report.validations)),
@@ -47,7 +52,7 @@ def render(
         [one_line(note) for note in report.notes],
         list(_timings(report)) if timings else [],
         [
-            *_check_states(report),
+            *_check_states(report, width),
             _verdict(report, hidden=len(report.findings) > len(new) + len(old)),
         ],
     ]
@@ -76,7 +81,7 @@ def _heading(report: Report) -> Iterator[str]:
         yield style(dotted([reach, *impact.concepts[:4]]), dim=True)
 
 
-def _findings(findings: Sequence[Finding], *, limited: bool) -> Iterator[str]:
+def _findings(findings: Sequence[Finding], width: int, *, limited: bool) -> Iterator[str]:
     shown: Counter[str] = Counter()
     for finding in findings:
         shown[finding.check] += 1
@@ -84,18 +89,18 @@ def _findings(findings: Sequence[Finding], *, limited: bool) -> Iterator[str]:
             continue
         yield finding_line(finding)
         detailed = shown[finding.check] <= _MOST_DETAILED and finding.change is not Change.EXISTING
-        yield from (_INDENT + line for line in _particulars(finding, detailed))
+        yield from (_INDENT + line for line in _details(finding, detailed, width))
     for check, count in shown.items():
         if limited and count > _MOST_PER_CHECK:
             more = f"… and {count - _MOST_PER_CHECK:,} more from {one_line(check)}"
             yield style(f"{more} (--show-existing lists everything)", dim=True)
 
 
-def _particulars(finding: Finding, detailed: bool) -> Iterator[str]:
+def _details(finding: Finding, detailed: bool, width: int) -> Iterator[str]:
     proof = finding.reproduction
     if parts := summary.evidence(finding):
         together = "   ".join(parts)
-        is_short = "\n" not in together and len(together) <= _WIDTH - len(_INDENT)
+        is_short = "\n" not in together and len(together) <= width - len(_INDENT)
         for part in [together] if is_short else parts:
             yield from _excerpt(part)
     if finding.detail and detailed:
@@ -130,18 +135,18 @@ def validation_lines(validations: Sequence[ValidationRecord]) -> Iterator[str]:
 def _next_steps(report: Report) -> Iterator[str]:
     for cause in summary.causes(report):
         yield f"{style('!', fg='yellow', bold=True)} {one_line(cause.headline)}"
-        yield from (_INDENT + style(line, dim=True) for line in _excerpt(cause.particulars))
+        yield from (_INDENT + style(line, dim=True) for line in _excerpt(cause.details))
         if cause.remedy:
             yield f"{_INDENT}next: {one_line(cause.remedy)}"
 
 
-def _check_states(report: Report) -> Iterator[str]:
+def _check_states(report: Report, width: int) -> Iterator[str]:
     states = summary.check_states(report)
     for root, checks in groupby(states, lambda each: each[0].project):
         line = f"{one_line(root)}:" if len(report.projects) > 1 else ""
         for check, _, kind in checks:
             state = _check_state(check, kind)
-            if line and len(unstyle(f"{line}  {state}")) > _WIDTH:
+            if line and len(unstyle(f"{line}  {state}")) > width:
                 yield line
                 line = ""
             line = f"{line}  {state}" if line else state

@@ -11,7 +11,7 @@ _WORKFLOW_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|#(?=#(?:vso)?\[)", re.MULTILINE
 
 
 def plain(text: str) -> str:
-    """The text with no terminal escape or workflow command left in it. Line breaks stay."""
+    """Return the text without terminal escapes and workflow commands. Line breaks stay."""
     text = printable(_COLOURS.sub("", text).replace("\r\n", "\n"))
     return _WORKFLOW_COMMAND.sub(lambda match: f"{match[0]} ", text)
 

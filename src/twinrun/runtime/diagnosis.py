@@ -4,6 +4,7 @@ import platform
 import shutil
 
 from msgspec import Struct
+from packaging.version import Version
 
 from twinrun import __version__
 from twinrun.model.project import PythonRecord
@@ -15,9 +16,8 @@ from twinrun.runtime.sandbox import Gate, find_backend
 from twinrun.runtime.sandbox import probe as probe_sandbox
 from twinrun.system import store
 from twinrun.system.errors import UnavailableError
-from twinrun.system.versions import release_of
 
-OLDEST_GIT = (2, 31)
+OLDEST_GIT = Version("2.31")
 
 
 class FoundProgram(Struct, frozen=True):
@@ -40,7 +40,8 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
 
     @property
     def has_git(self) -> bool:
-        return release_of(self.git.version or "") >= OLDEST_GIT
+        # Only the first two numbers, since Git prints versions such as 2.39.2.windows.1.
+        return Version(".".join((self.git.version or "0").split(".")[:2])) >= OLDEST_GIT
 
 
 def diagnose() -> Diagnosis:
@@ -57,7 +58,7 @@ def diagnose() -> Diagnosis:
         sandbox=backend,
         gates=probe_sandbox(),
         managers=[_program(name, shutil.which(name)) for name in sorted(MANAGERS)],
-        interpreters=sorted(pythons.values(), key=lambda p: release_of(p.version), reverse=True),
+        interpreters=sorted(pythons.values(), key=lambda p: Version(p.version), reverse=True),
     )
 
 

@@ -5,14 +5,11 @@ from msgspec import Struct
 
 from twinrun.advise.providers import credentials, program
 from twinrun.advise.providers.protocol import (
-    Access,
-    Call,
     Dollars,
-    Price,
-    Response,
-    Usage,
-    is_lasting,
-    timed_out,
+    ProviderAnswer,
+    ProviderCall,
+    Tokens,
+    is_permanent,
 )
 from twinrun.system.process import Completed
 
@@ -57,44 +54,33 @@ class _Result(Struct):
     usage: _Usage | None = None
 
 
-class Claude(Struct, frozen=True):
-    default_model: str
-    price: Price
+class Claude(program.AgentProgram, frozen=True):
+    name = "claude"
+    how_to_install = "Run `npm install -g @anthropic-ai/claude-code`."
+    credential = _CREDENTIAL
 
-    def check(self, access: Access) -> None:
-        _program()
-        _CREDENTIAL.check(access)
-
-    def ask(self, call: Call) -> Response:
-        env = dict(_SETTINGS)
+    def ask(self, call: ProviderCall) -> ProviderAnswer:
+        env, flags = dict(_SETTINGS), [*_FLAGS, "--model", call.access.model]
         if call.access.base_url:
             env["ANTHROPIC_BASE_URL"] = call.access.base_url
-        argv = [_program(), *_FLAGS, "--model", call.access.model]
-        if call.allowance is not None:
-            argv += ["--max-budget-usd", f"{call.allowance:.4f}"]
-        with _CREDENTIAL.lent(call) as credential:
-            done = program.run_program(call, argv, env | credential)
-        return timed_out(call) if done.timed_out else _read(done)
+        if call.budget_left is not None:
+            flags += ["--max-budget-usd", f"{call.budget_left:.4f}"]
+        return self.run(call, flags, env)
 
-
-def _program() -> str:
-    return program.find_program("claude", "Run `npm install -g @anthropic-ai/claude-code`.")
-
-
-def _read(done: Completed) -> Response:
-    try:
-        result = msgspec.json.decode(done.stdout, type=_Result)
-    except (msgspec.DecodeError, RecursionError):
-        return program.unanswered(done)
-    usage = None
-    if tokens := result.usage:
-        fresh = tokens.input_tokens + tokens.cache_creation_input_tokens
-        usage = Usage(fresh, tokens.output_tokens, tokens.cache_read_input_tokens)
-    failed = result.is_error or result.subtype != "success" or not done.ok
-    return Response(
-        text=result.result or "",
-        failure=(result.result or result.subtype) if failed else None,
-        lasting=is_lasting(result.api_error_status),
-        usage=usage,
-        cost=result.total_cost_usd,
-    )
+    def read(self, done: Completed) -> ProviderAnswer:
+        try:
+            result = msgspec.json.decode(done.stdout, type=_Result)
+        except (msgspec.DecodeError, RecursionError):
+            return program.unanswered(done)
+        usage = None
+        if tokens := result.usage:
+            fresh = tokens.input_tokens + tokens.cache_creation_input_tokens
+            usage = Tokens(fresh, tokens.output_tokens, tokens.cache_read_input_tokens)
+        failed = result.is_error or result.subtype != "success" or not done.ok
+        return ProviderAnswer(
+            text=result.result or "",
+            failure=(result.result or result.subtype) if failed else None,
+            permanent=is_permanent(result.api_error_status),
+            usage=usage,
+            cost=result.total_cost_usd,
+        )

@@ -13,12 +13,10 @@ from twinrun.advise.providers import credentials, program
 from twinrun.advise.providers.file_server import serve_files
 from twinrun.advise.providers.protocol import (
     Access,
-    Call,
-    Price,
-    Response,
-    Usage,
-    is_lasting,
-    timed_out,
+    ProviderAnswer,
+    ProviderCall,
+    Tokens,
+    is_permanent,
 )
 from twinrun.system.process import Completed
 
@@ -78,25 +76,38 @@ class _Event(Struct):
     message: str = ""
 
 
-class Codex(Struct, frozen=True):
-    default_model: str
-    price: Price
+class Codex(program.AgentProgram, frozen=True):
+    name = "codex"
+    how_to_install = "Run `npm install -g @openai/codex`."
+    credential = _CREDENTIAL
 
-    def check(self, access: Access) -> None:
-        _program()
-        _CREDENTIAL.check(access)
-
-    def ask(self, call: Call) -> Response:
+    def ask(self, call: ProviderCall) -> ProviderAnswer:
         config = call.home / _CREDENTIAL.folder / "config.toml"
-        argv = [_program(), *_FLAGS, "--model", call.access.model, "--cd", str(call.workspace), "-"]
-        with serve_files(call.workspace) as tools_url, _CREDENTIAL.lent(call) as env:
+        with serve_files(call.workspace) as tools_url:
             credentials.write_private(config, _config(call.access, tools_url))
-            done = program.run_program(call, argv, env)
-        return timed_out(call) if done.timed_out else _read(done)
+            flags = [*_FLAGS, "--model", call.access.model, "--cd", str(call.workspace), "-"]
+            return self.run(call, flags, {})
 
-
-def _program() -> str:
-    return program.find_program("codex", "Run `npm install -g @openai/codex`.")
+    def read(self, done: Completed) -> ProviderAnswer:
+        text, complaint, usage, completed = None, None, None, False
+        for event in program.events(done, _Event):
+            if event.type == "item.completed" and event.item and event.item.type == "agent_message":
+                text = event.item.text
+            elif event.type in ("error", "turn.failed"):
+                # An error may be followed by a retry that completes the turn.
+                complaint, completed = event.error.message if event.error else event.message, False
+            elif event.type == "turn.completed":
+                completed = True
+                if tokens := event.usage:
+                    cached = tokens.cached_input_tokens
+                    usage = Tokens(tokens.input_tokens - cached, tokens.output_tokens, cached)
+        if completed and done.ok:
+            return ProviderAnswer(text or "", usage=usage)
+        if not complaint:
+            return program.unanswered(done)
+        status = re.search(r'status"?:? ?(\d{3})\b', complaint)
+        permanent = is_permanent(int(status[1]) if status else None)
+        return ProviderAnswer(failure=complaint, permanent=permanent, usage=usage)
 
 
 def _config(access: Access, tools_url: str) -> str:
@@ -105,25 +116,3 @@ def _config(access: Access, tools_url: str) -> str:
     if access.base_url:  # Codex ignores OPENAI_BASE_URL.
         lines.append(f"openai_base_url = {json.dumps(access.base_url)}")
     return _CONFIG + "\n".join(lines) + "\n"
-
-
-def _read(done: Completed) -> Response:
-    text, complaint, usage, completed = None, None, None, False
-    for event in program.events(done, _Event):
-        if event.type == "item.completed" and event.item and event.item.type == "agent_message":
-            text = event.item.text
-        elif event.type in ("error", "turn.failed"):
-            # An error may be followed by a retry that completes the turn.
-            complaint, completed = event.error.message if event.error else event.message, False
-        elif event.type == "turn.completed":
-            completed = True
-            if tokens := event.usage:
-                cached = tokens.cached_input_tokens
-                usage = Usage(tokens.input_tokens - cached, tokens.output_tokens, cached)
-    if completed and done.ok:
-        return Response(text or "", usage=usage)
-    if not complaint:
-        return program.unanswered(done)
-    status = re.search(r'status"?:? ?(\d{3})\b', complaint)
-    lasting = is_lasting(int(status[1]) if status else None)
-    return Response(failure=complaint, lasting=lasting, usage=usage)

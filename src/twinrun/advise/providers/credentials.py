@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from twinrun.advise.providers.protocol import Access, Auth, Call
+from twinrun.advise.providers.protocol import Access, Auth, ProviderCall
 from twinrun.system import locks, redact, store, userfiles
 from twinrun.system.errors import InputError
 
@@ -39,7 +39,7 @@ def no_login(file: Path, remedy: str) -> InputError:
 
 
 class Credential(Struct, frozen=True, kw_only=True):
-    """Where a program's key or login is found. Only the kind that was asked for is used."""
+    """The places of a program's key and login. Only the kind that was asked for is used."""
 
     # For --auth api. The program is given the key under the first name.
     key_variables: tuple[str, ...]
@@ -58,8 +58,8 @@ class Credential(Struct, frozen=True, kw_only=True):
             self._login()
 
     @contextlib.contextmanager
-    def lent(self, call: Call) -> Iterator[dict[str, str]]:
-        """The program's variables. A renewed login is handed back: a refresh token works once."""
+    def provided(self, call: ProviderCall) -> Iterator[dict[str, str]]:
+        """Yield the program's variables, then save a renewed login: refresh tokens work once."""
         folder, variables = call.home / self.folder, self._variables(call.access)
         env = {self.folder_variable: str(folder), **variables}
         if variables:
@@ -98,7 +98,7 @@ class Credential(Struct, frozen=True, kw_only=True):
 
 
 def write_private(file: Path, text: str) -> None:
-    """Atomically, and never readable by others."""
+    """Write a file atomically, so that others can never read it."""
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name(f".{file.name}.{os.urandom(6).hex()}")
     try:

@@ -25,7 +25,7 @@ class _Request(msgspec.Struct):
 
 @contextlib.contextmanager
 def serve_files(workspace: Path) -> Iterator[str]:
-    """The address. Its path is a secret, which keeps out the machine's other users."""
+    """Serve the tools, and yield the address, whose secret path keeps out other users."""
     path = f"/{secrets.token_hex(16)}"
 
     class Handler(http.server.BaseHTTPRequestHandler):

@@ -19,7 +19,7 @@ _Path = Annotated[str, Meta(description="From the workspace, such as code/src.")
 
 
 class _Refused(Exception):
-    """The model is told why."""
+    """A bad request, whose message goes back to the model."""
 
 
 class _ListFiles(Struct):
@@ -67,7 +67,7 @@ _TOOLS: dict[str, type[_ListFiles | _ReadFile | _Search]] = {
 
 
 def describe_tools() -> Iterator[tuple[str, str, dict[str, Any]]]:
-    """Each tool's name, its purpose, and the JSON Schema of its arguments."""
+    """Yield each tool's name, its purpose, and the JSON Schema of its arguments."""
     for name, tool in _TOOLS.items():
         [schema] = msgspec.json.schema(tool)["$defs"].values()
         del schema["title"]
@@ -75,7 +75,7 @@ def describe_tools() -> Iterator[tuple[str, str, dict[str, Any]]]:
 
 
 def run_tool(workspace: Path, name: str, arguments: object) -> str:
-    """`arguments` is an object or its JSON. A mistake gets an answer, so that it can be mended."""
+    """Run a tool with an object or its JSON as arguments, and return its output or error."""
     if name not in _TOOLS:
         return f"error: the tools are {', '.join(_TOOLS)}"
     try:

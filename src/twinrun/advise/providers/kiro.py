@@ -7,12 +7,16 @@ import sqlite3
 import sys
 from pathlib import Path
 
-from msgspec import Struct
-
 from twinrun.advise.providers import credentials, program
-from twinrun.advise.providers.protocol import Access, Auth, Call, Price, Response, timed_out
+from twinrun.advise.providers.protocol import (
+    Access,
+    Auth,
+    ProviderAnswer,
+    ProviderCall,
+)
 from twinrun.system import redact
 from twinrun.system.errors import InputError
+from twinrun.system.process import Completed
 
 _TOOLS = ["read", "grep", "glob"]
 _AGENT = {"name": "twinrun", "tools": _TOOLS, "allowedTools": _TOOLS, "includeMcpJson": False}
@@ -30,12 +34,12 @@ _NOT_AS_ASKED = re.compile(
 )
 
 
-class Kiro(Struct, frozen=True):
-    default_model: str
-    price: Price
+class Kiro(program.AgentProgram, frozen=True):
+    name = "kiro-cli"
+    how_to_install = "Install Kiro's command line from its vendor."
 
     def check(self, access: Access) -> None:
-        _program()
+        super().check(access)
         if access.base_url:
             raise InputError("kiro cannot be sent to another address", "Leave out --base-url.")
         # With no credential Kiro would wait for a device login for ever.
@@ -44,7 +48,7 @@ class Kiro(Struct, frozen=True):
         elif not _database().is_file():
             raise credentials.no_login(_database(), _LOGIN_REMEDY)
 
-    def ask(self, call: Call) -> Response:
+    def ask(self, call: ProviderCall) -> ProviderAnswer:
         folder = call.home / ".kiro"
         credentials.write_private(folder / "agents/twinrun.json", json.dumps(_AGENT))
         env = {"KIRO_HOME": str(folder)}
@@ -52,17 +56,13 @@ class Kiro(Struct, frozen=True):
             env["KIRO_API_KEY"] = credentials.api_key("KIRO_API_KEY")
         else:
             _copy_login(call.home / _DATA / _DATABASE)
-        done = program.run_program(call, [_program(), *_FLAGS, "--model", call.access.model], env)
-        if done.timed_out:
-            return timed_out(call)
+        return self.run(call, [*_FLAGS, "--model", call.access.model], env)
+
+    def read(self, done: Completed) -> ProviderAnswer:
         if warning := _NOT_AS_ASKED.search(_ESCAPES.sub("", done.stderr)):
-            return Response(failure=warning[0].strip(), lasting=True)
+            return ProviderAnswer(failure=warning[0].strip(), permanent=True)
         text = _ESCAPES.sub("", done.stdout).strip()
-        return Response(text) if text and done.ok else program.unanswered(done)
-
-
-def _program() -> str:
-    return program.find_program("kiro-cli", "Install Kiro's command line from its vendor.")
+        return ProviderAnswer(text) if text and done.ok else program.unanswered(done)
 
 
 def _database() -> Path:
@@ -70,7 +70,7 @@ def _database() -> Path:
 
 
 def _copy_login(copy: Path) -> None:
-    """The database also holds the user's conversations and shell history, which stay behind."""
+    """Copy Kiro's database without the user's conversations and shell history."""
     copy.parent.mkdir(parents=True, exist_ok=True)
     address = f"{_database().resolve().as_uri()}?mode=ro"
     try:

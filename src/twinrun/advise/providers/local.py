@@ -13,11 +13,11 @@ from twinrun.advise.providers.file_tools import describe_tools, run_tool
 from twinrun.advise.providers.protocol import (
     Access,
     Auth,
-    Call,
     Dollars,
-    Response,
-    Usage,
-    is_lasting,
+    ProviderAnswer,
+    ProviderCall,
+    Tokens,
+    is_permanent,
     timed_out,
 )
 from twinrun.system.errors import InputError
@@ -84,9 +84,9 @@ class _Completion(Struct):
 
 
 class _Failure(Exception):
-    def __init__(self, message: str, *, lasting: bool = False) -> None:
+    def __init__(self, message: str, *, permanent: bool = False) -> None:
         super().__init__(message)
-        self.lasting = lasting
+        self.permanent = permanent
 
 
 class Local:
@@ -99,28 +99,30 @@ class Local:
             raise InputError("the provider `local` needs the address of a server", remedy)
         _headers(access)
 
-    def ask(self, call: Call) -> Response:
+    def ask(self, call: ProviderCall) -> ProviderAnswer:
         import httpx
 
         proxied = not is_loopback(call.access.base_url or "")
         with httpx.Client(headers=_headers(call.access), trust_env=proxied) as client:
             chat = _Chat(client, call)
             try:
-                return Response(chat.run(), usage=chat.usage, cost=chat.cost)
+                return ProviderAnswer(chat.run(), usage=chat.usage, cost=chat.cost)
             except (TimeoutError, httpx.TimeoutException):
                 return timed_out(call, chat.usage)
             except (httpx.HTTPError, httpx.InvalidURL) as error:
-                lasting = isinstance(error, httpx.ConnectError | httpx.InvalidURL)
-                failure = _Failure(f"cannot reach {call.access.base_url}: {error}", lasting=lasting)
+                permanent = isinstance(error, httpx.ConnectError | httpx.InvalidURL)
+                failure = _Failure(
+                    f"cannot reach {call.access.base_url}: {error}", permanent=permanent
+                )
             except (msgspec.DecodeError, RecursionError) as error:
                 failure = _Failure(f"the server's answer is not a chat completion: {error}")
             except _Failure as error:
                 failure = error
-        return Response("", str(failure), failure.lasting, usage=chat.usage, cost=chat.cost)
+        return ProviderAnswer("", str(failure), failure.permanent, usage=chat.usage, cost=chat.cost)
 
 
 class _Chat:
-    def __init__(self, client: "httpx.Client", call: Call) -> None:
+    def __init__(self, client: "httpx.Client", call: ProviderCall) -> None:
         self._client = client
         self._call = call
         self._deadline = time.monotonic() + call.timeout
@@ -129,7 +131,7 @@ class _Chat:
             {"type": "function", "function": {"name": name, "description": why, "parameters": how}}
             for name, why, how in describe_tools()
         ]
-        self.usage: Usage | None = None
+        self.usage: Tokens | None = None
         self.cost: float | None = None
 
     def run(self) -> str:
@@ -140,9 +142,9 @@ class _Chat:
             message = msgspec.convert(whole, _Message)
             if not message.tool_calls:
                 return message.text
-            allowance = self._call.allowance
-            spent = self.cost or self._call.price.of(self.usage or Usage())
-            if allowance is not None and spent >= allowance:
+            budget_left = self._call.budget_left
+            spent = self.cost or self._call.price.of(self.usage or Tokens())
+            if budget_left is not None and spent >= budget_left:
                 raise _Failure("the budget ran out before the model answered")
             self._messages.append(whole)
             self._messages += (self._use(each, n) for n, each in enumerate(message.tool_calls))
@@ -165,7 +167,7 @@ class _Chat:
             status, wait, body = self._post()
         if status != 200:
             message = f"the server answered {status}: {_complaint(body)}"
-            raise _Failure(message, lasting=is_lasting(status) and wait is None)
+            raise _Failure(message, permanent=is_permanent(status) and wait is None)
         completion = msgspec.json.decode(body, type=_Completion)
         self._count(completion.usage)
         # Once generation has begun, errors arrive inside a 200.
@@ -177,7 +179,7 @@ class _Chat:
         return choice.message
 
     def _post(self) -> tuple[int, int | None, bytes]:
-        """The status, the seconds that the server asks us to wait, and the body."""
+        """Send the chat, and return the status, the seconds to wait if any, and the body."""
         access = self._call.access
         url = f"{(access.base_url or '').rstrip('/')}/chat/completions"
         request = {"model": access.model, "messages": self._messages, "stream": False}
@@ -201,8 +203,8 @@ class _Chat:
     def _count(self, tokens: _Usage | None) -> None:
         if tokens:
             cached = (tokens.prompt_tokens_details or _Details()).cached_tokens or 0
-            turn = Usage(tokens.prompt_tokens - cached, tokens.completion_tokens, cached)
-            self.usage = (self.usage or Usage()) + turn
+            turn = Tokens(tokens.prompt_tokens - cached, tokens.completion_tokens, cached)
+            self.usage = (self.usage or Tokens()) + turn
             if tokens.cost is not None:
                 self.cost = (self.cost or 0) + tokens.cost
 

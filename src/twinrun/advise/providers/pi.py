@@ -7,13 +7,10 @@ from msgspec import Struct
 
 from twinrun.advise.providers import credentials, program
 from twinrun.advise.providers.protocol import (
-    Access,
-    Call,
-    Price,
-    Response,
-    Usage,
-    is_lasting,
-    timed_out,
+    ProviderAnswer,
+    ProviderCall,
+    Tokens,
+    is_permanent,
 )
 from twinrun.system.process import Completed
 
@@ -57,46 +54,40 @@ class _Event(Struct):
     message: _Message
 
 
-class Pi(Struct, frozen=True):
-    default_model: str
-    price: Price
+class Pi(program.AgentProgram, frozen=True):
+    name = "pi"
+    how_to_install = (
+        "With Node 22.19 or later, run `npm install -g @earendil-works/pi-coding-agent`."
+    )
+    credential = _CREDENTIAL
 
-    def check(self, access: Access) -> None:
-        _program()
-        _CREDENTIAL.check(access)
-
-    def ask(self, call: Call) -> Response:
-        folder = call.home / _CREDENTIAL.folder
+    def ask(self, call: ProviderCall) -> ProviderAnswer:
         if call.access.base_url:
             models = {"providers": {"openrouter": {"baseUrl": call.access.base_url}}}
-            credentials.write_private(folder / "models.json", json.dumps(models))
-        argv = [_program(), *_FLAGS, "--model", call.access.model]
-        with _CREDENTIAL.lent(call) as env:
-            done = program.run_program(call, argv, env)
-        return timed_out(call) if done.timed_out else _read(done)
+            file = call.home / _CREDENTIAL.folder / "models.json"
+            credentials.write_private(file, json.dumps(models))
+        return self.run(call, [*_FLAGS, "--model", call.access.model], {})
 
-
-def _program() -> str:
-    remedy = "With Node 22.19 or later, run `npm install -g @earendil-works/pi-coding-agent`."
-    return program.find_program("pi", remedy)
-
-
-def _read(done: Completed) -> Response:
-    ended = (event.message for event in program.events(done, _Event) if event.type == "message_end")
-    messages = [message for message in ended if message.role == "assistant"]
-    if not messages:
-        return program.unanswered(done)
-    # pi's own figure for the cost is left aside: it can be far from what is billed.
-    counted = [
-        Usage(tokens.input + tokens.cache_write, tokens.output, tokens.cache_read)
-        for message in messages
-        if (tokens := message.usage)
-    ]
-    last, usage = messages[-1], sum(counted, Usage()) if counted else None
-    if last.stop_reason == "stop" and done.ok:
-        return Response("".join(p.text for p in last.content if p.type == "text"), usage=usage)
-    # pi exits 0 after an error of the API.
-    failure = last.error_message or f"the answer ended early ({last.stop_reason})"
-    status = re.match(r"\d{3}\b", failure)
-    lasting = is_lasting(int(status[0]) if status else None)
-    return Response(failure=failure, lasting=lasting, usage=usage)
+    def read(self, done: Completed) -> ProviderAnswer:
+        ended = (
+            event.message for event in program.events(done, _Event) if event.type == "message_end"
+        )
+        messages = [message for message in ended if message.role == "assistant"]
+        if not messages:
+            return program.unanswered(done)
+        # pi's own figure for the cost is left aside: it can be far from what is billed.
+        counted = [
+            Tokens(tokens.input + tokens.cache_write, tokens.output, tokens.cache_read)
+            for message in messages
+            if (tokens := message.usage)
+        ]
+        last, usage = messages[-1], sum(counted, Tokens()) if counted else None
+        if last.stop_reason == "stop" and done.ok:
+            return ProviderAnswer(
+                "".join(p.text for p in last.content if p.type == "text"), usage=usage
+            )
+        # pi exits 0 after an error of the API.
+        failure = last.error_message or f"the answer ended early ({last.stop_reason})"
+        status = re.match(r"\d{3}\b", failure)
+        permanent = is_permanent(int(status[0]) if status else None)
+        return ProviderAnswer(failure=failure, permanent=permanent, usage=usage)

@@ -3,11 +3,14 @@
 import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TypeVar
+from contextlib import ExitStack
+from typing import ClassVar, TypeVar
 
 import msgspec
+from msgspec import Struct
 
-from twinrun.advise.providers.protocol import Call, Response
+from twinrun.advise.providers.credentials import Credential
+from twinrun.advise.providers.protocol import Access, Price, ProviderAnswer, ProviderCall, timed_out
 from twinrun.system import process
 from twinrun.system.errors import UnavailableError
 
@@ -31,14 +34,44 @@ _FOLDERS = {
 _OUTPUT_LIMIT = 64 * 2**20
 
 
-def find_program(name: str, remedy: str) -> str:
-    if found := shutil.which(name, path=_search_path()):
-        return found
-    raise UnavailableError(f"`{name}` was not found on PATH", remedy)
+class AgentProgram(Struct, frozen=True):
+    """A provider that is a command-line agent on the user's PATH."""
+
+    default_model: str
+    price: Price
+
+    name: ClassVar[str]
+    how_to_install: ClassVar[str]
+    credential: ClassVar[Credential | None] = None
+
+    def check(self, access: Access) -> None:
+        self._find()
+        if self.credential:
+            self.credential.check(access)
+
+    def read(self, done: process.Completed) -> ProviderAnswer:
+        """Parse the output of a program that ended in time."""
+        raise NotImplementedError
+
+    def run(
+        self, call: ProviderCall, flags: Sequence[str], env: Mapping[str, str]
+    ) -> ProviderAnswer:
+        argv = [self._find(), *flags]
+        with ExitStack() as stack:
+            login = stack.enter_context(self.credential.provided(call)) if self.credential else {}
+            done = _run_privately(call, argv, {**env, **login})
+        return timed_out(call) if done.timed_out else self.read(done)
+
+    def _find(self) -> str:
+        if found := shutil.which(self.name, path=_search_path()):
+            return found
+        raise UnavailableError(f"`{self.name}` was not found on PATH", self.how_to_install)
 
 
-def run_program(call: Call, argv: Sequence[str], env: Mapping[str, str]) -> process.Completed:
-    """The prompt goes in on stdin. The whole process group ends when this returns or raises."""
+def _run_privately(
+    call: ProviderCall, argv: Sequence[str], env: Mapping[str, str]
+) -> process.Completed:
+    """Run the program with the prompt on stdin. Its process group ends when this does."""
     passed = {name: os.environ[name] for name in _PASSED if name in os.environ}
     # A proxy's password is a secret too.
     whole = {name: value for name, value in passed.items() if "@" not in value}
@@ -66,7 +99,7 @@ def run_program(call: Call, argv: Sequence[str], env: Mapping[str, str]) -> proc
 
 
 def events(done: process.Completed, shape: type[T]) -> Iterator[T]:
-    """The lines of output that are JSON of this shape."""
+    """Yield the lines of output that are JSON of this shape."""
     for line in done.stdout.split("\n"):
         try:
             yield msgspec.json.decode(line, type=shape)
@@ -74,14 +107,14 @@ def events(done: process.Completed, shape: type[T]) -> Iterator[T]:
             continue
 
 
-def unanswered(done: process.Completed) -> Response:
-    """For a program that left no answer. Of its console, only a line of complaint is kept."""
+def unanswered(done: process.Completed) -> ProviderAnswer:
+    """Return the failure of a program that gave no answer, with its last error line."""
     lines = [line.strip() for line in done.stderr.splitlines() if line.strip()]
     complaints = [line for line in lines if line.lower().startswith("error")] or lines
     said = f": {complaints[-1]}" if complaints else ""
-    return Response(failure=f"the program exited with {done.exit_code} and no answer{said}")
+    return ProviderAnswer(failure=f"the program exited with {done.exit_code} and no answer{said}")
 
 
 def _search_path() -> str:
-    """A relative entry would find programs among the files under review."""
+    """Return PATH without relative entries, which would find the files under review."""
     return os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))

@@ -1,4 +1,4 @@
-"""The ten rubrics. Their texts lie beside this file, and are never sought anywhere else."""
+"""The ten rubrics. Their texts are read from this folder only."""
 
 from collections.abc import Iterable
 from importlib import resources
@@ -11,12 +11,12 @@ RUBRICS = (*BLOCKING, "api-design", "generality", "placement", "naming", "docume
 
 
 def shipped_text(name: str) -> str:
-    """A rubric, or "common" or "answer", which every prompt has."""
+    """Return the text of a rubric, or of "common" or "answer", which every prompt has."""
     return resources.files(__name__).joinpath(f"{name}.md").read_text(encoding="utf-8").strip()
 
 
 def in_order(names: Iterable[str], where: str) -> tuple[str, ...]:
-    """The named rubrics in canonical order. `where` says who named them, for the error."""
+    """Return the named rubrics in their fixed order. An error for a wrong name cites `where`."""
     wanted = set(names)
     if unknown := wanted.difference(RUBRICS):
         name = min(unknown)

@@ -17,7 +17,7 @@ _SCHEMAS = {"response": Response, "task": TaskFile, "suspicions": list[Suspicion
 
 
 def build_bundle() -> dict[str, bytes]:
-    """Contents by path within the skill's folder."""
+    """Return the contents of the skill's files, by their paths within its folder."""
     cards = (f"- [{name}](roles/{name}.md): {role.goal}" for name, role in ROLES.items())
     texts = {
         "SKILL.md": _text("skill.md"),

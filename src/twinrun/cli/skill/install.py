@@ -1,4 +1,4 @@
-"""Write the bundle where an agent looks for it, and lose nothing that someone changed."""
+"""Write the bundle where an agent looks for it, without overwriting edited files."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,20 +19,20 @@ _RECORD_FILE = ".installed.json"
 
 
 class _Record(Struct, frozen=True, kw_only=True):
-    """What was written, so that an upgrade can tell an old file from an edited one."""
+    """The hashes of the files written, by which an upgrade tells old files from edited ones."""
 
     schema_version: Literal[1] = 1
     files: dict[str, str] = {}
 
 
-class Installation(Struct, frozen=True):
+class SkillCopy(Struct, frozen=True):
     folder: str
     # The files that are missing or not this version's, and those of them that someone wrote.
     outdated: tuple[str, ...]
     edited: tuple[str, ...]
 
 
-def inspect_copy(folder: Path, bundle: Mapping[str, bytes]) -> Installation:
+def inspect_copy(folder: Path, bundle: Mapping[str, bytes]) -> SkillCopy:
     recorded = _read_record(folder).files
     present = {
         file.relative_to(folder).as_posix(): file for file in folder.rglob("*") if file.is_file()
@@ -45,10 +45,10 @@ def inspect_copy(folder: Path, bundle: Mapping[str, bytes]) -> Installation:
             outdated.append(name)
             if found not in (None, recorded.get(name)):
                 edited.append(name)
-    return Installation(str(folder), tuple(outdated), tuple(edited))
+    return SkillCopy(str(folder), tuple(outdated), tuple(edited))
 
 
-def write_copies(copies: list[Installation], bundle: Mapping[str, bytes], *, force: bool) -> None:
+def write_copies(copies: list[SkillCopy], bundle: Mapping[str, bytes], *, force: bool) -> None:
     for copy in copies:
         if copy.edited and not force:
             raise InputError(

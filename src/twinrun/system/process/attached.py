@@ -2,13 +2,17 @@
 
 import signal
 import subprocess
+import time
 
+from twinrun.system import log
 from twinrun.system.errors import UnavailableError
 from twinrun.system.process.command import Command
 
 
 def run_attached(attached: Command) -> int:
     """Run the command and return its status as a shell would. It handles Ctrl-C itself."""
+    log.process_started(attached.argv, attached.cwd)
+    started = time.monotonic()
     try:
         child = subprocess.Popen(attached.argv, cwd=attached.cwd, env=attached.environment())
     except OSError as error:
@@ -21,4 +25,5 @@ def run_attached(attached: Command) -> int:
         status = child.wait()
     finally:
         child.terminate()
+    log.process_ended(attached.argv, attached.cwd, status, time.monotonic() - started)
     return status if status >= 0 else 128 - status

@@ -1,4 +1,4 @@
-"""One run's dealings with its model. The change is measured when the first rubric is asked."""
+"""Ask the model about rubrics, and record each round. The first question starts the review."""
 
 import contextlib
 from collections.abc import Callable
@@ -9,11 +9,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.advise import measure, storage
-from twinrun.advise.cases import Cases, Round
-from twinrun.advise.evidence import Sources
-from twinrun.advise.judge import Judge
+from twinrun.advise.cases import CaseFiles, Round
+from twinrun.advise.evidence import VerifiedSources
+from twinrun.advise.judge import RubricJudge
 from twinrun.advise.ledger import Account
-from twinrun.advise.prompt import Prompter
+from twinrun.advise.prompt import PromptWriter
 from twinrun.advise.request import AdviceRequest
 from twinrun.advise.result import Claim
 from twinrun.advise.reviewer import Reviewer
@@ -22,12 +22,12 @@ from twinrun.model.report import Report
 _NO_CHECKS = "with --no-checks nothing is run, so no finding is tested"
 
 
-class Hearing(Struct, dict=True):
+class RubricAsker(Struct, dict=True):
     request: AdviceRequest
-    sources: Sources
+    sources: VerifiedSources
     reviewer: Reviewer
     account: Account
-    cases: Cases
+    cases: CaseFiles
     workspace: Path
     home: Path
     progress: Callable[[str], None]
@@ -49,18 +49,18 @@ class Hearing(Struct, dict=True):
             model=self.reviewer.access.model,
             checked=self.request.checks,
             reply=reply,
-            judgement=replace(judgement, unmeasured=_shortfall(self.measured)),
+            judgement=replace(judgement, unmeasured=_why_unmeasured(self.measured)),
             cost_usd=self.account.spent(rubric),
         )
         self.cases.add(rubric, new)
         return new
 
-    def is_own(self, earlier: Round) -> bool:
+    def by_this_model(self, earlier: Round) -> bool:
         same = (earlier.provider, earlier.model) == (self.reviewer.name, self.reviewer.access.model)
         return same and (earlier.checked or not self.request.checks)
 
     @cached_property
-    def _judge(self) -> Judge:
+    def _judge(self) -> RubricJudge:
         revisions = self.sources.revisions
         examine: Callable[[Claim], Claim | None] = _as_it_is
         self.measured = _NO_CHECKS
@@ -72,10 +72,10 @@ class Hearing(Struct, dict=True):
             self.reviewer.ask, account=self.account, workspace=self.workspace, home=self.home
         )
         paths = revisions.head.tree.keys() | revisions.diff.paths
-        return Judge(Prompter(self.sources, self.measured), ask, examine, paths)
+        return RubricJudge(PromptWriter(self.sources, self.measured), ask, examine, paths)
 
 
-def _shortfall(measured: Report | str | None) -> str | None:
+def _why_unmeasured(measured: Report | str | None) -> str | None:
     if not isinstance(measured, Report):
         return measured
     causes = [

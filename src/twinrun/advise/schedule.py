@@ -1,20 +1,23 @@
-"""Which rubrics are asked, which are carried over from their case files, and which wait."""
+"""Decide which rubrics are asked, which reuse an earlier answer, and which wait."""
 
+import logging
 from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun.advise.cases import Cases, Round
+from twinrun.advise.cases import CaseFiles, Round
 from twinrun.advise.ledger import OverBudgetError
 from twinrun.advise.request import AdviceRequest, Mode
 from twinrun.advise.result import RubricResult, State, Verdict
 from twinrun.advise.rubrics import RUBRICS, in_order
 
+_log = logging.getLogger(__name__)
 
-class Docket(Struct, frozen=True):
+
+class RubricSchedule(Struct, frozen=True):
     request: AdviceRequest
-    cases: Cases
+    cases: CaseFiles
 
     @property
     def selected(self) -> tuple[str, ...]:
@@ -22,37 +25,47 @@ class Docket(Struct, frozen=True):
 
     def plan(self) -> tuple[RubricResult, ...]:
         results = (RubricResult(rubric=rubric, state=State.PLANNED) for rubric in self.selected)
-        return self._whole({result.rubric: result for result in results}, self._statuses())
+        return self._for_every_rubric(
+            {result.rubric: result for result in results}, self._statuses()
+        )
 
-    def hear(
-        self, ask: Callable[[str], Round], is_own: Callable[[Round], bool]
+    def run(
+        self, ask: Callable[[str], Round], by_this_model: Callable[[Round], bool]
     ) -> tuple[RubricResult, ...]:
-        """`is_own` says whether a round is by the reviewer that was chosen now."""
+        """Ask the selected rubrics in order, and return a result for every rubric."""
         before, blockers = self._statuses(), self.cases.blockers()
-        results = {result.rubric: result for result in self._hear(self.selected, ask, is_own)}
+        results = {
+            result.rubric: result for result in self._run_each(self.selected, ask, by_this_model)
+        }
         if self.request.replies and blockers and not self.cases.blockers():
             wanted = in_order(self.request.rubrics or RUBRICS, "--rubrics")
             rest = tuple(rubric for rubric in wanted if rubric not in results)
-            results |= {result.rubric: result for result in self._hear(rest, ask, is_own)}
-        return self._whole(results, before)
+            results |= {
+                result.rubric: result for result in self._run_each(rest, ask, by_this_model)
+            }
+        return self._for_every_rubric(results, before)
 
-    def _hear(
-        self, rubrics: tuple[str, ...], ask: Callable[[str], Round], is_own: Callable[[Round], bool]
+    def _run_each(
+        self,
+        rubrics: tuple[str, ...],
+        ask: Callable[[str], Round],
+        by_this_model: Callable[[Round], bool],
     ) -> Iterator[RubricResult]:
         request = self.request
         forced = request.mode is Mode.MANUAL or request.shadow is not None
         waiting: tuple[State, str] | None = None
         for rubric in rubrics:
             named = forced or rubric in request.replies
-            standing = self.cases.standing(rubric)
-            if standing and is_own(standing) and not named:
+            current = self.cases.current(rubric)
+            if current and by_this_model(current) and not named:
                 result = RubricResult(
-                    rubric=rubric, state=State.CARRIED, judgement=standing.judgement
+                    rubric=rubric, state=State.CARRIED, judgement=current.judgement
                 )
             elif waiting and not (waiting[0] is State.HELD and named):
                 result = RubricResult(rubric=rubric, state=waiting[0], reason=waiting[1])
             else:
                 result = _ask(rubric, ask)
+            _log.info("%s: %s %s", rubric, result.state, result.reason or "")
             yield result
             if result.state is State.DEFERRED:
                 waiting = State.DEFERRED, result.reason or ""
@@ -64,7 +77,7 @@ class Docket(Struct, frozen=True):
     def _statuses(self) -> dict[str, str | None]:
         return {rubric: self.cases.status(rubric) for rubric in RUBRICS}
 
-    def _whole(
+    def _for_every_rubric(
         self, results: dict[str, RubricResult], before: dict[str, str | None]
     ) -> tuple[RubricResult, ...]:
         return tuple(
