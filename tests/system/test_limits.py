@@ -9,10 +9,11 @@ import pytest
 from support.reports import report_saying
 from support.sources import source_of
 from twinrun.checks import load_check
-from twinrun.checks.analyzers import Call, Stopped
+from twinrun.checks.analyzers import Launch, Stopped
 from twinrun.checks.tests.shards import read_durations
-from twinrun.project.discovery.dependencies import groups_of, parse_requirements
-from twinrun.project.discovery.files import Files
+from twinrun.project.discovery.dependencies import groups_of
+from twinrun.project.files import ProjectFiles
+from twinrun.project.manifest import name_of
 from twinrun.render.json import to_json
 from twinrun.render.text import one_line, plain
 from twinrun.review.saved import read_report
@@ -88,18 +89,20 @@ def test_one_long_word_or_gap_in_a_tools_output():
 def test_declarations_that_nearly_match():
     listing = ", ".join(['"pytest"'] * 60)
     files = {
-        "setup.py": f"a = [{listing}, b]\nc = [\n{'# ' * 60}\nd]\ntests_require = ['ruff']\n",
+        "setup.py": f"a = [{listing}, b]\nsetup(tests_require=['ruff'])\n",
         "pyproject.toml": f"[tool.poetry.dev-dependencies]\nmypy = '^{ENDLESS_NUMBER}'\n",
     }
-    assert any(group.get("ruff") for group in groups_of(Files(source_of(files), ".")))
-    assert not parse_requirements([f"a{' ' * 100_000}?"])
+    assert any(
+        "ruff" in group.requirements for group in groups_of(ProjectFiles(source_of(files), "."))
+    )
+    assert not name_of(f"a{' ' * 100_000}?")
 
 
 def read_output(check, output):
-    files = Files(source_of({"a.ipynb": "{}"}), ".")
+    files = ProjectFiles(source_of({"a.ipynb": "{}"}), ".")
     session = SimpleNamespace(root=Path("/repo"))
-    unused = dict.fromkeys(Call.__struct_fields__)
-    call = Call(
+    unused = dict.fromkeys(Launch.__struct_fields__)
+    call = Launch(
         **unused
         | {"session": session, "files": files, "folder": ".", "options": (), "sections": []}
     )

@@ -43,19 +43,31 @@ class HatchEnvironment(Struct, frozen=True):
     def names(self, key: str) -> tuple[str, ...]:
         return tuple(map(normalise, strings(self.settings.get(key))))
 
+    @property
+    def dependencies(self) -> tuple[str, ...]:
+        own = strings(self.settings.get("dependencies"))
+        return own + strings(self.settings.get("extra-dependencies"))
+
     def requirements(self, manifest: Manifest) -> list[str]:
-        own = [*strings(self.settings.get("dependencies"))]
-        own += strings(self.settings.get("extra-dependencies"))
         features, groups = self.names("features"), self.names("dependency-groups")
         if self.installs_project or features:
-            return [*manifest.requirements(features, groups), *manifest.expand(own)]
-        return manifest.expand(
-            [*own, *(line for g in groups for line in manifest.groups.get(g, ()))]
-        )
+            return [*manifest.requirements(features, groups), *manifest.expand(self.dependencies)]
+        return [*manifest.expand(self.dependencies), *manifest.optional((), groups)]
 
 
 def hatch_settings(files: ProjectFiles) -> Table:
     return files.tool("hatch") | files.toml("hatch.toml")
+
+
+def environments_file(files: ProjectFiles) -> str:
+    return "hatch.toml" if "envs" in files.toml("hatch.toml") else "pyproject.toml"
+
+
+def declared_environments(files: ProjectFiles) -> list[HatchEnvironment]:
+    """Return the first member of each family that the project itself declares."""
+    declared = table(hatch_settings(files), "envs")
+    families = read_environments(files) if declared else {}
+    return [members[0] for name, members in families.items() if name in declared]
 
 
 def read_environments(files: ProjectFiles) -> dict[str, list[HatchEnvironment]]:
@@ -76,12 +88,9 @@ def read_environments(files: ProjectFiles) -> dict[str, list[HatchEnvironment]]:
 
 def testing_families(files: ProjectFiles) -> list[str]:
     """The project's own environments that hold a test runner."""
-    declared, manifest = table(hatch_settings(files), "envs"), read_manifest(files)
-    return [
-        name
-        for name, members in read_environments(files).items()
-        if (name in declared or name == "default") and has_runner(members[0].requirements(manifest))
-    ]
+    manifest = read_manifest(files)
+    own = declared_environments(files) + read_environments(files).get("default", [])[:1]
+    return list(dict.fromkeys(env.family for env in own if has_runner(env.requirements(manifest))))
 
 
 def expand_scripts(settings: Table) -> dict[str, tuple[str, ...]]:

@@ -1,18 +1,22 @@
 """A project's metadata, from pyproject.toml, setup.cfg and setup.py."""
 
+import functools
 import re
 from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
+from packaging.dependency_groups import resolve_dependency_groups
+from packaging.requirements import Requirement
 
-from twinrun.project.files import ProjectFiles, Table, normalise, strings, table, tables
+from twinrun.project.files import ProjectFiles, Table, normalise, strings, table
 from twinrun.project.setup_script import setup_arguments
 
 MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 
 Lines = tuple[str, ...]
 
-_NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\]\s*)?(?=$|[(<>=!~;@ ])")
+# A version that a template fills in, as in `django=={matrix:django}` or `lib==${VERSION}`.
+_TEMPLATED_VERSION = re.compile(r"(?<![<>=!~])[<>=!~]++[\w. $]*+\{.*")
 
 
 class Manifest(Struct, frozen=True):
@@ -41,26 +45,46 @@ class Manifest(Struct, frozen=True):
         return expanded
 
     def requirements(self, extras: Iterable[str] = (), groups: Iterable[str] = ()) -> list[str]:
-        lines = [*self.dependencies]
-        lines += [line for extra in extras for line in self.extras.get(extra, ())]
-        lines += [line for group in groups for line in self.groups.get(group, ())]
-        return list(dict.fromkeys(self.expand(lines)))
+        return list(
+            dict.fromkeys([*self.expand(self.dependencies), *self.optional(extras, groups)])
+        )
+
+    def optional(self, extras: Iterable[str], groups: Iterable[str]) -> list[str]:
+        """Return what some extras and groups add to the project's own dependencies."""
+        lines = [line for extra in extras for line in self.extras.get(extra, ())]
+        return self.expand(
+            [*lines, *(line for name in groups for line in self.groups.get(name, ()))]
+        )
 
 
-def name_of(requirement: str) -> str | None:
-    found = _NAME.match(requirement)
-    return normalise(found[1]) if found else None
+def name_of(line: str) -> str | None:
+    """Return the normalised name in a requirement, or None if the line is not one."""
+    return normalise(found.name) if (found := _requirement(line)) else None
 
 
-def extras_of(requirement: str) -> set[str]:
-    found = re.match(r"[^;@\[]*\[([^\]]*)\]", requirement)
-    return {normalise(extra) for extra in re.findall(r"[\w.-]+", found[1])} if found else set()
+def extras_of(line: str) -> set[str]:
+    return set(map(normalise, found.extras)) if (found := _requirement(line)) else set()
 
 
-def specifier_of(requirement: str) -> str:
-    found = _NAME.match(requirement)
-    rest = requirement[found.end() :].partition(";")[0] if found else ""
-    return "" if "@" in rest else re.sub(r"[\s()]", "", rest)
+def specifier_of(line: str) -> str:
+    return ",".join(map(str, found.specifier)) if (found := _requirement(line)) else ""
+
+
+def by_package(lines: Iterable[str]) -> dict[str, str]:
+    """Return the first requirement for each package of an index. Paths and URLs are left out."""
+    found: dict[str, str] = {}
+    for line in lines:
+        if (requirement := _requirement(line)) and not requirement.url:
+            found.setdefault(normalise(requirement.name), line.strip())
+    return found
+
+
+@functools.lru_cache(maxsize=4096)
+def _requirement(line: str) -> Requirement | None:
+    try:
+        return Requirement(_TEMPLATED_VERSION.sub("", line.partition(";")[0]).strip())
+    except ValueError:
+        return None
 
 
 def with_marker(requirement: str, marker: str) -> str:
@@ -143,14 +167,13 @@ def _legacy(files: ProjectFiles, groups: Mapping[str, Lines], *, builds: bool) -
 
 
 def _groups(declared: Table) -> dict[str, Lines]:
-    by_name = {normalise(name): items for name, items in declared.items()}
+    def resolved(name: str) -> Lines:
+        try:
+            return resolve_dependency_groups(declared, name)
+        except (ExceptionGroup, RecursionError):  # Whatever installs it says what is wrong.
+            return strings(declared[name])
 
-    def flatten(name: str, seen: frozenset[str]) -> Lines:
-        included = (normalise(str(item.get("include-group"))) for item in tables(by_name.get(name)))
-        inner = (flatten(other, seen | {other}) for other in included if other not in seen)
-        return strings(by_name.get(name)) + tuple(line for lines in inner for line in lines)
-
-    return {name: flatten(name, frozenset([name])) for name in by_name}
+    return {normalise(name): resolved(name) for name in declared}
 
 
 def _by_name(declared: Table) -> dict[str, Lines]:

@@ -1,5 +1,6 @@
 """pip's requirements files: what they name and include. Installing them is left to pip."""
 
+import contextlib
 import posixpath
 import re
 from collections.abc import Iterable
@@ -10,6 +11,7 @@ from twinrun.model.project import Capability
 from twinrun.project.errors import PreparationError
 from twinrun.project.files import ProjectFiles, is_inside
 from twinrun.project.manifest import name_of
+from twinrun.system.errors import InputError
 
 INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(\S.*)")
 _EDITABLE = re.compile(r"^(?:-e|--editable)[\s=]*")
@@ -29,6 +31,7 @@ class Listing(Struct):
     folders: dict[str, str] = {}
     archives: list[str] = []
     files: list[str] = []
+    missing: list[str] = []
     required_files: set[str] = set()
     index_options: list[tuple[str, str]] = []
     variables: set[str] = set()
@@ -58,7 +61,32 @@ def read_requirements(
         _read(files, files.path(name), listing, constrains=True)
     for line, file in lines:
         _add(files, line, file, listing, constrains=False)
+    if listing.missing:
+        raise PreparationError(
+            Capability.LOCK,
+            f"the requirements file {listing.missing[0]} is missing, or ignored by Git",
+            'Add it, or name the right files with `requirements = ["..."]` in [tool.twinrun].',
+        )
     return listing
+
+
+def direct_requirements(files: ProjectFiles, lines: Iterable[str]) -> list[str]:
+    """Return what some lines ask for, with the files that they include and that can be read.
+
+    A compiled file also pins what its packages need. Those are left out.
+    """
+    listing = Listing()
+    for line in lines:
+        with contextlib.suppress(InputError):
+            _add(files, line, files.path("requirements.txt"), listing, constrains=False)
+    indirect = {
+        (name_of(_bare(line)), path)
+        for path in listing.files
+        for entry in re.split(r"\n(?=\S)", files.root.lenient_text(path))
+        if "# via" in entry and not re.search(r"-r |\(\S+\.(toml|py|cfg)\b", entry)
+        for line in logical_lines(entry)
+    }
+    return [line for line, path in listing.requirements if (name_of(line), path) not in indirect]
 
 
 def _read(files: ProjectFiles, path: str, listing: Listing, *, constrains: bool) -> None:
@@ -67,11 +95,8 @@ def _read(files: ProjectFiles, path: str, listing: Listing, *, constrains: bool)
     if path in listing.required_files or (constrains and path in listing.files):
         return
     if not top.has(path):
-        raise PreparationError(
-            Capability.LOCK,
-            f"the requirements file {path} is missing, or ignored by Git",
-            'Add it, or name the right files with `requirements = ["..."]` in [tool.twinrun].',
-        )
+        listing.missing.append(path)
+        return
     if path not in listing.files:
         listing.files.append(path)
     if not constrains:

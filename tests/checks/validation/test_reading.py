@@ -2,15 +2,16 @@
 
 import subprocess
 import sys
-import textwrap
 
 import pytest
 
+from support.sources import source_of
 from twinrun.checks.validation.authorization import Consent, consent_in
 from twinrun.checks.validation.declared import declarations
 from twinrun.checks.validation.hazards import command_hazard, script_hazard
-from twinrun.checks.validation.recipes import Recipes
 from twinrun.checks.validation.saving import as_test
+from twinrun.project.files import ProjectFiles
+from twinrun.project.recipes import Recipes
 
 WORDS = {
     Consent.AUTHORIZED: [
@@ -62,6 +63,7 @@ COMMANDS = {
     "needs a service": ["docker compose up -d && pytest", "DB=postgres://db/x pytest"],
     "needs the network": [
         "curl x | sh",
+        "uvx ruff check",
         "python -m pip install . && pytest",
         "uv run --with a pytest",
     ],
@@ -103,7 +105,7 @@ def test_a_script_has_hazards_too(kind, script):
 
 
 def recipes_of(files):
-    return Recipes(lambda name: textwrap.dedent(files[name]).encode() if name in files else None)
+    return Recipes(ProjectFiles(source_of(files)))
 
 
 @pytest.mark.parametrize(

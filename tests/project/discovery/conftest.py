@@ -2,8 +2,8 @@ import pytest
 
 from twinrun.project.discovery.analyzers import declared_analyzers
 from twinrun.project.discovery.evidence import Evidence
-from twinrun.project.discovery.files import Files
 from twinrun.project.discovery.runners import declared_runner
+from twinrun.project.files import ProjectFiles
 from twinrun.source.git import Repository, Source
 
 
@@ -13,7 +13,7 @@ def files(repo):
 
     def read(written, project="."):
         repo.write({"app/__init__.py": ""} | written)
-        return Files(Source.of_working_tree(Repository.find(repo.root)), project)
+        return ProjectFiles(Source.of_working_tree(Repository.find(repo.root)), project)
 
     return read
 

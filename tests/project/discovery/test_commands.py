@@ -2,7 +2,7 @@
 
 import pytest
 
-from twinrun.project.discovery.commands import calls_in_script
+from twinrun.project.discovery.commands import runs_in_script
 from twinrun.project.discovery.targets import product_code, selected_files
 
 
@@ -22,7 +22,7 @@ from twinrun.project.discovery.targets import product_code, selected_files
     ],
 )
 def test_a_tool_is_recognised_behind_its_launchers(line, calls):
-    assert [(call.tool, " ".join(call.words)) for call in calls_in_script(line)] == calls
+    assert [(call.tool, " ".join(call.words)) for call in runs_in_script(line)] == calls
 
 
 def test_tox_ini(found):

@@ -9,9 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 from msgspec.structs import replace
+from packaging.version import Version
 
-from twinrun.checks.analyzers.call import Call, NothingChecked, Stopped, VersionRefused
 from twinrun.checks.analyzers.installation import Needs, Wanted, identify, install
+from twinrun.checks.analyzers.launch import Launch, NothingChecked, Stopped, VersionRefused
 from twinrun.checks.analyzers.setup import Setup, read_setup
 from twinrun.checks.analyzers.tally import Tally
 from twinrun.checks.protocol import SnapshotCheck, Task
@@ -19,13 +20,12 @@ from twinrun.model.check import Outcome, Status, Tool
 from twinrun.model.finding import Observation
 from twinrun.project.discovery import Invocation
 from twinrun.project.discovery.arguments import without
-from twinrun.project.discovery.files import join, relative
 from twinrun.project.discovery.settings import nearest_section, sections_of
 from twinrun.project.discovery.targets import selected_files
+from twinrun.project.files import join, relative
 from twinrun.runtime.side import Side
 from twinrun.system import store
 from twinrun.system.process import Command, Completed
-from twinrun.system.versions import release_of
 
 _MOST_OUTPUT = 256 * 2**20
 _LONGEST_COMMAND = 24_000 if os.name == "nt" else 200_000
@@ -37,7 +37,7 @@ _PLAIN_OUTPUT = {"NO_COLOR": "1", "PYTHONIOENCODING": "utf-8"} | dict.fromkeys(
 
 class _Step(NamedTuple):
     invocation: Invocation
-    call: Call
+    launch: Launch
     command: Command
 
 
@@ -54,11 +54,11 @@ class Analyzer(SnapshotCheck, ABC):
     finished: ClassVar[Sequence[int]] = (0, 1)
 
     @abstractmethod
-    def arguments(self, call: Call) -> list[str]:
+    def arguments(self, launch: Launch) -> list[str]:
         """Those that follow the project's own options."""
 
     @abstractmethod
-    def read(self, call: Call, completed: Completed) -> Iterator[Observation]:
+    def read(self, launch: Launch, completed: Completed) -> Iterator[Observation]:
         """Raises Stopped or NothingChecked, after yielding what it could."""
 
     def needs(self, setup: Setup) -> Needs:
@@ -67,7 +67,7 @@ class Analyzer(SnapshotCheck, ABC):
     def extras(self, side: Side, setup: Setup) -> str:
         return ""
 
-    def environment(self, call: Call) -> Mapping[str, str | None]:
+    def environment(self, launch: Launch) -> Mapping[str, str | None]:
         return {}
 
     def default_targets(self, setup: Setup, invocation: Invocation) -> list[str]:
@@ -78,7 +78,7 @@ class Analyzer(SnapshotCheck, ABC):
         """What to name in place of a command's whole folder."""
         return [folder]
 
-    def batches(self, call: Call, targets: list[str]) -> Iterator[list[str]]:
+    def batches(self, launch: Launch, targets: list[str]) -> Iterator[list[str]]:
         batch: list[str] = []
         length = 0
         for target in targets:
@@ -105,7 +105,7 @@ class Analyzer(SnapshotCheck, ABC):
 
     def run(self, side: Side, task: Task) -> Outcome:
         setup = read_setup(side, task)
-        if not any(path.endswith((".py", ".pyi", ".ipynb")) for path in setup.files.own):
+        if not any(path.endswith((".py", ".pyi", ".ipynb")) for path in setup.files.paths):
             return Outcome(status=Status.NOT_APPLICABLE, reason="the project has no Python file")
         wanted = self._wanted(side, setup)
         installation = install(side, wanted)
@@ -115,8 +115,8 @@ class Analyzer(SnapshotCheck, ABC):
             project = session
             if installation.is_beside_project:
                 project = stack.enter_context(side.session())
-            calls = [
-                Call(
+            launches = [
+                Launch(
                     session=session,
                     files=setup.files,
                     folder=each.folder,
@@ -125,7 +125,7 @@ class Analyzer(SnapshotCheck, ABC):
                     sections=sections_of(setup.files, setup.tool, [each]),
                     defaults=setup.defaults,
                     filters_targets=each.selection is not None or setup.is_inherited,
-                    version=release_of(version or ""),
+                    version=Version(version or "0"),
                     packages=installation.packages,
                     python=project.python,
                     python_version=interpreter.minor if interpreter else None,
@@ -134,9 +134,9 @@ class Analyzer(SnapshotCheck, ABC):
             ]
             # Scratch files are written before any of the project's code can run.
             steps = [
-                _Step(invocation, call, self._command(call, setup, task, batch))
-                for call, invocation in zip(calls, setup.invocations, strict=True)
-                for batch in self.batches(call, self._targets(setup, invocation))
+                _Step(invocation, launch, self._command(launch, setup, task, batch))
+                for launch, invocation in zip(launches, setup.invocations, strict=True)
+                for batch in self.batches(launch, self._targets(setup, invocation))
             ]
             outcome = self._run_steps(steps, setup, task)
         plugins = {
@@ -159,23 +159,23 @@ class Analyzer(SnapshotCheck, ABC):
         finished = set()
         for step in steps:
             left = max(deadline - time.monotonic(), 0.01)
-            completed = step.call.session.run(step.command, timeout=left)
+            completed = step.launch.session.run(step.command, timeout=left)
             if completed.timed_out:
                 remedy = f"Raise `timeout` under [checks.{task.id}]."
                 tally.stop(Status.TIMED_OUT, f"stopped after {timeout:g} s", remedy)
                 break
             try:
-                self._record(tally, step.call, completed)
+                self._record(tally, step.launch, completed)
                 finished.add(_for_any_python(step.invocation))
             except Stopped as stop:
-                stops.append((step, stop if str(stop) else _last_words(step.call, completed)))
+                stops.append((step, stop if str(stop) else _last_words(step.launch, completed)))
         for step, reason in stops:
             # A project may repeat one command for each Python, and outlive the tool's support.
             if isinstance(reason, VersionRefused) and _for_any_python(step.invocation) in finished:
                 tally.refused.append(reason.python)
                 continue
             usual = (
-                f"Run `{shlex.join((*self.program, *step.call.options))}` to see why. Its `args` "
+                f"Run `{shlex.join((*self.program, *step.launch.options))}` to see why. Its `args` "
                 f"can be set, or `enabled = false`, under [checks.{task.id}]."
             )
             tally.stop(Status.FAILED, f"{task.id} did not finish: {reason}", reason.remedy or usual)
@@ -199,23 +199,23 @@ class Analyzer(SnapshotCheck, ABC):
             f"./{name}" if name.startswith(("-", "@")) else name for name in dict.fromkeys(names)
         ]
 
-    def _command(self, call: Call, setup: Setup, task: Task, targets: list[str]) -> Command:
+    def _command(self, launch: Launch, setup: Setup, task: Task, targets: list[str]) -> Command:
         # A user's personal settings are not the project's.
-        personal = {"XDG_CONFIG_HOME": str(call.session.scratch)}
+        personal = {"XDG_CONFIG_HOME": str(launch.session.scratch)}
         own = setup.declaration.env | (task.settings.env or {})
         return Command(
-            [*self.program, *call.options, *self.arguments(call), *targets],
-            cwd=call.session.root / call.folder,
-            env={**own, **_PLAIN_OUTPUT, **personal, **self.environment(call)},
+            [*self.program, *launch.options, *self.arguments(launch), *targets],
+            cwd=launch.session.root / launch.folder,
+            env={**own, **_PLAIN_OUTPUT, **personal, **self.environment(launch)},
             output_limit=_MOST_OUTPUT,
         )
 
-    def _record(self, tally: Tally, call: Call, completed: Completed) -> None:
+    def _record(self, tally: Tally, launch: Launch, completed: Completed) -> None:
         seen: list[Observation] = []
         try:
             if completed.truncated:
                 raise Stopped(f"it printed more than {_MOST_OUTPUT >> 20} MiB")
-            for observation in self.read(call, completed):
+            for observation in self.read(launch, completed):
                 seen.append(observation)
             if completed.exit_code not in self.finished or not (completed.ok or seen):
                 raise Stopped
@@ -230,15 +230,15 @@ def _for_any_python(invocation: Invocation) -> Invocation:
     return replace(invocation, options=without(invocation.options, ["--python-version"]))
 
 
-def _last_words(call: Call, completed: Completed) -> Stopped:
+def _last_words(launch: Launch, completed: Completed) -> Stopped:
     words = Completed(0, "", completed.stderr[-4000:].strip() or completed.stdout[-4000:])
-    excerpt = " ".join(call.without_places(words.excerpt(3)).split())
+    excerpt = " ".join(launch.without_places(words.excerpt(3)).split())
     return Stopped(f"{excerpt or 'it printed nothing'} (exit status {completed.exit_code})")
 
 
 def _shown(step: _Step) -> tuple[str, ...]:
     """The command without this run's folders, and with a long list of files cut short."""
-    session = step.call.session
+    session = step.launch.session
     words = [
         word.replace(str(session.scratch), "$TMP").replace(str(session.cache), "$CACHE")
         for word in step.command.argv

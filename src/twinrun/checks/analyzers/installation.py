@@ -8,7 +8,7 @@ from msgspec import Struct
 from packaging.specifiers import SpecifierSet
 
 from twinrun.project.discovery import Declaration
-from twinrun.project.discovery.dependencies import parse_requirements
+from twinrun.project.manifest import by_package
 from twinrun.runtime.session import Session
 from twinrun.runtime.side import Side
 from twinrun.system.errors import UnavailableError
@@ -135,8 +135,8 @@ def _declared_version(side: Side, wanted: Wanted) -> str:
 
 
 def _missing(wanted: Wanted, installed: Mapping[str, str]) -> tuple[str, ...]:
-    companions = parse_requirements(wanted.declaration.companions)
-    return tuple(each.line for each in companions if each.name not in installed)
+    companions = by_package(wanted.declaration.companions)
+    return tuple(line for name, line in companions.items() if name not in installed)
 
 
 def _satisfies(version: str, specifier: str) -> bool:

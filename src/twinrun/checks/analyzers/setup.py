@@ -12,7 +12,6 @@ from twinrun.checks.protocol import Task
 from twinrun.project.discovery import Declaration, Invocation
 from twinrun.project.discovery.arguments import split_arguments
 from twinrun.project.discovery.declaration import HatchUse
-from twinrun.project.discovery.files import Files, join, relative
 from twinrun.project.discovery.settings import (
     Section,
     digest_of,
@@ -22,7 +21,7 @@ from twinrun.project.discovery.settings import (
 )
 from twinrun.project.discovery.targets import is_script, product_code
 from twinrun.project.discovery.tools import TOOLS
-from twinrun.project.files import table
+from twinrun.project.files import ProjectFiles, join, relative, table
 from twinrun.runtime.side import Side
 from twinrun.source.git.tree import SYMLINK
 from twinrun.system import store
@@ -34,7 +33,7 @@ _ALWAYS_READ = (".gitignore", ".ignore", "py.typed", ".editorconfig")
 
 class Setup(Struct, frozen=True, dict=True):
     tool: str
-    files: Files
+    files: ProjectFiles
     declaration: Declaration
     invocations: tuple[Invocation, ...]
     import_roots: tuple[str, ...]
@@ -94,7 +93,7 @@ class Setup(Struct, frozen=True, dict=True):
         is_wide = widening is not None and self.sets(widening)
         endings = suffixes + _ALWAYS_READ
         by_name = any(each.selection for each in self.invocations)
-        for path in files.own if is_local else tree:
+        for path in files.paths if is_local else tree:
             is_named = is_wide or path.endswith(endings)
             if is_named or tree[path].mode == SYMLINK or (by_name and is_script(files, path)):
                 yield path

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from twinrun.model.check import Outcome, Status
 from twinrun.model.finding import Observation, Severity
-from twinrun.project.discovery.files import Files
+from twinrun.project.files import ProjectFiles
 from twinrun.source.git.diff import is_under
 
 
 class Tally(Struct):
     name: str
-    files: Files
+    files: ProjectFiles
     # Settings that serve a whole monorepo may leave one of its projects out.
     may_be_excluded: bool
     checked_a_file: bool = False

@@ -10,11 +10,11 @@ import msgspec
 from twinrun.model.config import Config, read_project_config
 from twinrun.model.finding import Confidence, Observation, Severity
 from twinrun.project.discovery import Declaration
-from twinrun.project.discovery.dependencies import parse_requirements
-from twinrun.project.discovery.files import Files, join, relative
 from twinrun.project.discovery.precommit import hook_file, running_hooks
 from twinrun.project.discovery.settings import flattened, sections_of
 from twinrun.project.discovery.tools import TOOLS
+from twinrun.project.files import ProjectFiles, join, relative
+from twinrun.project.manifest import by_package
 from twinrun.runtime.side import Side
 from twinrun.source.git import Diff
 from twinrun.system import userfiles
@@ -56,8 +56,8 @@ def _changed_command(
     sources = (new.source, _in_head(old.source, diff), *(p for p in diff.paths if "tox." in p))
     edited = [path for path in sources if path in diff.paths]
     before, after = _command_values(old), _command_values(new)
-    before |= {f"with {each.name}": "yes" for each in parse_requirements(old.companions)}
-    kept = {f"with {each.name}": "yes" for each in parse_requirements(new.companions)}
+    before |= {f"with {each}": "yes" for each in by_package(old.companions)}
+    kept = {f"with {each}": "yes" for each in by_package(new.companions)}
     after |= {key: value for key, value in kept.items() if key in before}
     if edited and before != after:
         yield _difference("command-changed", f"the way {name} runs", edited[0], before, after, diff)
@@ -113,7 +113,9 @@ def _by_folder(name: str, side: Side) -> tuple[dict[str, dict[str, str]], dict[s
     return values, paths
 
 
-def _dropped_hooks(base: Files, head: Files, reported: set[str]) -> Iterator[Observation]:
+def _dropped_hooks(
+    base: ProjectFiles, head: ProjectFiles, reported: set[str]
+) -> Iterator[Observation]:
     """Hooks of any kind, such as a spelling checker, which twinrun does not itself run."""
     path = hook_file(head) or hook_file(base)
     for name in sorted(running_hooks(base) - running_hooks(head) - reported):
@@ -165,7 +167,7 @@ def _own_values(config: Config) -> dict[str, str]:
     return {key: value for key, value in flattened(plain) if value != "None"}
 
 
-def _newly_ignored(files: Files, diff: Diff) -> Iterator[Observation]:
+def _newly_ignored(files: ProjectFiles, diff: Diff) -> Iterator[Observation]:
     """Ruff, black and ty pass over a file that an ignore file lists, even one that Git tracks."""
     for change in diff:
         folder, name = posixpath.split(change.new_path or "")
@@ -174,7 +176,7 @@ def _newly_ignored(files: Files, diff: Diff) -> Iterator[Observation]:
         before, after = (userfiles.ignore_rules(data, name) for data in (change.old, change.new))
         lines = userfiles.decode(change.new, name).split("\n")
         hidden: dict[int, str] = {}
-        for path in files.python:
+        for path in files.python_paths:
             inside = relative(path, folder or ".")
             if not inside.startswith("../") and not before.match_file(inside):
                 match = after.check_file(inside)

@@ -11,8 +11,6 @@ from msgspec.structs import replace
 from twinrun.checks.protocol import PairCheck, Task
 from twinrun.checks.validation.declared import Declaration, declarations
 from twinrun.checks.validation.hazards import command_hazard, script_hazard
-from twinrun.checks.validation.recipes import Recipes
-from twinrun.checks.validation.shell import MANAGERS, VALUED_OPTIONS, Call, call_of, calls_in
 from twinrun.checks.validation.supplied import NOT_ISOLATED, supplied_session
 from twinrun.model.check import (
     Declared,
@@ -22,6 +20,9 @@ from twinrun.model.check import (
     ValidationOutcome,
     ValidationRecord,
 )
+from twinrun.project.files import ProjectFiles
+from twinrun.project.recipes import Recipes
+from twinrun.project.shell import MANAGERS, VALUED_OPTIONS, ShellCommand, command_of, commands_in
 from twinrun.runtime.session import Session, Work
 from twinrun.runtime.side import Side
 from twinrun.system.errors import TwinrunError
@@ -113,10 +114,10 @@ def validate(side: Side, *, already_run: Collection[Sequence[str]] = ()) -> Vali
 
 def _declared_for(side: Side) -> tuple[str, Recipes, list[Declaration]]:
     """Return the project's own commands or else the repository's that name its folder."""
-    recipes = Recipes(side.read)
+    recipes = Recipes(ProjectFiles(side.source, side.project))
     if (found := declarations(recipes)) or side.project == ".":
         return side.project, recipes, found
-    recipes = Recipes(side.source.read)
+    recipes = Recipes(ProjectFiles(side.source))
     names_it = re.compile(rf"[\s=](?:\./)?{re.escape(side.project)}(?![\w.-])")
     found = [
         d for d in declarations(recipes) if any(map(names_it.search, recipes.behind(d.command)))
@@ -129,7 +130,7 @@ def _hazard(declaration: Declaration, recipes: Recipes) -> str | None:
     scripts = (
         recipes.text(name)
         for text in texts
-        for call in calls_in(text)
+        for call in commands_in(text)
         for name in (call.operands[:1] if call.program == "python" else [call.path])
         if name.endswith(".py")
     )
@@ -140,9 +141,9 @@ def _hazard(declaration: Declaration, recipes: Recipes) -> str | None:
 def _repeats(
     declaration: Declaration, recipes: Recipes, already_run: Collection[Sequence[str]], side: Side
 ) -> bool:
-    ran = [call for argv in already_run if (call := call_of(argv))]
+    ran = [call for argv in already_run if (call := command_of(argv))]
 
-    def has_run(call: Call) -> bool:
+    def has_run(call: ShellCommand) -> bool:
         asks = {
             word
             for word in call.args
@@ -152,7 +153,7 @@ def _repeats(
         is_plain = all(_OWN_CODE_ON_PATH.fullmatch(word) for word in call.prefix if "=" in word)
         return is_plain and any(r.program == call.program and asks <= set(r.args) for r in ran)
 
-    calls = (call for text in recipes.behind(declaration.command) for call in calls_in(text))
+    calls = (call for text in recipes.behind(declaration.command) for call in commands_in(text))
     work = [c for c in calls if recipes.steps_of(c) is None and c.program not in _CHECKS_NOTHING]
     return bool(work) and all(map(has_run, work))
 

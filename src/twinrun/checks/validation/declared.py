@@ -6,8 +6,9 @@ from enum import IntEnum
 
 from msgspec import Struct
 
-from twinrun.checks.validation.recipes import Recipes, logical_lines
-from twinrun.checks.validation.shell import Call, calls_in
+from twinrun.project.recipes import Recipes
+from twinrun.project.shell import ShellCommand, commands_in, joined_lines
+from twinrun.source.markdown import code_blocks
 
 # In order of authority.
 INSTRUCTIONS = (
@@ -53,7 +54,7 @@ _INTRODUCES = re.compile(
 )
 _WARNS = re.compile(r"\b(?:never|not|avoid|instead of|rather than|no longer)\b|n['’]t\b")
 _PLACEHOLDER = re.compile(r"<[\w ./:-]+>|\.\.\.(?!\S)|…|\bpath/to\b|\s\[[\w .-]+\]|\{\w+\}")
-_FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)\s*+\{?([\w-]*+)[^`]*+")
+_DIRECTIVE = re.compile(r"\.\. (?:code|code-block|sourcecode)::\s*(\S*)")
 _SHELLS = {"", "sh", "bash", "zsh", "shell", "console", "shell-session", "text", "terminal"}
 _LONGEST_LINE = 2000
 
@@ -77,7 +78,7 @@ class Declaration(Struct, frozen=True):
 def declarations(recipes: Recipes) -> list[Declaration]:
     """Those of the first file that has any, the best first."""
     for path in INSTRUCTIONS:
-        if found := list(_in_prose(recipes.text(path) or "", path)):
+        if found := list(_in_prose(recipes.text(path), path)):
             return sorted(found, key=lambda declaration: declaration.kind)
     return [
         Declaration(command, recipe.path, recipe.line, Kind.TEST if "test" in name else Kind.LINT)
@@ -92,7 +93,7 @@ def _in_prose(text: str, path: str) -> Iterator[Declaration]:
         command = re.sub(r"\s+#\s[^'\"]*$", "", code.strip()).removeprefix("$ ").strip()
         if _WARNS.search(lead.lower()) or _PLACEHOLDER.search(re.sub(r"\$\{\w+\}", "", command)):
             continue
-        calls = list(calls_in(command))
+        calls = list(commands_in(command))
         kinds = [kind for call in calls if (kind := _kind(call)) is not None]
         is_asked_for = _ASKS_TO_CHECK.search(lead) and not path.startswith("README")
         if kinds:
@@ -101,7 +102,7 @@ def _in_prose(text: str, path: str) -> Iterator[Declaration]:
             yield Declaration(command, path, number, Kind.OTHER)
 
 
-def _kind(call: Call) -> Kind | None:
+def _kind(call: ShellCommand) -> Kind | None:
     if {"--help", "-h", "--version", "=", "=="} & set(call.args):
         return None
     if _TESTS.match(str(call)):
@@ -119,35 +120,31 @@ def _kind(call: Call) -> Kind | None:
 
 def _code_in(text: str) -> Iterator[tuple[int, str, str]]:
     """Each line of shell in Markdown or reStructuredText, with the words that lead to it."""
-    fence, language, lead, prompted, indent = "", "", "", False, 0
+    language, lead, prompted, indent = "", "", False, 0
     after_blank = in_block = False
     text = re.sub(r"<!--(?:.{0,2000}?)-->", lambda c: "\n" * c[0].count("\n"), text, flags=re.S)
-    for number, line in logical_lines(text):
-        stripped, marker = line.strip()[:_LONGEST_LINE], _FENCE.fullmatch(line)
+    # reStructuredText underlines a title with what Markdown takes for a fence.
+    blocks = code_blocks(re.sub(r"(?m)(?<=\S\n)~{4,}$", "", text))
+    fenced = {number: block for block in blocks for number in block.lines}
+    for number, line in joined_lines(text):
+        stripped, block = line.strip()[:_LONGEST_LINE], fenced.get(number)
         depth = len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
-        if marker and (marker[1].startswith(fence) if fence else after_blank or not _is_rule(line)):
-            fence, language, prompted = "" if fence else marker[1], marker[2].lower(), False
-            lead = lead if fence else ""
+        if block and number not in block.code_lines:
+            language, lead = (block.language, lead) if number == block.lines.start else ("", "")
+            prompted = False
         elif stripped:
             in_block = depth >= indent + 2 and (in_block or after_blank) and stripped[0] not in "-*"
-            if fence or (in_block and "`" not in stripped):
+            if block or (in_block and "`" not in stripped):
                 # After a prompt, a line without one is output.
                 prompted |= stripped.startswith("$ ")
                 if language in _SHELLS and prompted == stripped.startswith("$ "):
                     yield number, stripped, lead
-            elif directive := re.fullmatch(
-                r"\.\. (?:code|code-block|sourcecode)::\s*(\S*)", stripped
-            ):
+            elif directive := _DIRECTIVE.fullmatch(stripped):
                 language, indent = directive[1], depth
             else:
                 yield from ((number, code, words) for code, words in _inline_code(stripped))
                 language, lead, prompted, indent = "", _last_sentence(stripped), False, depth
         after_blank = not stripped
-
-
-def _is_rule(line: str) -> bool:
-    """reStructuredText underlines a title with what Markdown takes for a fence."""
-    return len(line.strip()) > 3 and len(set(line.strip())) == 1
 
 
 def _inline_code(line: str) -> Iterator[tuple[str, str]]:

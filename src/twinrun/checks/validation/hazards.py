@@ -8,7 +8,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 
-from twinrun.checks.validation.shell import Call, calls_in
+from twinrun.project.shell import ShellCommand, commands_in
 from twinrun.source import python as syntax
 from twinrun.system.redact import is_secret_name
 
@@ -79,7 +79,7 @@ _STARTS_A_PROGRAM = re.compile(r"os\.(?:system|popen)|subprocess\.\w+")
 def command_hazard(texts: Iterable[str]) -> str | None:
     """Why shell text must not run, such as "is destructive (`git clean -xdf`)"."""
     for text in texts:
-        for call in calls_in(text):
+        for call in commands_in(text):
             if found := _call_hazard(call):
                 return found
         for name in re.findall(r"\$[{(]?(\w+)", text):
@@ -94,10 +94,12 @@ def script_hazard(script: str) -> str | None:
     return next(_script_hazards(module.tree), None) if module.ok else None
 
 
-def _call_hazard(call: Call) -> str | None:
+def _call_hazard(call: ShellCommand) -> str | None:
     for kind, pattern in _COMMANDS.items():
         if re.match(rf"(?:{pattern})(?: |$)", str(call)[:2000]):
             return f"{kind} (`{str(call)[:60]}`)"
+    if call.is_fetched:
+        return f"{NETWORK} (`{' '.join((*call.prefix, str(call)))[:60]}`)"
     for word in call.prefix:
         name, _, value = word.partition("=")
         if name in ("--with", "--isolated"):

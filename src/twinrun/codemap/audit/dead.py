@@ -5,12 +5,16 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain, dropwhile
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from twinrun.codemap import paths
 from twinrun.codemap.audit.instructions import Line, Observation
 from twinrun.codemap.modules import Modules
+from twinrun.project.files import ProjectFiles
+from twinrun.project.recipes import RULE_FILES, Recipes
+from twinrun.project.shell import commands_in
 from twinrun.source.git import Source
 from twinrun.system import userfiles
 
@@ -25,41 +29,30 @@ _HYPOTHETICAL = re.compile(
 _PLACEHOLDER = re.compile(
     r"\.\.\.|path/to|(?<![a-z])(foo|bar|my|your|example|xxx)(?![a-z])|\.(com|org|io|dev)/"
 )
+# The launchers that say where a name is declared.
+_STARTS_A_TASK = re.compile(r"hatch|python")
 _MAKES_ITS_ARGUMENTS = re.compile(r"\b(mkdir|touch|cp|mv|rm|echo|git|curl|wget|tee)\b|>| -o |--out")
 
 
-class _Runner(NamedTuple):
-    # Patterns for the name in a command, and for the names that a file declares.
-    call: str
-    files: str
-    declaration: str
+class _TaskRunner(NamedTuple):
+    # A pattern for a command, whose group is the name of a task.
+    command: str
+    files: tuple[str, ...]
     noun: str
 
 
 _RUNNERS = (
-    _Runner(
-        r"^make +(?:-[jsk]\d* +)*([a-z][\w./-]*)(?: |$)",
-        "Makefile makefile GNUmakefile",
-        r"^([^\s:=#][^:=#\n]*):(?!=)",
-        "target",
-    ),
-    _Runner(
-        r"^just +([a-z][\w-]*)", "justfile Justfile .justfile", r"^@?(?:alias +)?([\w-]+)", "recipe"
-    ),
-    _Runner(
-        r"^(?:npm|pnpm|yarn|bun) run +(\w[\w:.-]*)", "package.json", r'"([^"\n]+)"\s*:', "script"
-    ),
-    _Runner(r"^nox +(?:-s|--session) +([a-z]\w*)(?: |$)", "noxfile.py", r"(\w+)", "session"),
-    _Runner(
-        r"^tox +(?:r(?:un)? +)?-e *(?!py(?:py)?\d*\b)([a-z]\w*)(?: |$)",
-        "tox.ini tox.toml setup.cfg pyproject.toml",
-        r"(\w+)",
+    _TaskRunner(r"make (?:-[jsk]\d* )*([a-z][\w./-]*)(?: |$)", RULE_FILES["make"][::-1], "target"),
+    _TaskRunner(r"just ([a-z][\w-]*)", RULE_FILES["just"], "recipe"),
+    _TaskRunner(r"(?:npm|pnpm|yarn|bun) run (\w[\w:.-]*)", ("package.json",), "script"),
+    _TaskRunner(r"nox (?:-s|--session) ([a-z]\w*)(?: |$)", ("noxfile.py",), "session"),
+    _TaskRunner(
+        r"tox (?:r(?:un)? )?-e ?(?!py(?:py)?\d*\b)([a-z]\w*)(?: |$)",
+        ("tox.ini", "tox.toml", "setup.cfg", "pyproject.toml"),
         "environment",
     ),
-    _Runner(r"^poe +([a-z][\w-]*)", "pyproject.toml poe_tasks.toml", r"([\w-]+)", "task"),
-    _Runner(
-        r"^hatch run +[\w.-]+:([a-z][\w-]*)", "pyproject.toml hatch.toml", r"([\w-]+)", "script"
-    ),
+    _TaskRunner(r"poe ([a-z][\w-]*)", ("pyproject.toml", "poe_tasks.toml"), "task"),
+    _TaskRunner(r"hatch run [\w.-]+:([a-z][\w-]*)", ("pyproject.toml", "hatch.toml"), "script"),
 )
 # With one of these, a file has more names than can be read in it.
 _OPEN_ENDED = re.compile(
@@ -70,6 +63,7 @@ _OPEN_ENDED = re.compile(
 class DeadEnds:
     def __init__(self, source: Source) -> None:
         self._source = source
+        self._files = ProjectFiles(source)
 
     def check(self, line: Line) -> Iterator[Observation]:
         here = paths.folder_of(line.path)
@@ -78,12 +72,11 @@ class DeadEnds:
         is_literal = line.is_shell or not _HYPOTHETICAL.search(re.sub("`[^`]*`", "", line.text))
         for snippet in line.snippets if is_literal else ():
             folder = here
-            for command in re.split(r"\s*(?:&&|\|\||;)\s*", snippet):
-                if moved := re.fullmatch(r"cd +(\S+)", command):
-                    folder = posixpath.normpath(paths.inside(here, moved[1]))
-                yield from self._command(
-                    line, re.sub(r"^(uv|poetry|pdm) run +", "", command), folder
-                )
+            for command in commands_in(snippet):
+                if command.program == "cd" and command.args:
+                    folder = posixpath.normpath(paths.inside(here, command.args[0]))
+                launcher = dropwhile(lambda word: not _STARTS_A_TASK.match(word), command.prefix)
+                yield from self._command(line, " ".join((*launcher, str(command))), folder)
             if not _MAKES_ITS_ARGUMENTS.search(snippet):
                 words = (_PATH.fullmatch(word.strip("\"'")) for word in snippet.split())
                 named += [word[1] for word in words if word and self._is_a_path(word[1], here)]
@@ -97,7 +90,7 @@ class DeadEnds:
     def _command(self, line: Line, command: str, folder: str) -> Iterator[Observation]:
         fault = None
         for runner in _RUNNERS:
-            if call := re.match(runner.call, command):
+            if call := re.match(runner.command, command):
                 fault = self._undeclared(runner, call[1], folder)
         if run := re.match(r"python[\d.]* +-m +(\w+)((?:\.\w+)+)", command):
             module = (run[1] + run[2]).replace(".", "/")
@@ -109,16 +102,18 @@ class DeadEnds:
             advice = fault[1] or "Name a command that exists, or remove the instruction."
             yield Observation("dead-command", line.path, line.number, message, advice)
 
-    def _undeclared(self, runner: _Runner, name: str, folder: str) -> tuple[str, str] | None:
+    def _undeclared(self, runner: _TaskRunner, name: str, folder: str) -> tuple[str, str] | None:
         """A `cd` on an earlier line is not followed, so a file in any folder will do."""
-        names = runner.files.split()
-        files = [path for path in self._source.tree if paths.name_of(path) in names]
+        files = [path for path in self._source.tree if paths.name_of(path) in runner.files]
         if not files:
-            return f"there is no {names[0]}", ""
-        text = "\n".join(
-            (self._source.read(path) or b"").decode(errors="replace") for path in files
-        )
-        declared = set(" ".join(re.findall(runner.declaration, text, re.MULTILINE)).split())
+            return f"there is no {runner.files[0]}", ""
+        text = "\n".join(map(self._files.lenient_text, files))
+        if runner.files[0] in chain(*RULE_FILES.values()):
+            recipes = (Recipes(self._files.at(posixpath.dirname(path) or ".")) for path in files)
+            declared = {command.partition(" ")[2] for each in recipes for command in each.rules}
+        else:  # These runners generate names too, so any word of the file will do.
+            declared = {*re.findall(r"[\w:.-]+", text), *re.findall(r"[\w-]+", text)}
+            declared.update(re.findall(r"\w+", text))
         patterns = [word.partition("%") for word in declared if "%" in word]
         fits = any(name.startswith(start) and name.endswith(end) for start, _, end in patterns)
         if name in declared or fits or _OPEN_ENDED.search(text):

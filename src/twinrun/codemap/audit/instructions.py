@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from twinrun.codemap.inventory import Listing
+from twinrun.source.markdown import code_blocks
 from twinrun.system import userfiles
 
 _INSTRUCTS = re.compile(
@@ -14,7 +15,6 @@ _INSTRUCTS = re.compile(
     r"|(^|/)\.(cursor|windsurf|cline)rules$"
     r"|(^|/)(\.cursor/rules|\.claude/rules|\.clinerules|\.github/instructions)/.+\.mdc?$"
 )
-_FENCE = re.compile(r"\s*(```+|~~~+)\s*(\w*)")
 _SHELLS = ("", "sh", "bash", "shell", "zsh", "console", "powershell")
 
 
@@ -49,12 +49,8 @@ def read_instructions(listing: Listing) -> dict[str, str]:
 
 def lines_of(path: str, text: str) -> Iterator[Line]:
     """Prose and shell lines. Code in other languages is passed over."""
-    fence, language = "", ""
+    fenced = {number: block for block in code_blocks(text) for number in block.lines}
     for number, line in enumerate(text.split("\n"), 1):
-        mark = _FENCE.match(line)
-        if mark and not fence:
-            fence, language = mark[1], mark[2].lower()
-        elif mark and mark[1].startswith(fence):
-            fence = ""
-        elif not fence or language in _SHELLS:
-            yield Line(path, number, line[:2000], is_shell=bool(fence))
+        block = fenced.get(number)
+        if not block or (block.language in _SHELLS and number in block.code_lines):
+            yield Line(path, number, line[:2000], is_shell=bool(block))

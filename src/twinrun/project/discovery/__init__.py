@@ -7,7 +7,6 @@ from msgspec import Struct
 from twinrun.project.discovery.analyzers import declared_analyzers, undeclared_analyzer
 from twinrun.project.discovery.declaration import Declaration, Invocation, Selection
 from twinrun.project.discovery.evidence import Evidence
-from twinrun.project.discovery.files import Files
 from twinrun.project.discovery.runners import (
     declared_runner,
     pytest_declaration,
@@ -16,7 +15,6 @@ from twinrun.project.discovery.runners import (
 from twinrun.project.files import ProjectFiles
 from twinrun.project.memo import remembered
 from twinrun.source.git import Source
-from twinrun.source.git.tree import FILE
 from twinrun.system.errors import InputError
 from twinrun.system.once import once
 
@@ -33,9 +31,7 @@ class Discovery:
     """The checks of one project in one source. `requirements` are those of its environment."""
 
     def __init__(self, source: Source, project: str, requirements: Collection[str]) -> None:
-        self.files = Files(source, project)
-        self._source = source
-        self._project = project
+        self.files = ProjectFiles(source, project)
         self._requirements = requirements
 
     def declarations(self, *, strict: bool = False) -> Mapping[str, Declaration]:
@@ -60,16 +56,11 @@ class Discovery:
     @once
     def _found(self) -> _Found:
         """Reuse an earlier answer while the same files exist and those read are the same."""
-        modes = {path: each.mode for path, each in self._source.tree.items() if each.mode != FILE}
-        key = ["checks", self._project, sorted(self._requirements), modes]
-        return remembered(ProjectFiles(self._source), key, _Found, self._search)
+        key = ["checks", sorted(self._requirements)]
+        return remembered(self.files, key, _Found, self._search)
 
-    def _search(self, asking: ProjectFiles) -> _Found:
-        source, read = self._source.noting_reads()
-        evidence = Evidence(Files(source, self._project), self._requirements)
+    def _search(self, files: ProjectFiles) -> _Found:
+        evidence = Evidence(files, self._requirements)
         found = declared_analyzers(evidence) | declared_runner(evidence)
-        asking.matching("(?s:.*)")
-        for path in read:
-            asking.digest(path)
         problem = evidence.problem
         return _Found(found, (problem.message, problem.remedy) if problem else None)

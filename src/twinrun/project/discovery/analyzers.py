@@ -11,9 +11,8 @@ from msgspec.structs import replace
 
 from twinrun.project.discovery.arguments import has_option
 from twinrun.project.discovery.declaration import Declaration, HatchUse, Mention
-from twinrun.project.discovery.dependencies import Requirement, locked_version, parse_requirements
+from twinrun.project.discovery.dependencies import locked_version
 from twinrun.project.discovery.evidence import Evidence
-from twinrun.project.discovery.files import Files, join
 from twinrun.project.discovery.settings import (
     Section,
     lints_with_ruff,
@@ -22,13 +21,22 @@ from twinrun.project.discovery.settings import (
 )
 from twinrun.project.discovery.targets import invocation_of, reaches
 from twinrun.project.discovery.tools import ANALYZERS, TOOLS
-from twinrun.project.files import table
+from twinrun.project.files import ProjectFiles, join, table
+from twinrun.project.manifest import by_package, name_of, specifier_of
 from twinrun.source.git.diff import is_under
 
 _FORMATTERS = ("ruff-format", "black", "isort")
 _NEEDS_IMPORTS = ("mypy", "pyright", "basedpyright", "ty", "pylint")
 # Seldom imported by the code that a tool reads.
-_WORKSHOP = {*ANALYZERS, "pre-commit", "tox", "twine", "build", "check-manifest", "codespell"}
+_DEVELOPMENT_TOOLS = {
+    *ANALYZERS,
+    "pre-commit",
+    "tox",
+    "twine",
+    "build",
+    "check-manifest",
+    "codespell",
+}
 # These point an editor at an environment, and ask for no check.
 _EDITOR_KEYS = {"venv", "venvPath", "extraPaths", "pythonVersion", "pythonPlatform"}
 
@@ -94,7 +102,7 @@ def _telling_section(evidence: Evidence, tool: str) -> Section | None:
         return None if "ruff-format" in named else section
     if tool in ("pyright", "basedpyright"):
         is_based = (
-            "[tool.basedpyright" in files.text(join(section.folder, "pyproject.toml"))
+            "[tool.basedpyright" in files.root.lenient_text(join(section.folder, "pyproject.toml"))
             or bool(evidence.groups_with("basedpyright"))
             or any(each.tool == "basedpyright" for each in evidence.commands)
         )
@@ -103,7 +111,7 @@ def _telling_section(evidence: Evidence, tool: str) -> Section | None:
     return section
 
 
-def _usable(files: Files, tool: str, mentions: list[Mention]) -> list[Mention]:
+def _usable(files: ProjectFiles, tool: str, mentions: list[Mention]) -> list[Mention]:
     """The commands that reach this project's files, checking ones before rewriting ones."""
     usable = [each for each in mentions if each.tool == tool and invocation_of(files, each)]
     return [each for each in usable if not _only_rewrites(each)] or usable
@@ -123,7 +131,7 @@ def _declaration(
     files = evidence.files
     chosen = [each for each in mentions if each.source == mentions[0].source]
     invocations = tuple(dict.fromkeys(filter(None, (invocation_of(files, m) for m in chosen))))
-    beside = [each for mention in chosen for each in parse_requirements(mention.requirements)]
+    beside = by_package(line for mention in chosen for line in mention.requirements)
     sections = sections_of(files, tool, invocations) if tool in ("flake8", "pyright") else []
     # `venv` is how a pyright hook leaves its own environment for the project's.
     isolated = bool(chosen) and chosen[0].isolated and not any("venv" in s.values for s in sections)
@@ -144,19 +152,19 @@ def _declaration(
 
 def _version(evidence: Evidence, package: str, mentions: list[Mention]) -> str:
     """An exact pin beats a range, and the project's own dependencies beat a command's."""
-    own = [group.get(package) for group in evidence.groups_with(package)]
+    own = [group.requirements[package] for group in evidence.groups_with(package)]
     if own and (locked := locked_version(evidence.files, package)):
         return f"=={locked}"
     # Ruff's hooks share a package, so one's pin serves the other.
     related = [m for m in evidence.commands if m.tool in TOOLS and TOOLS[m.tool].package == package]
     lines = (line for mention in (*mentions, *related) for line in mention.requirements)
-    named = [each for each in (*own, *parse_requirements(lines)) if each and each.name == package]
-    specifiers = [each.specifier for each in named if each.specifier and ";" not in each.line]
+    named = [line for line in (*own, *lines) if name_of(line) == package and ";" not in line]
+    specifiers = list(filter(None, map(specifier_of, named)))
     specifiers += _required_version(evidence.files, package)
     return min(specifiers, key=lambda specifier: not specifier.startswith("=="), default="")
 
 
-def _required_version(files: Files, package: str) -> list[str]:
+def _required_version(files: ProjectFiles, package: str) -> list[str]:
     """Ruff and black refuse to run at any other version than their settings ask for."""
     section = nearest_section(files, package)
     wanted = str(section.values.get("required-version", "")).replace(" ", "") if section else ""
@@ -166,32 +174,26 @@ def _required_version(files: Files, package: str) -> list[str]:
 
 
 def _companions(
-    evidence: Evidence, tool: str, beside: list[Requirement], isolated: bool
+    evidence: Evidence, tool: str, beside: dict[str, str], isolated: bool
 ) -> dict[str, str]:
     facts = TOOLS[tool]
     if isolated:
-        return {r.name: r.line for r in beside if r.name != facts.package or "[" in r.line}
+        return {name: line for name, line in beside.items() if name != facts.package or "[" in line}
 
-    def is_plugin(requirement: Requirement) -> bool:
-        return bool(facts.plugins and re.fullmatch(facts.plugins, requirement.name))
+    def is_plugin(name: str) -> bool:
+        return bool(facts.plugins and re.fullmatch(facts.plugins, name))
 
-    def is_imported(requirement: Requirement) -> bool:
-        is_other_tool = requirement.name in _WORKSHOP or requirement.name.startswith("flake8")
-        return tool in _NEEDS_IMPORTS and not is_other_tool and requirement.name != own_name
+    def is_imported(name: str) -> bool:
+        is_other_tool = name in _DEVELOPMENT_TOOLS or name.startswith("flake8")
+        return tool in _NEEDS_IMPORTS and not is_other_tool and name != own_name
 
-    own_name = _project_name(evidence.files)
-    grouped = [r for group in evidence.groups_with(facts.package) for r in group.requirements]
-    wanted = [*filter(is_plugin, (*grouped, *beside)), *filter(is_imported, beside)]
-    return {each.name: _as_locked(evidence.files, each) for each in wanted}
-
-
-def _as_locked(files: Files, requirement: Requirement) -> str:
-    locked = locked_version(files, requirement.name)
-    is_plain = not re.search(r"[;\[]", requirement.line)
-    return f"{requirement.name}=={locked}" if locked and is_plain else requirement.line
+    own_name = name_of(str(table(evidence.files.document("pyproject.toml"), "project").get("name")))
+    grouped = (each for g in evidence.groups_with(facts.package) for each in g.requirements.items())
+    wanted = {name: line for name, line in grouped if is_plugin(name)}
+    wanted |= {name: line for name, line in beside.items() if is_plugin(name) or is_imported(name)}
+    return {name: _as_locked(evidence.files, name, line) for name, line in wanted.items()}
 
 
-def _project_name(files: Files) -> str | None:
-    manifest = files.document(join(files.project, "pyproject.toml")) or {}
-    named = parse_requirements([str(table(manifest, "project").get("name", ""))])
-    return named[0].name if named else None
+def _as_locked(files: ProjectFiles, name: str, line: str) -> str:
+    locked = locked_version(files, name)
+    return f"{name}=={locked}" if locked and not re.search(r"[;\[]", line) else line

@@ -4,11 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from twinrun.project.discovery.declaration import Invocation
-from twinrun.project.discovery.files import Files, join, relative
 from twinrun.project.discovery.tools import TOOLS
+from twinrun.project.files import ProjectFiles, join, relative
 
 
-def split_arguments(files: Files, tool: str, words: Sequence[str], folder: str) -> Invocation:
+def split_arguments(
+    files: ProjectFiles, tool: str, words: Sequence[str], folder: str
+) -> Invocation:
     """Tell options from the paths to check. Patterns are expanded, as a shell would."""
     facts = TOOLS[tool]
     takes_value = {*facts.config_options, *facts.value_options}
@@ -54,13 +56,13 @@ def pairs(options: Sequence[str]) -> Iterator[tuple[str, str | None]]:
             yield name, value if equals else None if following.startswith("-") else following
 
 
-def _existing(files: Files, word: str, folder: str) -> list[str]:
+def _existing(files: ProjectFiles, word: str, folder: str) -> list[str]:
     path = join(folder, word)
-    if files.exists(path):
+    if files.root.exists(path):
         return [word]
     if "*" not in word:
         return []
     depth = path.count("/") + 1
-    entries = {"/".join(each.split("/")[:depth]) for each in files.source.tree}
+    entries = {"/".join(each.split("/")[:depth]) for each in files.root.paths}
     matched = (each for each in entries if fnmatchcase(each, path) and not each.startswith("."))
     return sorted(relative(each, folder) for each in matched)

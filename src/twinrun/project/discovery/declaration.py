@@ -1,6 +1,7 @@
 """What discovery knows about one check."""
 
 import re
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
@@ -61,20 +62,50 @@ class Declaration(Struct, frozen=True, kw_only=True):
         return next((each.options + each.targets for each in self.invocations), ())
 
 
-class Mention(Struct, frozen=True, kw_only=True):
-    """A command of the project's that runs a tool."""
+class ToolRun(Struct, frozen=True):
+    """A command, as far as it concerns the tool that it runs."""
 
     tool: str
     words: tuple[str, ...]
+    # For `unittest`, the words between `python` and the arguments.
+    program: tuple[str, ...] = ()
+    # What is installed for the command, as requirement lines.
+    requirements: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+
+    def mention(
+        self,
+        source: str,
+        place: str,
+        folder: str,
+        requirements: Iterable[str] = (),
+        env: Mapping[str, str] = {},
+        is_usual: bool = False,
+    ) -> "Mention":
+        """Return this command with the place where it stands, and what that place gives it."""
+        return Mention(
+            self.tool,
+            self.words,
+            self.program,
+            (*self.requirements, *requirements),
+            {**env, **self.env},
+            source=source,
+            place=place,
+            folder=folder,
+            is_usual=is_usual,
+        )
+
+
+class Mention(ToolRun, frozen=True, kw_only=True):
+    """A command of the project's that runs a tool, and where it stands."""
+
     source: str
     # The hook, environment or script, as a reader would look for it.
     place: str
     folder: str
-    program: tuple[str, ...] = ()
     selection: Selection | None = None
-    # All that is installed for the command, as requirement lines.
-    requirements: tuple[str, ...] = ()
-    env: dict[str, str] = {}
     hatch: HatchUse = HatchUse()
+    # Whether it is how the project usually runs its tests.
+    is_usual: bool = False
     is_hook: bool = False
     isolated: bool = False

@@ -1,17 +1,19 @@
 """All that one project says about its tools, gathered once."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cached_property
+from itertools import chain
 
 from twinrun.project.discovery.declaration import Mention
 from twinrun.project.discovery.dependencies import Group, groups_of
-from twinrun.project.discovery.files import Files, join
 from twinrun.project.discovery.hatch import with_hatch_checks
 from twinrun.project.discovery.nox import nox_mentions
 from twinrun.project.discovery.precommit import hook_mentions
 from twinrun.project.discovery.tasks import recipe_mentions, script_mentions, workflow_mentions
 from twinrun.project.discovery.tools import ANALYZERS, TOOLS
 from twinrun.project.discovery.tox import tox_mentions
+from twinrun.project.files import ProjectFiles, join
+from twinrun.project.manifest import MANIFESTS
 from twinrun.system.errors import InputError
 
 # Fetched from Git in one call.
@@ -22,31 +24,34 @@ _USUAL_FILES = {
 
 
 class Evidence:
-    def __init__(self, files: Files, selected: Collection[str]) -> None:
+    def __init__(self, files: ProjectFiles, selected: Collection[str]) -> None:
         self.files = files
         # The packages that the project's environment is declared to hold.
         self.selected = selected
         self.problem: InputError | None = None
         paths = (join(folder, name) for folder in files.folders for name in _USUAL_FILES)
         files.source.prefetch(path for path in paths if path in files.source.tree)
-        try:
-            files.parse(join(files.project, "tox.ini"))
-        except InputError as error:
-            self.problem = error
         # The most exact first: tox and Hatch say what to check and what to install for it.
         self.commands: list[Mention] = []
-        for folder in files.folders:
-            above = files if folder == files.project else Files(files.source, folder)
-            for mention in (*tox_mentions(above), *script_mentions(above), *nox_mentions(above)):
+        for above in files.above():
+            found = (tox_mentions(above), script_mentions(above), nox_mentions(above))
+            for mention in chain.from_iterable(map(self._readable, found)):
                 # An outer project's tests are its own, but its analyzers may reach in here.
                 if above is files or mention.tool in ANALYZERS:
                     self.commands.append(mention)
-        try:
-            self.commands += list(hook_mentions(files))
-        except InputError as error:
-            self.problem = error
+        self.commands += self._readable(hook_mentions(files))
         self.commands += workflow_mentions(files, {each.tool for each in self.commands})
         self.commands = with_hatch_checks(files, self.commands)
+
+    def _readable(self, mentions: Iterable[Mention]) -> list[Mention]:
+        """Return the mentions of one file. A broken file has none, and becomes the `problem`."""
+        try:
+            return list(mentions)
+        except InputError as error:
+            # A broken manifest is reported when the environment is prepared.
+            if not any(name in error.message for name in MANIFESTS):
+                self.problem = error
+            return []
 
     @cached_property
     def recipes(self) -> list[Mention]:
@@ -57,4 +62,4 @@ class Evidence:
         return groups_of(self.files)
 
     def groups_with(self, package: str) -> list[Group]:
-        return [group for group in self.groups if group.get(package)]
+        return [group for group in self.groups if package in group.requirements]

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from twinrun.project.discovery.declaration import HatchUse, Mention
-from twinrun.project.discovery.dependencies import hatch_requirements
-from twinrun.project.discovery.files import Files, join
-from twinrun.project.files import Table, table
+from twinrun.project.files import ProjectFiles, Table, table
+from twinrun.project.hatch import HatchEnvironment, environments_file, hatch_settings
+from twinrun.system.errors import InputError
 
 _FMT = "hatch-static-analysis"
 # By tool: its script, its subcommand of `hatch check`, and the flags of `hatch fmt` that skip it.
@@ -18,9 +18,12 @@ _TOOLS = {
 _OWN_WORDS = {"--check", "--fix", "--sync", "-l", "--linter", "-f", "--formatter"}
 
 
-def with_hatch_checks(files: Files, mentions: Iterable[Mention]) -> list[Mention]:
+def with_hatch_checks(files: ProjectFiles, mentions: Iterable[Mention]) -> list[Mention]:
     """With each such command as the Ruff commands that it stands for."""
-    source, settings = _settings(files)
+    try:
+        source, settings = files.path(environments_file(files)), hatch_settings(files)
+    except InputError:
+        source, settings = "", {}
     commands = {
         _FMT: ("fmt",),
         "hatch-check-code": ("check", "code"),
@@ -47,13 +50,6 @@ def with_hatch_checks(files: Files, mentions: Iterable[Mention]) -> list[Mention
     return found
 
 
-def _settings(files: Files) -> tuple[str, Table]:
-    manifest, own = (join(files.project, name) for name in ("pyproject.toml", "hatch.toml"))
-    settings = files.document(own) or {}
-    source = own if "envs" in settings else manifest
-    return source, table(files.document(manifest), "tool", "hatch") | settings
-
-
 def _ruff_commands(mention: Mention, settings: Table) -> Iterator[Mention]:
     command, *words = (word for word in mention.words if word not in _OWN_WORDS)
     only = words.pop(0) if command == "check" and words else None
@@ -68,6 +64,6 @@ def _ruff_commands(mention: Mention, settings: Table) -> Iterator[Mention]:
             mention,
             tool=tool,
             words=("--check", *words) if tool == "ruff-format" else tuple(words),
-            requirements=hatch_requirements(env),
+            requirements=HatchEnvironment(command, command, env).dependencies,
             hatch=HatchUse(version="dependencies" not in env, rules=not has_own_rules),
         )

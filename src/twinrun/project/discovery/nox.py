@@ -4,21 +4,22 @@ import ast
 import re
 from collections.abc import Iterator
 
-from twinrun.project.discovery.commands import UNKNOWN, recognise
+from twinrun.project.discovery.commands import recognise
 from twinrun.project.discovery.declaration import Mention
-from twinrun.project.discovery.dependencies import expand
-from twinrun.project.discovery.files import Files, join
 from twinrun.project.discovery.tools import ANALYZERS
+from twinrun.project.files import ProjectFiles
+from twinrun.project.requirements import direct_requirements
+from twinrun.project.shell import UNKNOWN, command_of
 from twinrun.source import python as syntax
 
 _NAMES_A_TOOL = re.compile(rf"[\"']({'|'.join(ANALYZERS)})[\"']")
 
 
-def nox_mentions(files: Files) -> Iterator[Mention]:
-    path = join(files.project, "noxfile.py")
-    if not _NAMES_A_TOOL.search(files.text(path)):
+def nox_mentions(files: ProjectFiles) -> Iterator[Mention]:
+    path = files.path("noxfile.py")
+    if not _NAMES_A_TOOL.search(files.root.lenient_text(path)):
         return
-    module = syntax.parse(files.source.read(path) or b"")
+    module = syntax.parse(files.root.read(path) or b"")
     constants = {
         syntax.dotted(node.targets[0]): node.value
         for node in module.tree.body
@@ -32,15 +33,10 @@ def nox_mentions(files: Files) -> Iterator[Mention]:
         )
         lines = re.findall(r"(?:-[rce] )?\S+", installed)
         for name, words in methods:
-            if name == "session.run" and (call := recognise(words)) and call.tool in ANALYZERS:
-                yield Mention(
-                    tool=call.tool,
-                    words=call.words,
-                    source=path,
-                    place=f"the nox session `{session.name}`",
-                    folder=files.project,
-                    requirements=tuple(expand(files, lines, files.project)),
-                )
+            run = recognise(command_of(words)) if name == "session.run" else None
+            if run and run.tool in ANALYZERS:
+                place = f"the nox session `{session.name}`"
+                yield run.mention(path, place, files.project, direct_requirements(files, lines))
 
 
 def _words(nodes: list[ast.expr], constants: dict[str, ast.expr]) -> list[str]:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from twinrun.project.discovery.commands import Call, recognise, split_words
-from twinrun.project.discovery.declaration import Mention, Selection
-from twinrun.project.discovery.files import Files, join, strings
+from twinrun.project.discovery.commands import recognise
+from twinrun.project.discovery.declaration import Mention, Selection, ToolRun
 from twinrun.project.discovery.tools import ANALYZERS, TOOLS
-from twinrun.project.files import Table, tables
+from twinrun.project.files import ProjectFiles, Table, join, strings, tables
+from twinrun.project.shell import command_of, split_words
 from twinrun.system.errors import InputError
 
 _NAMES = (".pre-commit-config.yaml", ".pre-commit-config.yml")
@@ -26,38 +26,42 @@ _WHOLE_PROJECT = ("ty", "basedpyright")
 _VERSION = r"v?(\d+(?:\.\d+)+(?:[-.]?(?:a|b|rc|post)\d+)?|\d+\.\d+b\d)"
 
 
-def hook_file(files: Files) -> str | None:
+def hook_file(files: ProjectFiles) -> str | None:
     paths = (join(folder, name) for folder in files.folders for name in _NAMES)
-    return next((path for path in paths if path in files.source.tree), None)
+    return next((path for path in paths if files.root.has(path)), None)
 
 
-def hook_mentions(files: Files) -> Iterator[Mention]:
+def hook_mentions(files: ProjectFiles) -> Iterator[Mention]:
     """Raises InputError for a broken file, whose hooks would otherwise silently not run."""
     if not (path := hook_file(files)):
         return
-    config = files.parse(path)
+    config = files.root.parse(path)
     for repo in tables(config.get("repos")):
         is_local = repo.get("repo") == "local"
         for hook in tables(repo.get("hooks")):
-            call = _local_call(hook) if is_local else _published_call(hook, repo, files.text(path))
-            if not call or call.tool not in (*ANALYZERS, "hatch") or _is_manual(config, hook):
+            run = (
+                _local_run(hook)
+                if is_local
+                else _published_run(hook, repo, files.root.lenient_text(path))
+            )
+            if not run or run.tool not in (*ANALYZERS, "hatch") or _is_manual(config, hook):
                 continue
             yield Mention(
-                tool=call.tool,
-                words=call.words,
+                tool=run.tool,
+                words=run.words,
                 source=path,
                 place=f"the pre-commit hook `{hook.get('id')}`",
                 folder=path.rpartition("/")[0] or ".",
                 selection=_selection(config, hook, path, is_local),
-                requirements=call.requirements + strings(hook.get("additional_dependencies")),
+                requirements=run.requirements + strings(hook.get("additional_dependencies")),
                 is_hook=True,
                 isolated=hook.get("language", "python") == "python",
             )
 
 
-def running_hooks(files: Files) -> set[str]:
+def running_hooks(files: ProjectFiles) -> set[str]:
     """The id of every hook that runs unasked. An analyzer's is that of its check."""
-    config = files.document(hook_file(files) or "") or {}
+    config = files.root.document(hook_file(files) or "") or {}
     hooks = (hook for repo in tables(config.get("repos")) for hook in tables(repo.get("hooks")))
     names = (str(hook.get("id")) for hook in hooks if not _is_manual(config, hook))
     return {_TOOLS_BY_HOOK.get(name, name) for name in names}
@@ -67,11 +71,13 @@ def _is_manual(config: Table, hook: Table) -> bool:
     return set(strings(hook.get("stages", config.get("default_stages")))) == {"manual"}
 
 
-def _local_call(hook: Table) -> Call | None:
-    return recognise([*split_words(str(hook.get("entry", ""))), *strings(hook.get("args"))])
+def _local_run(hook: Table) -> ToolRun | None:
+    return recognise(
+        command_of([*split_words(str(hook.get("entry", ""))), *strings(hook.get("args"))])
+    )
 
 
-def _published_call(hook: Table, repo: Table, text: str) -> Call | None:
+def _published_run(hook: Table, repo: Table, text: str) -> ToolRun | None:
     name = str(hook.get("id"))
     if not (tool := _TOOLS_BY_HOOK.get(name)):
         return None
@@ -83,7 +89,9 @@ def _published_call(hook: Table, repo: Table, text: str) -> Call | None:
     if tool == "ruff" and words[:1] == ("check",):
         words = words[1:]
     extras = ("black[jupyter]",) if name == "black-jupyter" else ()
-    return Call(tool, words, requirements=((f"{package}=={version}",) if version else ()) + extras)
+    return ToolRun(
+        tool, words, requirements=((f"{package}=={version}",) if version else ()) + extras
+    )
 
 
 def _version(rev: str, text: str) -> str | None:

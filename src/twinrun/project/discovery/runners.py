@@ -8,13 +8,11 @@ from msgspec.structs import replace
 from twinrun.project.discovery.arguments import has_option, pairs, split_arguments, without
 from twinrun.project.discovery.declaration import Declaration, Invocation, Mention
 from twinrun.project.discovery.evidence import Evidence
-from twinrun.project.discovery.files import Files, join, relative
 from twinrun.project.discovery.settings import flattened, nearest_section
-from twinrun.project.discovery.tox import BASE_ENVIRONMENT
+from twinrun.project.files import ProjectFiles, relative
 from twinrun.source.git.diff import is_under
+from twinrun.source.python.roles import may_be_collected
 
-_TEST_FILE = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
-_USUAL_COMMAND = re.compile(rf"{BASE_ENVIRONMENT}|the Hatch script `(default|tests?):(test|run)`")
 # These decide what is tested. The rest of a command concerns its output, or needs plugins.
 _SELECTING = {
     *("-k", "-m", "-c", "--ignore", "--ignore-glob", "--deselect", "--pyargs", "--import-mode"),
@@ -57,18 +55,14 @@ def declared_runner(evidence: Evidence) -> dict[str, Declaration]:
 
 def pytest_declaration(evidence: Evidence, source: str, reason: str) -> Declaration:
     files = evidence.files
-    usual = [m for m in evidence.commands if m.tool == "pytest" and _USUAL_COMMAND.match(m.place)]
+    usual = [m for m in evidence.commands if m.tool == "pytest" and m.is_usual]
     # Several commands each run a part, and pytest's own settings say best what the whole is.
     if len({each.words for each in usual}) != 1 or usual[0].folder != files.project:
         return Declaration(source=source, reason=reason, env=_variables(usual))
     found = split_arguments(files, "pytest", usual[0].words, files.project)
     wanted = _SELECTING | (_COVERAGE if _gates_on_coverage(evidence, found.options) else set())
     options = without(found.options, {name for name, _ in pairs(found.options)} - wanted)
-    targets = tuple(
-        name
-        for name in found.targets
-        if "--pyargs" in options or files.exists(join(files.project, name))
-    )
+    targets = tuple(name for name in found.targets if "--pyargs" in options or files.exists(name))
     invocation = replace(found, options=options, targets=targets)
     return Declaration(
         source=source, reason=reason, invocations=(invocation,), env=_variables(usual)
@@ -94,10 +88,10 @@ def unittest_declaration(evidence: Evidence) -> Declaration:
     return Declaration(source=source, reason=reason, program=_UNITTEST, invocations=(start,))
 
 
-def _stated_unittest(files: Files, mentions: list[Mention]) -> Declaration | None:
+def _stated_unittest(files: ProjectFiles, mentions: list[Mention]) -> Declaration | None:
     for mention in mentions:
         script = mention.program[0] if mention.program else ""
-        is_runnable = script == "-m" or files.exists(join(files.project, script))
+        is_runnable = script == "-m" or files.exists(script)
         if mention.tool == "unittest" and mention.folder == files.project and is_runnable:
             return Declaration(
                 source=mention.source,
@@ -109,49 +103,55 @@ def _stated_unittest(files: Files, mentions: list[Mention]) -> Declaration | Non
     return None
 
 
-def _test_files(files: Files) -> list[str]:
-    return [path for path in files.python if _TEST_FILE.search(path)]
+def _test_files(files: ProjectFiles) -> list[str]:
+    return list(filter(may_be_collected, files.python_paths))
 
 
-def _test_cases(files: Files) -> list[str]:
+def _test_cases(files: ProjectFiles) -> list[str]:
     """A sample, spread over the project, of the test files that hold classes of tests."""
     tests = _test_files(files)
     sample = tests[:: len(tests) // _MOST_SAMPLED + 1]
-    return [path for path in sample if re.search(r"^class \w+\(.*Test", files.text(path), re.M)]
+    return [
+        path
+        for path in sample
+        if re.search(r"^class \w+\(.*Test", files.root.lenient_text(path), re.M)
+    ]
 
 
-def _written_for_pytest(files: Files, tests: list[str]) -> str | None:
+def _written_for_pytest(files: ProjectFiles, tests: list[str]) -> str | None:
     """A file that unittest would not run as it was meant."""
     pattern = re.compile(
         r"^((async )?def test_\w*\(|class Test\w*:|import pytest|from pytest )", re.MULTILINE
     )
-    sampled = (path for path in tests[:_MOST_SAMPLED] if pattern.search(files.text(path)))
-    return next(iter(files.named("conftest.py")), None) or next(sampled, None)
+    sampled = (
+        path for path in tests[:_MOST_SAMPLED] if pattern.search(files.root.lenient_text(path))
+    )
+    return next(iter(files.paths_named("conftest.py")), None) or next(sampled, None)
 
 
-def _start_folder(files: Files, cases: list[str]) -> tuple[str, ...]:
+def _start_folder(files: ProjectFiles, cases: list[str]) -> tuple[str, ...]:
     """unittest searches packages only, so it must start below any plain folder."""
     names = [relative(path, files.project) for path in cases]
     top = posixpath.commonpath([posixpath.dirname(name) for name in names]) if names else ""
     start = top
-    while start and files.exists(join(files.project, f"{start}/__init__.py")):
+    while start and files.exists(f"{start}/__init__.py"):
         start = posixpath.dirname(start)
     pattern = ("-p", "*_test.py") if names and all(n.endswith("_test.py") for n in names) else ()
     return (*(("-s", start) if start else ()), *pattern)
 
 
-def _manage_script(files: Files) -> str | None:
+def _manage_script(files: ProjectFiles) -> str | None:
     for name in ("manage.py", "src/manage.py"):
-        if "django" in files.text(path := join(files.project, name)).lower():
+        if "django" in files.root.lenient_text(path := files.path(name)).lower():
             return path
     return None
 
 
-def _test_settings(files: Files) -> str | None:
-    for path in files.python:
+def _test_settings(files: ProjectFiles) -> str | None:
+    for path in files.python_paths:
         name = relative(path, files.project)
         is_candidate = re.fullmatch(r"(\w+/)?(tests?/(\w+/)?(test_)?|test_)settings\.py", name)
-        if is_candidate and "INSTALLED_APPS" in files.text(path):
+        if is_candidate and "INSTALLED_APPS" in files.root.lenient_text(path):
             return name.removesuffix(".py").replace("/", ".")
     return None
 

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from twinrun.project.discovery.arguments import values_of
 from twinrun.project.discovery.declaration import Invocation
-from twinrun.project.discovery.files import Files, join, relative
 from twinrun.project.discovery.tools import TOOLS, Place
-from twinrun.project.files import Table, table
+from twinrun.project.files import ProjectFiles, Table, join, relative, table
 from twinrun.system import store
 
 _RUFF_SHARED = re.compile(
@@ -30,7 +29,7 @@ class Section(NamedTuple):
         return posixpath.dirname(self.path) or "."
 
 
-def nearest_section(files: Files, tool: str, start: str | None = None) -> Section | None:
+def nearest_section(files: ProjectFiles, tool: str, start: str | None = None) -> Section | None:
     """The settings that govern a folder: its own, or those of the nearest folder above."""
     folder = files.project if start is None else start
     while True:
@@ -41,7 +40,9 @@ def nearest_section(files: Files, tool: str, start: str | None = None) -> Sectio
         folder = posixpath.dirname(folder) or "."
 
 
-def sections_of(files: Files, tool: str, invocations: Sequence[Invocation] = ()) -> list[Section]:
+def sections_of(
+    files: ProjectFiles, tool: str, invocations: Sequence[Invocation] = ()
+) -> list[Section]:
     """Every file that a tool takes settings from: named, nearest, nested and extended ones."""
     facts = TOOLS[tool]
     found: list[Section | None] = []
@@ -50,7 +51,7 @@ def sections_of(files: Files, tool: str, invocations: Sequence[Invocation] = ())
         found += [_named_section(files, tool, join(invocation.folder, name)) for name in named]
         found.append(nearest_section(files, tool, invocation.folder))
     if facts.nested:
-        paths = (path for place in facts.places for path in files.named(place.name))
+        paths = (path for place in facts.places for path in files.paths_named(place.name))
         folders = {posixpath.dirname(path) or "." for path in paths} | {files.project}
         found += [_section_in(files, tool, folder) for folder in sorted(folders)]
     sections: dict[str, Section] = {}
@@ -86,29 +87,31 @@ def lints_with_ruff(values: Table) -> bool:
     return any(key != "format" and not _RUFF_SHARED.fullmatch(key) for key in values)
 
 
-def _section_in(files: Files, tool: str, folder: str) -> Section | None:
+def _section_in(files: ProjectFiles, tool: str, folder: str) -> Section | None:
     sections = (_read(files, tool, join(folder, each.name), each) for each in TOOLS[tool].places)
     return next(filter(None, sections), None)
 
 
-def _named_section(files: Files, tool: str, path: str) -> Section | None:
-    if files.is_folder(path):
+def _named_section(files: ProjectFiles, tool: str, path: str) -> Section | None:
+    if files.root.is_folder(path):
         return _section_in(files, tool, path)
     name = posixpath.basename(path)
     places = [place for place in TOOLS[tool].places if place.name == name] or [Place(name)]
     return next(filter(None, (_read(files, tool, path, place) for place in places)), None)
 
 
-def _read(files: Files, tool: str, path: str, place: Place) -> Section | None:
-    if path not in files.source.tree:
+def _read(files: ProjectFiles, tool: str, path: str, place: Place) -> Section | None:
+    if not files.root.has(path):
         return None
     # Most shared files never name the tool, and need no parsing.
-    if place.section and TOOLS[tool].package.removeprefix("based") not in files.text(path):
+    if place.section and TOOLS[tool].package.removeprefix("based") not in files.root.lenient_text(
+        path
+    ):
         return None
-    document = files.document(path)
+    document = files.root.document(path)
     if document is None:
         # The tool will say what is wrong with its file.
-        text = files.text(path)
+        text = files.root.lenient_text(path)
         is_meant = not place.section or re.search(rf"^\[{place.section}[].]", text, re.MULTILINE)
         return Section(path, {"content": text}) if is_meant else None
     values = _own_part(document, path, place)

@@ -7,23 +7,18 @@ from msgspec.structs import replace
 
 from twinrun.project.discovery.arguments import has_option, split_arguments
 from twinrun.project.discovery.declaration import Invocation, Mention
-from twinrun.project.discovery.files import Files, join, relative, strings
 from twinrun.project.discovery.settings import Section, nearest_section
-from twinrun.project.files import table
+from twinrun.project.files import ProjectFiles, join, relative, strings, table
 from twinrun.source.git.diff import is_under
 from twinrun.source.git.tree import EXECUTABLE, SYMLINK
-
-_NOT_THE_PRODUCT = re.compile(
-    r"\..*|tests?(_.*|ing|\.py)?|.*_tests?(\.py)?|docs?|examples?|samples?|bench(marks?)?|scripts"
-    r"|tools|build|(setup|conftest|noxfile|tasks|fabfile|manage|runtests|versioneer)\.py"
-)
+from twinrun.source.python.roles import BESIDE_THE_PRODUCT, role_of
 
 
-def invocation_of(files: Files, mention: Mention) -> Invocation | None:
+def invocation_of(files: ProjectFiles, mention: Mention) -> Invocation | None:
     """The part of a command that concerns this project, if any does."""
     found = split_arguments(files, mention.tool, mention.words, mention.folder)
     # A path that this version lacks is passed over. pylint also takes the names of modules.
-    paths = [path for name in found.targets if files.exists(path := join(found.folder, name))]
+    paths = [path for name in found.targets if files.root.exists(path := join(found.folder, name))]
     is_from_above = found.folder in files.folders[1:]
     if is_from_above:
         paths = _within(files.project, paths)
@@ -37,7 +32,7 @@ def invocation_of(files: Files, mention: Mention) -> Invocation | None:
         section = nearest_section(files, mention.tool, found.folder)
         if has_option(found.options, "-p", "--package") or not reaches(section, files.project):
             return None
-    return found if files.is_folder(found.folder) else None
+    return found if files.root.is_folder(found.folder) else None
 
 
 def _within(project: str, paths: Iterable[str]) -> list[str]:
@@ -57,14 +52,14 @@ def reaches(section: Section | None, project: str) -> bool:
     return not listed or bool(_within(project, (join(section.folder, name) for name in names)))
 
 
-def selected_files(files: Files, invocation: Invocation) -> list[str]:
+def selected_files(files: ProjectFiles, invocation: Invocation) -> list[str]:
     """What pre-commit would hand a hook, of this project's files."""
     selection = invocation.selection
     if selection is None:
         return []
     return [
         name
-        for path in files.own
+        for path in files.paths
         if path.endswith(selection.suffixes)
         or (".py" in selection.suffixes and is_script(files, path))
         if files.source.tree[path].mode != SYMLINK
@@ -72,16 +67,16 @@ def selected_files(files: Files, invocation: Invocation) -> list[str]:
     ]
 
 
-def is_script(files: Files, path: str) -> bool:
+def is_script(files: ProjectFiles, path: str) -> bool:
     """Whether a file with no suffix is a Python program."""
     if files.source.tree[path].mode != EXECUTABLE or "." in path.rpartition("/")[2]:
         return False
-    return re.match(rb"#!.*\bpython", files.source.read(path) or b"") is not None
+    return re.match(rb"#!.*\bpython", files.root.read(path) or b"") is not None
 
 
-def entries_with_python(files: Files, folder: str) -> list[str]:
+def entries_with_python(files: ProjectFiles, folder: str) -> list[str]:
     """A folder's own files and subfolders that hold Python, which leaves out what Git ignores."""
-    names = (relative(path, folder) for path in files.source.files(folder))
+    names = (relative(path, folder) for path in files.at(folder).paths)
     found = {
         name.partition("/")[0]
         for name in names
@@ -90,12 +85,12 @@ def entries_with_python(files: Files, folder: str) -> list[str]:
     return sorted(join(folder, name) for name in found)
 
 
-def product_code(files: Files, import_roots: Sequence[str]) -> list[str]:
+def product_code(files: ProjectFiles, import_roots: Sequence[str]) -> list[str]:
     """The packages and modules that the project ships, without its tests, docs and scripts."""
     roots = [root for root in import_roots if is_under(root, (files.project,))]
     inner = [root for root in roots if root != files.project]
     found = [path for root in inner or [files.project] for path in entries_with_python(files, root)]
-    product = [path for path in found if not _NOT_THE_PRODUCT.fullmatch(path.rpartition("/")[2])]
-    regular = [p for p in product if p.endswith(".py") or files.exists(join(p, "__init__.py"))]
+    product = [path for path in found if role_of(path.rpartition("/")[2]) not in BESIDE_THE_PRODUCT]
+    regular = [p for p in product if p.endswith(".py") or files.root.exists(join(p, "__init__.py"))]
     has_package = any(not path.endswith(".py") for path in regular)
     return (regular if has_package and not inner else product) or found

@@ -5,7 +5,7 @@ from twinrun.model.project import Capability, Choice
 from twinrun.project import conventions
 from twinrun.project.errors import PreparationError
 from twinrun.project.files import ProjectFiles, table
-from twinrun.project.hatch import testing_families
+from twinrun.project.hatch import hatch_settings, testing_families
 from twinrun.project.manifest import MANIFESTS, read_manifest
 from twinrun.project.tox import read_tox
 from twinrun.runtime.managers import MANAGERS, UNSUPPORTED, Signs
@@ -76,7 +76,12 @@ def _sign(files: ProjectFiles, signs: Signs) -> str | None:
 
 
 def _hatch_environments(files: ProjectFiles) -> set[str]:
-    return {*files.tool("hatch", "envs"), *table(files.toml("hatch.toml"), "envs")}
+    return set(table(hatch_settings(files), "envs"))
+
+
+def _tox_installs_tests(files: ProjectFiles) -> bool:
+    env = tox.for_tests() if (tox := read_tox(files)) else None
+    return bool(env and (env.deps or env.extras or env.groups))
 
 
 def _is_aside(manager: str, files: ProjectFiles) -> bool:
@@ -88,7 +93,7 @@ def _is_aside(manager: str, files: ProjectFiles) -> bool:
     if manager == "uv":
         return "project" not in files.toml("pyproject.toml") and not files.tool("uv", "workspace")
     if manager == "hatch":
-        return not testing_families(files) and bool(declares_tests or read_tox(files, "3"))
+        return not testing_families(files) and (declares_tests or _tox_installs_tests(files))
     if manager == "conda":
         return has_files
-    return manager == "nox" and (declares_tests or has_files or bool(read_tox(files, "3")))
+    return manager == "nox" and (declares_tests or has_files or _tox_installs_tests(files))

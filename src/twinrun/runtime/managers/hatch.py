@@ -10,13 +10,14 @@ import platformdirs
 
 from twinrun.model.config import Config
 from twinrun.model.project import Capability, Choice, Failure, ManagerRecord
-from twinrun.project import hatch_fields as hatch_context
+from twinrun.project import hatch_fields
 from twinrun.project.conventions import is_for_tests
 from twinrun.project.errors import PreparationError
 from twinrun.project.files import ProjectFiles, normalise, strings, table, tables
 from twinrun.project.hatch import (
     BUILT_IN_TEST,
     HatchEnvironment,
+    environments_file,
     expand_scripts,
     hatch_settings,
     read_environments,
@@ -55,11 +56,11 @@ class Hatch(Manager):
         chosen = next(fitting, members[0])
         settings, manifest = chosen.settings, read_manifest(files)
         _refuse_other_types(chosen)
-        file = files.path("hatch.toml" if "envs" in files.toml("hatch.toml") else "pyproject.toml")
+        file = files.path(environments_file(files))
 
         def filled(lines: Iterable[str]) -> tuple[str, ...]:
             return tuple(
-                hatch_context.fill_static(each, chosen.name, chosen.matrix) for each in lines
+                hatch_fields.fill_static(each, chosen.name, chosen.matrix) for each in lines
             )
 
         declared = common.applicable(filled(chosen.requirements(manifest)), python)
@@ -165,7 +166,7 @@ class Hatch(Manager):
     ) -> str:
         if args and "{args" not in template:
             template += " {args}"
-        return hatch_context.fill(template, directory, args, inherited)
+        return hatch_fields.fill(template, directory, args, inherited)
 
 
 def _candidates(files: ProjectFiles, config: Config) -> tuple[list[HatchEnvironment], str]:

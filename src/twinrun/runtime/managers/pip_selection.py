@@ -48,7 +48,7 @@ class _Choosing(Struct):
 
     def lines(self, files: ProjectFiles, manifest: Manifest) -> list[tuple[str, str]]:
         listing = self.listing(files)
-        extras = [*self.extras, *extras_of(listing.folders.get(files.project, ""))]
+        extras = [*self.extras, *extras_of(f"own{listing.folders.get(files.project, '')}")]
         own = manifest.requirements(extras, self.groups)
         listed = [
             (each, file) for line, file in listing.requirements for each in manifest.expand([line])
@@ -167,9 +167,9 @@ def _add_for_tests(
 def _add_tox(
     chosen: _Choosing, files: ProjectFiles, manifest: Manifest, python: Interpreter
 ) -> None:
-    if not (tox := read_tox(files, python.minor)):
+    if not (config := read_tox(files)):
         return
-    reason = f"the test environment of {tox.file}"
+    tox, reason = config.for_tests(python.minor), f"the test environment of {config.path}"
     for name in tox.extras:
         if name in manifest.extras or not manifest.is_static:
             chosen.add("extra", name, reason)
@@ -185,7 +185,7 @@ def _add_tox(
         elif files.has(include[2]):
             chosen.add("requirements", posixpath.normpath(include[2]), reason)
     if plain:
-        chosen.further += [(line, tox.file) for line in plain]
+        chosen.further += [(line, config.path) for line in plain]
         chosen.choices.append(Choice("deps", ", ".join(plain), reason))
 
 

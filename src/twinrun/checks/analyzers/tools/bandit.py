@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Raw, Struct
 
-from twinrun.checks.analyzers import Analyzer, Call, NothingChecked, Stopped, decode
+from twinrun.checks.analyzers import Analyzer, Launch, NothingChecked, Stopped, decode
 from twinrun.checks.analyzers.setup import Setup
 from twinrun.model.finding import Observation, Severity
 from twinrun.project.discovery import Invocation
@@ -50,26 +50,26 @@ class Bandit(Analyzer):
         # Bandit knows nothing of .gitignore, and would work through a virtual environment.
         return entries_with_python(setup.files, folder)
 
-    def arguments(self, call: Call) -> list[str]:
+    def arguments(self, launch: Launch) -> list[str]:
         arguments = ["--format=json", "--quiet", "--recursive"]
-        if (file := call.settings_file) and not call.has("-c", "--configfile", "--ini"):
-            is_ini = file.endswith(".bandit") and "bandit" in call.settings
+        if (file := launch.settings_file) and not launch.has("-c", "--configfile", "--ini"):
+            is_ini = file.endswith(".bandit") and "bandit" in launch.settings
             arguments.append(f"--ini={file}" if is_ini else f"--configfile={file}")
         return arguments
 
-    def read(self, call: Call, completed: Completed) -> Iterator[Observation]:
+    def read(self, launch: Launch, completed: Completed) -> Iterator[Observation]:
         report = decode(completed, _Report)
         if not report.metrics.keys() - {"_totals"} and not report.errors:
             raise NothingChecked
         for each in report.results:
             column = each.col_offset + 1
-            yield call.observe(
+            yield launch.observe(
                 each.filename, each.test_id, each.issue_text, each.line_number, column
             )
         for error in report.errors:
             if not error.reason.startswith("syntax error"):
-                raise Stopped(f"{call.path(error.filename)}: {error.reason}")
-            yield call.observe(error.filename, "syntax-error", error.reason, severity=Severity.P0)
+                raise Stopped(f"{launch.path(error.filename)}: {error.reason}")
+            yield launch.observe(error.filename, "syntax-error", error.reason, severity=Severity.P0)
 
 
 CHECK = Bandit()

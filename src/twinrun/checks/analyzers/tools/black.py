@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from twinrun.checks.analyzers import Analyzer, Call, NothingChecked, Stopped
+from twinrun.checks.analyzers import Analyzer, Launch, NothingChecked, Stopped
 from twinrun.model.finding import Observation, Severity
 from twinrun.system.process import Completed
 
@@ -25,28 +25,28 @@ class Black(Analyzer):
     dropped = "--check --diff --color --no-color -q --quiet -v --verbose"
     finished = (0, 1, _SOME_FILE_FAILED)
 
-    def arguments(self, call: Call) -> list[str]:
+    def arguments(self, launch: Launch) -> list[str]:
         # With `--diff`, black would not use its cache.
         arguments = ["--check", "--no-color"]
-        if call.settings.get("quiet"):
+        if launch.settings.get("quiet"):
             arguments.append("--verbose")
-        if call.section and not call.has("--config"):
-            arguments.append(f"--config={call.settings_file}")
+        if launch.section and not launch.has("--config"):
+            arguments.append(f"--config={launch.settings_file}")
         return arguments
 
-    def environment(self, call: Call) -> Mapping[str, str | None]:
-        return {"BLACK_CACHE_DIR": str(call.session.cache / "black")}
+    def environment(self, launch: Launch) -> Mapping[str, str | None]:
+        return {"BLACK_CACHE_DIR": str(launch.session.cache / "black")}
 
-    def read(self, call: Call, completed: Completed) -> Iterator[Observation]:
+    def read(self, launch: Launch, completed: Completed) -> Iterator[Observation]:
         if completed.ok and "Nothing to do" in completed.stderr:
             raise NothingChecked
         for file in _UNFORMATTED.findall(completed.stderr):
-            yield call.observe(file, "unformatted", "`black` would change it")
+            yield launch.observe(file, "unformatted", "`black` would change it")
         for error in _ERROR.findall(completed.stderr):
             if not (match := next(filter(None, (each.match(error) for each in _UNPARSED)), None)):
-                raise Stopped(call.without_places(error))
+                raise Stopped(launch.without_places(error))
             line = int(match["line"])
-            yield call.observe(
+            yield launch.observe(
                 match["file"], "syntax-error", "Cannot parse", line, severity=Severity.P0
             )
         if not _SUMMARY.search(completed.stderr[-500:]):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from twinrun.checks.analyzers import Analyzer, Call, NothingChecked, Stopped
+from twinrun.checks.analyzers import Analyzer, Launch, NothingChecked, Stopped
 from twinrun.checks.analyzers.setup import Setup
 from twinrun.model.finding import Observation, Severity
 from twinrun.project.discovery.targets import entries_with_python
@@ -30,20 +30,20 @@ class Flake8(Analyzer):
             return [folder]
         return entries_with_python(setup.files, folder)
 
-    def arguments(self, call: Call) -> list[str]:
+    def arguments(self, launch: Launch) -> list[str]:
         # The benchmark comes last, and counts the files.
         arguments = [f"--format={_FORMAT}", "--output-file=", "--benchmark"]
-        if call.has("--config", "--isolated", "--toml-config"):
+        if launch.has("--config", "--isolated", "--toml-config"):
             return arguments
-        if not (file := call.settings_file):
+        if not (file := launch.settings_file):
             return [*arguments, "--isolated"]
         return arguments if file.endswith(".toml") else [*arguments, f"--config={file}"]
 
-    def read(self, call: Call, completed: Completed) -> Iterator[Observation]:
+    def read(self, launch: Launch, completed: Completed) -> Iterator[Observation]:
         for code, line, column, file, text in _MESSAGE.findall(completed.stdout):
             is_syntax = code == "E999" or (code == "E902" and text.startswith("TokenError"))
             severity = Severity.P0 if is_syntax else Severity.P1
-            yield call.observe(file, code, text, int(line), int(column), severity=severity)
+            yield launch.observe(file, code, text, int(line), int(column), severity=severity)
         if not (count := _FILES.search(completed.stdout[-2000:])):
             raise Stopped
         if count[1] == "0":

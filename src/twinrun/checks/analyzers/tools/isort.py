@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from twinrun.checks.analyzers import Analyzer, Call, NothingChecked, Stopped
+from twinrun.checks.analyzers import Analyzer, Launch, NothingChecked, Stopped
 from twinrun.model.finding import Observation
 from twinrun.system.process import Completed
 
@@ -19,18 +19,18 @@ class Isort(Analyzer):
         " -rc --recursive -y --apply --om --only-modified --filter-files"
     )
 
-    def arguments(self, call: Call) -> list[str]:
+    def arguments(self, launch: Launch) -> list[str]:
         # Only when verbose does isort say that it looked at a file.
         arguments = ["--check-only", "--verbose"]
-        return [*arguments, "--filter-files"] if call.filters_targets else arguments
+        return [*arguments, "--filter-files"] if launch.filters_targets else arguments
 
-    def read(self, call: Call, completed: Completed) -> Iterator[Observation]:
+    def read(self, launch: Launch, completed: Completed) -> Iterator[Observation]:
         unsorted = _UNSORTED.findall(completed.output)
         for file in unsorted:
-            yield call.observe(file, "unsorted", "`isort` would change its imports")
-        if "Traceback (most recent call last)" in completed.stderr:
+            yield launch.observe(file, "unsorted", "`isort` would change its imports")
+        if "Traceback (most recent launch last)" in completed.stderr:
             raise Stopped
-        says_nothing_of_sorted_files = "only_modified" in str(call.settings)
+        says_nothing_of_sorted_files = "only_modified" in str(launch.settings)
         if (
             completed.ok
             and "Looks Good" not in completed.stdout

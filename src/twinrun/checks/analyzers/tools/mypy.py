@@ -6,8 +6,16 @@ import re
 from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
+from packaging.version import Version
 
-from twinrun.checks.analyzers import Analyzer, Call, Needs, NothingChecked, Stopped, VersionRefused
+from twinrun.checks.analyzers import (
+    Analyzer,
+    Launch,
+    Needs,
+    NothingChecked,
+    Stopped,
+    VersionRefused,
+)
 from twinrun.checks.analyzers.setup import Setup
 from twinrun.model.finding import Observation, Severity
 from twinrun.project.discovery import Invocation
@@ -48,52 +56,56 @@ class Mypy(Analyzer):
             return []
         return setup.product_code()
 
-    def batches(self, call: Call, targets: list[str]) -> Iterator[list[str]]:
+    def batches(self, launch: Launch, targets: list[str]) -> Iterator[list[str]]:
         if len(targets) < 100:
             yield targets
         else:
             listing = os.fsencode("\n".join(targets))
-            yield ["@" + call.scratch_file(store.digest(listing), listing)]
+            yield ["@" + launch.scratch_file(store.digest(listing), listing)]
 
-    def arguments(self, call: Call) -> list[str]:
-        scratch = call.session.scratch
+    def arguments(self, launch: Launch) -> list[str]:
+        scratch = launch.session.scratch
         # Runs with different options would keep emptying one cache.
-        cache = call.session.cache / "mypy" / store.digest([call.files.project, call.options])[:12]
+        cache = (
+            launch.session.cache
+            / "mypy"
+            / store.digest([launch.files.project, launch.options])[:12]
+        )
         arguments = [
             *("--no-pretty", "--no-color-output", "--error-summary", "--hide-error-context"),
             *("--show-column-numbers", "--show-error-codes", f"--cache-dir={cache}"),
         ]
-        if call.version >= (0, 910):
+        if launch.version >= Version("0.910"):
             # Settings can make mypy run pip. The first flag alone is refused beside them.
             arguments += ["--no-install-types", "--interactive"]
-        if not call.has("--config-file", "--config"):
-            arguments.append(f"--config-file={call.settings_file or ''}")
-        if call.python != call.session.python and not call.has("--no-site-packages"):
-            arguments.append(f"--python-executable={call.python}")
-        settings = _global_settings(call.settings)
+        if not launch.has("--config-file", "--config"):
+            arguments.append(f"--config-file={launch.settings_file or ''}")
+        if launch.python != launch.session.python and not launch.has("--no-site-packages"):
+            arguments.append(f"--python-executable={launch.python}")
+        settings = _global_settings(launch.settings)
         if "junit_xml" in settings:
             arguments.append(f"--junit-xml={scratch / 'junit.xml'}")
-        if call.version >= (2,) and (
-            settings.get("num_workers") or call.has("-n", "--num-workers")
+        if launch.version.major >= 2 and (
+            settings.get("num_workers") or launch.has("-n", "--num-workers")
         ):
             # Workers leave files in the source, and mypy crashes if one takes 3 s to start.
             # They imply this parser, whose messages must not change without them.
             arguments += ["--num-workers=0", "--native-parser"]
-        names = [*settings, *(name.lstrip("-") for name, _ in pairs(call.options))]
+        names = [*settings, *(name.lstrip("-") for name, _ in pairs(launch.options))]
         reports = (name.replace("_", "-") for name in names if _REPORT.fullmatch(name))
         return arguments + [f"--{name}={scratch / name}" for name in reports]
 
-    def environment(self, call: Call) -> Mapping[str, str | None]:
+    def environment(self, launch: Launch) -> Mapping[str, str | None]:
         return dict.fromkeys(("MYPY_FORCE_COLOR", "MYPY_CACHE_DIR", "MYPY_NUM_WORKERS"))
 
-    def read(self, call: Call, completed: Completed) -> Iterator[Observation]:
+    def read(self, launch: Launch, completed: Completed) -> Iterator[Observation]:
         if "There are no .py[i] files" in completed.stderr:
             raise NothingChecked
         if refused := _REFUSED.search(completed.stderr):
-            raise VersionRefused(refused[1], _for_the_installed_python(call))
+            raise VersionRefused(refused[1], _for_the_installed_python(launch))
         finished = _SUMMARY.search(completed.stdout[-500:]) is not None
         # What stops the run may go to either stream.
-        errors = list(_errors(call, completed.stdout if finished else completed.output))
+        errors = list(_errors(launch, completed.stdout if finished else completed.output))
         if finished:
             yield from errors
             return
@@ -101,21 +113,21 @@ class Mypy(Analyzer):
             raise Stopped
         yield from (replace(each, prevented_run=True) for each in errors)
         last = errors[-1]  # Those before it did not stop the run.
-        is_foreign = last.rule == "syntax" and last.path not in call.files.source.tree
-        remedy = _for_the_installed_python(call) if is_foreign else None
-        raise Stopped(call.without_places(f"{last.path}: {last.message}"), remedy)
+        is_foreign = last.rule == "syntax" and last.path not in launch.files.source.tree
+        remedy = _for_the_installed_python(launch) if is_foreign else None
+        raise Stopped(launch.without_places(f"{last.path}: {last.message}"), remedy)
 
 
-def _for_the_installed_python(call: Call) -> str | None:
+def _for_the_installed_python(launch: Launch) -> str | None:
     """The remedy where mypy, or the syntax of a dependency, has outgrown the configured Python."""
-    if not call.python_version:
+    if not launch.python_version:
         return None
-    options = without(call.options, ["--python-version"])
-    args = json.dumps([*options, f"--python-version={call.python_version}"])
+    options = without(launch.options, ["--python-version"])
+    args = json.dumps([*options, f"--python-version={launch.python_version}"])
     return f"Check for the Python that the packages are for: `args = {args}` under [checks.mypy]."
 
 
-def _errors(call: Call, output: str) -> Iterator[Observation]:
+def _errors(launch: Launch, output: str) -> Iterator[Observation]:
     """Notes explain the error before them, and are no faults in themselves."""
     groups: list[tuple[re.Match[str], list[str]]] = []
     for match in _MESSAGE.finditer(output):
@@ -126,7 +138,7 @@ def _errors(call: Call, output: str) -> Iterator[Observation]:
     for match, notes in groups:
         text, code = match["text"], match["code"]
         is_syntax = code == "syntax" and "type comment" not in text and "type: ignore" not in text
-        yield call.observe(
+        yield launch.observe(
             match["file"],
             code,
             text,

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import msgspec
 from msgspec.structs import replace
 
-from twinrun.checks.analyzers import Analyzer, Call, Needs, NothingChecked, Stopped, decode
+from twinrun.checks.analyzers import Analyzer, Launch, Needs, NothingChecked, Stopped, decode
 from twinrun.checks.analyzers.setup import Setup
 from twinrun.model.finding import Observation, Severity
 from twinrun.project.discovery import Invocation
@@ -45,36 +45,36 @@ class Pylint(Analyzer):
     def default_targets(self, setup: Setup, invocation: Invocation) -> list[str]:
         return setup.product_code()
 
-    def arguments(self, call: Call) -> list[str]:
+    def arguments(self, launch: Launch) -> list[str]:
         # Only when verbose does it say how many modules it found.
         arguments = ["--output-format=json", "--persistent=n", "--reports=n", "--verbose"]
-        if not call.has("--rcfile"):
-            arguments.append(f"--rcfile={call.settings_file or call.scratch_file('pylintrc')}")
+        if not launch.has("--rcfile"):
+            arguments.append(f"--rcfile={launch.settings_file or launch.scratch_file('pylintrc')}")
         return arguments
 
-    def environment(self, call: Call) -> Mapping[str, str | None]:
-        return {"PYLINTHOME": str(call.session.cache / "pylint"), "PYLINTRC": None}
+    def environment(self, launch: Launch) -> Mapping[str, str | None]:
+        return {"PYLINTHOME": str(launch.session.cache / "pylint"), "PYLINTRC": None}
 
-    def read(self, call: Call, completed: Completed) -> Iterator[Observation]:
+    def read(self, launch: Launch, completed: Completed) -> Iterator[Observation]:
         if _NO_FILE.search(completed.stdout[:500]):
             raise NothingChecked
         messages = decode(completed, list[_Message])
         stopping = [each for each in messages if _STOPPING.fullmatch(each.id)]
-        yield from (_observe(call, each) for each in messages if each not in stopping)
+        yield from (_observe(launch, each) for each in messages if each not in stopping)
         if stopping:
-            raise Stopped(call.without_places(stopping[0].message).partition("\n")[0])
+            raise Stopped(launch.without_places(stopping[0].message).partition("\n")[0])
 
 
-def _observe(call: Call, each: _Message) -> Observation:
+def _observe(launch: Launch, each: _Message) -> Observation:
     severity = Severity.P2 if each.type == "info" else Severity.P1
     summary, _, rest = each.message.partition("\n")
     text = f"{summary} ({each.symbol})\n{rest}"
     if each.id in _ACROSS_FILES:
         modules = re.findall(r"(?<=^==)[\w.]+|(?<=\()[\w.]+(?= ->)|(?<=-> )[\w.]+", text, re.M)
-        return replace(call.observe(None, each.id, text), signature=" ".join(sorted(modules)))
+        return replace(launch.observe(None, each.id, text), signature=" ".join(sorted(modules)))
     # A broken module is also reported wherever it is imported.
     is_syntax = each.id == "E0001" and not summary.startswith("Cannot import")
-    return call.observe(
+    return launch.observe(
         each.path,
         each.id,
         text,

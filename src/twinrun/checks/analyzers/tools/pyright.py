@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from twinrun.checks.analyzers import Analyzer, Call, Needs, NothingChecked, Stopped, decode
+from twinrun.checks.analyzers import Analyzer, Launch, Needs, NothingChecked, Stopped, decode
 from twinrun.checks.analyzers.installation import is_sandboxed
 from twinrun.checks.analyzers.setup import Setup
 from twinrun.model.finding import Observation, Severity
@@ -65,20 +65,20 @@ class Pyright(Analyzer):
     def default_targets(self, setup: Setup, invocation: Invocation) -> list[str]:
         return [] if invocation.folder == setup.files.project else [setup.files.project]
 
-    def arguments(self, call: Call) -> list[str]:
+    def arguments(self, launch: Launch) -> list[str]:
         # The launcher would otherwise fetch Node.js from outside any package registry.
-        if _NODE_WHEEL not in call.packages and not shutil.which("node"):
+        if _NODE_WHEEL not in launch.packages and not shutil.which("node"):
             raise UnavailableError(
                 "this version of pyright needs Node.js, and there is no `node` on PATH",
                 "Install Node.js, or use a pyright that has the `nodejs` extra.",
             )
-        arguments = ["--outputjson", "--pythonpath", str(call.python)]
-        if call.has("-p", "--project"):
+        arguments = ["--outputjson", "--pythonpath", str(launch.python)]
+        if launch.has("-p", "--project"):
             return arguments
         # Given a folder, pyright does not look above it for settings.
         return [*arguments, "--project", "."]
 
-    def environment(self, call: Call) -> Mapping[str, str | None]:
+    def environment(self, launch: Launch) -> Mapping[str, str | None]:
         fetching = (
             "FORCE_VERSION",
             "PYLANCE_VERSION",
@@ -89,22 +89,22 @@ class Pyright(Analyzer):
         unset = dict.fromkeys(f"PYRIGHT_PYTHON_{name}" for name in fetching)
         return {**unset, "PYRIGHT_PYTHON_IGNORE_WARNINGS": "1"}
 
-    def fails_on_warnings(self, call: Call) -> bool:
-        return call.has("--warnings")
+    def fails_on_warnings(self, launch: Launch) -> bool:
+        return launch.has("--warnings")
 
-    def read(self, call: Call, completed: Completed) -> Iterator[Observation]:
+    def read(self, launch: Launch, completed: Completed) -> Iterator[Observation]:
         report = decode(completed, _Report)
         if completed.exit_code not in self.finished:
             raise Stopped
         if report.summary.files_analyzed == 0:
             raise NothingChecked
-        blocking = ("error", "warning") if self.fails_on_warnings(call) else ("error",)
+        blocking = ("error", "warning") if self.fails_on_warnings(launch) else ("error",)
         for each in report.general_diagnostics:
             if each.severity not in ("error", "warning"):
                 continue
             severity = Severity.P1 if each.severity in blocking else Severity.P2
             where = each.range
-            yield call.observe(
+            yield launch.observe(
                 each.file,
                 each.rule,
                 each.message,
@@ -112,15 +112,15 @@ class Pyright(Analyzer):
                 where.start.character + 1 if where else None,
                 end_line=where.end.line + 1 if where else None,
                 cell=None if each.cell is None else each.cell + 1,
-                severity=Severity.P0 if _is_syntax_error(call, each) else severity,
+                severity=Severity.P0 if _is_syntax_error(launch, each) else severity,
             )
 
 
-def _is_syntax_error(call: Call, each: _Diagnostic) -> bool:
+def _is_syntax_error(launch: Launch, each: _Diagnostic) -> bool:
     """Syntax errors have no rule, but neither do some others."""
     if each.rule or each.severity != "error" or not (each.file or "").endswith((".py", ".pyi")):
         return False
-    return not syntax.parse(call.files.source.read(call.path(each.file or "")) or b"").ok
+    return not syntax.parse(launch.files.source.read(launch.path(each.file or "")) or b"").ok
 
 
 CHECK = Pyright()

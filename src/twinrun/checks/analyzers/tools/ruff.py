@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
+from packaging.version import Version
 
-from twinrun.checks.analyzers import Analyzer, Call, NothingChecked, Stopped, decode
+from twinrun.checks.analyzers import Analyzer, Launch, NothingChecked, Stopped, decode
 from twinrun.checks.analyzers.hatch import extending
 from twinrun.model.finding import Observation, Severity
 from twinrun.system.process import Completed
@@ -37,17 +38,17 @@ class RuffTool(Analyzer):
 
     widening = "(extend-)?include|extension"
 
-    def arguments(self, call: Call) -> list[str]:
-        arguments = ["--force-exclude"] if call.filters_targets else []
-        if call.defaults and not call.has("--config", "--isolated"):
-            return [*arguments, "--config", _over_defaults(call, call.defaults)]
-        is_unconfigured = not call.section and not call.has("--config", "--isolated")
-        if is_unconfigured and call.has_stray_settings(("ruff.toml", ".ruff.toml"), "ruff"):
+    def arguments(self, launch: Launch) -> list[str]:
+        arguments = ["--force-exclude"] if launch.filters_targets else []
+        if launch.defaults and not launch.has("--config", "--isolated"):
+            return [*arguments, "--config", _over_defaults(launch, launch.defaults)]
+        is_unconfigured = not launch.section and not launch.has("--config", "--isolated")
+        if is_unconfigured and launch.has_stray_settings(("ruff.toml", ".ruff.toml"), "ruff"):
             arguments.append("--isolated")
         return arguments
 
-    def environment(self, call: Call) -> Mapping[str, str | None]:
-        cache = {"RUFF_CACHE_DIR": str(call.session.cache / "ruff")}
+    def environment(self, launch: Launch) -> Mapping[str, str | None]:
+        cache = {"RUFF_CACHE_DIR": str(launch.session.cache / "ruff")}
         return {**cache, "RUFF_OUTPUT_FILE": None, "RUFF_OUTPUT_FORMAT": None}
 
     def require_a_file(self, completed: Completed) -> None:
@@ -65,18 +66,18 @@ class Ruff(RuffTool):
         " -q --quiet -s --silent -v --verbose --color"
     )
 
-    def arguments(self, call: Call) -> list[str]:
-        output = "--output-format" if call.version >= (0, 0, 291) else "--format"
+    def arguments(self, launch: Launch) -> list[str]:
+        output = "--output-format" if launch.version >= Version("0.0.291") else "--format"
         # `fix-only` in the settings rewrites files despite `--no-fix`.
-        return [*super().arguments(call), "--no-fix", "--no-fix-only", f"{output}=json"]
+        return [*super().arguments(launch), "--no-fix", "--no-fix-only", f"{output}=json"]
 
-    def read(self, call: Call, completed: Completed) -> Iterator[Observation]:
+    def read(self, launch: Launch, completed: Completed) -> Iterator[Observation]:
         self.require_a_file(completed)
         for each in decode(completed, list[Diagnostic]):
             start, end = each.location, each.end_location
             rule = each.code or each.name
             severity = Severity.P1 if each.severity in ("error", "fatal") else Severity.P2
-            yield call.observe(
+            yield launch.observe(
                 each.filename,
                 rule or "invalid-syntax",
                 each.message,
@@ -89,17 +90,19 @@ class Ruff(RuffTool):
         for file, problem in _UNREAD.findall(completed.stderr):
             # Python reads other encodings, so such a file is no fault, but it went unchecked.
             if "valid UTF-8" not in problem:
-                raise Stopped(f"{call.path(file)}: {problem}")
-            yield call.observe(file, "E902", f"Not checked: {problem}", severity=Severity.P2)
+                raise Stopped(f"{launch.path(file)}: {problem}")
+            yield launch.observe(file, "E902", f"Not checked: {problem}", severity=Severity.P2)
 
 
-def _over_defaults(call: Call, defaults: str) -> str:
-    parent = call.scratch_file("defaults.toml", defaults.encode())
-    if call.section is None:
+def _over_defaults(launch: Launch, defaults: str) -> str:
+    parent = launch.scratch_file("defaults.toml", defaults.encode())
+    if launch.section is None:
         return parent
-    name = call.section.path.rpartition("/")[2]
-    text = extending(call.files.text(call.section.path), name == "pyproject.toml", parent)
-    return call.scratch_file(name, text.encode())
+    name = launch.section.path.rpartition("/")[2]
+    text = extending(
+        launch.files.root.lenient_text(launch.section.path), name == "pyproject.toml", parent
+    )
+    return launch.scratch_file(name, text.encode())
 
 
 CHECK = Ruff()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from twinrun.checks.analyzers import Call, Stopped
+from twinrun.checks.analyzers import Launch, Stopped
 from twinrun.checks.analyzers.tools.ruff import SUFFIXES, RuffTool
 from twinrun.model.finding import Observation, Severity
 from twinrun.system.process import Completed
@@ -25,24 +25,24 @@ class RuffFormat(RuffTool):
     )
     finished = (0, 1, 2)
 
-    def arguments(self, call: Call) -> list[str]:
+    def arguments(self, launch: Launch) -> list[str]:
         # Unlike that of `--check`, this output is the same in every version.
-        return [*super().arguments(call), "--diff"]
+        return [*super().arguments(launch), "--diff"]
 
-    def read(self, call: Call, completed: Completed) -> Iterator[Observation]:
+    def read(self, launch: Launch, completed: Completed) -> Iterator[Observation]:
         self.require_a_file(completed)
         _, *parts = _FILE_HEADER.split(completed.stdout)
         for file, diff in dict(zip(parts[::2], parts[1::2], strict=True)).items():
             shown = "\n".join(diff.split("\n", _LINES_SHOWN)[:_LINES_SHOWN]).rstrip()
-            yield call.observe(file, "unformatted", "`ruff format` would change it", detail=shown)
+            yield launch.observe(file, "unformatted", "`ruff format` would change it", detail=shown)
         errors = _ERROR.findall(completed.stderr)
         for verb, file, *numbers, problem in errors:
             if verb == "read" and "valid UTF-8" in problem:
-                yield call.observe(file, "unreadable", problem)
+                yield launch.observe(file, "unreadable", problem)
             elif verb == "parse":
                 place = [int(number) for number in numbers if number]
                 *cell, line, column = place if len(place) >= 2 else (1, 1)
-                yield call.observe(
+                yield launch.observe(
                     file,
                     "invalid-syntax",
                     problem,
@@ -52,7 +52,7 @@ class RuffFormat(RuffTool):
                     severity=Severity.P0,
                 )
             else:
-                raise Stopped(f"{call.path(file)}: {problem}")
+                raise Stopped(f"{launch.path(file)}: {problem}")
         if not errors and not re.search(r"files? (would be|already|left)", completed.stderr):
             raise Stopped
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from twinrun.checks.analyzers import Analyzer, Call, Needs, NothingChecked, Stopped
+from twinrun.checks.analyzers import Analyzer, Launch, Needs, NothingChecked, Stopped
 from twinrun.checks.analyzers.setup import Setup
 from twinrun.model.finding import Observation, Severity
 from twinrun.project.discovery import Invocation
@@ -34,17 +34,17 @@ class Ty(Analyzer):
     def default_targets(self, setup: Setup, invocation: Invocation) -> list[str]:
         return [] if invocation.folder == setup.files.project else [setup.files.project]
 
-    def arguments(self, call: Call) -> list[str]:
-        arguments = ["--output-format=concise", "--color=never", f"--python={call.python}"]
-        is_unconfigured = not call.section and not call.has("--config-file")
-        if is_unconfigured and call.has_stray_settings(("ty.toml",), "ty"):
-            arguments.append(f"--config-file={call.scratch_file('ty.toml')}")
+    def arguments(self, launch: Launch) -> list[str]:
+        arguments = ["--output-format=concise", "--color=never", f"--python={launch.python}"]
+        is_unconfigured = not launch.section and not launch.has("--config-file")
+        if is_unconfigured and launch.has_stray_settings(("ty.toml",), "ty"):
+            arguments.append(f"--config-file={launch.scratch_file('ty.toml')}")
         return arguments
 
-    def environment(self, call: Call) -> Mapping[str, str | None]:
+    def environment(self, launch: Launch) -> Mapping[str, str | None]:
         return {"TY_CONFIG_FILE": None, "TY_OUTPUT_FORMAT": None}
 
-    def read(self, call: Call, completed: Completed) -> Iterator[Observation]:
+    def read(self, launch: Launch, completed: Completed) -> Iterator[Observation]:
         if "No python files found" in completed.stderr:
             raise NothingChecked
         lines = completed.stdout.splitlines()
@@ -53,14 +53,14 @@ class Ty(Analyzer):
         ]
         # The default has changed between versions. With no error, the exit status tells.
         fails_on_warnings = (
-            call.has("--error-on-warning")
-            or table(call.settings, "terminal").get("error-on-warning")
+            launch.has("--error-on-warning")
+            or table(launch.settings, "terminal").get("error-on-warning")
             or all(match["kind"] == "warning" for match in matches)
         )
         for match in matches:
             is_blocking = match["kind"] != "warning" or fails_on_warnings
             severity = Severity.P1 if is_blocking else Severity.P2
-            yield call.observe(
+            yield launch.observe(
                 match["file"],
                 match["rule"],
                 match["text"],

@@ -10,15 +10,16 @@ from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
+from packaging.version import Version
 
 from twinrun.checks.analyzers.notebooks import line_in_notebook
 from twinrun.model.finding import Confidence, Observation, Severity
 from twinrun.project.discovery.arguments import has_option
-from twinrun.project.discovery.files import Files, relative
 from twinrun.project.discovery.settings import Section
-from twinrun.project.files import Table
+from twinrun.project.files import ProjectFiles, Table, relative
 from twinrun.runtime.session import Session
-from twinrun.system.process import Completed, without_site_packages
+from twinrun.system.process import Completed
+from twinrun.system.scrub import relative_paths
 
 T = TypeVar("T")
 
@@ -45,9 +46,9 @@ class NothingChecked(Exception):
     """The tool ran, and passed over every file."""
 
 
-class Call(Struct, frozen=True, dict=True):
+class Launch(Struct, frozen=True, dict=True):
     session: Session
-    files: Files
+    files: ProjectFiles
     # Where it runs, from the repository root.
     folder: str
     options: tuple[str, ...]
@@ -58,7 +59,7 @@ class Call(Struct, frozen=True, dict=True):
     defaults: str | None
     # Whether its paths were chosen for it, so that its own exclusions should still apply.
     filters_targets: bool
-    version: tuple[int, ...]
+    version: Version
     packages: Mapping[str, str]
     # The project's, which may not be the one that the tool runs on.
     python: Path
@@ -143,7 +144,7 @@ class Call(Struct, frozen=True, dict=True):
 
     def without_places(self, text: str) -> str:
         """Each side has its own folder and environment, which must not tell them apart."""
-        return without_site_packages(text).replace(f"{self.session.root}{os.sep}", "")
+        return relative_paths(text).replace(f"{self.session.root}{os.sep}", "")
 
 
 def decode(completed: Completed, shape: type[T]) -> T:
