@@ -8,8 +8,9 @@ from twinrun.checks.validation import validate
 from twinrun.cli.options import json_option, selection_options
 from twinrun.cli.progress import progress
 from twinrun.cli.trust_options import trust_options
+from twinrun.model.check import ValidationOutcome
 from twinrun.model.config import Config
-from twinrun.model.report import Report, Sources, ValidationOutcome, Verdict, this_controller
+from twinrun.model.report import Report, Sources, Verdict, this_controller
 from twinrun.render.json import to_json
 from twinrun.render.terminal import validation_lines
 from twinrun.render.text import one_line

@@ -39,6 +39,16 @@ class TestCounts(Struct, frozen=True):
     total: int
 
 
+class Unchecked(Struct, frozen=True):
+    """Something that a check should have judged and could not, so that it gets no plain tick."""
+
+    # A function, a test or a file.
+    name: str
+    # A few words, the same for all that share the cause, such as "fails on both sides".
+    cause: str
+    remedy: str | None = None
+
+
 class ShardWork(Struct, frozen=True):
     """What one shard did, so that a merge can prove that the shards add up to the whole."""
 
@@ -94,6 +104,7 @@ class Execution(Struct, frozen=True, kw_only=True):
     shard: ShardWork | None = None
     # Counts of what was explored, so that silence does not read as proof.
     explored: dict[str, int] = {}
+    unchecked: tuple[Unchecked, ...] = ()
 
 
 class Outcome(Execution, frozen=True, kw_only=True):
@@ -132,6 +143,11 @@ class CheckRecord(Execution, frozen=True, kw_only=True):
     cached: bool = False
     started: float = 0.0
     seconds: float = 0.0
+
+    @property
+    def left_tests_out(self) -> bool:
+        """Tell whether a selection left some of the tests out. A shard's share is no selection."""
+        return bool(self.tests and self.tests.selected < self.tests.total and not self.shard)
 
     @property
     def leaves_incomplete(self) -> bool:

@@ -6,15 +6,12 @@ from enum import StrEnum
 from msgspec import Struct
 
 from twinrun import __version__
-from twinrun.model.check import CheckRecord
-from twinrun.model.check import Declared as Declared
-from twinrun.model.check import ValidationOutcome as ValidationOutcome
-from twinrun.model.check import ValidationRecord as ValidationRecord
+from twinrun.model.check import CheckRecord, Declared, ValidationRecord
 from twinrun.model.finding import Finding
 from twinrun.model.project import ProjectRecord, PythonRecord
 from twinrun.model.request import Request
 
-SCHEMA_VERSION = "2.0"
+SCHEMA_VERSION = "2.1"
 
 
 class Verdict(StrEnum):
@@ -62,6 +59,16 @@ class Gap(Struct, frozen=True):
     remedy: str
 
 
+class StepNotRun(Struct, frozen=True, kw_only=True):
+    """A step of the project's CI that looks like a check, and that the review did not run."""
+
+    command: str
+    source: Declared
+    # The lines of configuration that would add it.
+    configuration: str
+    project: str = "."
+
+
 class Impact(Struct, frozen=True):
     """What the change can reach."""
 
@@ -83,6 +90,7 @@ class Report(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...] = ()
     validations: tuple[ValidationRecord, ...] = ()
     gaps: tuple[Gap, ...] = ()
+    not_run: tuple[StepNotRun, ...] = ()
     notes: tuple[str, ...] = ()
     impact: Impact | None = None
     # Seconds by stage.

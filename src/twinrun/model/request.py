@@ -40,6 +40,12 @@ class Request(Struct, frozen=True, kw_only=True):
     checks: tuple[str, ...] = ()
     shard: Shard | None = None
     all_tests: bool = False
+    select_tests: bool = False
     expect_same_behavior: bool = False
     untrusted: bool = False
     pull_request: int | None = None
+
+    @property
+    def selects_tests(self) -> bool:
+        """Tell whether tests that the change cannot seem to reach may be left out."""
+        return not self.all_tests and (self.select_tests or self.depth is Depth.QUICK)

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from twinrun.model.check import CheckRecord, ExecutedOn, Status
+from twinrun.model.check import CheckRecord, ExecutedOn, Status, ValidationRecord
 from twinrun.model.finding import Change, Confidence, Finding, ValidationState
 from twinrun.model.project import ProjectRecord
-from twinrun.model.report import Report, SourceRecord, ValidationRecord, Verdict
+from twinrun.model.report import Report, SourceRecord, Verdict
 from twinrun.render.text import counted, location
 
 MARKS = {"clean": "✓", "noted": "•", "blocking": "✗", "stopped": "!", "skipped": "–"}

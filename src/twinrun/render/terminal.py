@@ -6,9 +6,9 @@ from itertools import groupby
 
 from click import style, unstyle
 
-from twinrun.model.check import CheckRecord
+from twinrun.model.check import CheckRecord, ValidationOutcome, ValidationRecord
 from twinrun.model.finding import Change, Confidence, Finding, Severity, ValidationState
-from twinrun.model.report import Report, ValidationOutcome, ValidationRecord, Verdict
+from twinrun.model.report import Report, Verdict
 from twinrun.render import summary
 from twinrun.render.text import counted, dotted, one_line, plain
 from twinrun.source.git.diff import is_under

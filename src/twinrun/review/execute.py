@@ -102,5 +102,5 @@ def _circumstances(task: Task, side: Side) -> object:
         side.trust,
         request.paths,
         request.shard,
-        request.all_tests,
+        request.selects_tests,
     )

@@ -33,6 +33,8 @@ class Options(Struct, frozen=True):
     policy: Source | None = None
     suspicions: tuple[Suspicion, ...] = ()
     jobs: int | None = None
+    # Seconds after which the review stops, and reports what it has.
+    time_limit: float | None = None
     use_cache: bool = True
     durations: Mapping[str, float] = {}
     listener: Listener = field(default_factory=Listener)
