@@ -20,7 +20,7 @@ ManagerName = Literal["uv", "hatch", "poetry", "pip"]
 
 class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def over(self, weaker: Self) -> Self:
-        """This table, with the keys that it does not set taken from a weaker one."""
+        """Return this table, with the keys that it does not set taken from a weaker one."""
         return replace(weaker, **{k: v for k, v in asdict(self).items() if v is not None})
 
 
@@ -87,12 +87,12 @@ class _Number(float):
 
 
 def read_config_file(path: Path) -> Config:
-    """The file that `--project-config` names."""
+    """Read the file that `--project-config` names."""
     return _parse_own_file(userfiles.read_bytes(path), str(path))
 
 
 def read_project_config(read: Callable[[str], bytes | None], project: str = ".") -> Config:
-    """The repository's configuration: a project's own beats that of the folders above it."""
+    """Read the configuration of a project. Its own beats that of the folders above it."""
     folder = PurePosixPath(project)
     config = Config()
     for level in (folder, *folder.parents):

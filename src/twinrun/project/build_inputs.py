@@ -52,7 +52,7 @@ class BuildInputs(Struct, frozen=True):
 
 
 def has_build_step(files: ProjectFiles) -> bool:
-    """Whether its build may compile or generate something, besides a version."""
+    """Return whether its build may compile or generate something, besides a version."""
     system, script = table(files.toml("pyproject.toml"), "build-system"), files.text("setup.py")
     hatch = files.tool("hatch", "build") | table(files.toml("hatch.toml"), "build")
     hooks = {*table(hatch, "hooks"), *table(hatch, "targets", "wheel", "hooks")}
@@ -96,7 +96,7 @@ def _read_inputs(files: ProjectFiles) -> BuildInputs:
 
 
 def reach_of(outputs: Collection[str], copied_code: bool, tree: Collection[str]) -> Reach:
-    """From the files that a build left in the source, and whether it installed copies of it."""
+    """Return what a build depends on, from the files that it left and whether it copied code."""
     made = [path for path in outputs if not (_METADATA.fullmatch(path) or _STAMP.fullmatch(path))]
     if copied_code or not all(map(_COMPILED.fullmatch, made)):
         return Reach.EVERYTHING
@@ -110,7 +110,7 @@ def reach_of(outputs: Collection[str], copied_code: bool, tree: Collection[str])
 
 
 def further_inputs(files: ProjectFiles, reach: Reach) -> str:
-    """A digest of what counts beyond the declared inputs."""
+    """Return a digest of what counts beyond the declared inputs."""
     if reach is Reach.DECLARED:
         return ""
     source, start = files.source, 0 if files.project == "." else len(files.project) + 1
@@ -121,7 +121,7 @@ def further_inputs(files: ProjectFiles, reach: Reach) -> str:
 
 
 def _version_lines(files: ProjectFiles, manifests: str, named: set[str]) -> list[str]:
-    """A version that the backend reads from the code goes into the installed metadata."""
+    """Return what may hold a version that the backend copies into the installed metadata."""
     project = table(files.toml("pyproject.toml"), "project")
     if project and "version" not in strings(project.get("dynamic")):
         return []

@@ -25,7 +25,7 @@ def has_runner(requirements: Iterable[str]) -> bool:
 
 
 def for_tests(options: Mapping[str, Collection[str]], given: Collection[str] = ()) -> list[str]:
-    """The names to add to what is `given`. Each option is a name and its requirements."""
+    """Return the names to add to what is `given`. Each option is a name and its requirements."""
     if has_runner(given):
         return []
     chosen = [name for name in options if is_for_tests(name)]
@@ -39,7 +39,7 @@ def for_tests(options: Mapping[str, Collection[str]], given: Collection[str] = (
 
 
 def checked(kind: str, names: Iterable[str], known: Collection[str], file: str) -> tuple[str, ...]:
-    """Names that the user selected, which the project must declare."""
+    """Return the names that the user selected, or raise if the project lacks one."""
     selected = tuple(normalise(name) for name in names)
     for name in selected:
         if name not in known:

@@ -89,7 +89,7 @@ class ProjectFiles:
         return self.ask("digest", self.path(name))
 
     def matching(self, pattern: str) -> list[str]:
-        """The project's files whose whole name matches a regular expression."""
+        """Return the project's files whose whole name matches a regular expression."""
         prefix = "" if self.project == "." else f"{self.project}/"
         found = self.ask("matching", f"{re.escape(prefix)}(?:{pattern})")
         return [path.removeprefix(prefix) for path in found.split("\0") if path]
@@ -143,7 +143,7 @@ class ProjectFiles:
             return None
 
     def tool(self, *keys: str) -> Table:
-        """A table below `[tool]` in pyproject.toml."""
+        """Return a table below `[tool]` in pyproject.toml."""
         return table(self.toml("pyproject.toml"), "tool", *keys)
 
     def variable(self, name: str) -> str | None:
@@ -209,14 +209,14 @@ def parse_ini(text: str, name: str) -> dict[str, dict[str, str]]:
 
 
 def table(document: object, *keys: str) -> Table:
-    """A nested table, or an empty one where it is missing or is something else."""
+    """Return a nested table, or an empty one where it is missing or is something else."""
     for key in keys:
         document = document.get(key) if isinstance(document, dict) else None
     return document if isinstance(document, dict) else {}
 
 
 def tables(value: object) -> list[Table]:
-    """One table or a list of them, as a list."""
+    """Return one table or a list of them, as a list."""
     return [each for each in (value if isinstance(value, list) else [value]) if type(each) is dict]
 
 
@@ -227,12 +227,12 @@ def strings(value: object) -> tuple[str, ...]:
 
 
 def normalise(name: str) -> str:
-    """The name of a package, an extra or a group, as installers compare them."""
+    """Return the name of a package, an extra or a group, as installers compare them."""
     return canonicalize_name(name)
 
 
 def is_inside(path: str) -> bool:
-    """Whether a normalised path from the repository root stays in the repository."""
+    """Return whether a normalised path from the repository root stays in the repository."""
     return not (os.path.isabs(path) or path == ".." or path.startswith("../"))
 
 

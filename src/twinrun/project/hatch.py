@@ -71,7 +71,7 @@ def declared_environments(files: ProjectFiles) -> list[HatchEnvironment]:
 
 
 def read_environments(files: ProjectFiles) -> dict[str, list[HatchEnvironment]]:
-    """By family: those that can run on this platform."""
+    """Return, by family, the environments that can run on this platform."""
     declared = {name: table(each) for name, each in table(hatch_settings(files), "envs").items()}
     declared.setdefault("default", {})
     declared[BUILT_IN_TEST] = _BUILT_IN_SETTINGS | declared.get(BUILT_IN_TEST, {})
@@ -87,14 +87,14 @@ def read_environments(files: ProjectFiles) -> dict[str, list[HatchEnvironment]]:
 
 
 def testing_families(files: ProjectFiles) -> list[str]:
-    """The project's own environments that hold a test runner."""
+    """Return the project's own environments that hold a test runner."""
     manifest = read_manifest(files)
     own = declared_environments(files) + read_environments(files).get("default", [])[:1]
     return list(dict.fromkeys(env.family for env in own if has_runner(env.requirements(manifest))))
 
 
 def expand_scripts(settings: Table) -> dict[str, tuple[str, ...]]:
-    """With each line that begins with another script's name replaced by that script."""
+    """Return the scripts, with each line that names another script replaced by that script."""
     scripts = table(settings, "extra-scripts") | table(settings, "scripts")
 
     def expand(name: str, active: frozenset[str]) -> Iterator[str]:

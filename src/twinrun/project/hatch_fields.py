@@ -14,7 +14,7 @@ _FIELD = re.compile(r"\{\{|\}\}|\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
 
 
 def fill_static(template: str, name: str, matrix: Mapping[str, str]) -> str:
-    """The fields that are the same wherever the environment runs. The rest stay."""
+    """Fill in the fields that are the same wherever the environment runs. The rest stay."""
 
     def value(field: re.Match[str]) -> str:
         kind, _, rest = field[1].partition(":")

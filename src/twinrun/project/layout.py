@@ -15,7 +15,7 @@ def import_roots_of(files: ProjectFiles) -> tuple[str, ...]:
 
 
 def _find_roots(files: ProjectFiles) -> tuple[str, ...]:
-    """The folders that hold its top-level modules, from the repository root."""
+    """Return the folders that hold its top-level modules, from the repository root."""
     found = [files.path(folder.strip()) for folder in _declared(files) if "*" not in folder]
     top = files.at(".")
     roots = [

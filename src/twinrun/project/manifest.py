@@ -33,7 +33,7 @@ class Manifest(Struct, frozen=True):
     is_static: bool = True
 
     def expand(self, lines: Iterable[str], seen: frozenset[str] = frozenset()) -> list[str]:
-        """Requirements, with each that names this project replaced by the extras it asks for."""
+        """Return requirements, with each that names this project replaced by its extras."""
         expanded = []
         for line in lines:
             if self.name is None or name_of(line) != self.name:
@@ -121,7 +121,7 @@ def read_manifest(files: ProjectFiles) -> Manifest:
 
 
 def dependency_digests(files: ProjectFiles, *tools: str) -> dict[str, object]:
-    """What decides a project's dependencies, by file. An edit to anything else changes nothing."""
+    """Return what decides a project's dependencies, by file."""
     document = files.toml("pyproject.toml")
     keys = ("name", "requires-python", "dependencies", "optional-dependencies", "dynamic")
     project = {key: table(document, "project").get(key) for key in keys}

@@ -23,7 +23,7 @@ class _Entry(msgspec.Struct, array_like=True):
 def remembered(
     files: ProjectFiles, key: object, shape: type[T], derive: Callable[[ProjectFiles], T]
 ) -> T:
-    """`derive` may depend on nothing but `key` and what it asks of the files."""
+    """Return a kept value, or derive it from nothing but `key` and the files."""
     if files.source.is_untrusted:
         return derive(files)
     name = store.digest([store.installation(), files.project, key])[:24]

@@ -9,7 +9,7 @@ from twinrun.project.manifest import Manifest, read_manifest, with_marker
 
 
 def poetry_manifest(files: ProjectFiles) -> Manifest:
-    """With Poetry's own tables in the standard spelling."""
+    """Return the manifest, with Poetry's own tables in the standard spelling."""
     manifest, poetry = read_manifest(files), files.tool("poetry")
     main = table(poetry, "dependencies")
     groups = dict(manifest.groups)
@@ -44,7 +44,7 @@ def default_groups(files: ProjectFiles, manifest: Manifest) -> list[str]:
 
 
 def source_paths(files: ProjectFiles) -> list[str]:
-    """What its path dependencies point to in the repository."""
+    """Return what its path dependencies point to in the repository."""
     poetry = files.tool("poetry")
     declared = [table(poetry, "dependencies"), *_group_tables(poetry).values()]
     specs = (spec for each in declared for value in each.values() for spec in tables(value))
@@ -53,7 +53,7 @@ def source_paths(files: ProjectFiles) -> list[str]:
 
 
 def specifiers(constraint: str) -> str:
-    """Poetry's `^1.2`, `~1.2` and `1.2` as standard specifiers. `||` still joins alternatives."""
+    """Return `^1.2`, `~1.2` or `1.2` as standard specifiers. `||` still joins alternatives."""
     alternatives = []
     for alternative in re.split(r"\|\|?", constraint):
         parts = re.findall(r"([<>=!~^]*+)\s*+([\w.*+!-]+)", alternative)

@@ -27,7 +27,7 @@ class Wish(Struct, frozen=True):
 
 
 def pinned_python(files: ProjectFiles) -> Wish | None:
-    """From the nearest file that pins one."""
+    """Return the Python of the nearest file that pins one."""
     for folder in files.above():
         for name, pattern in _PIN_FILES.items():
             requests = [each for each in re.findall(pattern, folder.text(name)) if each != "system"]

@@ -23,7 +23,7 @@ _VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 
 
 class Listing(Struct):
-    """Requirements and constraints are each a line and its file, from the repository root."""
+    """What requirements files hold. A requirement is a line and the path of its file."""
 
     requirements: list[tuple[str, str]] = []
     constraints: list[tuple[str, str]] = []
@@ -53,7 +53,7 @@ def read_requirements(
     constraints: Iterable[str] = (),
     lines: Iterable[tuple[str, str]] = (),
 ) -> Listing:
-    """`lines` are further requirements, each with the file that declares it."""
+    """Read requirements files, and further `lines`, each with the file that declares it."""
     listing = Listing()
     for name in names:
         _read(files, files.path(name), listing, constrains=False)
@@ -126,7 +126,7 @@ def _add(files: ProjectFiles, line: str, file: str, listing: Listing, *, constra
 
 
 def _bare(line: str) -> str:
-    """A requirement without `-e`, its own options such as `--hash`, and any quotes around it."""
+    """Return a requirement without `-e`, quotes, and its own options such as `--hash`."""
     line = re.split(r"\s--[a-z]", _EDITABLE.sub("", line))[0].strip()
     return line.strip("\"'") if line.startswith(('"', "'")) else line
 

@@ -8,7 +8,7 @@ UNKNOWN = object()
 
 
 def setup_arguments(data: bytes) -> dict[str, Any]:
-    """A value that takes code to compute is UNKNOWN; so is the key "**", if any may be hidden."""
+    """Return the arguments. A computed one is UNKNOWN, as is the key "**" if any are hidden."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

@@ -55,11 +55,11 @@ class Analyzer(SnapshotCheck, ABC):
 
     @abstractmethod
     def arguments(self, launch: Launch) -> list[str]:
-        """Those that follow the project's own options."""
+        """Return the arguments that follow the project's own options."""
 
     @abstractmethod
     def read(self, launch: Launch, completed: Completed) -> Iterator[Observation]:
-        """Raises Stopped or NothingChecked, after yielding what it could."""
+        """Yield the tool's findings, then raise Stopped or NothingChecked if either applies."""
 
     def needs(self, setup: Setup) -> Needs:
         return Needs.SOURCE
@@ -71,11 +71,11 @@ class Analyzer(SnapshotCheck, ABC):
         return {}
 
     def default_targets(self, setup: Setup, invocation: Invocation) -> list[str]:
-        """From the repository root, for a command that names no path."""
+        """Return the paths, from the repository root, for a command that names none."""
         return [setup.files.project]
 
     def expand(self, setup: Setup, folder: str) -> list[str]:
-        """What to name in place of a command's whole folder."""
+        """Return what to name in place of a command's whole folder."""
         return [folder]
 
     def batches(self, launch: Launch, targets: list[str]) -> Iterator[list[str]]:
@@ -237,7 +237,7 @@ def _last_words(launch: Launch, completed: Completed) -> Stopped:
 
 
 def _shown(step: _Step) -> tuple[str, ...]:
-    """The command without this run's folders, and with a long list of files cut short."""
+    """Return the command without this run's folders, and with a long list of files cut short."""
     session = step.launch.session
     words = [
         word.replace(str(session.scratch), "$TMP").replace(str(session.cache), "$CACHE")

@@ -34,7 +34,7 @@ class HatchDefaults(Struct, frozen=True):
 
 
 def hatch_defaults(side: Side, *, preview: bool) -> HatchDefaults:
-    """The rules name the project, as the first party among its imports."""
+    """Return Hatch's version of Ruff and its rules, which name the project as first party."""
     name = (side.plan.selection and side.plan.selection.name) or "project"
     manifest = _MANIFEST.format(name=json.dumps(name), preview=json.dumps(preview))
     key = store.digest([side.environment.tool_packages(_REQUIREMENTS)["hatch"], manifest])
@@ -47,7 +47,7 @@ def hatch_defaults(side: Side, *, preview: bool) -> HatchDefaults:
 
 
 def extending(settings: str, is_manifest: bool, parent: str) -> str:
-    """The text of a settings file of Ruff's, made to build on another as Hatch does it."""
+    """Return the text of a settings file of Ruff's, made to build on another as Hatch does it."""
     line = f"extend = {json.dumps(parent, ensure_ascii=False)}\n"
     if not is_manifest:
         return line + settings

@@ -47,7 +47,7 @@ class Wanted(Struct, frozen=True):
     extras: str = ""
 
     def is_apart_from(self, side: Side) -> bool:
-        """Whether it runs the same whatever the project's environment holds."""
+        """Return whether it runs the same whatever the project's environment holds."""
         if self.package in side.plan.requirements:
             return False
         if self.needs is Needs.SOURCE:
@@ -57,7 +57,7 @@ class Wanted(Struct, frozen=True):
 
 
 def install(side: Side, wanted: Wanted) -> Installation:
-    """Raises UnavailableError. A conflict with the project's packages is never worked around."""
+    """Prepare the tool's environment, or raise UnavailableError, as for a version conflict."""
     if wanted.is_apart_from(side):
         return _tool_environment(side, wanted, _declared_version(side, wanted))
     if wanted.needs is Needs.SOURCE:
@@ -66,7 +66,7 @@ def install(side: Side, wanted: Wanted) -> Installation:
 
 
 def identify(side: Side, wanted: Wanted) -> object:
-    """What fixes the tool and all that it sees installed. When warm, this prepares nothing."""
+    """Return what fixes the tool and all that it sees installed, preparing as little as it can."""
     if wanted.is_apart_from(side):
         return dict(install(side, wanted).packages)
     plan = side.plan

@@ -72,7 +72,7 @@ class Launch(Struct, frozen=True, dict=True):
 
     @property
     def settings(self) -> Table:
-        """Those of the file that an option names, else of the governing one."""
+        """Return the settings of the file that an option names, else of the governing one."""
         return self.sections[0].values if self.sections else {}
 
     @property
@@ -88,7 +88,7 @@ class Launch(Struct, frozen=True, dict=True):
         return str(path)
 
     def has_stray_settings(self, names: Sequence[str], table: str) -> bool:
-        """Whether a tool that searches upwards would find settings above the repository."""
+        """Return whether a tool that searches upwards would find settings above the repository."""
         for folder in self.session.root.parents:
             manifest = folder / "pyproject.toml"
             if any(os.path.isfile(folder / name) for name in names) or (
@@ -98,7 +98,7 @@ class Launch(Struct, frozen=True, dict=True):
         return False
 
     def path(self, file: str) -> str:
-        """A name that the tool printed, from the repository root."""
+        """Return the path from the repository root of a name that the tool printed."""
         if file not in self._paths:
             name = file.replace(os.sep, "/")
             if os.path.isabs(file):
@@ -123,7 +123,7 @@ class Launch(Struct, frozen=True, dict=True):
         severity: Severity = Severity.P1,
         detail: str | None = None,
     ) -> Observation:
-        """Lines and columns count from 1. So does `cell`, within which a notebook's lines count."""
+        """Build a finding. Lines, columns and cells count from 1, a notebook's lines by cell."""
         path = self.path(file) if file else None
         if cell and path:
             detail = f"In cell {cell}, line {line}." if line else f"In cell {cell}."
@@ -143,12 +143,12 @@ class Launch(Struct, frozen=True, dict=True):
         )
 
     def without_places(self, text: str) -> str:
-        """Each side has its own folder and environment, which must not tell them apart."""
+        """Return text without the side's own folders, which would tell the sides apart."""
         return relative_paths(text).replace(f"{self.session.root}{os.sep}", "")
 
 
 def decode(completed: Completed, shape: type[T]) -> T:
-    """The JSON document on stdout, past whatever a plugin or a launcher printed first."""
+    """Return the JSON document on stdout, past whatever a plugin or a launcher printed first."""
     start = re.search(r"^[\[{](?=\s*[\]{\"])", completed.stdout, re.MULTILINE)
     try:
         return msgspec.json.decode(completed.stdout[start.start() if start else 0 :], type=shape)

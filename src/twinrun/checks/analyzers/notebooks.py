@@ -7,7 +7,7 @@ _SOURCE = re.compile(rb'\s{1,8}"source": (\[\s*$)?')
 
 
 def line_in_notebook(data: bytes, cell: int, line: int) -> int | None:
-    """None for a file that is not laid out as Jupyter writes it, one line of code to a line."""
+    """Return the line in the file, or None unless it is laid out as Jupyter writes it."""
     starts = _cell_starts(data)
     if not 0 < cell <= len(starts):
         return None

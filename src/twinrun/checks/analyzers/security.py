@@ -84,12 +84,12 @@ class Security(PairCheck):
 
 
 def _changes(task: Task) -> list[FileChange]:
-    """Deleted files too, since their code may have moved."""
+    """Return the changed files that ship, deleted ones too, since their code may have moved."""
     return [c for c in task.focus if c.path.endswith(".py") and not _NOT_SHIPPED.search(c.path)]
 
 
 def _versions(changes: list[FileChange]) -> dict[str, tuple[Source, dict[str, int]]]:
-    """For each side, the number of the change that each of its files belongs to."""
+    """Return, for each side, the number of the change that each of its files belongs to."""
     old = {each.old_path: number for number, each in enumerate(changes) if each.old_path}
     new = {each.new_path: number for number, each in enumerate(changes) if each.new_path}
     base, head = changes[0].base, changes[0].head
@@ -121,7 +121,7 @@ def _observe(
 
 
 def _is_fixed(module: syntax.Module, line: int, code: str) -> bool:
-    """Whether the command or query on a line is made of literals and CONSTANTS alone."""
+    """Return whether the command or query on a line is made of literals and CONSTANTS alone."""
     here = [n for n in ast.walk(module.tree) if isinstance(n, ast.expr) and n.lineno == line]
     if code == "S608":
         texts: list[ast.expr] = [n for n in here if isinstance(n, ast.JoinedStr | ast.BinOp)]

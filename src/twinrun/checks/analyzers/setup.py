@@ -46,7 +46,7 @@ class Setup(Struct, frozen=True, dict=True):
 
     @property
     def is_inherited(self) -> bool:
-        """Whether the tool runs from a folder above the project, as in a monorepo."""
+        """Return whether the tool runs from a folder above the project, as in a monorepo."""
         return all(each.folder in self.files.folders[1:] for each in self.invocations)
 
     @cached_property
@@ -55,13 +55,13 @@ class Setup(Struct, frozen=True, dict=True):
 
     @property
     def paths(self) -> tuple[str, ...]:
-        """The files that say how the tool runs."""
+        """Return the files that say how the tool runs."""
         paths = (*(section.path for section in self.sections), self.declaration.source)
         return tuple(dict.fromkeys(filter(None, paths)))
 
     @cached_property
     def digest(self) -> str:
-        """Of the rules that the project set for this tool, and nothing else of its files."""
+        """Return a digest of the rules that the project set for this tool."""
         project = self.files.project
         runs = [
             replace(each, targets=(), folder=relative(each.folder, project))
@@ -70,7 +70,7 @@ class Setup(Struct, frozen=True, dict=True):
         return store.digest([digest_of(self.sections, project), runs, self.defaults])
 
     def sets(self, pattern: str) -> bool:
-        """Whether any setting or option has a name that matches."""
+        """Return whether any setting or option has a name that matches."""
         keys = (key for each in self.sections for key, _ in flattened(each.values))
         options = (word for each in self.invocations for word in each.options if word[:2] == "--")
         names = (*(k.rpartition(".")[2] for k in keys), *(o[2:].partition("=")[0] for o in options))
@@ -80,14 +80,14 @@ class Setup(Struct, frozen=True, dict=True):
         return product_code(self.files, self.import_roots)
 
     def plugins(self, packages: Iterable[str]) -> list[str]:
-        """Installed packages that add rules. Stubs do not: they are part of what is checked."""
+        """Return the installed packages that add rules. Stubs are part of what is checked."""
         pattern = TOOLS[self.tool].plugins if self.tool in ("flake8", "pylint") else None
         return [name for name in packages if pattern and re.fullmatch(pattern, name)]
 
     def files_read(
         self, suffixes: tuple[str, ...], widening: str | None, whole_repository: bool
     ) -> Iterator[str]:
-        """The source files that can change a result, beside the settings themselves."""
+        """Yield the source files that can change a result, beside the settings themselves."""
         files, tree = self.files, self.files.source.tree
         is_local = not whole_repository and all(i.folder == files.project for i in self.invocations)
         is_wide = widening is not None and self.sets(widening)

@@ -24,7 +24,7 @@ class Tally(Struct):
     _trouble: Outcome | None = None
 
     def add(self, observations: Iterable[Observation], *, tool_passed: bool) -> None:
-        """What an earlier run also said is left out, as when a tool runs once for each Python."""
+        """Add a run's findings, but not those of an earlier run, as for another Python."""
         earlier = Counter(map(_key, self._observations))
         for each in filter(self._is_about_the_project, observations):
             if earlier[_key(each)] > 0:
@@ -57,7 +57,7 @@ class Tally(Struct):
         )
 
     def _is_about_the_project(self, observation: Observation) -> bool:
-        """The checkout also holds ignored files, which no snapshot has and no change made."""
+        """Return whether a finding is in the project. Ignored files are in no snapshot."""
         path, files = observation.path, self.files
         if path is None:
             return True

@@ -33,7 +33,7 @@ class Suppressions(PairCheck):
 
 
 def _may_reach_settings(change: FileChange) -> bool:
-    """Most changes cannot, and then base's declarations need not be read."""
+    """Return whether a change could alter a check. If none can, base need not be read."""
     if change.path.endswith(".py") and change.status in ("added", "modified"):
         return change.path.endswith(("noxfile.py", "setup.py"))
     return not change.path.endswith(_PROSE)

@@ -47,7 +47,7 @@ def _may_change_marks(path: str, old: bytes, new: bytes) -> bool:
 
 
 def _marked_lines(data: bytes) -> list[bytes]:
-    """And the ends of long strings, which decide whether such a line is a comment."""
+    """Return the lines with a mark, and the triple quotes that may put one in a string."""
     found = []
     for line in data.splitlines():
         if b"#" in line and _DIRECTIVE.search(line):

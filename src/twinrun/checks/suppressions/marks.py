@@ -153,7 +153,7 @@ def _skip(node: ast.expr, name: str) -> _Found:
 
 
 def _hiding(node: ast.Assign | ast.AugAssign | ast.Call) -> _Found:
-    """pytest collects nothing that `__test__` disowns or a conftest.py lists."""
+    """Return the mark for a `__test__` or a `collect_ignore` that hides tests from pytest."""
     if isinstance(node, ast.Call):
         name, values = syntax.dotted(node).rpartition(".")[0], node.args
     else:
@@ -173,5 +173,5 @@ def _resolved(node: ast.expr, names: dict[str, str]) -> str:
 
 
 def squeezed(code: str) -> str:
-    """The same however a formatter spaces and quotes it."""
+    """Return code without the spacing and quoting that a formatter may change."""
     return "".join(code.split()).replace("'", '"')

@@ -76,7 +76,7 @@ def _command_values(declaration: Declaration) -> dict[str, str]:
 
 
 def _changed_sections(name: str, base: Side, head: Side, diff: Diff) -> Iterator[Observation]:
-    """By folder, so that settings may move between the files of one folder."""
+    """Yield the changed settings by folder, so that they may move between its files."""
     (before, old_paths), (after, paths) = _by_folder(name, base), _by_folder(name, head)
     # Ruff's linter and formatter share keys, which are reported once.
     if (
@@ -116,7 +116,7 @@ def _by_folder(name: str, side: Side) -> tuple[dict[str, dict[str, str]], dict[s
 def _dropped_hooks(
     base: ProjectFiles, head: ProjectFiles, reported: set[str]
 ) -> Iterator[Observation]:
-    """Hooks of any kind, such as a spelling checker, which twinrun does not itself run."""
+    """Yield the dropped hooks of any kind, even those that twinrun does not run."""
     path = hook_file(head) or hook_file(base)
     for name in sorted(running_hooks(base) - running_hooks(head) - reported):
         yield _observation(
@@ -150,7 +150,7 @@ def _changed_own_config(base: Side, head: Side, diff: Diff) -> Iterator[Observat
 
 
 def _own_config(side: Side) -> Config:
-    """The repository's own, without what this invocation adds."""
+    """Return the repository's own, without what this invocation adds."""
     with contextlib.suppress(InputError):
         return read_project_config(side.source.read, side.project)
     return Config()
@@ -168,7 +168,7 @@ def _own_values(config: Config) -> dict[str, str]:
 
 
 def _newly_ignored(files: ProjectFiles, diff: Diff) -> Iterator[Observation]:
-    """Ruff, black and ty pass over a file that an ignore file lists, even one that Git tracks."""
+    """Yield the new ignore rules that hide tracked code, as they do from Ruff, black and ty."""
     for change in diff:
         folder, name = posixpath.split(change.new_path or "")
         if name not in (".gitignore", ".ignore"):
@@ -204,7 +204,7 @@ def _difference(
 
 
 def _line_of(keys: list[str], path: str, diff: Diff) -> int | None:
-    """The first added line that sets one of the keys, if there is one."""
+    """Return the first added line that sets one of the keys, if there is one."""
     if not (change := diff.by_new_path.get(path)):
         return None
     names = "|".join(re.escape(key.rpartition(".")[2]) for key in keys)

@@ -26,7 +26,7 @@ _Key = Callable[[_Placed, bool], Hashable]
 
 
 def new_marks(files: list[FileChange], paths: frozenset[str]) -> Iterator[Observation]:
-    """Those in some of the changed files. They may have come from any other."""
+    """Yield the new marks in `paths`. One that came from any of the changed files is not new."""
     new = _marks(files[0].head, {file.new_path: file for file in files if file.new_path})
     if not new:
         return
@@ -88,12 +88,12 @@ def _same_subject(placed: _Placed, is_old: bool) -> Hashable:
 
 
 def _moved(placed: _Placed, is_old: bool) -> Hashable:
-    """With its code, into another file. One that stands alone governs its file, and cannot."""
+    """Return the key of a mark that moved with its code. One that stands alone cannot move."""
     return placed.mark.subject or placed.file.path
 
 
 def _same_edit(placed: _Placed, is_old: bool) -> Hashable:
-    """The hunk that holds a mark or, for one that no hunk touched, its line in head."""
+    """Return the hunk that holds a mark or, for one that no hunk touched, its line in head."""
     file, line = placed.file, placed.mark.line or 0
     if line not in (file.removed_lines if is_old else file.added_lines):
         return file.path, "line", file.line_in_head(line) if is_old else line
@@ -102,7 +102,7 @@ def _same_edit(placed: _Placed, is_old: bool) -> Hashable:
 
 
 def _is_edited_form(old: _Placed, new: _Placed) -> bool:
-    """Whether a marked line was rewritten or rewrapped, or a marked test renamed."""
+    """Return whether a marked line was rewritten or rewrapped, or a marked test renamed."""
     file, before, after = old.file, old.mark, new.mark
     module = syntax.parse(file.new)
     if not before.is_comment:

@@ -60,7 +60,7 @@ _LONGEST_LINE = 2000
 
 
 class Kind(IntEnum):
-    """In order of preference."""
+    """What a command does, in order of preference."""
 
     TEST = 0
     LINT = 1
@@ -76,7 +76,7 @@ class Declaration(Struct, frozen=True):
 
 
 def declarations(recipes: Recipes) -> list[Declaration]:
-    """Those of the first file that has any, the best first."""
+    """Return the commands of the first file that has any, the best first."""
     for path in INSTRUCTIONS:
         if found := list(_in_prose(recipes.text(path), path)):
             return sorted(found, key=lambda declaration: declaration.kind)
@@ -119,7 +119,7 @@ def _kind(call: ShellCommand) -> Kind | None:
 
 
 def _code_in(text: str) -> Iterator[tuple[int, str, str]]:
-    """Each line of shell in Markdown or reStructuredText, with the words that lead to it."""
+    """Yield each line of shell in Markdown or reStructuredText, with the words before it."""
     language, lead, prompted, indent = "", "", False, 0
     after_blank = in_block = False
     text = re.sub(r"<!--(?:.{0,2000}?)-->", lambda c: "\n" * c[0].count("\n"), text, flags=re.S)

@@ -77,7 +77,7 @@ _STARTS_A_PROGRAM = re.compile(r"os\.(?:system|popen)|subprocess\.\w+")
 
 
 def command_hazard(texts: Iterable[str]) -> str | None:
-    """Why shell text must not run, such as "is destructive (`git clean -xdf`)"."""
+    """Return why shell text must not run, such as "is destructive (`git clean -xdf`)"."""
     for text in texts:
         for call in commands_in(text):
             if found := _call_hazard(call):
@@ -89,7 +89,7 @@ def command_hazard(texts: Iterable[str]) -> str | None:
 
 
 def script_hazard(script: str) -> str | None:
-    """The same for a Python script. One that does not parse does nothing."""
+    """Return why a Python script must not run. One that does not parse does nothing."""
     module = syntax.parse(script.encode(errors="replace"))
     return next(_script_hazards(module.tree), None) if module.ok else None
 

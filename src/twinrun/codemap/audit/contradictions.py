@@ -22,7 +22,7 @@ _CHOICES = {
 
 
 def contradictions(lines: Iterable[Line]) -> Iterator[Observation]:
-    """A file in a subfolder may overrule one above it, so only those of one scope are compared."""
+    """Yield the opposite rules within one scope. A subfolder may overrule its parent."""
     first_said: dict[tuple[str, str], tuple[str, Line]] = {}
     for line in lines:
         scope = folder_of(re.sub(r"(^|/)\.\w+/.*", r"\1-", line.path))

@@ -103,7 +103,7 @@ class DeadEnds:
             yield Observation("dead-command", line.path, line.number, message, advice)
 
     def _undeclared(self, runner: _TaskRunner, name: str, folder: str) -> tuple[str, str] | None:
-        """A `cd` on an earlier line is not followed, so a file in any folder will do."""
+        """Return the fault and the advice for a task that no file, in any folder, declares."""
         files = [path for path in self._source.tree if paths.name_of(path) in runner.files]
         if not files:
             return f"there is no {runner.files[0]}", ""
@@ -122,7 +122,7 @@ class DeadEnds:
         return f"{file} has no {runner.noun} `{name}`", userfiles.suggest(name, declared)
 
     def _is_a_path(self, word: str, here: str) -> bool:
-        """Not a dotted name, a branch, a URL or a placeholder."""
+        """Return whether a word is a path, and not a dotted name, a branch or a placeholder."""
         if _PLACEHOLDER.search(word):
             return False
         first, slash, _ = word.partition("/")

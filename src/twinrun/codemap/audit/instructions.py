@@ -48,7 +48,7 @@ def read_instructions(listing: Listing) -> dict[str, str]:
 
 
 def lines_of(path: str, text: str) -> Iterator[Line]:
-    """Prose and shell lines. Code in other languages is passed over."""
+    """Yield the lines of prose and of shell. Code in other languages is passed over."""
     fenced = {number: block for block in code_blocks(text) for number in block.lines}
     for number, line in enumerate(text.split("\n"), 1):
         block = fenced.get(number)

@@ -47,7 +47,7 @@ def declared_analyzers(evidence: Evidence) -> dict[str, Declaration]:
 
 
 def undeclared_analyzer(evidence: Evidence, tool: str) -> Declaration:
-    """How to run a tool that the user asked for."""
+    """Return how to run a tool that the user asked for."""
     return _declaration(evidence, tool, "", "asked for", [])
 
 
@@ -57,7 +57,7 @@ def _declared(evidence: Evidence, tool: str) -> Declaration | None:
         first = commands[0]
         found = _declaration(evidence, tool, first.source, f"run by {first.place}", commands)
         return replace(found, place=first.place)
-    section = _telling_section(evidence, tool)
+    section = _own_section(evidence, tool)
     groups = evidence.groups_with(TOOLS[tool].package)
     sources = [group.source for group in groups] + ([section.path] if section else [])
     if not sources or _is_for_other_projects(evidence, tool, sources):
@@ -72,7 +72,7 @@ def _declared(evidence: Evidence, tool: str) -> Declaration | None:
 
 
 def _is_for_other_projects(evidence: Evidence, tool: str, sources: list[str]) -> bool:
-    """A monorepo that points a tool at some of its projects does not mean it for the rest."""
+    """Return whether a monorepo points a tool only at its other projects."""
     files = evidence.files
     if any(is_under(source, (files.project,)) for source in sources):
         return False
@@ -89,8 +89,8 @@ def _has_rival(evidence: Evidence, tool: str) -> bool:
     return any(each.tool in others for each in evidence.commands)
 
 
-def _telling_section(evidence: Evidence, tool: str) -> Section | None:
-    """A tool's settings, unless they are there for another tool that reads the same file."""
+def _own_section(evidence: Evidence, tool: str) -> Section | None:
+    """Return a tool's settings, unless they are there for another tool that reads the same file."""
     files = evidence.files
     section = nearest_section(files, tool)
     if section is None:
@@ -112,7 +112,7 @@ def _telling_section(evidence: Evidence, tool: str) -> Section | None:
 
 
 def _usable(files: ProjectFiles, tool: str, mentions: list[Mention]) -> list[Mention]:
-    """The commands that reach this project's files, checking ones before rewriting ones."""
+    """Return the commands that reach this project's files, checking ones before rewriting ones."""
     usable = [each for each in mentions if each.tool == tool and invocation_of(files, each)]
     return [each for each in usable if not _only_rewrites(each)] or usable
 
@@ -151,7 +151,7 @@ def _declaration(
 
 
 def _version(evidence: Evidence, package: str, mentions: list[Mention]) -> str:
-    """An exact pin beats a range, and the project's own dependencies beat a command's."""
+    """Return the tool's version. A pin beats a range, and a dependency beats a command's."""
     own = [group.requirements[package] for group in evidence.groups_with(package)]
     if own and (locked := locked_version(evidence.files, package)):
         return f"=={locked}"
@@ -165,7 +165,7 @@ def _version(evidence: Evidence, package: str, mentions: list[Mention]) -> str:
 
 
 def _required_version(files: ProjectFiles, package: str) -> list[str]:
-    """Ruff and black refuse to run at any other version than their settings ask for."""
+    """Return the version that the settings of Ruff or black insist on."""
     section = nearest_section(files, package)
     wanted = str(section.values.get("required-version", "")).replace(" ", "") if section else ""
     if wanted.isdigit():

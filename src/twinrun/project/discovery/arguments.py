@@ -30,7 +30,7 @@ def split_arguments(
 
 
 def values_of(options: Sequence[str], names: Collection[str]) -> list[str]:
-    """The values of some options, written `--name value` or `--name=value`."""
+    """Return the values of some options, written `--name value` or `--name=value`."""
     return [value for name, value in pairs(options) if name in names and value is not None]
 
 
@@ -39,7 +39,7 @@ def has_option(options: Sequence[str], *names: str) -> bool:
 
 
 def without(options: Sequence[str], names: Collection[str]) -> tuple[str, ...]:
-    """Options with some taken out, their values included."""
+    """Return options with some taken out, their values included."""
     kept, dropping = [], False
     for word in options:
         if word.startswith("-"):

@@ -58,7 +58,7 @@ class Declaration(Struct, frozen=True, kw_only=True):
 
     @property
     def args(self) -> tuple[str, ...]:
-        """Those of the first invocation. A test runner has no other."""
+        """Return the arguments of the first invocation. A test runner has no other."""
         return next((each.options + each.targets for each in self.invocations), ())
 
 

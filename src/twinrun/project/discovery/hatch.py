@@ -19,7 +19,7 @@ _OWN_WORDS = {"--check", "--fix", "--sync", "-l", "--linter", "-f", "--formatter
 
 
 def with_hatch_checks(files: ProjectFiles, mentions: Iterable[Mention]) -> list[Mention]:
-    """With each such command as the Ruff commands that it stands for."""
+    """Return the mentions, with `hatch fmt` and `hatch check` as the tools that they run."""
     try:
         source, settings = files.path(environments_file(files)), hatch_settings(files)
     except InputError:

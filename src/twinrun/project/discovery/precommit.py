@@ -32,7 +32,7 @@ def hook_file(files: ProjectFiles) -> str | None:
 
 
 def hook_mentions(files: ProjectFiles) -> Iterator[Mention]:
-    """Raises InputError for a broken file, whose hooks would otherwise silently not run."""
+    """Yield the tools that hooks run, or raise InputError for a broken file."""
     if not (path := hook_file(files)):
         return
     config = files.root.parse(path)
@@ -60,7 +60,7 @@ def hook_mentions(files: ProjectFiles) -> Iterator[Mention]:
 
 
 def running_hooks(files: ProjectFiles) -> set[str]:
-    """The id of every hook that runs unasked. An analyzer's is that of its check."""
+    """Return the id of every hook that runs unasked. An analyzer's is that of its check."""
     config = files.root.document(hook_file(files) or "") or {}
     hooks = (hook for repo in tables(config.get("repos")) for hook in tables(repo.get("hooks")))
     names = (str(hook.get("id")) for hook in hooks if not _is_manual(config, hook))
@@ -95,7 +95,7 @@ def _published_run(hook: Table, repo: Table, text: str) -> ToolRun | None:
 
 
 def _version(rev: str, text: str) -> str | None:
-    """From a tag, or from the comment that stands beside a frozen commit."""
+    """Return the version in a tag, or in the comment beside a frozen commit."""
     frozen = rf"{re.escape(rev)}['\"]?[ \t]*#[ \t]*(?:frozen:)?[ \t]*{_VERSION}"
     match = re.fullmatch(_VERSION, rev) or re.search(frozen, text)
     return match[1] if match else None

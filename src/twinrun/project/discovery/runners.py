@@ -108,7 +108,7 @@ def _test_files(files: ProjectFiles) -> list[str]:
 
 
 def _test_cases(files: ProjectFiles) -> list[str]:
-    """A sample, spread over the project, of the test files that hold classes of tests."""
+    """Return a sample, spread over the project, of the test files that hold classes of tests."""
     tests = _test_files(files)
     sample = tests[:: len(tests) // _MOST_SAMPLED + 1]
     return [
@@ -119,7 +119,7 @@ def _test_cases(files: ProjectFiles) -> list[str]:
 
 
 def _written_for_pytest(files: ProjectFiles, tests: list[str]) -> str | None:
-    """A file that unittest would not run as it was meant."""
+    """Return a file that unittest would not run as it was meant."""
     pattern = re.compile(
         r"^((async )?def test_\w*\(|class Test\w*:|import pytest|from pytest )", re.MULTILINE
     )
@@ -130,7 +130,7 @@ def _written_for_pytest(files: ProjectFiles, tests: list[str]) -> str | None:
 
 
 def _start_folder(files: ProjectFiles, cases: list[str]) -> tuple[str, ...]:
-    """unittest searches packages only, so it must start below any plain folder."""
+    """Return the options that start unittest below any plain folder, as it searches packages."""
     names = [relative(path, files.project) for path in cases]
     top = posixpath.commonpath([posixpath.dirname(name) for name in names]) if names else ""
     start = top

@@ -30,7 +30,7 @@ class Section(NamedTuple):
 
 
 def nearest_section(files: ProjectFiles, tool: str, start: str | None = None) -> Section | None:
-    """The settings that govern a folder: its own, or those of the nearest folder above."""
+    """Return the settings that govern a folder: its own, or those of the nearest folder above."""
     folder = files.project if start is None else start
     while True:
         if section := _section_in(files, tool, folder):
@@ -43,7 +43,7 @@ def nearest_section(files: ProjectFiles, tool: str, start: str | None = None) ->
 def sections_of(
     files: ProjectFiles, tool: str, invocations: Sequence[Invocation] = ()
 ) -> list[Section]:
-    """Every file that a tool takes settings from: named, nearest, nested and extended ones."""
+    """Return every file that a tool takes settings from: named, nearest, nested or extended."""
     facts = TOOLS[tool]
     found: list[Section | None] = []
     for invocation in invocations or [Invocation(folder=files.project)]:
@@ -65,14 +65,14 @@ def sections_of(
 
 
 def digest_of(sections: Sequence[Section], project: str = ".") -> str:
-    """By folder, so that settings may move between the files of one folder."""
+    """Return a digest by folder, so that settings may move between the files of one folder."""
     return store.digest(
         [(relative(each.folder, project), sorted(flattened(each.values))) for each in sections]
     )
 
 
 def flattened(values: object, name: str = "") -> Iterator[tuple[str, str]]:
-    """Each setting by its dotted name, with its value as text."""
+    """Yield each setting by its dotted name, with its value as text."""
     if isinstance(values, dict):
         for key, value in values.items():
             yield from flattened(value, f"{name}.{key}" if name else str(key))
@@ -133,12 +133,12 @@ def _own_part(document: Table, path: str, place: Place) -> Table | None:
 
 
 def _plain(value: str) -> str:
-    """An INI value, however it is wrapped."""
+    """Return an INI value, however it is wrapped."""
     return re.sub(r"\s*[,\n][\s,]*", ",", _INLINE_COMMENT.sub("", value).strip()).strip(",")
 
 
 def _for_subcommand(tool: str, values: Table) -> Table:
-    """Ruff's linter and formatter share a file, and each ignores the other's keys."""
+    """Return the keys that Ruff's linter or its formatter reads of their shared file."""
     if tool == "ruff":
         return {key: value for key, value in values.items() if key != "format"}
     if tool == "ruff-format":

@@ -15,7 +15,7 @@ from twinrun.source.python.roles import BESIDE_THE_PRODUCT, role_of
 
 
 def invocation_of(files: ProjectFiles, mention: Mention) -> Invocation | None:
-    """The part of a command that concerns this project, if any does."""
+    """Return the part of a command that concerns this project, if any does."""
     found = split_arguments(files, mention.tool, mention.words, mention.folder)
     # A path that this version lacks is passed over. pylint also takes the names of modules.
     paths = [path for name in found.targets if files.root.exists(path := join(found.folder, name))]
@@ -36,13 +36,13 @@ def invocation_of(files: ProjectFiles, mention: Mention) -> Invocation | None:
 
 
 def _within(project: str, paths: Iterable[str]) -> list[str]:
-    """The part of some paths that belongs to a project."""
+    """Return the part of some paths that belongs to a project."""
     inside = (project if is_under(project, (path,)) else path for path in paths)
     return list(dict.fromkeys(path for path in inside if is_under(path, (project,))))
 
 
 def reaches(section: Section | None, project: str) -> bool:
-    """Whether settings that list what to check list any of a project below them."""
+    """Return whether settings that list what to check list any of a project below them."""
     if section is None or section.folder == project:
         return True
     values = table(section.values, "mypy") or section.values
@@ -53,7 +53,7 @@ def reaches(section: Section | None, project: str) -> bool:
 
 
 def selected_files(files: ProjectFiles, invocation: Invocation) -> list[str]:
-    """What pre-commit would hand a hook, of this project's files."""
+    """Return what pre-commit would hand a hook, of this project's files."""
     selection = invocation.selection
     if selection is None:
         return []
@@ -68,14 +68,14 @@ def selected_files(files: ProjectFiles, invocation: Invocation) -> list[str]:
 
 
 def is_script(files: ProjectFiles, path: str) -> bool:
-    """Whether a file with no suffix is a Python program."""
+    """Return whether a file with no suffix is a Python program."""
     if files.source.tree[path].mode != EXECUTABLE or "." in path.rpartition("/")[2]:
         return False
     return re.match(rb"#!.*\bpython", files.root.read(path) or b"") is not None
 
 
 def entries_with_python(files: ProjectFiles, folder: str) -> list[str]:
-    """A folder's own files and subfolders that hold Python, which leaves out what Git ignores."""
+    """Return a folder's files and subfolders that hold Python, without what Git ignores."""
     names = (relative(path, folder) for path in files.at(folder).paths)
     found = {
         name.partition("/")[0]
@@ -86,7 +86,7 @@ def entries_with_python(files: ProjectFiles, folder: str) -> list[str]:
 
 
 def product_code(files: ProjectFiles, import_roots: Sequence[str]) -> list[str]:
-    """The packages and modules that the project ships, without its tests, docs and scripts."""
+    """Return the packages and modules that the project ships, without tests, docs and scripts."""
     roots = [root for root in import_roots if is_under(root, (files.project,))]
     inner = [root for root in roots if root != files.project]
     found = [path for root in inner or [files.project] for path in entries_with_python(files, root)]

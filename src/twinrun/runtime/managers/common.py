@@ -41,7 +41,7 @@ class Parts(Struct, frozen=True):
 
 
 def choose_parts(manifest: Manifest, config: Config, defaults: Collection[str]) -> Parts:
-    """The manager's default groups, with those selected or, failing that, those for the tests."""
+    """Return the default groups, with those selected or else those for the tests."""
     groups = conventions.checked("group", config.groups or (), manifest.groups, manifest.file)
     extras = conventions.checked("extra", config.extras or (), manifest.extras, manifest.file)
     reason = "selected"
@@ -62,7 +62,7 @@ def choose_parts(manifest: Manifest, config: Config, defaults: Collection[str]) 
 def pins_of(
     lines: Iterable[tuple[str, str]], locked: Mapping[str, Locked] | None = None, lock: str = ""
 ) -> dict[str, Pin]:
-    """By name, from requirements and the file of each. An exact version beats a range."""
+    """Return pins by name, from requirements and their files. An exact version beats a range."""
     pins: dict[str, Pin] = {}
     for line, file in lines:
         if not (name := name_of(line)) or (name in pins and pins[name].version):
@@ -83,14 +83,14 @@ def declared_pins(
     locked: Mapping[str, Locked] | None = None,
     lock: str | None = None,
 ) -> dict[str, Pin]:
-    """Every package that a manifest or its lock names for this Python, selected or not."""
+    """Return every package that a manifest or its lock names for this Python, selected or not."""
     declared = manifest.requirements(manifest.extras, manifest.groups)
     lines = [*applicable(declared, python), *(locked or ())]
     return pins_of(((line, file) for line in lines), locked, lock or "")
 
 
 def holds(marker: str, python: Interpreter | None, extra: str = "") -> bool:
-    """Whether an environment marker is true. One that cannot be evaluated is taken to be."""
+    """Return whether an environment marker is true. One that cannot be evaluated is taken to be."""
     if not marker.strip() or python is None:
         return True
     try:
@@ -108,7 +108,7 @@ def applicable(lines: Iterable[str], python: Interpreter | None) -> list[str]:
 
 
 def path_id(path: str) -> str:
-    """How Hatch and Poetry tell the environments of projects with one name apart."""
+    """Return how Hatch and Poetry tell the environments of projects with one name apart."""
     path = path.casefold() if sys.platform == "win32" else path
     return base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(path)).digest()).decode()[:8]
 
@@ -141,7 +141,7 @@ def refuse_keys(config: Config, manager: str, *keys: str) -> None:
 
 
 def first_unmet(lines: Iterable[str], versions: Mapping[str, str | None]) -> str | None:
-    """A requirement that a lock's versions do not satisfy."""
+    """Return a requirement that a lock's versions do not satisfy."""
     for line in lines:
         if (name := name_of(line) or "") not in versions:
             return line
@@ -153,7 +153,7 @@ def first_unmet(lines: Iterable[str], versions: Mapping[str, str | None]) -> str
 
 
 def folders_named(files: ProjectFiles, lines: Iterable[str]) -> list[str]:
-    """What requirements such as `lib @ {root:parent:uri}/lib` point to in the repository."""
+    """Return what requirements such as `lib @ {root:parent:uri}/lib` point to in the repository."""
     pointers = filter(None, map(_POINTER.search, lines))
     paths = (files.path("../" * each[0].count("parent:") + each[1]) for each in pointers)
     return [path for path in paths if is_inside(path)]
@@ -167,7 +167,7 @@ def record_resolution(lock: Path, target: Environment) -> None:
 
 
 def with_pips_reason(done: Completed, job: Job, python: str, variables: Variables) -> Completed:
-    """pip reports an index that refused it, or never answered, as a missing package.
+    """Return a failed run with the reason why pip found no package, such as a refusing index.
 
     Only its debugging output tells them apart, so it is asked again for that one package.
     """

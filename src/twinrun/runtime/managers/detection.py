@@ -14,7 +14,7 @@ from twinrun.runtime.managers.uv import workspace_of
 
 
 def detect_manager(files: ProjectFiles, config: Config) -> Choice:
-    """Its name may be that of a manager which twinrun does not drive."""
+    """Return the project's manager, which may be one that twinrun does not drive."""
     if config.manager:
         return Choice("manager", config.manager, "selected")
     if config.requirements is not None:
@@ -48,7 +48,7 @@ def detect_manager(files: ProjectFiles, config: Config) -> Choice:
     if table(files.toml("hatch.toml"), "envs"):
         signs["hatch"] = files.path("hatch.toml")
     for name in (*MANAGERS, *UNSUPPORTED):
-        if name in signs and not _is_aside(name, files):
+        if name in signs and not _serves_no_tests(name, files):
             return Choice("manager", name, signs[name])
     declared = ["requirements.txt", *reversed(MANIFESTS), *files.matching(REQUIREMENT_FILES)]
     found = next((files.path(name) for name in declared if files.has(name)), None)
@@ -84,8 +84,8 @@ def _tox_installs_tests(files: ProjectFiles) -> bool:
     return bool(env and (env.deps or env.extras or env.groups))
 
 
-def _is_aside(manager: str, files: ProjectFiles) -> bool:
-    """Whether a manager serves only some other purpose, and the tests' needs stand elsewhere."""
+def _serves_no_tests(manager: str, files: ProjectFiles) -> bool:
+    """Return whether a manager serves only some purpose other than the tests."""
     manifest = read_manifest(files)
     parts = [*manifest.extras.values(), *manifest.groups.values()]
     declares_tests = any(map(conventions.has_runner, parts))

@@ -170,7 +170,7 @@ class Hatch(Manager):
 
 
 def _candidates(files: ProjectFiles, config: Config) -> tuple[list[HatchEnvironment], str]:
-    """The members of one family, and why it was chosen."""
+    """Return the members of one family, and why it was chosen."""
     families = read_environments(files)
     if name := config.environment:
         members = {each.name: [each] for group in families.values() for each in group} | families
@@ -214,7 +214,7 @@ def _refuse_other_types(chosen: HatchEnvironment) -> None:
 
 
 def _require_cutoff(selection: Selection, pip: str | None) -> None:
-    """Hatch's installer learns of the day through a variable, and may never have heeded it."""
+    """Raise unless Hatch's installer can have heeded the day, which it gets in a variable."""
     if pip and not satisfies(pip, OLDEST_PIP):
         message = f"Hatch installs with pip {pip}, which cannot install as of a day"
         raise PreparationError(Capability.MANAGER, message, "Upgrade Hatch, or drop `as_of`.")

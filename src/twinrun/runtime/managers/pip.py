@@ -95,7 +95,7 @@ class Pip(Manager):
         return read_requirements(job.files.at("."), job.selection.requirement_files).is_hashed
 
     def _own_requirements(self, job: Job, scratch: Environment) -> Manifest:
-        """The manifest, completed by a build where its dependencies are computed."""
+        """Return the manifest, completed by a build where its dependencies are computed."""
         manifest = read_manifest(job.files)
         if not job.selection.is_package or manifest.is_static:
             return manifest
@@ -113,7 +113,7 @@ class Pip(Manager):
         return self._with_test_extras(job.selection, manifest)
 
     def _with_test_extras(self, selection: Selection, built: Manifest) -> Manifest:
-        """Extras that setup.py computes could not be seen when the selection was made."""
+        """Return the manifest with the test extras that only running setup.py has shown."""
         if any(choice.subject in ("extra", "group", "deps") for choice in selection.choices):
             return built
         given = [*selection.requirements, *filter(None, map(name_of, built.dependencies))]
@@ -121,7 +121,7 @@ class Pip(Manager):
         return replace(built, dependencies=tuple(needed))
 
     def _program(self, job: Job) -> tuple[str, ManagerRecord]:
-        """A Python that has pip. pip runs its own code in the target, so their versions agree."""
+        """Return a Python that has a new enough pip, and the record of that pip."""
         version = _own_pip(job.interpreter)
         needed = OLDEST_PIP if job.selection.as_of else _OLDEST
         if version and satisfies(version, needed):

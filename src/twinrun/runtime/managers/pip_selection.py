@@ -132,7 +132,7 @@ def _add_for_tests(
     by_purpose: dict[str, str],
     python: Interpreter | None,
 ) -> None:
-    """What is named for tests; else what tox installs; else what is named for development."""
+    """Add what is named for tests; else what tox installs; else what is named for development."""
     options = {
         name: ("extra", name, manifest.expand(lines)) for name, lines in manifest.extras.items()
     }
@@ -190,7 +190,7 @@ def _add_tox(
 
 
 def _requirement_files(files: ProjectFiles) -> dict[str, str]:
-    """By what each is for: "" for requirements.txt, "dev" for dev-requirements.txt."""
+    """Return the files by purpose: "" for requirements.txt, "dev" for dev-requirements.txt."""
     by_purpose: dict[str, str] = {}
     for name in sorted(files.matching(REQUIREMENT_FILES), key=lambda name: name.count("/")):
         words = re.split(r"[-_./]+", posixpath.splitext(name)[0].lower())
@@ -219,7 +219,7 @@ def _other_pins(
 
 
 def _is_package(files: ProjectFiles, manifest: Manifest) -> bool:
-    """An application may have a `[project]` table and nothing that could be built."""
+    """Return whether the project can be built. An application may have a `[project]` table too."""
     document = files.toml("pyproject.toml")
     if "project" not in document or "build-system" in document or files.has("setup.py"):
         return manifest.is_package
@@ -230,7 +230,7 @@ def _is_package(files: ProjectFiles, manifest: Manifest) -> bool:
 
 
 def _is_computed(files: ProjectFiles, manifest: Manifest) -> bool:
-    """Whether setup.py may add dependencies that reading it does not show."""
+    """Return whether setup.py may add dependencies that reading it does not show."""
     if manifest.is_static or not (script := files.read("setup.py")):
         return False
     arguments = setup_arguments(script)
@@ -242,7 +242,7 @@ def _is_computed(files: ProjectFiles, manifest: Manifest) -> bool:
 def _stale_compiled(
     files: ProjectFiles, listing: Listing, python: Interpreter | None
 ) -> Failure | None:
-    """Nothing in pip-tools reports a stale file, so its pins are compared with its source."""
+    """Return the failure for a compiled file that no longer fits its source."""
     top = files.at(".")
     for path in listing.files:
         source = f"{posixpath.splitext(path)[0]}.in"

@@ -119,7 +119,7 @@ class Poetry(Manager):
         return record
 
     def build(self, job: Job, target: Environment, folders: Sequence[str]) -> None:
-        """Only Poetry itself can install a project that names no backend, or Poetry's old one."""
+        """Install the projects, through Poetry itself where there is no backend or the old one."""
         backend = table(job.files.toml("pyproject.toml"), "build-system").get("build-backend")
         if job.files.project in folders and backend in (None, "poetry.masonry.api"):
             done, _ = self._run(job, target, ["install", "--only-root"])
@@ -158,13 +158,13 @@ class Poetry(Manager):
 
 
 def _spelled(job: Job, groups: Iterable[str]) -> list[str]:
-    """Poetry 1 does not normalise the names of groups."""
+    """Return groups as the manifest spells them, since Poetry 1 does not normalise them."""
     declared = {normalise(name): name for name in job.files.tool("poetry", "group")}
     return [declared.get(name, name) for name in groups]
 
 
 def _has_package(files: ProjectFiles, name: str) -> bool:
-    """Poetry 1 let an application pass for a package, with a warning."""
+    """Return whether there is a package. Poetry 1 let an application pass for one."""
     module = re.escape(name).replace(r"\-", "[_.-]")
     backend = str(
         table(files.toml("pyproject.toml"), "build-system").get("build-backend", "poetry")

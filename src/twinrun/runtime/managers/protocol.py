@@ -62,7 +62,7 @@ class Manager(ABC):
     credentials: ClassVar[str]
 
     def wishes(self, files: ProjectFiles, config: Config) -> tuple[Wish | None, Wish | None]:
-        """The manager's own pin of the interpreter, and its own constraint on it."""
+        """Return the manager's own pin of the interpreter, and its own constraint on it."""
         return None, None
 
     @abstractmethod
@@ -70,7 +70,7 @@ class Manager(ABC):
         """Read what is to be installed. `python` is None when no interpreter fits."""
 
     def usual_places(self, checkout: Path, selection: Selection) -> Iterable[Path]:
-        """Where the user's own environment for the project at `checkout` would be."""
+        """Return where the user's own environment for the project at `checkout` would be."""
         return [checkout / ".venv"]
 
     @abstractmethod
@@ -82,7 +82,7 @@ class Manager(ABC):
         return ManagerRecord(self.name)
 
     def build_settings(self, job: Job) -> tuple[list[str], Variables]:
-        """What `uv pip install` needs to reach the same indexes as this manager."""
+        """Return what `uv pip install` needs to reach the same indexes as this manager."""
         return uv_follows_pip(job.selection.index_options)
 
     def build(self, job: Job, target: Environment, folders: Sequence[str]) -> None:
@@ -93,7 +93,7 @@ class Manager(ABC):
         self.require(job.run(argv, variables), "building the project")
 
     def builds_in_environment(self, job: Job) -> bool:
-        """Whether a build needs the project's dependencies, where most have an isolated set."""
+        """Return whether a build needs the project's dependencies. Most builds are isolated."""
         return False
 
     def fill_in(
@@ -103,7 +103,7 @@ class Manager(ABC):
         args: Sequence[str] = (),
         inherited: Mapping[str, str] = os.environ,
     ) -> str:
-        """One of the selection's variables or script lines, for a project at `directory`."""
+        """Return one of the selection's variables or script lines, for a project at `directory`."""
         return template
 
     def require(self, done: process.Completed, doing: str = "") -> None:
@@ -113,7 +113,7 @@ class Manager(ABC):
     def locate(
         self, job: Job, specifier: str = "", shipped: str | None = None
     ) -> tuple[str, ManagerRecord]:
-        """The user's own copy of the manager; else a `shipped` one; else a tool environment's."""
+        """Return the user's copy of the manager, else a `shipped` one, else a new installation."""
         plugins = job.selection.plugins
         # A manager would install its plugins into its own environment, which is the user's.
         for program in filter(None, [] if plugins else [shutil.which(self.name), shipped]):
@@ -132,7 +132,7 @@ class Manager(ABC):
 
 
 def version_of(program: str) -> str | None:
-    """None if it does not run, as a version manager's shim may not."""
+    """Return a program's version, or None if it does not run, as a shim may not."""
     found = os.stat(program)
     key = store.digest([os.path.realpath(program), found.st_size, found.st_mtime_ns])
     file = store.cache_dir() / "programs" / key[:24]

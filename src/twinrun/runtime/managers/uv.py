@@ -131,7 +131,7 @@ class Uv(Manager):
 
 
 def workspace_of(files: ProjectFiles) -> ProjectFiles:
-    """The root of the workspace that a project is a member of, or else the project itself."""
+    """Return the root of a project's workspace, or the project itself if it is in none."""
     for folder in files.above()[1:]:
         if files.project in members(folder):
             return folder
@@ -139,7 +139,7 @@ def workspace_of(files: ProjectFiles) -> ProjectFiles:
 
 
 def members(top: ProjectFiles) -> list[str]:
-    """From the repository root."""
+    """Return the folders of a workspace's members, from the repository root."""
     workspace = top.tool("uv", "workspace")
     if not workspace:
         return []
@@ -156,7 +156,7 @@ def members(top: ProjectFiles) -> list[str]:
 
 
 def source_paths(files: ProjectFiles) -> list[str]:
-    """What `[tool.uv.sources]` points to in the repository."""
+    """Return what `[tool.uv.sources]` points to in the repository."""
     sources = (each for value in files.tool("uv", "sources").values() for each in tables(value))
     paths = (files.path(path) for each in sources for path in strings(each.get("path")))
     return [path for path in paths if is_inside(path)]
@@ -177,7 +177,7 @@ def _default_groups(files: ProjectFiles, manifest: Manifest) -> list[str]:
 
 
 def _workspace_groups(files: ProjectFiles, top: ProjectFiles, wanted: list[str]) -> list[str]:
-    """A workspace often keeps its development tools at the root, for every member."""
+    """Return the groups that a member takes from the workspace's root, for its tools."""
     if top.project == files.project:
         return []
     manifest = _manifest(top)

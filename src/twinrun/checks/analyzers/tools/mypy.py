@@ -119,7 +119,7 @@ class Mypy(Analyzer):
 
 
 def _for_the_installed_python(launch: Launch) -> str | None:
-    """The remedy where mypy, or the syntax of a dependency, has outgrown the configured Python."""
+    """Return the remedy for a configured Python that mypy or a dependency has outgrown."""
     if not launch.python_version:
         return None
     options = without(launch.options, ["--python-version"])
@@ -128,7 +128,7 @@ def _for_the_installed_python(launch: Launch) -> str | None:
 
 
 def _errors(launch: Launch, output: str) -> Iterator[Observation]:
-    """Notes explain the error before them, and are no faults in themselves."""
+    """Yield the errors, each with the notes that follow it."""
     groups: list[tuple[re.Match[str], list[str]]] = []
     for match in _MESSAGE.finditer(output):
         if match["kind"] == "error":

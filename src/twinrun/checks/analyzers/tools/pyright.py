@@ -117,7 +117,7 @@ class Pyright(Analyzer):
 
 
 def _is_syntax_error(launch: Launch, each: _Diagnostic) -> bool:
-    """Syntax errors have no rule, but neither do some others."""
+    """Return whether an error comes from syntax. Some others have no rule either."""
     if each.rule or each.severity != "error" or not (each.file or "").endswith((".py", ".pyi")):
         return False
     return not syntax.parse(launch.files.source.read(launch.path(each.file or "")) or b"").ok
