@@ -5,14 +5,14 @@ import textwrap
 
 import pytest
 
-from twinrun.checks.behavior.compare import Effect, Judge
+from twinrun.checks.behavior.compare import Comparer, Effect
 from twinrun.checks.behavior.fit import Fit
 from twinrun.checks.behavior.outline import parts
 from twinrun.checks.behavior.program import Program
 from twinrun.checks.behavior.reproduction import write
 from twinrun.checks.behavior.seeds.flatten import flatten
 from twinrun.checks.behavior.wire import Raised, Run, Step
-from twinrun.guest.behavior.observe import HOLE, Observer
+from twinrun.guest.behavior.observe import VALUE, Observer
 from twinrun.guest.behavior.shapes import fits, shape_of
 
 
@@ -26,8 +26,8 @@ def raised(*classes, deliberate=False):
 
 
 def differences(before, after, arguments=(), line="f()"):
-    runs = (Run((Step({HOLE: seen}, (), arguments),)) for seen in (before, after))
-    return Judge(["/srv/base"], ("1.0", "1.1")).differences(Program((line,)), *runs)
+    runs = (Run((Step({VALUE: seen}, (), arguments),)) for seen in (before, after))
+    return Comparer(["/srv/base"], ("1.0", "1.1")).differences(Program((line,)), *runs)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_the_incidental_is_no_difference(before, after):
         ("0", raised("IndexError"), Effect.CRASHES),
         ("0", raised("ValueError", deliberate=True), Effect.REJECTS),
         (raised("ValueError", deliberate=True), "0", Effect.ACCEPTS),
-        (raised("IndexError"), "0", Effect.MENDED),
+        (raised("IndexError"), "0", Effect.FIXED),
         (raised("ValueError", deliberate=True), raised("KeyError"), Effect.OTHER_ERROR),
     ],
 )
@@ -107,7 +107,7 @@ def test_an_input_of_the_wrong_type_counts_for_less_or_not_at_all():
 )
 def test_a_reproduction_tells_equal_looking_values_apart(before, after):
     observe = Observer(lambda kind: False, repr)
-    [found] = differences(observe(before)[HOLE], observe(after)[HOLE])
+    [found] = differences(observe(before)[VALUE], observe(after)[VALUE])
     script = write(found).script
 
     exec(script, {"f": lambda: before})
@@ -124,9 +124,9 @@ def test_an_object_is_seen_through_its_public_face():
             return iter(range(self._count))
 
     assert Observer(lambda kind: kind is Shelf, repr)(Shelf()) == {
-        HOLE: "<Shelf>",
-        f"list(itertools.islice({HOLE}, 30))": "[0, 1]",
-        f"{HOLE}.name": "'a'",
+        VALUE: "<Shelf>",
+        f"list(itertools.islice({VALUE}, 30))": "[0, 1]",
+        f"{VALUE}.name": "'a'",
     }
 
 

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from twinrun.checks.behavior.changes import Unit
-from twinrun.checks.behavior.compare import Difference, Effect, Judge
-from twinrun.checks.behavior.evidence import Evidence
-from twinrun.checks.behavior.rank import allowance
+from twinrun.checks.behavior.compare import Comparer, Difference, Effect
+from twinrun.checks.behavior.rank import cause_score
 from twinrun.checks.behavior.seen import kind_of
+from twinrun.checks.behavior.symptoms import SymptomLog
 from twinrun.checks.behavior.targets import Spot, Targets
 from twinrun.checks.behavior.wire import Raised, Run
 from twinrun.checks.behavior.workers import Worker
@@ -36,11 +36,13 @@ class Case:
         return any(spot in targets.spots.get(line, ()) for line in self.difference.lines)
 
 
-def by_cause(evidence: Evidence, head: Worker, judge: Judge, changelog: str) -> list[list[Case]]:
-    """For each cause, its best differences. The likeliest accident comes first."""
+def by_cause(
+    symptoms: SymptomLog, head: Worker, comparer: Comparer, changelog: str
+) -> list[list[Case]]:
+    """Return the best differences of each cause, the likeliest accident first."""
     groups: list[list[Case]] = []
-    for case in sorted(_cases(evidence, head, judge, changelog), key=lambda each: -each.score):
-        group = next((g for g in groups if _is_same_fault(g[0], case, evidence.targets)), None)
+    for case in sorted(_cases(symptoms, head, comparer, changelog), key=lambda each: -each.score):
+        group = next((g for g in groups if _is_same_fault(g[0], case, symptoms.targets)), None)
         if group is None:
             groups.append([case])
         else:
@@ -48,20 +50,22 @@ def by_cause(evidence: Evidence, head: Worker, judge: Judge, changelog: str) -> 
     return _with_repeats_later(groups)
 
 
-def _cases(evidence: Evidence, head: Worker, judge: Judge, changelog: str) -> Iterator[Case]:
-    """Each kept difference, with the edit that is to blame."""
+def _cases(
+    symptoms: SymptomLog, head: Worker, comparer: Comparer, changelog: str
+) -> Iterator[Case]:
+    """Yield each kept difference with the edit that caused it."""
     scored = [
-        (sort.score(each) - 10 * place, each)
-        for sort in evidence.sorts.values()
-        for place, each in enumerate(sort.best)
+        (group.score(each) - 10 * place, each)
+        for group in symptoms.groups.values()
+        for place, each in enumerate(group.best)
     ]
     scored.sort(key=lambda pair: -pair[0])
     differences = [each for _, each in scored]
-    suspects = [evidence.suspects(each) for each in differences]
-    blamed = _by_reverting(differences, suspects, head, judge)
+    suspects = [symptoms.suspects(each) for each in differences]
+    blamed = _by_reverting(differences, suspects, head, comparer)
     for number, (score, each) in enumerate(scored):
         spot = blamed.get(number) or suspects[number][0]
-        yield Case(each, spot, score + allowance(each, spot.target.unit, changelog))
+        yield Case(each, spot, score + cause_score(each, spot.target.unit, changelog))
 
 
 def _with_repeats_later(groups: list[list[Case]]) -> list[list[Case]]:
@@ -69,12 +73,12 @@ def _with_repeats_later(groups: list[list[Case]]) -> list[list[Case]]:
     scored = []
     for group in groups:
         unit, difference = group[0].spot.target.unit, group[0].difference
-        kin: list[object] = [Effect.GONE if difference.effect is Effect.GONE else unit]
+        keys: list[object] = [Effect.GONE if difference.effect is Effect.GONE else unit]
         if isinstance(difference.after, Raised) and difference.after.message:
-            kin.append((unit.path, difference.after.message[:24]))
-        penalty = _REPEAT * max(repeats[each] for each in kin) + min(repeats[unit.path], 4)
+            keys.append((unit.path, difference.after.message[:24]))
+        penalty = _REPEAT * max(repeats[each] for each in keys) + min(repeats[unit.path], 4)
         scored.append((group[0].score - penalty, group))
-        repeats.update([*kin, unit.path])
+        repeats.update([*keys, unit.path])
     return [group for _, group in sorted(scored, key=lambda pair: -pair[0])]
 
 
@@ -95,7 +99,7 @@ def _is_same_fault(one: Case, other: Case, targets: Targets) -> bool:
 
 
 def _new_refusal(case: Case, targets: Targets) -> tuple[str, str] | None:
-    """The file and wording of an error that a changed line raises on purpose."""
+    """Return the file and wording of an error that a changed line raises on purpose."""
     error = case.difference.after
     if not (isinstance(error, Raised) and error.deliberate and error.message and error.stack):
         return None
@@ -104,7 +108,7 @@ def _new_refusal(case: Case, targets: Targets) -> tuple[str, str] | None:
 
 
 def _by_reverting(
-    differences: list[Difference], suspects: list[list[Spot]], head: Worker, judge: Judge
+    differences: list[Difference], suspects: list[list[Spot]], head: Worker, comparer: Comparer
 ) -> dict[int, Spot]:
     open_: dict[int, dict[Unit, Spot]] = {}
     for number, (each, spots) in enumerate(
@@ -129,7 +133,7 @@ def _by_reverting(
             reverts += 1
             head.send([differences[n].program for n in numbers], replace=(unit.path, text))
             for number, run in zip(numbers, head.receive(), strict=True):
-                if _is_restored(differences[number], run, judge):
+                if _is_restored(differences[number], run, comparer):
                     cleared[number].append(unit)
     return {
         number: next(spot for unit, spot in open_[number].items() if unit in units)
@@ -139,13 +143,13 @@ def _by_reverting(
 
 
 def _settled(suspects: dict[Unit, Spot], proven: list[Unit], unit: Unit) -> bool:
-    """Whether a likelier suspect than `unit` has been shown to be the cause."""
+    """Return whether a likelier suspect than `unit` has been shown to be the cause."""
     order = list(suspects)
     return any(order.index(each) < order.index(unit) for each in proven)
 
 
 def _is_plain(difference: Difference, spot: Spot) -> bool:
-    """A changed line that raises on purpose, or a name that is gone, needs no experiment."""
+    """Return whether the cause is evident: a changed `raise`, or a name that is gone."""
     after = difference.after
     if difference.effect is Effect.REJECTS and isinstance(after, Raised) and after.stack:
         path, line = after.stack[-1]
@@ -153,8 +157,8 @@ def _is_plain(difference: Difference, spot: Spot) -> bool:
     return difference.effect is Effect.GONE
 
 
-def _is_restored(difference: Difference, run: Run, judge: Judge) -> bool:
+def _is_restored(difference: Difference, run: Run, comparer: Comparer) -> bool:
     before, now = difference.before, difference.seen_in(run)
     if isinstance(before, str) and isinstance(now, str):
-        return judge.is_same(before, now)
+        return comparer.is_same(before, now)
     return isinstance(before, Raised) and isinstance(now, Raised) and kind_of(now) == before.name

@@ -10,15 +10,15 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
-from twinrun.checks.behavior.layout import Layout
-from twinrun.checks.behavior.outline import Part, Row, literals, parts, words
+from twinrun.checks.behavior.outline import FlatStatement, Part, literals, parts, words
+from twinrun.checks.behavior.side_files import SideFiles
 from twinrun.source import python as syntax
 from twinrun.source.git import Diff, FileChange
 
 _METADATA = re.compile(r"__(?!slots|hash|match_args)\w+__|_*(version|VERSION)(_\w+)?")
 
 
-class Kind(Enum):
+class UnitKind(Enum):
     FUNCTION = auto()
     # A constant, a table, a class's heading or an import.
     STATEMENT = auto()
@@ -41,7 +41,7 @@ class Edit:
 class Unit:
     """A changed thing with a name."""
 
-    kind: Kind
+    kind: UnitKind
     name: str
     path: str
     edits: tuple[Edit, ...] = (Edit(),)
@@ -63,8 +63,8 @@ class Unit:
         return not (self.old and self.new) or self.old.parameters == self.new.parameters
 
     @property
-    def is_spoken_for(self) -> bool:
-        """A name that comes or goes: the code that uses it has had to change as well."""
+    def is_added_or_removed_name(self) -> bool:
+        """Return whether this only adds or removes a name, so that its users changed too."""
         part = self.old or self.new
         if not part or (self.old and self.new) or "." in self.name:
             return False
@@ -72,7 +72,7 @@ class Unit:
         return not isinstance(part.node, ast.Expr) and not isinstance(target, ast.Subscript)
 
     def reverted(self) -> str | None:
-        """Head's file with base's text for this unit alone."""
+        """Return head's file with base's text for this unit alone."""
         if not self.file or not self.new or self.new.is_import:
             return None
         old, new = (syntax.parse(data).text.split("\n") for data in (self.file.old, self.file.new))
@@ -84,25 +84,25 @@ class Unit:
         return "\n".join([*new[: span.start - 1], *was, *new[span.stop - 1 :]])
 
 
-def changed_units(base: Layout, head: Layout, diff: Diff) -> list[Unit]:
+def changed_units(base: SideFiles, head: SideFiles, diff: Diff) -> list[Unit]:
     units: list[Unit] = []
     for change in diff:
         module = head.modules.get(change.path) or base.modules.get(change.path)
         if module:
             units += _in_module(change, module)
         elif head.is_data(change.path) and change.status == "modified":
-            units.append(Unit(Kind.OUTSIDE, change.path.rpartition("/")[2], change.path))
+            units.append(Unit(UnitKind.OUTSIDE, change.path.rpartition("/")[2], change.path))
     return units + _dependencies(base, head)
 
 
-def _dependencies(base: Layout, head: Layout) -> list[Unit]:
+def _dependencies(base: SideFiles, head: SideFiles) -> list[Unit]:
     old, new = base.side.plan.pins, head.side.plan.pins
     moved = [name for name in new if name in old and old[name] != new[name]]
     if not moved:
         return []
     before, after = base.side.environment.packages(), head.side.environment.packages()
     return [
-        Unit(Kind.OUTSIDE, name, new[name].file)
+        Unit(UnitKind.OUTSIDE, name, new[name].file)
         for name in sorted(moved)
         if before.get(name) != after.get(name) and name.replace("-", "_") not in head.packages
     ]
@@ -111,7 +111,7 @@ def _dependencies(base: Layout, head: Layout) -> list[Unit]:
 def _in_module(change: FileChange, module: str) -> Iterator[Unit]:
     old, new = syntax.parse(change.old), syntax.parse(change.new)
     if not old.ok or not new.ok:
-        yield Unit(Kind.OUTSIDE, module, change.path)
+        yield Unit(UnitKind.OUTSIDE, module, change.path)
         return
     before, after = parts(old.tree), parts(new.tree)
     old_text, new_text = old.text.split("\n"), new.text.split("\n")
@@ -128,7 +128,7 @@ def _in_module(change: FileChange, module: str) -> Iterator[Unit]:
             continue
         edits = tuple(_edits(was.rows if was else [], now.rows if now else [], old_text, new_text))
         if edits:
-            kind = Kind.FUNCTION if part.is_function else Kind.STATEMENT
+            kind = UnitKind.FUNCTION if part.is_function else UnitKind.STATEMENT
             yield Unit(kind, part.name, change.path, edits, change, module, was, now)
 
 
@@ -137,7 +137,7 @@ def _text(part: Part, lines: list[str]) -> list[str]:
 
 
 def _edits(
-    old: list[Row], new: list[Row], old_text: list[str], new_text: list[str]
+    old: list[FlatStatement], new: list[FlatStatement], old_text: list[str], new_text: list[str]
 ) -> Iterator[Edit]:
     matcher = difflib.SequenceMatcher(None, [r.code for r in old], [r.code for r in new], False)
     for action, old_start, old_end, new_start, new_end in matcher.get_opcodes():

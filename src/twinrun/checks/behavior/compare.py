@@ -1,4 +1,4 @@
-"""Tell two runs of one program apart, in the ways that a caller could and would care to."""
+"""Find the differences between two runs of one program that would matter to a caller."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from enum import Enum, auto
 from functools import cached_property
 from itertools import islice
 
-from twinrun.checks.behavior.fit import Fit, Usage
+from twinrun.checks.behavior.fit import ArgumentTypes, Fit
 from twinrun.checks.behavior.program import Program
 from twinrun.checks.behavior.seen import is_equal, kind_of, value_of
 from twinrun.checks.behavior.wire import Raised, Run, Seen, Step
-from twinrun.guest.behavior.observe import HOLE, MOST_PROBES
+from twinrun.guest.behavior.observe import MOST_PROBES, VALUE
 
 MISSING = "<missing>"
 STREAMS = ("<stdout>", "<stderr>")
@@ -40,7 +40,7 @@ class Effect(Enum):
     # What the project refused on purpose now passes.
     ACCEPTS = auto()
     # What crashed now works, or is refused properly.
-    MENDED = auto()
+    FIXED = auto()
 
 
 # A probe, what it gave before and after, and what that amounts to.
@@ -49,7 +49,7 @@ _Change = tuple[str, Seen, Seen, Effect]
 
 @dataclass(frozen=True)
 class Difference:
-    """In the value of statement `index`, or in `variable` once the whole program has run."""
+    """A difference in the value of statement `index`, or in `variable` at the program's end."""
 
     program: Program
     index: int
@@ -68,7 +68,7 @@ class Difference:
 
     @cached_property
     def symptom(self) -> tuple[object, ...]:
-        """The same for differences that look alike, whatever their input."""
+        """Return a key that is the same for differences that look alike, whatever their input."""
         attribute = re.findall(r"\.(?!islice)(\w+)|^(repr|str|<\w+>)", self.probe)[-1:]
         error = self.after if isinstance(self.after, Raised) else None
         site = [*error.stack[-1:], _VARYING.sub("", error.message)[:24]] if error else []
@@ -76,13 +76,13 @@ class Difference:
 
     @cached_property
     def attribute(self) -> str:
-        """The one whose value differs, if that is all there is to see."""
+        """Return the name of the attribute that differs, if that is the whole difference."""
         name = self.probe.rpartition(".")[2]
         is_plain = self.effect is Effect.RESULT and name.isidentifier()
         return name if is_plain and {kind_of(self.before), kind_of(self.after)} != {"str"} else ""
 
     def calls(self, name: str) -> bool:
-        """Whether the statement that shows it calls something of this name itself."""
+        """Return whether the statement that shows the difference calls this name directly."""
         return any(f"{name}(" in line for line in self.program.lines[: self.index + 1][-1:])
 
     def same_as(self, other: Difference) -> bool:
@@ -103,11 +103,11 @@ def _read(step: Step, probe: str) -> Seen:
     return step.values.get(probe, "''" if probe in STREAMS else MISSING)
 
 
-class Judge:
+class Comparer:
     def __init__(self, incidental: Iterable[str], versions: tuple[str, str] | None) -> None:
         self._incidental = [_letters(each) for each in incidental]
         self._versions = versions
-        self.usage = Usage()
+        self.usage = ArgumentTypes()
 
     def differences(self, program: Program, base: Run, head: Run) -> list[Difference]:
         if base.stopped:
@@ -137,7 +137,7 @@ class Judge:
                     for probe, before, after, effect in changes
                     if _counts(before, fit)
                 ]
-            if new is None or len(found) > 3 or (not variable and self._derails(old, new)):
+            if new is None or len(found) > 3 or (not variable and self._diverges(old, new)):
                 break
         return found
 
@@ -145,15 +145,15 @@ class Judge:
         self, old: Step, new: Step | None, program: Program, index: int, base: Run
     ) -> list[_Change]:
         if new is None:
-            is_endless = base.cost < _QUICK and isinstance(old.values[HOLE], str)
-            return [(HOLE, old.values[HOLE], MISSING, Effect.HANGS)] if is_endless else []
+            is_endless = base.cost < _QUICK and isinstance(old.values[VALUE], str)
+            return [(VALUE, old.values[VALUE], MISSING, Effect.HANGS)] if is_endless else []
         if old.values == new.values:
             return []
         return list(islice(self._changes(old, new, program, index), 2))
 
-    def _derails(self, old: Step, new: Step) -> bool:
-        """After this, the two sides are no longer in states that should be alike."""
-        before, after = old.values[HOLE], new.values.get(HOLE)
+    def _diverges(self, old: Step, new: Step) -> bool:
+        """Return whether the two sides' states can no longer be compared after this step."""
+        before, after = old.values[VALUE], new.values.get(VALUE)
         if isinstance(before, Raised) != isinstance(after, Raised):
             return True
         return isinstance(before, Raised) and self.usage.fit([old]) is not Fit.RIGHT
@@ -180,11 +180,11 @@ class Judge:
             if before.is_missing_name or (isinstance(after, Raised) and after.is_missing_name):
                 return None
             if not isinstance(after, Raised):
-                return Effect.ACCEPTS if before.deliberate else Effect.MENDED
+                return Effect.ACCEPTS if before.deliberate else Effect.FIXED
             if {before.name, before.classes[0]} & {after.name, *after.classes}:
                 return None
-            is_mended = not before.deliberate and (after.deliberate or not before.stack)
-            return Effect.MENDED if is_mended else Effect.OTHER_ERROR
+            is_fixed = not before.deliberate and (after.deliberate or not before.stack)
+            return Effect.FIXED if is_fixed else Effect.OTHER_ERROR
         if isinstance(after, Raised):
             if after.is_missing_name:
                 return Effect.GONE
@@ -213,7 +213,10 @@ class Judge:
 
 
 def _side_by_side(base: Run, head: Run) -> Iterator[tuple[int, str | None, Step, Step | None]]:
-    """Each statement by its index, then each variable. Head has no step where it was stopped."""
+    """Yield both sides' steps for each statement, then for each variable.
+
+    Head has no step where it was stopped.
+    """
     for index, old in enumerate(base.steps):
         yield index, None, old, head.steps[index] if index < len(head.steps) else None
     for name, old in base.variables.items():
@@ -226,9 +229,9 @@ def _letters(text: str) -> str:
 
 
 def _fails_when_read(lazy: Step, eager: Step) -> bool:
-    """An iterator that fails at its first item, against a call that fails the same way at once."""
-    error = eager.values.get(HOLE)
-    if not isinstance(error, Raised) or lazy.values.get(HOLE) != "<Iterator>":
+    """Return whether one side's iterator raises the error that the other's call does."""
+    error = eager.values.get(VALUE)
+    if not isinstance(error, Raised) or lazy.values.get(VALUE) != "<Iterator>":
         return False
     return any(
         isinstance(each, Raised) and each.name == error.name for each in lazy.values.values()
@@ -236,20 +239,20 @@ def _fails_when_read(lazy: Step, eager: Step) -> bool:
 
 
 def _is_private(probe: str, before: Seen, after: Seen, lines: Iterable[str]) -> bool:
-    """A hash or an address, or a generated `repr` that lists private fields."""
+    """Return whether a value is a hash, an address, or a `repr` that lists private fields."""
     if kind_of(before) == kind_of(after) == "int" or re.search(r"\d{15}", str(before)):
         return any(map(_IDENTITY.search, lines))
     return probe.startswith("repr") and bool(re.search(r"\b_\w+=", f"{before}{after}"))
 
 
 def _counts(before: Seen, fit: Fit) -> bool:
-    """How a call fails by accident on the wrong type is nothing that a caller relies on."""
+    """Return whether a caller could rely on base's result. A crash on a wrong type is none."""
     is_accident = isinstance(before, Raised) and not before.deliberate
     return fit is Fit.RIGHT or (fit is not Fit.WRONG and not is_accident)
 
 
 def _is_lost_attribute(probe: str, before: Seen, new: Step) -> bool:
     owner, _, name = probe.rpartition(".")
-    is_whole = len(new.values) < MOST_PROBES and owner == HOLE
+    is_whole = len(new.values) < MOST_PROBES and owner == VALUE
     # One that holds an object may be a cache of a method, there only once it has been used.
     return is_whole and name.isidentifier() and isinstance(before, str) and before[0] != "<"

@@ -10,51 +10,53 @@ from random import Random
 
 from twinrun.checks.behavior.fit import Fit
 from twinrun.checks.behavior.mutate import mutate
+from twinrun.checks.behavior.mutate.call_index import CallIndex
 from twinrun.checks.behavior.mutate.draft import Draft
-from twinrun.checks.behavior.mutate.lore import Lore
 from twinrun.checks.behavior.mutate.sequences import from_signature
-from twinrun.checks.behavior.mutate.values import Values
+from twinrun.checks.behavior.mutate.values import ValueMaker
 from twinrun.checks.behavior.program import Program
 from twinrun.checks.behavior.seen import kind_of
 from twinrun.checks.behavior.targets import Target, Targets
-from twinrun.checks.behavior.wire import Entry, Raised, Run, Seen
-from twinrun.guest.behavior.observe import HOLE
+from twinrun.checks.behavior.wire import PublicCallable, Raised, Run, Seen
+from twinrun.guest.behavior.observe import VALUE
 
 
 @dataclass(eq=False)
-class Parent:
+class CorpusEntry:
     program: Program
     # The watched lines that each statement ran.
     lines: list[frozenset[int]]
     classes: dict[str, Sequence[str]]
     operands: Sequence[tuple[str, str]]
     # Slow, long, ill-typed and failing programs make poor parents.
-    handicap: float
+    penalty: float
     picks: int = 0
 
 
 class Corpus:
-    def __init__(self, targets: Targets, aims: Sequence[Target], lore: Lore) -> None:
-        self._targets, self._aims, self._lore = targets, aims, lore
+    def __init__(self, targets: Targets, own_targets: Sequence[Target], calls: CallIndex) -> None:
+        self._targets, self._own_targets, self._calls = targets, own_targets, calls
         self._random = Random(0)
         self._features: set[int] = set()
-        self._all: list[Parent] = []
-        self._by_line: dict[int, list[Parent]] = defaultdict(list)
+        self._all: list[CorpusEntry] = []
+        self._by_line: dict[int, list[CorpusEntry]] = defaultdict(list)
         self._lines: dict[Target, list[int]] = defaultdict(list)
         for line, spots in targets.spots.items():
             for spot in spots:
                 self._lines[spot.target].append(line)
-        edits = Counter(target.unit for target in aims)
+        edits = Counter(target.unit for target in own_targets)
         # New code matters only where old code leads to it, and that has changed too.
-        self._weights = {t: (1 if t.unit.old else 0.5) / math.sqrt(edits[t.unit]) for t in aims}
+        self._weights = {
+            t: (1 if t.unit.old else 0.5) / math.sqrt(edits[t.unit]) for t in own_targets
+        }
         self._approaches: dict[Target, list[list[int]]] = {}
-        self._signatures: dict[Target, list[tuple[Entry, Entry | None]]] = {}
+        self._signatures: dict[Target, list[tuple[PublicCallable, PublicCallable | None]]] = {}
         # The work spent on each target since it last showed something new.
         self.spent: Counter[Target] = Counter()
 
     def add(self, program: Program, base: Run, head: Run, fit: Fit) -> bool:
-        """Keep a program that a person wrote or that does something new. Say if it does."""
-        results = [step.values.get(HOLE, "") for step in base.steps]
+        """Keep a program that a person wrote or that takes a new path. Return whether it is new."""
+        results = [step.values.get(VALUE, "") for step in base.steps]
         features = {*head.features, *(~each for each in base.features)}
         is_usable = bool(results) and not isinstance(results[-1], Raised)
         # A path counts as new again when it is first taken by a sound call.
@@ -67,26 +69,26 @@ class Corpus:
         steps = zip(base.steps, head.steps, strict=False)
         lines = [frozenset([*new.lines, *(-line for line in old.lines)]) for old, new in steps]
         classes = {
-            name: _classes(step.values.get(HOLE, "")) for name, step in base.variables.items()
+            name: _classes(step.values.get(VALUE, "")) for name, step in base.variables.items()
         }
-        handicap = (1 + head.work / 700) * (1 + min(program.size, 1500) / 400)
-        handicap *= (1 if is_usable else 2.5) * (1 if fit is Fit.RIGHT else 4)
+        penalty = (1 + head.work / 700) * (1 + min(program.size, 1500) / 400)
+        penalty *= (1 if is_usable else 2.5) * (1 if fit is Fit.RIGHT else 4)
         classes[""] = _classes(results[-1]) if results else ()
-        parent = Parent(program, lines, classes, head.operands + base.operands, handicap)
+        parent = CorpusEntry(program, lines, classes, head.operands + base.operands, penalty)
         self._all.append(parent)
         for line in head.lines.union(*lines):
             self._by_line[line].append(parent)
         return is_new
 
     def first_calls(self) -> list[Program]:
-        """A few calls of each changed function, from its signature."""
-        firsts = {target.unit: target for target in self._aims}.values()
+        """Return a few calls of each changed function, made from its signature."""
+        firsts = {target.unit: target for target in self._own_targets}.values()
         calls = (self._from_signature(each) for each in firsts for _ in range(4))
         return [each for each in calls if each]
 
     def propose(self) -> tuple[Target, Program | None]:
         random = self._random
-        rivals = (random.choice(self._aims) for _ in range(3))
+        rivals = (random.choice(self._own_targets) for _ in range(3))
         target = min(rivals, key=lambda each: self.spent[each] / self._weights[each])
         line, parents = self._parents(target)
         is_reached = any(each in self._by_line for each in self._lines[target])
@@ -94,16 +96,16 @@ class Corpus:
             fresh = self._from_signature(target)
             if fresh or not parents:
                 return target, fresh
-        contest = (random.choice(parents) for _ in range(3))
-        parent = min(contest, key=lambda each: (each.picks + 4) * each.handicap)
+        drawn = (random.choice(parents) for _ in range(3))
+        parent = min(drawn, key=lambda each: (each.picks + 4) * each.penalty)
         parent.picks += 1
-        values = Values(random, self._lore, target)
+        values = ValueMaker(random, self._calls, target)
         return target, mutate(
             Draft(self._focus(parent, line), values, parent.classes, parent.operands)
         )
 
-    def _parents(self, target: Target) -> tuple[int, list[Parent]]:
-        """Those that run one of the target's lines, or else come as close as any does."""
+    def _parents(self, target: Target) -> tuple[int, list[CorpusEntry]]:
+        """Return a line of the target, or the nearest that ran, and the programs that run it."""
         random, by_line = self._random, self._by_line
         ran = [line for line in self._lines[target] if line in by_line]
         if not ran or random.random() < 0.3:
@@ -121,8 +123,8 @@ class Corpus:
         tries = random.choices(self._all, k=30) if self._all else []
         return 0, [p for p in tries if any(word in line for line in p.program.lines)] or tries
 
-    def _focus(self, parent: Parent, line: int) -> Program:
-        """Often only one statement of a long program is mutated, with what it needs."""
+    def _focus(self, parent: CorpusEntry, line: int) -> Program:
+        """Return the program to mutate: often one statement of a long one, with what it needs."""
         program, random = parent.program, self._random
         places = [index for index, lines in enumerate(parent.lines) if line in lines]
         if len(program.lines) < 4 or not places or random.random() < 0.15:
@@ -148,11 +150,11 @@ class Corpus:
         if not self._signatures[target]:
             return None
         entry, method = self._random.choice(self._signatures[target])
-        return from_signature(Values(self._random, self._lore, target), entry, method)
+        return from_signature(ValueMaker(self._random, self._calls, target), entry, method)
 
-    def _public_ways(self, names: set[str]) -> list[tuple[Entry, Entry | None]]:
-        catalog = self._lore.catalog
-        own: list[tuple[Entry, Entry | None]] = [
+    def _public_ways(self, names: set[str]) -> list[tuple[PublicCallable, PublicCallable | None]]:
+        catalog = self._calls.catalog
+        own: list[tuple[PublicCallable, PublicCallable | None]] = [
             (entry, None) for entry in catalog if {entry.defined_as, entry.name} & names
         ]
         return own + [(e, m) for e in catalog for m in e.methods if m.defined_as in names]

@@ -11,20 +11,20 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from twinrun.checks.behavior.causes import Case, by_cause
-from twinrun.checks.behavior.changes import Kind, Unit, changed_units
-from twinrun.checks.behavior.compare import Effect, Judge
+from twinrun.checks.behavior.changes import Unit, UnitKind, changed_units
+from twinrun.checks.behavior.compare import Comparer, Effect
 from twinrun.checks.behavior.corpus import Corpus
 from twinrun.checks.behavior.findings import observation, prove
-from twinrun.checks.behavior.layout import Layout, is_changelog
-from twinrun.checks.behavior.mutate.lore import Lore
+from twinrun.checks.behavior.mutate.call_index import CallIndex
 from twinrun.checks.behavior.progress import Progress
 from twinrun.checks.behavior.search import Budget, Search
-from twinrun.checks.behavior.seeds import Supply
-from twinrun.checks.behavior.seeds.recorded import Recorder
+from twinrun.checks.behavior.seeds import SeedCollector
+from twinrun.checks.behavior.seeds.recorded import SeedRecorder
 from twinrun.checks.behavior.seeds.sample import find_callers
+from twinrun.checks.behavior.side_files import SideFiles, is_changelog
 from twinrun.checks.behavior.targets import Targets
-from twinrun.checks.behavior.wire import Hello, Raised
-from twinrun.checks.behavior.workers import Twins, Worker
+from twinrun.checks.behavior.wire import Raised, Startup
+from twinrun.checks.behavior.workers import Worker, WorkerPair
 from twinrun.checks.tests.selection.traces import Knowledge
 from twinrun.model.check import ExecutedOn
 from twinrun.model.finding import Observation
@@ -65,11 +65,11 @@ class Exploration:
 
 
 def explore(base_side: Side, head_side: Side, diff: Diff, options: Options) -> Exploration | None:
-    """None if nothing that could alter behavior has changed."""
-    base, head = Layout(base_side), Layout(head_side)
+    """Search for differences. Return None if nothing that could alter behavior has changed."""
+    base, head = SideFiles(base_side), SideFiles(head_side)
     units = changed_units(base, head, diff)
     # What is only added has no earlier behavior to differ from.
-    can_differ = any(u.old or u.kind is Kind.OUTSIDE or _joins_old_code(u) for u in units)
+    can_differ = any(u.old or u.kind is UnitKind.OUTSIDE or _joins_old_code(u) for u in units)
     if not can_differ or not any(_owns(options.request.shard, each) for each in units):
         return None
     targets = Targets(units, base, head)
@@ -81,11 +81,16 @@ def explore(base_side: Side, head_side: Side, diff: Diff, options: Options) -> E
         ):
             session = stack.enter_context(side.session(Work.GENERATED))
             workers.append(stack.enter_context(Worker(role, session, setup(), options.env)))
-        return _explore(Twins(*workers), base, head, targets, diff, options)
+        return _explore(WorkerPair(*workers), base, head, targets, diff, options)
 
 
 def _explore(
-    twins: Twins, base: Layout, head: Layout, targets: Targets, diff: Diff, options: Options
+    workers: WorkerPair,
+    base: SideFiles,
+    head: SideFiles,
+    targets: Targets,
+    diff: Diff,
+    options: Options,
 ) -> Exploration:
     request = options.request
     deadline = time.monotonic() + options.seconds * 0.7
@@ -93,31 +98,33 @@ def _explore(
     is_thorough = expect_same or request.depth is Depth.DEEP
     knowledge = None if is_thorough else options.knowledge
     callers = find_callers(knowledge, base, head, targets) if knowledge else None
-    recorder = Recorder(twins.head, base, head, targets, options.pytest_args, options.seconds / 4)
+    recorder = SeedRecorder(
+        workers.head, base, head, targets, options.pytest_args, options.seconds / 4
+    )
     with ThreadPoolExecutor(1) as pool:
-        supply = Supply(recorder, targets, callers, pool)
-        old, new = twins.base.hello(), twins.head.hello()
+        collector = SeedCollector(recorder, targets, callers, pool)
+        old, new = workers.base.startup(), workers.head.startup()
         _require_an_import(targets, old, new)
-        seeds = supply.seeds(base, head, old.catalog, use_cache=options.use_cache)
+        seeds = collector.seeds(base, head, old.catalog, use_cache=options.use_cache)
 
-    aims = [each for each in targets.all if _owns(request.shard, each.unit)]
+    own_targets = [each for each in targets.all if _owns(request.shard, each.unit)]
     versions = (old.version, new.version) if old.version and new.version else None
-    judge = Judge([*twins.base.places, *twins.head.places], versions)
-    corpus = Corpus(targets, aims, Lore(old.catalog, [*seeds.likely, *seeds.unlikely]))
-    progress = Progress(targets, aims)
-    budget = _budget(request).for_edits(len(aims))
-    search = Search(twins, targets, corpus, progress, judge, budget, deadline)
+    comparer = Comparer([*workers.base.places, *workers.head.places], versions)
+    corpus = Corpus(targets, own_targets, CallIndex(old.catalog, [*seeds.likely, *seeds.unlikely]))
+    progress = Progress(targets, own_targets)
+    budget = _budget(request).for_edits(len(own_targets))
+    search = Search(workers, targets, corpus, progress, comparer, budget, deadline)
     search.run(seeds)
 
-    causes = by_cause(search.evidence, twins.head, judge, _changelog(diff))
+    causes = by_cause(search.symptoms, workers.head, comparer, _changelog(diff))
     causes = [cases for cases in causes if _is_ours(cases[0], options)]
-    worth = [c for c in causes if expect_same or c[0].difference.effect is not Effect.MENDED]
+    worth = [c for c in causes if expect_same or c[0].difference.effect is not Effect.FIXED]
     most = _MOST_SHOWN_ON_REQUEST if is_thorough else _MOST_SHOWN
-    proven = prove(worth, twins, judge, targets, most)
+    proven = prove(worth, workers, comparer, targets, most)
 
     reach = progress.reach()
     return Exploration(
-        executed_on=twins.head.executed_on,
+        executed_on=workers.head.executed_on,
         observations=tuple(observation(*each, expect_same=expect_same) for each in proven),
         unreached=reach.unreached,
         counts={
@@ -141,14 +148,14 @@ def _budget(request: Request) -> Budget:
 
 
 def _is_ours(case: Case, options: Options) -> bool:
-    """Not another shard's to report, nor another check's."""
+    """Return whether this shard, and this check, should report a difference."""
     shows_removals = options.shows_removals or options.request.expect_same_behavior
     is_owned = _owns(options.request.shard, case.spot.target.unit)
     return is_owned and (shows_removals or not _is_removal(case))
 
 
 def _is_removal(case: Case) -> bool:
-    """Of a public name, or of a public function's parameter."""
+    """Return whether a public name, or a public function's parameter, is gone."""
     after, unit = case.difference.after, case.spot.target.unit
     if not isinstance(after, Raised) or after.stack or re.search(r"(^|\.)_(?!_init__)", unit.name):
         return False
@@ -156,18 +163,18 @@ def _is_removal(case: Case) -> bool:
 
 
 def _owns(shard: Shard | None, unit: Unit) -> bool:
-    """By a hash of its name, which is the same on every machine."""
+    """Return whether a unit is this shard's, by a hash that is the same on every machine."""
     return not shard or zlib.crc32(unit.symbol.encode()) % shard.count == shard.index - 1
 
 
 def _joins_old_code(unit: Unit) -> bool:
-    """A new method may override an inherited one, and a new statement may fill an old table."""
+    """Return whether added code can act on old code, as an override or a table's entry can."""
     is_plain_function = unit.new and unit.new.is_function and "." not in unit.name
     is_decorated = bool(unit.new and getattr(unit.new.node, "decorator_list", None))
     return bool(unit.file and unit.file.old_path) and (is_decorated or not is_plain_function)
 
 
-def _require_an_import(targets: Targets, old: Hello, new: Hello) -> None:
+def _require_an_import(targets: Targets, old: Startup, new: Startup) -> None:
     changed = {unit.module for unit in targets.units if unit.module}
     if changed and changed <= old.errors.keys() & new.errors.keys():
         name = min(changed)

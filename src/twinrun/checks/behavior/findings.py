@@ -3,15 +3,15 @@
 import ast
 
 from twinrun.checks.behavior.causes import Case
-from twinrun.checks.behavior.changes import Kind, Unit
-from twinrun.checks.behavior.compare import STREAMS, Difference, Effect, Judge
+from twinrun.checks.behavior.changes import Unit, UnitKind
+from twinrun.checks.behavior.compare import STREAMS, Comparer, Difference, Effect
 from twinrun.checks.behavior.fit import Fit
 from twinrun.checks.behavior.reproduction import confirmed, write
 from twinrun.checks.behavior.seen import kind_of
 from twinrun.checks.behavior.shrink import shrink
 from twinrun.checks.behavior.targets import Targets
 from twinrun.checks.behavior.wire import Raised
-from twinrun.checks.behavior.workers import Twins
+from twinrun.checks.behavior.workers import WorkerPair
 from twinrun.model.finding import Confidence, Observation, Reproduction, Severity, ValidationState
 from twinrun.system.redact import redact
 
@@ -23,20 +23,20 @@ _FIT_NOTES = {
 
 
 def prove(
-    causes: list[list[Case]], twins: Twins, judge: Judge, targets: Targets, most: int
+    causes: list[list[Case]], workers: WorkerPair, comparer: Comparer, targets: Targets, most: int
 ) -> list[tuple[Case, Reproduction]]:
-    """The first causes that have a reproduction, in their order."""
+    """Return the first `most` causes that have a confirmed reproduction, in their order."""
     proven: dict[int, tuple[Case, Reproduction]] = {}
     waiting = {number: list(cases[:3]) for number, cases in enumerate(causes)}
     for _ in range(3):
         numbers = [n for n in waiting if waiting[n] and n not in proven][: most - len(proven)]
         found = [waiting[number].pop(0) for number in numbers]
         # Programs in one process can lean on each other, so what was shrunk may not stand alone.
-        for cases in (shrink(found, twins, judge, targets), found):
+        for cases in (shrink(found, workers, comparer, targets), found):
             open_ = {n: case for n, case in zip(numbers, cases, strict=True) if n not in proven}
             written = {number: write(case.difference) for number, case in open_.items()}
             scripts = [each.script for each in written.values()]
-            sound = confirmed(twins, [case.difference for case in open_.values()], scripts)
+            sound = confirmed(workers, [case.difference for case in open_.values()], scripts)
             for number, each in written.items():
                 if each.script in sound and redact(each) == each:
                     proven[number] = (open_[number], each)
@@ -74,7 +74,7 @@ def observation(case: Case, reproduction: Reproduction, *, expect_same: bool) ->
 
 
 def _subject(unit: Unit) -> str:
-    if unit.kind is Kind.FUNCTION and unit.new:
+    if unit.kind is UnitKind.FUNCTION and unit.new:
         return f"{unit.name}()"
     part = unit.new or unit.old
     # Such a statement defines nothing, and goes by the first name that it uses.

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from twinrun.checks.behavior.program import Program
 from twinrun.checks.behavior.wire import Raised, Run, Step
-from twinrun.guest.behavior.observe import HOLE
+from twinrun.guest.behavior.observe import VALUE
 
 _FAMILIES = (
     {"int", "float", "bool", "Decimal", "Fraction", "str"},
@@ -26,7 +26,7 @@ class Fit(IntEnum):
     RIGHT = 4
 
 
-class Usage:
+class ArgumentTypes:
     """The types that have been passed to each parameter."""
 
     def __init__(self) -> None:
@@ -41,7 +41,7 @@ class Usage:
 
     def learn(self, program: Program, base: Run) -> None:
         for step in base.steps:
-            is_real = program.distance == 0 and not isinstance(step.values.get(HOLE), Raised)
+            is_real = program.distance == 0 and not isinstance(step.values.get(VALUE), Raised)
             for place, kind, verdict in step.arguments:
                 if is_real and program.is_new:
                     self._new[place].add(kind)
@@ -58,7 +58,7 @@ class Usage:
         return min(fits, default=Fit.RIGHT)
 
     def is_unusual(self, step: Step) -> bool:
-        """It uses a parameter that hardly any real call does, and that has no annotation."""
+        """Return whether a step uses an unannotated parameter that few real calls do."""
         return any(not verdict and self._uses[place] < 3 for place, _, verdict in step.arguments)
 
     def _fit(self, place: str, kind: str, verdict: bool | None) -> Fit:

@@ -14,7 +14,7 @@ _NOT_CODE = {"annotation", "returns", "type_comment", "type_params", "kind", "ct
 _PLAIN = ast.Name | ast.Attribute | ast.Constant | ast.BinOp | ast.UnaryOp | ast.Subscript
 
 
-class Row(NamedTuple):
+class FlatStatement(NamedTuple):
     """One statement without its blocks."""
 
     code: str
@@ -53,12 +53,12 @@ class Part:
         return range(first, (last or first) + 1)
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[FlatStatement]:
         return list(_rows(self.node))
 
     @cached_property
     def mentions(self) -> dict[str, list[int]]:
-        """The lines on which each name is used."""
+        """Return the lines on which each name is used."""
         found: dict[str, list[int]] = {}
         for row in self.rows:
             for word in words(row.nodes):
@@ -76,7 +76,7 @@ class Part:
 
 
 def parts(scope: ast.AST, prefix: str = "") -> dict[str, Part]:
-    """By qualified name. The key of a name that is bound again gets a `#` for each time."""
+    """Return a scope's parts by qualified name. A name gets a `#` each time it is bound again."""
     found: dict[str, Part] = {}
     for node in _flattened(scope):
         name = prefix + next(iter(_bound_names(node)), "")
@@ -97,8 +97,8 @@ def words(nodes: Iterable[ast.AST]) -> set[str]:
     return {word for word in found if word}
 
 
-def literals(rows: Iterable[Row]) -> tuple[Any, ...]:
-    """The numbers and short texts in these statements, without error messages."""
+def literals(rows: Iterable[FlatStatement]) -> tuple[Any, ...]:
+    """Return the numbers and short texts in these statements, without error messages."""
     nodes = (node for row in rows if "Raise(" not in row.code for node in row.nodes)
     values = (n.value for node in nodes for n in ast.walk(node) if isinstance(n, ast.Constant))
     kept = (
@@ -110,8 +110,8 @@ def literals(rows: Iterable[Row]) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(kept))
 
 
-def comparisons(rows: Iterable[Row]) -> Iterator[tuple[int, str]]:
-    """The pairs of operands that can safely be evaluated a second time, with their lines."""
+def comparisons(rows: Iterable[FlatStatement]) -> Iterator[tuple[int, str]]:
+    """Yield the line and text of each pair of operands that is safe to evaluate again."""
     for node in (inner for row in rows for top in row.nodes for inner in ast.walk(top)):
         if isinstance(node, ast.Compare) and not isinstance(node.ops[0], ast.Is | ast.IsNot):
             for pair in zip([node.left, *node.comparators], node.comparators, strict=False):
@@ -164,7 +164,7 @@ def _bound_names(node: ast.stmt) -> list[str]:
     return names or [inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)][:1]
 
 
-def _rows(node: Any, place: str = "") -> Iterator[Row]:
+def _rows(node: Any, place: str = "") -> Iterator[FlatStatement]:
     blocks = [(field, child) for field in _BLOCKS for child in getattr(node, field, ())]
     fields = (v for name, v in ast.iter_fields(node) if name not in (*_BLOCKS, *_NOT_CODE))
     listed = (item for value in fields for item in (value if isinstance(value, list) else [value]))
@@ -181,7 +181,7 @@ def _rows(node: Any, place: str = "") -> Iterator[Row]:
     is_annotation = isinstance(node, ast.AnnAssign) and not node.value
     runs = not is_annotation and not isinstance(node, ast.Global | ast.Nonlocal)
     lines = range(min(starts), max(starts + ends) + 1)
-    yield Row(place + code, lines, nodes, place.count("/"), runs)
+    yield FlatStatement(place + code, lines, nodes, place.count("/"), runs)
     if place or not isinstance(node, ast.ClassDef):
         for field, child in blocks:
             if not _is_inert(child):

@@ -1,6 +1,6 @@
-"""A candidate is a few statements that use public names only.
+"""A program: a few statements that use public names only.
 
-So the same text runs on both sides, and is the reproduction if they differ.
+The same text runs on both sides, and is the reproduction if they differ.
 """
 
 import ast
@@ -81,7 +81,7 @@ class Statement:
 
 @functools.lru_cache(maxsize=12_000)
 def statement(text: str) -> Statement:
-    """Text that is not one statement reads as `pass`."""
+    """Parse one statement. Any other text reads as `pass`."""
     try:
         (node,) = parse_natively(text).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -114,7 +114,7 @@ class Program:
     def spliced(
         self, start: int, stop: int, lines: Sequence[str], imports: Iterable[str] = ()
     ) -> Self:
-        """An import is left out if its name is taken."""
+        """Return the program with some lines replaced, and the imports whose names are free."""
         kept = [*self.lines[:start], *lines, *self.lines[stop:]]
         wanted = [line for line in dict.fromkeys(imports) if line not in kept]
         if wanted:
@@ -123,7 +123,7 @@ class Program:
         return self.with_lines([*wanted, *kept])
 
     def slice(self, index: int, *, keep_calls: bool = True, also: Iterable[str] = ()) -> Self:
-        """One statement with those that it depends on, or that may change what it depends on."""
+        """Return one statement with those that define, or may change, what it uses."""
         statements = self.statements[: index + 1]
         imported = {name for each in statements if each.is_import for name in each.binds}
         kept, needed = {index}, {*statements[index].reads, *also}

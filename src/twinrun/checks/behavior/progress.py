@@ -6,8 +6,8 @@ from collections.abc import Container, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from twinrun.checks.behavior.changes import Kind
-from twinrun.checks.behavior.outline import Row
+from twinrun.checks.behavior.changes import UnitKind
+from twinrun.checks.behavior.outline import FlatStatement
 from twinrun.checks.behavior.targets import Target, Targets
 from twinrun.checks.behavior.wire import Run
 from twinrun.guest.behavior.tracing import line_of
@@ -16,7 +16,7 @@ from twinrun.guest.behavior.tracing import line_of
 _MOST_WORK_COUNTED = 1_500
 
 
-class Reach(NamedTuple):
+class ChangeCoverage(NamedTuple):
     """The changed functions and their changed lines, and how much of them ran."""
 
     functions: int
@@ -26,26 +26,26 @@ class Reach(NamedTuple):
 
 
 class Progress:
-    def __init__(self, targets: Targets, aims: Sequence[Target]) -> None:
+    def __init__(self, targets: Targets, own_targets: Sequence[Target]) -> None:
         # The lines that ran in a program that ended on both sides.
         self.compared: set[int] = set()
         # The work on programs that ran a changed line, since one last showed something new.
         self.quiet_work = 0
-        self._spots, self._aims = targets.spots, set(aims)
+        self._spots, self._own_targets = targets.spots, set(own_targets)
         self._functions = {
-            t.unit: None for t in aims if t.unit.kind is Kind.FUNCTION and t.unit.new
+            t.unit: None for t in own_targets if t.unit.kind is UnitKind.FUNCTION and t.unit.new
         }
-        self._goals = [goal for aim in aims for goal in _goals(aim, targets)]
-        self._own_lines = {line for aim in aims for line in next(targets.approaches(aim))}
+        self._goals = [goal for aim in own_targets for goal in _goals(aim, targets)]
+        self._own_lines = {line for aim in own_targets for line in next(targets.approaches(aim))}
         self._features: set[int] = set()
 
     @property
     def is_covered(self) -> bool:
-        """Every changed statement has run, and so has the block that a changed one governs."""
+        """Return whether every changed statement has run, with the block that it governs."""
         return all(not goal.isdisjoint(self.compared) for goal in self._goals)
 
     def note(self, base: Run, head: Run, lines: set[int], work: int) -> None:
-        """Base traces the changed functions only. Head traces their callers too."""
+        """Count one program's work, or start the count again if it took a new path."""
         own = {each for each in head.features if line_of(each) in self._own_lines}
         features = own | {~each for each in base.features}
         if not features <= self._features:
@@ -54,16 +54,16 @@ class Progress:
         elif not base.stopped and not self._spots.keys().isdisjoint(lines):
             self.quiet_work += min(work, _MOST_WORK_COUNTED)
 
-    def reach(self) -> Reach:
+    def reach(self) -> ChangeCoverage:
         spots = [
             (number, spot.target.unit, spot.line)
             for number, some in self._spots.items()
             for spot in some
-            if spot.target in self._aims and spot.target.unit in self._functions
+            if spot.target in self._own_targets and spot.target.unit in self._functions
         ]
         reached = {unit for number, unit, _ in spots if number in self.compared}
         on_head = [each for each in spots if each[0] > 0]
-        return Reach(
+        return ChangeCoverage(
             functions=len(self._functions),
             unreached=tuple(unit.symbol for unit in self._functions if unit not in reached),
             lines=len({(unit, line) for _, unit, line in on_head}),
@@ -72,9 +72,9 @@ class Progress:
 
 
 def _goals(aim: Target, targets: Targets) -> list[set[int]]:
-    """Sets of lines, of each of which one must run. An empty one is never met."""
+    """Return sets of lines, of each of which one must run. An empty set is never met."""
     unit = aim.unit
-    if unit.kind is not Kind.FUNCTION or not unit.new:
+    if unit.kind is not UnitKind.FUNCTION or not unit.new:
         # No line shows all that a constant, a data file or a removal does.
         return [set()]
     goals = []
@@ -87,7 +87,7 @@ def _goals(aim: Target, targets: Targets) -> list[set[int]]:
     return goals
 
 
-def _rows_to_run(rows: Sequence[Row], changed: Container[int]) -> list[Row]:
+def _rows_to_run(rows: Sequence[FlatStatement], changed: Container[int]) -> list[FlatStatement]:
     wanted = []
     for row, following in zip_longest(rows, rows[1:]):
         if row.lines[0] in changed:

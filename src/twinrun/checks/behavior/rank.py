@@ -1,4 +1,4 @@
-"""How likely a difference is an accident that someone will want to hear of."""
+"""Score how likely a difference is to be an accident that the author wants to hear of."""
 
 import re
 
@@ -16,7 +16,7 @@ _BY_EFFECT = {
     Effect.REJECTS: 60,
     Effect.ACCEPTS: 52,
     Effect.OTHER_ERROR: 40,
-    Effect.MENDED: 0,
+    Effect.FIXED: 0,
 }
 _BY_FIT = {Fit.RIGHT: 0, Fit.ELSEWHERE: -10, Fit.NONE: -15, Fit.NEAR: -28, Fit.WRONG: -60}
 # What a changed test accounts for was meant, more surely than what a changelog line only names.
@@ -27,38 +27,40 @@ _DIRECT = 4
 _WORD = re.compile(r"[^\W_]+")
 
 
-def gravity(difference: Difference) -> int:
-    """From the difference alone, so that shrinking can keep it."""
+def difference_score(difference: Difference) -> int:
+    """Score a difference apart from its program, so that shrinking can keep the score."""
     before, after = difference.before, difference.after
     score = _BY_EFFECT[difference.effect] + _BY_FIT[difference.fit]
     # The further from the value that the call gave, the fewer callers look.
     score -= 8 * max(0, len(re.findall(r"\.(?!islice)", difference.probe)) - 1)
-    clues: list[tuple[int, bool]] = []
+    terms: list[tuple[int, bool]] = []
     if isinstance(before, Raised) and isinstance(after, Raised):
-        clues = [(20, before.deliberate and not after.deliberate)]
+        terms = [(20, before.deliberate and not after.deliberate)]
     elif difference.effect is Effect.RESULT and isinstance(before, str) and isinstance(after, str):
-        clues = [
+        terms = [
             (-15, after == MISSING or difference.probe.startswith("repr")),
             (6, kind_of(before) != kind_of(after)),
             (12, _loses_input(difference, before, after)),
             (10, _leaks(before, after) and not difference.variable),
         ]
-    return score + sum(points for points, holds in clues if holds)
+    return score + sum(points for points, holds in terms if holds)
 
 
-def merit(difference: Difference) -> float:
-    """Among equally grave differences, prefer a short input that is close to a real one."""
+def example_score(difference: Difference) -> float:
+    """Score a difference with its program. A short input close to a real one is best."""
     program = difference.program
     oddness = min(program.distance, 8) / 2 + (6 if difference.is_unusual else 0)
-    return gravity(difference) - oddness - min(program.size / 200, 5)
+    return difference_score(difference) - oddness - min(program.size / 200, 5)
 
 
-def allowance(difference: Difference, unit: Unit, changelog: str) -> int:
-    """What the cause adds or takes off. A call of the changed function itself reads best."""
-    return _excuse(unit, changelog) + (_DIRECT if difference.calls(unit.own_name) else 0)
+def cause_score(difference: Difference, unit: Unit, changelog: str) -> int:
+    """Return the points that a cause adds. A direct call of the changed function reads best."""
+    return _announcement_score(unit, changelog) + (
+        _DIRECT if difference.calls(unit.own_name) else 0
+    )
 
 
-def _excuse(unit: Unit, changelog: str) -> int:
+def _announcement_score(unit: Unit, changelog: str) -> int:
     old = unit.old
     if old and not unit.new and unit.file:
         lines = unit.file.old.splitlines()[old.span.start - 1 : old.node.end_lineno]
@@ -71,7 +73,7 @@ def _excuse(unit: Unit, changelog: str) -> int:
 
 
 def _loses_input(difference: Difference, before: str, after: str) -> bool:
-    """Some of what was passed in used to come out, and no longer does."""
+    """Return whether part of the input used to be in the result, and no longer is."""
     if kind_of(before) != kind_of(after) or len(after) >= len(before):
         return False
     lost = {word for word in _WORD.findall(before.replace("\\n", " ")) if word not in after}
@@ -80,6 +82,6 @@ def _loses_input(difference: Difference, before: str, after: str) -> bool:
 
 
 def _leaks(before: str, after: str) -> bool:
-    """A plain value became an object, or the text that stands for one."""
+    """Return whether a plain value became an object, or the text that stands for one."""
     is_object = after.startswith("<") and after != MISSING and not before.startswith("<")
     return is_object or ("None" in before and "None" not in after)

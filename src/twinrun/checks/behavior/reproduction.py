@@ -13,8 +13,8 @@ from twinrun.checks.behavior.compare import MISSING, STREAMS, Difference, Effect
 from twinrun.checks.behavior.program import statement
 from twinrun.checks.behavior.seen import kind_of, value_of
 from twinrun.checks.behavior.wire import Raised, Seen
-from twinrun.checks.behavior.workers import Twins, Worker
-from twinrun.guest.behavior.observe import HOLE
+from twinrun.checks.behavior.workers import Worker, WorkerPair
+from twinrun.guest.behavior.observe import VALUE
 from twinrun.model.finding import Reproduction
 from twinrun.source import python as syntax
 from twinrun.system.process.overlap import side_by_side
@@ -38,7 +38,7 @@ def write(difference: Difference) -> Reproduction:
     program, index = difference.program, difference.index
     lines = [
         _block("with contextlib.suppress(Exception)", line)
-        if isinstance(step.values.get(HOLE), Raised)
+        if isinstance(step.values.get(VALUE), Raised)
         else line
         for line, step in zip(program.lines[:index], difference.base.steps, strict=False)
     ]
@@ -48,7 +48,7 @@ def write(difference: Difference) -> Reproduction:
         if len(value) < 70 and statement(value).is_expression:
             subject, lines = value, lines[:-1]
     shown = _probed(difference.probe, subject)
-    if len(subject) > 60 and difference.probe not in (HOLE, *STREAMS):
+    if len(subject) > 60 and difference.probe not in (VALUE, *STREAMS):
         name = program.fresh_name("result")
         lines.append(f"{name} = {subject}")
         subject = name
@@ -66,16 +66,18 @@ def write(difference: Difference) -> Reproduction:
     )
 
 
-def confirmed(twins: Twins, differences: Sequence[Difference], scripts: Sequence[str]) -> set[str]:
-    """The scripts that pass on base and fail on head in every one of several fresh processes."""
+def confirmed(
+    workers: WorkerPair, differences: Sequence[Difference], scripts: Sequence[str]
+) -> set[str]:
+    """Return the scripts that pass on base and fail on head in each of several processes."""
     alive = set(scripts)
     # Two items in hash order come out the same way in half of all processes.
     orders = {s for s, each in zip(scripts, differences, strict=True) if _may_be_an_order(each)}
     for round_ in (*_ROUNDS, *_ROUNDS_FOR_AN_ORDER):
         if batch := sorted(alive if round_ in _ROUNDS else alive & orders):
             on_base, on_head = side_by_side(
-                partial(_passing, twins.base, batch, round_),
-                partial(_passing, twins.head, batch, round_),
+                partial(_passing, workers.base, batch, round_),
+                partial(_passing, workers.head, batch, round_),
             )
             for script, old, new in zip(batch, on_base, on_head, strict=False):
                 if not old or new:
@@ -107,9 +109,9 @@ def _may_be_an_order(difference: Difference) -> bool:
 
 
 def _probed(probe: str, subject: str) -> str:
-    if probe in (HOLE, *STREAMS):
+    if probe in (VALUE, *STREAMS):
         return subject
-    return syntax.unparse(statement(probe.replace(HOLE, f"({subject})")).node)
+    return syntax.unparse(statement(probe.replace(VALUE, f"({subject})")).node)
 
 
 def _ending(difference: Difference, action: str) -> list[str]:
@@ -132,7 +134,7 @@ def _ending(difference: Difference, action: str) -> list[str]:
     if isinstance(after, Raised) or after == MISSING:
         return [action]
     if difference.probe in STREAMS:
-        if isinstance(difference.base.steps[difference.index].values[HOLE], Raised):
+        if isinstance(difference.base.steps[difference.index].values[VALUE], Raised):
             action = _block("with contextlib.suppress(BaseException)", action)
         capture = f"with contextlib.redirect_{difference.probe[1:-1]}(io.StringIO()) as output"
         return [_block(capture, action), f"assert output.getvalue() == {before}"]
@@ -195,7 +197,7 @@ def _described(seen: Seen, effect: Effect | None = None) -> str:
 
 
 def _contrasted(before: str, after: str) -> tuple[str, str]:
-    """Long values are cut to the part where they start to differ."""
+    """Return both values, with long ones cut to the part where they start to differ."""
     same = next((i for i, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), None)
     same = min(len(before), len(after)) if same is None else same
     if same > 60:

@@ -7,27 +7,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from twinrun.checks.behavior.compare import Judge
+from twinrun.checks.behavior.compare import Comparer
 from twinrun.checks.behavior.corpus import Corpus
-from twinrun.checks.behavior.evidence import Evidence
 from twinrun.checks.behavior.program import Program
 from twinrun.checks.behavior.progress import Progress
 from twinrun.checks.behavior.seeds import Seeds
+from twinrun.checks.behavior.symptoms import SymptomLog
 from twinrun.checks.behavior.targets import Target, Targets
 from twinrun.checks.behavior.wire import SECONDS_PER_STEP, Run
-from twinrun.checks.behavior.workers import Twins
+from twinrun.checks.behavior.workers import WorkerPair
 
 # Work is counted in traced steps. Running a program at all, and stopping one, cost about this.
 _PER_PROGRAM = 250
 _PER_STATEMENT = 40
 _PER_STOP = 100_000
 _SHARE_FOR_SEEDS = 0.4
-_MOST_UNITS_TO_SCOUT = 4
+_MOST_UNITS_TO_FILTER = 4
 
 
 @dataclass(frozen=True)
 class Budget:
-    """In counts, so that a busy machine finds what an idle one does."""
+    """The limits of a search. They are counts, so that a busy machine finds what an idle one does."""
 
     programs: int
     work: int
@@ -39,7 +39,7 @@ class Budget:
     batch: int = 250
 
     def for_edits(self, count: int) -> Budget:
-        """A change of a line or two needs only a part, and is weighed in smaller batches."""
+        """Return the budget for this many edits. A small change gets less, in smaller batches."""
         share = min(1, (3 + count) / 12)
         return Budget(
             programs=int(self.programs * share),
@@ -53,21 +53,26 @@ class Budget:
 class Search:
     def __init__(
         self,
-        twins: Twins,
+        workers: WorkerPair,
         targets: Targets,
         corpus: Corpus,
         progress: Progress,
-        judge: Judge,
+        comparer: Comparer,
         budget: Budget,
         deadline: float,
     ) -> None:
-        self.evidence = Evidence(targets, judge, twins)
+        self.symptoms = SymptomLog(targets, comparer, workers)
         self.tried = 0
         self.was_cut_short = False
-        self._twins, self._targets, self._corpus, self._judge = twins, targets, corpus, judge
+        self._workers, self._targets, self._corpus, self._comparer = (
+            workers,
+            targets,
+            corpus,
+            comparer,
+        )
         self._progress, self._budget, self._deadline = progress, budget, deadline
         self._seen: set[int] = set()
-        self._work = self._fruitless = 0
+        self._work = self._since_news = 0
         self._seconds = 0.0
 
     def run(self, seeds: Seeds) -> None:
@@ -76,8 +81,8 @@ class Search:
         while self._needs_more_seeds() and (more := next(reserves, None)) is not None:
             self._try_seeds(more)
         self._try([(None, each) for each in self._corpus.first_calls() if self._is_new(each)])
-        self._fruitless = self._progress.quiet_work = 0
-        while self._has_room(1) and self._fruitless < self._budget.patience:
+        self._since_news = self._progress.quiet_work = 0
+        while self._has_room(1) and self._since_news < self._budget.patience:
             self._try(self._proposals())
 
     def _needs_more_seeds(self) -> bool:
@@ -108,26 +113,30 @@ class Search:
                 batch.append((target, program))
                 if len(batch) == self._budget.batch:
                     break
-        self._fruitless += self._budget.batch
+        self._since_news += self._budget.batch
         return batch
 
     def _try_seeds(self, seeds: Sequence[Program]) -> None:
-        """Where most seeds come nowhere near a small change, one side can tell which do."""
+        """Run the seeds on both sides. If few reach the change, filter them on head first."""
         targets, waiting = self._targets, filter(self._is_new, seeds)
-        may_scout = len(targets.units) <= _MOST_UNITS_TO_SCOUT and all(
-            each.unit.is_spoken_for and each.unit.new for each in targets.unplaced
+        may_filter = len(targets.units) <= _MOST_UNITS_TO_FILTER and all(
+            each.unit.is_added_or_removed_name and each.unit.new for each in targets.unplaced
         )
-        scouts = False
+        filters = False
         while self._has_room(_SHARE_FOR_SEEDS):
             batch = list(islice(waiting, self._budget.batch))
             if not batch:
                 break
-            runs = self._scout(batch) if scouts else self._try([(None, each) for each in batch])
-            scouts = may_scout and sum(bool(run.features) for run in runs) < len(runs) / 2
+            runs = (
+                self._filter_on_head(batch)
+                if filters
+                else self._try([(None, each) for each in batch])
+            )
+            filters = may_filter and sum(bool(run.features) for run in runs) < len(runs) / 2
 
-    def _scout(self, batch: list[Program]) -> list[Run]:
-        self._twins.head.send(batch)
-        runs = self._twins.head.receive()
+    def _filter_on_head(self, batch: list[Program]) -> list[Run]:
+        self._workers.head.send(batch)
+        runs = self._workers.head.receive()
         pairs = list(zip(batch, runs, strict=True))
         self._work += sum(_cost(each, run) for each, run in pairs if not run.features) // 2
         # A few of the others stay, in case no name shows the way to the change.
@@ -136,30 +145,30 @@ class Search:
         return runs
 
     def _try(self, batch: Sequence[tuple[Target | None, Program]]) -> list[Run]:
-        """Returns how each went on head."""
-        runs = self._twins.run([program for _, program in batch])
+        """Run programs on both sides, note what they show, and return head's runs."""
+        runs = self._workers.run([program for _, program in batch])
         for (_, program), (base, _) in zip(batch, runs, strict=True):
-            self._judge.usage.learn(program, base)
+            self._comparer.usage.learn(program, base)
         found = []
         for (target, program), (base, head) in zip(batch, runs, strict=True):
             cost = max(_cost(program, base), _cost(program, head))
             self._work += cost
             self._seconds += head.seconds
-            differences = self._judge.differences(program, base, head)
+            differences = self._comparer.differences(program, base, head)
             lines = head.lines | {-line for line in base.lines}
             self._progress.note(base, head, lines, cost)
-            self.evidence.note_run(lines, differences)
+            self.symptoms.note_run(lines, differences)
             if not base.stopped and (differences or not head.stopped):
                 self._progress.compared |= lines
             found += differences
-            is_new = self._corpus.add(program, base, head, self._judge.usage.fit(base.steps))
+            is_new = self._corpus.add(program, base, head, self._comparer.usage.fit(base.steps))
             if target:
                 self._corpus.spent[target] += cost
             if is_new:
-                self._fruitless = 0
+                self._since_news = 0
         self.tried += len(batch)
-        if self.evidence.weigh(found):
-            self._fruitless = self._progress.quiet_work = 0
+        if self.symptoms.keep_repeatable(found):
+            self._since_news = self._progress.quiet_work = 0
         return [head for _, head in runs]
 
 

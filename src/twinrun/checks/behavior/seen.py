@@ -23,7 +23,7 @@ def kind_of(seen: Seen) -> str:
 
 
 def value_of(text: str) -> Any:
-    """Raises ValueError for what is no literal."""
+    """Return the value of a literal. Raise ValueError for any other text."""
 
     class Floats(ast.NodeTransformer):
         def visit_Name(self, node: ast.Name) -> ast.AST:
@@ -34,7 +34,7 @@ def value_of(text: str) -> Any:
 
 
 def is_equal(old: Any, new: Any) -> bool:
-    """Up to the order of a dictionary, and the rounding that comes with another order of sums."""
+    """Return whether two values are equal, but for a dictionary's order and rounding."""
     if type(old) is not type(new):
         return False
     if isinstance(old, float):

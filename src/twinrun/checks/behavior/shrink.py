@@ -7,13 +7,13 @@ from dataclasses import replace
 from itertools import islice
 
 from twinrun.checks.behavior.causes import Case
-from twinrun.checks.behavior.compare import Difference, Judge
+from twinrun.checks.behavior.compare import Comparer, Difference
 from twinrun.checks.behavior.mutate.sites import constant, sites
 from twinrun.checks.behavior.program import Program, Statement, statement
-from twinrun.checks.behavior.rank import gravity
+from twinrun.checks.behavior.rank import difference_score
 from twinrun.checks.behavior.targets import Targets
 from twinrun.checks.behavior.wire import Raised
-from twinrun.checks.behavior.workers import Twins
+from twinrun.checks.behavior.workers import WorkerPair
 from twinrun.source import python as syntax
 from twinrun.source.python.nodes import children
 
@@ -23,8 +23,10 @@ _PER_ROUND = 10
 _SHORT_TEXT = 12
 
 
-def shrink(cases: list[Case], twins: Twins, judge: Judge, targets: Targets) -> list[Case]:
-    """All at once, so that they share each round trip to the workers."""
+def shrink(
+    cases: list[Case], workers: WorkerPair, comparer: Comparer, targets: Targets
+) -> list[Case]:
+    """Shrink all the cases at once, so that they share each round trip to the workers."""
     best = list(cases)
     tried: list[set[object]] = [set() for _ in cases]
     for _ in range(_MOST_ROUNDS):
@@ -34,10 +36,10 @@ def shrink(cases: list[Case], twins: Twins, judge: Judge, targets: Targets) -> l
             for change, program in islice(_untried(case.difference, tried[number]), _PER_ROUND)
         ]
         improved: dict[int, Difference] = {}
-        runs = twins.run([program for _, _, program in attempts])
+        runs = workers.run([program for _, _, program in attempts])
         for (number, change, program), pair in zip(attempts, runs, strict=True):
             alike = (
-                d for d in judge.differences(program, *pair) if _keeps(cases[number], d, targets)
+                d for d in comparer.differences(program, *pair) if _keeps(cases[number], d, targets)
             )
             if found := next(alike, None):
                 if number not in improved or program.size < improved[number].program.size:
@@ -54,9 +56,9 @@ def shrink(cases: list[Case], twins: Twins, judge: Judge, targets: Targets) -> l
 def _keeps(case: Case, found: Difference, targets: Targets) -> bool:
     original = case.difference
     return (
-        _look(found) == _look(original)
+        _appearance(found) == _appearance(original)
         and found.fit >= original.fit
-        and gravity(found) >= gravity(original)
+        and difference_score(found) >= difference_score(original)
         and (
             replace(case, difference=found).runs(case.spot, targets)
             or not case.runs(case.spot, targets)
@@ -64,14 +66,14 @@ def _keeps(case: Case, found: Difference, targets: Targets) -> bool:
     )
 
 
-def _look(difference: Difference) -> tuple[object, ...]:
-    """What a call gave before does not matter to how it fails now."""
+def _appearance(difference: Difference) -> tuple[object, ...]:
+    """Return what shrinking must keep. For an error, base's result is no part of it."""
     symptom = difference.symptom
     return symptom[:1] + symptom[2:] if isinstance(difference.after, Raised) else symptom
 
 
 def _untried(difference: Difference, failed: set[object]) -> Iterator[tuple[object, Program]]:
-    """A change that failed once is not tried again after others have succeeded."""
+    """Yield each smaller program with the change that makes it, unless that change has failed."""
     old = difference.program
     offered = set()
     for program in _smaller(difference):
@@ -116,7 +118,7 @@ def _bound_before(program: Program, index: int) -> set[str]:
 
 
 def _inlined(program: Program) -> Iterator[Program]:
-    """With a variable that is used once replaced by its value."""
+    """Yield the program with each variable that is used once replaced by its value."""
     statements = program.statements
     for index, each in enumerate(statements):
         if not isinstance(each.node, ast.Assign) or len(each.binds) != 1 or len(each.text) > 70:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from twinrun.checks.behavior.changes import Edit, Kind, Unit
-from twinrun.checks.behavior.layout import Layout
+from twinrun.checks.behavior.changes import Edit, Unit, UnitKind
 from twinrun.checks.behavior.outline import Part, comparisons, literals, parts
+from twinrun.checks.behavior.side_files import SideFiles
 from twinrun.guest.behavior.tracing import FILE_STRIDE
 from twinrun.source import python as syntax
 
@@ -45,16 +45,19 @@ class Target:
 
 
 class Spot(NamedTuple):
-    """What a line that ran stands for, and the changed line to show for it."""
+    """The edit that a traced line stands for, and the changed line to show for it."""
 
     target: Target
     line: int | None
 
 
 class Targets:
-    """A line of head is a positive number, as the tracer counts; one of base is its negative."""
+    """The edits of a change, with the lines to trace for each.
 
-    def __init__(self, units: Sequence[Unit], base: Layout, head: Layout) -> None:
+    A line of head is a positive number, as the tracer counts, and one of base is its negative.
+    """
+
+    def __init__(self, units: Sequence[Unit], base: SideFiles, head: SideFiles) -> None:
         self.units = units
         self.all: list[Target] = []
         self.spots: dict[int, list[Spot]] = defaultdict(list)
@@ -78,31 +81,31 @@ class Targets:
 
     @cached_property
     def unplaced(self) -> list[Target]:
-        """Those that may act without running any line of their own."""
-        return [t for t in self.all if t.unit.kind is not Kind.FUNCTION or not t.unit.new]
+        """Return the edits that may act without running any line of their own."""
+        return [t for t in self.all if t.unit.kind is not UnitKind.FUNCTION or not t.unit.new]
 
     @cached_property
     def names(self) -> frozenset[str]:
-        """Words by which tests and documents would refer to the changed code."""
+        """Return the words by which tests and documents would refer to the changed code."""
         qualified = [unit.name for unit in self.units] + [part.name for part in self.near.values()]
         return frozenset(w for name in qualified for w in name.split(".") if w[:2] != "__") - {""}
 
     def approaches(self, target: Target) -> Iterator[list[int]]:
-        """The lines of the target's own function, then those of its callers, and so on."""
+        """Yield the lines of the target's own function, then those of its callers, and so on."""
         for ring in self._around(target.unit):
             yield [self.number(key[0], line) for key in ring for line in self.near[key].span]
 
     def places_around(self, unit: Unit) -> Iterator[list[tuple[str, str]]]:
-        """The file and name of a changed function, then those of its callers, and so on."""
+        """Yield the file and name of a changed function, then those of its callers, and so on."""
         yield [(unit.path, unit.name)]
         for ring in self._around(unit)[1:]:
             yield [(key[0], self.near[key].name) for key in ring]
 
     def callers(self, target: Target) -> Iterator[set[str]]:
-        """The names of the same functions."""
+        """Yield the name of the target's function, then those of its callers, and so on."""
         unit = target.unit
         own, *outer = ({self.near[key].name for key in ring} for ring in self._around(unit))
-        is_heading = unit.kind is Kind.STATEMENT
+        is_heading = unit.kind is UnitKind.STATEMENT
         yield own | {unit.name.partition(".")[0] if is_heading else unit.name}
         yield from outer
         yield {unit.name.partition(".")[0]}
@@ -122,38 +125,42 @@ class Targets:
         spans = [
             (unit.file.old_path or "", unit.path, unit.old.span)
             for unit in self.units
-            if unit.file and unit.old and unit.kind is Kind.FUNCTION
+            if unit.file and unit.old and unit.kind is UnitKind.FUNCTION
         ]
         compared = [
             (self.number(unit.path, line), pair)
             for unit in self.units
-            if unit.old and unit.kind is Kind.FUNCTION
+            if unit.old and unit.kind is UnitKind.FUNCTION
             for line, pair in comparisons(unit.old.rows)
             if any(line in edit.old_lines for edit in unit.edits)
         ]
         return self._setup(self._base, spans) | {"comparisons": compared, "entries": []}
 
-    def _setup(self, layout: Layout, spans: list[tuple[str, str, range]]) -> dict[str, Any]:
+    def _setup(self, files: SideFiles, spans: list[tuple[str, str, range]]) -> dict[str, Any]:
         watch: dict[str, Any] = {}
         for path, head_path, span in spans:
             index = self.number(head_path, 0) // FILE_STRIDE
             file = watch.setdefault(path, {"index": index, "spans": []})
             file["spans"].append((span.start, span.stop - 1))
-        changed = [unit.path for unit in self.units if unit.path in layout.modules]
-        names = {layout.modules.get(path) for path in [*changed, *(p for p, _ in self.near)]}
-        if any(unit.kind is Kind.OUTSIDE for unit in self.units):
-            names.update(list(layout.modules.values())[:200])
+        changed = [unit.path for unit in self.units if unit.path in files.modules]
+        names = {files.modules.get(path) for path in [*changed, *(p for p, _ in self.near)]}
+        if any(unit.kind is UnitKind.OUTSIDE for unit in self.units):
+            names.update(list(files.modules.values())[:200])
         return {
-            "roots": layout.roots,
-            "modules": {name: (p, layout.from_root(p)) for p, name in layout.modules.items()},
+            "roots": files.roots,
+            "modules": {name: (p, files.from_root(p)) for p, name in files.modules.items()},
             "changed": sorted(set(changed)),
             "load": sorted(filter(None, names)),
             "watch": watch,
         }
 
     def _add(self, unit: Unit) -> None:
-        runs = unit.kind is Kind.FUNCTION and unit.new
-        readers = [] if runs or unit.is_spoken_for else list(self._readers(unit))[:_MOST_READERS]
+        runs = unit.kind is UnitKind.FUNCTION and unit.new
+        readers = (
+            []
+            if runs or unit.is_added_or_removed_name
+            else list(self._readers(unit))[:_MOST_READERS]
+        )
         own = [part for part in (unit.old, unit.new) if part]
         context = own + [part for _, part, _ in readers[:5]]
         around = literals(row for part in context for row in part.rows)
@@ -165,12 +172,12 @@ class Targets:
             hints = edit.words | {each for each in edit.literals if isinstance(each, str)}
             target = Target(unit, edit, edit.literals * 3 + around, hints)
             self.all.append(target)
-            if unit.kind is Kind.FUNCTION:
+            if unit.kind is UnitKind.FUNCTION:
                 for line, shown in edit.new_lines.items():
                     self.spots[self.number(unit.path, line)].append(Spot(target, shown))
                 for line in edit.old_lines:
                     self.spots[-self.number(unit.path, line)].append(Spot(target, target.line))
-            for path, _, lines in readers if unit.kind is not Kind.FUNCTION else ():
+            for path, _, lines in readers if unit.kind is not UnitKind.FUNCTION else ():
                 for line in lines:
                     self.spots[self.number(path, line)].append(Spot(target, target.line))
 
@@ -183,7 +190,7 @@ class Targets:
         return key
 
     def _constants(self, path: str, function: Part) -> tuple[Any, ...]:
-        """The values of the constants that a function uses, and those in the helpers it calls."""
+        """Return the literals of the constants and short helpers that a function uses."""
         used = [
             part
             for each in self._head.modules
@@ -206,7 +213,7 @@ class Targets:
                     names += [each for each in user.binds if each not in names]
 
     def _imported_from(self, distribution: str) -> list[str]:
-        """The names that the project imports from what looks like a distribution's package."""
+        """Return the names imported from what looks like a distribution's package."""
         stems = {distribution.replace("-", "_"), *distribution.split("-")}
         stems |= {stem.removeprefix("py") for stem in stems}
         pattern = re.compile(rf"(?:import|from) +(?:{'|'.join(map(re.escape, stems))})\b".encode())

@@ -23,7 +23,7 @@ class Raised(Struct, frozen=True):
 
     @property
     def is_missing_name(self) -> bool:
-        """The program itself asked for something that this side does not have."""
+        """Return whether the program itself asked for a name that this side does not have."""
         if self.stack or re.match(
             r"'(NoneType|str|int|list|dict|tuple|bool)' object", self.message
         ):
@@ -57,7 +57,7 @@ class Run(Struct, frozen=True, gc=False):
 
     @property
     def work(self) -> int:
-        """In steps. Long work in C takes none, so it is counted by its time, and roughly."""
+        """Return the work in steps. Long work in C takes none, so it is counted by its time."""
         return max(self.cost, int(self.seconds / 0.04) * int(0.04 / SECONDS_PER_STEP))
 
     @property
@@ -92,7 +92,7 @@ class Parameter(Struct, frozen=True):
         return self.kind in ("positional_or_keyword", "keyword_only")
 
 
-class Entry(Struct, frozen=True):
+class PublicCallable(Struct, frozen=True):
     """A public function, class or method."""
 
     name: str
@@ -103,12 +103,12 @@ class Entry(Struct, frozen=True):
     receiver: str | None = None
     kind: str = ""
     bases: tuple[str, ...] = ()
-    methods: tuple[Entry, ...] = ()
+    methods: tuple[PublicCallable, ...] = ()
 
 
-class Hello(Struct, frozen=True):
+class Startup(Struct, frozen=True):
     # Changed files that this side would import from somewhere else.
-    strangers: tuple[str, ...]
+    shadowed: tuple[str, ...]
     errors: dict[str, str]
-    catalog: tuple[Entry, ...]
+    catalog: tuple[PublicCallable, ...]
     version: str

@@ -13,7 +13,7 @@ import msgspec
 
 import twinrun.guest
 from twinrun.checks.behavior.program import Program
-from twinrun.checks.behavior.wire import Hello, Run
+from twinrun.checks.behavior.wire import Run, Startup
 from twinrun.runtime import sandbox
 from twinrun.runtime.session import Session
 from twinrun.system.errors import UnavailableError
@@ -47,23 +47,23 @@ class Worker:
 
     @property
     def places(self) -> list[str]:
-        """Paths that differ between the sides, and so may in what they return."""
+        """Return the paths that differ between the sides, and so may differ in results."""
         return [str(self._session.root), str(self._session.python.parent.parent)]
 
-    def hello(self) -> Hello:
-        hello = self._read(Hello)
-        if hello is None:
+    def startup(self) -> Startup:
+        startup = self._read(Startup)
+        if startup is None:
             said = self._process.wait(5).excerpt(3) or "it printed nothing"
             raise UnavailableError(
                 f"{self.role}'s modules ended the process that imported them: {said}",
                 "Keep work that runs on import under `if __name__ == '__main__'`.",
             )
-        if hello.strangers:
+        if startup.shadowed:
             raise UnavailableError(
-                f"on {self.role}, an import would not load {hello.strangers[0]}",
+                f"on {self.role}, an import would not load {startup.shadowed[0]}",
                 "Check that no other module or installed package has its name.",
             )
-        return hello
+        return startup
 
     def send(
         self,
@@ -72,7 +72,7 @@ class Worker:
         seed: int = 0,
         replace: tuple[str, str] | None = None,
     ) -> None:
-        """They share one fresh fork. `replace` is a path and the text to import."""
+        """Start programs in one fresh fork. `replace` is a path and the text to import for it."""
         self._awaited = len(programs)
         self._write(
             {
@@ -118,7 +118,7 @@ class Worker:
                 "Review the other files by naming them, or disable this check.",
             )
         self._start()
-        self.hello()
+        self.startup()
 
     def _write(self, message: object) -> None:
         with contextlib.suppress(OSError):
@@ -135,8 +135,8 @@ class Worker:
             timer.cancel()
 
 
-class Twins:
-    """Both sides, given the same programs at the same time."""
+class WorkerPair:
+    """The workers of both sides, which run the same programs at the same time."""
 
     def __init__(self, base: Worker, head: Worker) -> None:
         self.base, self.head = base, head

@@ -9,7 +9,7 @@ import itertools
 from types import FrameType, FunctionType
 from typing import Any, Iterator
 
-from .project import Project
+from .project import ProjectModules
 from .shapes import fits, shape_of
 
 PROGRAM = "<program>"
@@ -18,7 +18,7 @@ _ANY_ARGUMENTS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 
 class Arguments:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: ProjectModules) -> None:
         self._project = project
         # Both by the id of a function's code.
         self.functions: dict[int, FunctionType] = {}
@@ -28,7 +28,7 @@ class Arguments:
         self.started_generators: set[FrameType] = set()
 
     def find_functions(self) -> None:
-        """Among the objects that were made since the last `gc.freeze()`."""
+        """Find the project's functions among the objects made since the last `gc.freeze()`."""
         for thing in gc.get_objects():
             if type(thing) is FunctionType and self._project.owns(thing):
                 self.functions[id(thing.__code__)] = thing
@@ -37,19 +37,19 @@ class Arguments:
         return list(self._parameters)
 
     def read_signatures(self, called: list[int]) -> None:
-        """Of the functions that a fork called, so that later forks need not."""
+        """Read the signatures of the functions that a fork called, so that later forks need not."""
         for key in called:
             with contextlib.suppress(Exception):
                 self._parameters_of(key)
 
     def note(self, frame: FrameType) -> None:
-        """For a call of one of `functions`."""
+        """Note the arguments of a call of one of `functions`, if the program made it."""
         if self._is_from_the_program(frame) and not self._resumes(frame):
             with contextlib.suppress(Exception):
                 self._note_values(frame)
 
     def _is_from_the_program(self, frame: FrameType) -> bool:
-        """Directly, or through wrappers that pass on whatever they get."""
+        """Return whether the program made a call, directly or through forwarding wrappers."""
         caller = frame.f_back
         while caller:
             code = caller.f_code
@@ -62,7 +62,7 @@ class Arguments:
         return True
 
     def _resumes(self, frame: FrameType) -> bool:
-        """A generator is entered again for each item, with its arguments no longer as given."""
+        """Return whether a generator is entered again, when its arguments may have changed."""
         is_started = frame in self.started_generators
         if frame.f_code.co_flags & RESUMABLE:
             self.started_generators.add(frame)

@@ -9,11 +9,11 @@ import sys
 from typing import Any, Iterator
 
 from .observe import literal
-from .project import Project, is_public
+from .project import ProjectModules, is_public
 from .shapes import shape_of
 
 
-def catalog(project: Project) -> list[dict[str, Any]]:
+def catalog(project: ProjectModules) -> list[dict[str, Any]]:
     entries = []
     for module, name, value in project.exports():
         if not callable(value) or (project.name_of(value) or (module,))[0] != module:
@@ -29,8 +29,8 @@ def catalog(project: Project) -> list[dict[str, Any]]:
     return entries
 
 
-def methods(owner: type, project: Project) -> Iterator[tuple[str, str, Any]]:
-    """Name, kind and function of each public or special method that the project defines."""
+def methods(owner: type, project: ProjectModules) -> Iterator[tuple[str, str, Any]]:
+    """Yield the name, kind and function of each public or special method of the project's."""
     for name in dir(owner):
         member = inspect.getattr_static(owner, name, None)
         kind = {staticmethod: "static", classmethod: "class"}.get(type(member), "instance")
@@ -46,7 +46,7 @@ def unwrapped(function: Any) -> Any:
     return function
 
 
-def _describe(name: str, value: Any, project: Project, skip: bool = False) -> dict[str, Any]:
+def _describe(name: str, value: Any, project: ProjectModules, skip: bool = False) -> dict[str, Any]:
     function = unwrapped(value.__init__ if isinstance(value, type) else value)  # type: ignore[misc]
     home = sys.modules.get(getattr(function, "__module__", None) or value.__module__)
     namespace = project.namespace(vars(home or sys))
@@ -71,7 +71,7 @@ def _describe(name: str, value: Any, project: Project, skip: bool = False) -> di
     }
 
 
-def _portable(shape: list[Any], project: Project) -> dict[str, Any]:
+def _portable(shape: list[Any], project: ProjectModules) -> dict[str, Any]:
     kind, *arguments = shape
     if kind == "literal":
         if arguments and isinstance(arguments[0], enum.Enum):

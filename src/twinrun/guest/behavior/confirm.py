@@ -14,7 +14,7 @@ import types
 from typing import Any
 
 from .forks import in_forks
-from .project import Project
+from .project import ProjectModules
 
 
 def main(setup: dict[str, Any]) -> None:
@@ -25,7 +25,7 @@ def main(setup: dict[str, Any]) -> None:
     if setup["clock_shift"]:
         _shift_clock(setup["clock_shift"])
     faulthandler.dump_traceback_later = _limit_processor_time
-    project = Project(setup)
+    project = ProjectModules(setup)
     # Only what every script would import anyway.
     project.load(
         [name for name in sorted(project.packages) if all(name in s for s in setup["scripts"])]
@@ -47,13 +47,13 @@ def _passes(script: str) -> bool:
 
 
 def _limit_processor_time(timeout: float, *_: object, **__: object) -> None:
-    """On a busy machine, the script's own limit would take a slow call for an endless one."""
+    """Limit processor time, since on a busy machine a slow call would look endless."""
     signal.setitimer(signal.ITIMER_VIRTUAL, 1.5 * timeout)
     signal.setitimer(signal.ITIMER_REAL, 20 * timeout)
 
 
 def _shift_clock(seconds: float) -> None:
-    """A reproduction must hold on another day too."""
+    """Move the clock forward, since a reproduction must hold on another day too."""
     now = time.time
     time.time = lambda: now() + seconds
     time.time_ns = lambda: int(time.time() * 1e9)

@@ -16,9 +16,9 @@ from typing import Any, Callable
 
 from .arguments import PROGRAM
 from .hooks import hooks_for
-from .observe import HOLE, Observer
-from .project import Project
-from .tracing import Stop, Tracer
+from .observe import VALUE, Observer
+from .project import ProjectModules
+from .tracing import ProgramTracer, Stop
 
 STDOUT, STDERR = "<stdout>", "<stderr>"
 _CPU_SECONDS = 0.25
@@ -28,7 +28,7 @@ _cpu_clock = time.process_time
 _RAISE = dis.opmap["RAISE_VARARGS"]
 
 
-class _Capture(io.TextIOWrapper):
+class _OutputBuffer(io.TextIOWrapper):
     def __init__(self) -> None:
         self._bytes = io.BytesIO()
         super().__init__(self._bytes, encoding="utf-8", errors="replace", write_through=True)
@@ -46,8 +46,8 @@ def stop(*_: object, **__: object) -> None:
     raise Stop
 
 
-class Executor:
-    def __init__(self, project: Project, tracer: Tracer) -> None:
+class ProgramRunner:
+    def __init__(self, project: ProjectModules, tracer: ProgramTracer) -> None:
         self._project = project
         self._tracer = tracer
         self._hooks = hooks_for(tracer)
@@ -71,8 +71,8 @@ class Executor:
         tracer.reset(compares)
         random.seed(seed)
         module = sys.modules["__main__"] = types.ModuleType("__main__")
-        streams = {STDOUT: _Capture(), STDERR: _Capture()}
-        sys.stdin, sys.stdout, sys.stderr = _Capture(), streams[STDOUT], streams[STDERR]
+        streams = {STDOUT: _OutputBuffer(), STDERR: _OutputBuffer()}
+        sys.stdin, sys.stdout, sys.stderr = _OutputBuffer(), streams[STDOUT], streams[STDERR]
         steps: list[dict[str, Any]] = []
         variables: dict[str, dict[str, Any]] = {}
         stopped, started = False, _cpu_clock()
@@ -108,12 +108,12 @@ class Executor:
         return eval(self._compile(statement), vars(module))
 
     def _import(self, statement: str, namespace: dict[str, Any]) -> dict[str, Any]:
-        """Untraced and untimed: whether it does any work depends on what ran before."""
+        """Run an import untraced and untimed, since its work depends on what ran before."""
         try:
             exec(self._compile(statement), namespace)
         except (Exception, SystemExit) as error:
-            return {"values": {HOLE: self._describe(error)}}
-        return {"values": {HOLE: "None"}}
+            return {"values": {VALUE: self._describe(error)}}
+        return {"values": {VALUE: "None"}}
 
     def _step(self, evaluate: Callable[[], Any]) -> dict[str, Any]:
         tracer = self._tracer
@@ -128,7 +128,7 @@ class Executor:
         except Stop:
             raise
         except BaseException as error:
-            values = {HOLE: self._describe(error)}
+            values = {VALUE: self._describe(error)}
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
             signal.setitimer(signal.ITIMER_REAL, 0)
@@ -137,7 +137,7 @@ class Executor:
         return {"values": values, "lines": list(tracer.lines), "arguments": arguments}
 
     def _stop_if_blocked(self, *_: object) -> None:
-        """A busy machine slows a program down, but only one that waits uses no time at all."""
+        """Stop a program that used no processor time since the last tick, and so is waiting."""
         before, self._last_tick = self._last_tick, _cpu_clock()
         if self._last_tick - before < 0.0005:
             raise Stop
@@ -159,7 +159,7 @@ def _holds_state(value: Any) -> bool:
     return not isinstance(value, (type, types.ModuleType, types.FunctionType))
 
 
-def _describe(error: BaseException, project: Project) -> dict[str, Any]:
+def _describe(error: BaseException, project: ProjectModules) -> dict[str, Any]:
     frames = list(traceback.walk_tb(error.__traceback__))
     stack = [
         (project.paths[frame.f_code.co_filename], line or 0)

@@ -24,7 +24,7 @@ def in_forks(
     alone: bool = False,
     prepare: Callable[[], None] = lambda: None,
 ) -> list[bytes]:
-    """Each item's result as JSON, or `null` if it ended its process or used `seconds` of CPU."""
+    """Return each item's result as JSON, or `null` if it crashed or used `seconds` of CPU."""
     results: list[bytes] = []
     while len(results) < len(items):
         share = items[len(results) : len(results) + 1 if alone else None]

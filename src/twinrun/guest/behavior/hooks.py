@@ -7,16 +7,16 @@ import sys
 from types import CodeType, FrameType
 from typing import Any
 
-from .tracing import Stop, Tracer
+from .tracing import ProgramTracer, Stop
 
 # Not one of those that debuggers, profilers and coverage tools are given.
 _TOOL = 4
 
 
 class TraceHooks:
-    """By `sys.settrace`."""
+    """Hooks that use `sys.settrace`."""
 
-    def __init__(self, tracer: Tracer) -> None:
+    def __init__(self, tracer: ProgramTracer) -> None:
         self._tracer = tracer
 
     def switch(self, on: bool) -> bool:
@@ -37,9 +37,9 @@ class TraceHooks:
 
 
 class MonitoringHooks:
-    """By `sys.monitoring`, which slows only the watched code and so takes half the time."""
+    """Hooks that use `sys.monitoring`, which slows only the watched code."""
 
-    def __init__(self, tracer: Tracer, monitoring: Any) -> None:
+    def __init__(self, tracer: ProgramTracer, monitoring: Any) -> None:
         self._tracer, self._monitoring = tracer, monitoring
         self._is_on = False
         # Each is kept alive, so that its id stays its own.
@@ -63,7 +63,7 @@ class MonitoringHooks:
         monitoring.set_events(_TOOL, everywhere)
 
     def switch(self, on: bool) -> bool:
-        """Returns whether they were on."""
+        """Turn the hooks on or off, and return whether they were on."""
         was_on, self._is_on = self._is_on, on
         return was_on
 
@@ -85,7 +85,7 @@ class MonitoringHooks:
         self._run_line(sys._getframe(1))
 
     def _on_jump(self, code: CodeType, source: int, target: int) -> Any:
-        """A loop within one line runs that line again, with no event of its own."""
+        """Count a loop within one line, which runs that line again with no event of its own."""
         lines = _lines_by_offset(code)
         if target > source or lines.get(source) is None or lines[source] != lines.get(target):
             return self._monitoring.DISABLE
@@ -105,7 +105,7 @@ class MonitoringHooks:
             self._tracer.leave(sys._getframe(1), event)
 
 
-def hooks_for(tracer: Tracer) -> TraceHooks | MonitoringHooks:
+def hooks_for(tracer: ProgramTracer) -> TraceHooks | MonitoringHooks:
     monitoring = getattr(sys, "monitoring", None)
     if monitoring and monitoring.get_tool(_TOOL) is None:
         return MonitoringHooks(tracer, monitoring)

@@ -1,6 +1,6 @@
 """What a caller can see of a value: a table from expressions to the literals that they equal.
 
-In an expression, HOLE stands for the value. Where there is no literal, `<Class Base ...>` names
+In an expression, VALUE stands for the value. Where there is no literal, `<Class Base ...>` names
 the public classes of the object. So every difference between two tables is one assertion.
 """
 
@@ -14,7 +14,7 @@ import itertools
 import types
 from typing import Any, Callable
 
-HOLE = "\0"
+VALUE = "\0"
 MOST_ITEMS = 30
 MOST_PROBES = 80
 _MOST_DEPTH = 3
@@ -34,7 +34,7 @@ _OPAQUE = (type, types.ModuleType, *_FUNCTIONS)
 
 
 def literal(value: Any, depth: int = 0) -> str | None:
-    """Source for a value made of built-in types only."""
+    """Return the source of a value that is made of built-in types only."""
     kind = type(value)
     if kind in _SCALARS:
         if kind is int and value.bit_length() > 4000:
@@ -69,7 +69,7 @@ class Observer:
         table: dict[str, Any] = {}
         seen = {}
         # Breadth first, so that the plainest expression for a difference comes first.
-        queue: collections.deque[Any] = collections.deque([(HOLE, lambda: value, 0)])
+        queue: collections.deque[Any] = collections.deque([(VALUE, lambda: value, 0)])
         while queue and len(table) < MOST_PROBES:
             probe, get, depth = queue.popleft()
             try:
@@ -82,7 +82,7 @@ class Observer:
                     if depth < _MOST_DEPTH and id(found) not in seen:
                         seen[id(found)] = found
                         for step, read, cost in self._steps(found, depth):
-                            queue.append((step.replace(HOLE, probe), read, depth + cost))
+                            queue.append((step.replace(VALUE, probe), read, depth + cost))
             except Exception as error:
                 table[probe] = self._describe(error)
         return table
@@ -92,11 +92,11 @@ class Observer:
         if isinstance(value, (*_OPAQUE, BaseException)):
             return []
         if isinstance(value, enum.Enum):
-            return [(f"{HOLE}.name", lambda: value.name, 1)]
+            return [(f"{VALUE}.name", lambda: value.name, 1)]
         if kind.__module__.partition(".")[0] in _SHOWN_BY_REPR:
-            return [(f"str({HOLE})", lambda: str(value), 1)]
+            return [(f"str({VALUE})", lambda: str(value), 1)]
         if isinstance(value, (io.StringIO, io.BytesIO)):
-            return [(f"{HOLE}.getvalue()", value.getvalue, 1)]
+            return [(f"{VALUE}.getvalue()", value.getvalue, 1)]
         if isinstance(value, io.IOBase):
             return []
         if kind in (types.CoroutineType, types.AsyncGeneratorType):
@@ -104,11 +104,11 @@ class Observer:
         steps = _contents(value)
         if depth < 2 and self._is_own(kind):
             for name in self._attributes(value):
-                steps.append((f"{HOLE}.{name}", functools.partial(getattr, value, name), 2))
+                steps.append((f"{VALUE}.{name}", functools.partial(getattr, value, name), 2))
             for show in (str, repr):
                 method = getattr(kind, f"__{show.__name__}__")
                 if depth < 1 and isinstance(method, types.FunctionType):
-                    steps.append((f"{show.__name__}({HOLE})", functools.partial(show, value), 1))
+                    steps.append((f"{show.__name__}({VALUE})", functools.partial(show, value), 1))
         return steps
 
     def _attributes(self, value: Any) -> list[str]:
@@ -128,7 +128,7 @@ class Observer:
 
 
 def _classes(value: Any) -> str:
-    """Which kind of iterator or function it is, is no business of a caller's."""
+    """Return a value's public classes. All iterators look alike, and so do all functions."""
     if hasattr(type(value), "__next__"):
         return "<Iterator>"
     if isinstance(value, _OPAQUE):
@@ -146,25 +146,26 @@ def _contents(value: Any) -> list[tuple[str, Callable[[], Any], float]]:
     else:
         return _converted(value)
     items = [
-        (f"{HOLE}[{place!r}]", functools.partial(value.__getitem__, place), 0.5) for place in places
+        (f"{VALUE}[{place!r}]", functools.partial(value.__getitem__, place), 0.5)
+        for place in places
     ]
-    return [(f"len({HOLE})", value.__len__, 1), *items]
+    return [(f"len({VALUE})", value.__len__, 1), *items]
 
 
 def _converted(value: Any) -> list[tuple[str, Callable[[], Any], float]]:
     if hasattr(type(value), "__array__") and hasattr(value, "shape"):
         return [
-            (f"tuple({HOLE}.shape)", lambda: tuple(value.shape), 1),
-            (f"str({HOLE}.__array__().dtype)", lambda: str(value.__array__().dtype), 1),
-            (f"{HOLE}.__array__().tolist()", lambda: value.__array__().tolist(), 0),
+            (f"tuple({VALUE}.shape)", lambda: tuple(value.shape), 1),
+            (f"str({VALUE}.__array__().dtype)", lambda: str(value.__array__().dtype), 1),
+            (f"{VALUE}.__array__().tolist()", lambda: value.__array__().tolist(), 0),
         ]
     for kinds, plain in _PLAIN_FORMS:
         if isinstance(value, kinds) and type(value) is not plain:
-            return [(f"{plain.__name__}({HOLE})", functools.partial(plain, value), 0.5)]
+            return [(f"{plain.__name__}({VALUE})", functools.partial(plain, value), 0.5)]
     if isinstance(value, (set, str, bytes)):
-        return [(f"len({HOLE})", value.__len__, 1)]
+        return [(f"len({VALUE})", value.__len__, 1)]
     if isinstance(value, collections.abc.Iterable):
-        probe = f"list(itertools.islice({HOLE}, {MOST_ITEMS}))"
+        probe = f"list(itertools.islice({VALUE}, {MOST_ITEMS}))"
         return [(probe, lambda: list(itertools.islice(value, MOST_ITEMS)), 0.25)]
     return []
 
@@ -177,5 +178,5 @@ def _awaited(value: Any) -> tuple[str, Callable[[], Any], float]:
     import asyncio
 
     if isinstance(value, types.CoroutineType):
-        return f"asyncio.run({HOLE})", lambda: asyncio.run(value), 0
-    return f"asyncio.run(collect({HOLE}))", lambda: asyncio.run(collect(value)), 0
+        return f"asyncio.run({VALUE})", lambda: asyncio.run(value), 0
+    return f"asyncio.run(collect({VALUE}))", lambda: asyncio.run(collect(value)), 0

@@ -17,7 +17,7 @@ def is_public(name: str) -> bool:
     return not any(part.startswith("_") for part in name.split("."))
 
 
-class Project:
+class ProjectModules:
     def __init__(self, setup: dict[str, Any]) -> None:
         self._root: str = setup["root"]
         # By module: its path from the repository root, and from its import root.
@@ -31,12 +31,12 @@ class Project:
         # An installed copy comes first, since only it has what the build generates.
         sys.path.extend(roots)
         self.paths = self._locate()
-        if self.strangers():
+        if self.shadowed():
             sys.path[:0] = roots
             self.paths = self._locate()
 
-    def strangers(self) -> list[str]:
-        """The changed files for which an import would find some other text, or nothing."""
+    def shadowed(self) -> list[str]:
+        """Return the changed files for which an import would find some other text, or nothing."""
         own = {
             path
             for filename, path in self.paths.items()
@@ -65,7 +65,7 @@ class Project:
         return errors
 
     def replace(self, path: str, text: str) -> None:
-        """From now on, imports start afresh and read `text` in place of one file."""
+        """Make imports start afresh, and read `text` in place of one file."""
         loader: Any = importlib.machinery.SourceFileLoader
         get_code = loader.get_code
 
@@ -79,7 +79,7 @@ class Project:
             del sys.modules[name]
 
     def exports(self) -> Iterator[tuple[str, str, Any]]:
-        """Module, name and value of all that the loaded modules offer, shortest import first."""
+        """Yield the module, name and value of each public object, the shortest import first."""
         loaded = [name for name in self._modules if name in sys.modules and is_public(name)]
         for module in sorted(loaded, key=lambda name: (name.count("."), name)):
             members = vars(sys.modules[module])
@@ -92,13 +92,13 @@ class Project:
                         yield module, name, value
 
     def namespace(self, members: dict[str, Any]) -> Mapping[str, Any]:
-        """For a module's annotations, which may name classes that it imports for type checkers."""
+        """Return the names for a module's annotations, with classes that only type checkers see."""
         if not self._classes:
             self._classes = {n: v for _, n, v in self.exports() if isinstance(v, type)}
         return collections.ChainMap(members, self._classes)
 
     def name_of(self, thing: Any) -> tuple[str, str] | None:
-        """The module and name by which a caller gets an object, the project's or not."""
+        """Return the module and name by which a caller gets an object, the project's or not."""
         if self.owns(thing):
             if self._named_modules != len(sys.modules):
                 self._named_modules = len(sys.modules)
@@ -112,7 +112,7 @@ class Project:
         return None
 
     def _locate(self) -> dict[str, str]:
-        """The repository path of each file that an import would load."""
+        """Return the repository path of each file that an import would load."""
         importlib.invalidate_caches()
         sites: dict[str, list[str]] = {}
         for package in self.packages:

@@ -1,6 +1,7 @@
 """Run the project's tests, and write down their calls of public functions as programs.
 
-The outermost call that can be spelled is recorded, and any call of a watched function within it.
+The outermost call that can be written as source is recorded, and any call of a watched function
+within it.
 """
 
 from __future__ import annotations
@@ -21,9 +22,9 @@ from typing import Any, Iterator, NamedTuple
 
 from .arguments import RESUMABLE
 from .catalog import methods, unwrapped
-from .project import Project
-from .spell import Call, Speller
+from .project import ProjectModules
 from .tracing import watched_lines
+from .value_source import RecordedCall, SourceWriter
 
 _SECONDS_PER_TEST = 3
 _CALLS_PER_TEST = 150
@@ -51,7 +52,7 @@ _OPERATORS = {
 }
 
 
-class Entry(NamedTuple):
+class PublicFunction(NamedTuple):
     name: str
     kind: str
     # What a caller names: the function, or the class of a static method.
@@ -59,15 +60,15 @@ class Entry(NamedTuple):
     function: Any
 
 
-class Recorder:
-    """Also the pytest plugin."""
+class CallRecorder:
+    """The tracer that records calls, which is also the pytest plugin."""
 
     def __init__(self, setup: dict[str, Any]) -> None:
         self._setup = setup
-        self._project = Project(setup)
+        self._project = ProjectModules(setup)
         self._watched = watched_lines(setup, self._project)
-        self._speller = Speller(self._project)
-        self._entries: dict[int, Entry] = {}
+        self._writer = SourceWriter(self._project)
+        self._entries: dict[int, PublicFunction] = {}
         self._answer = open(setup["answer"], "w", encoding="utf-8")  # noqa: SIM115
         self._kept: collections.Counter[Any] = collections.Counter()
         self._lines: list[set[int]] = []
@@ -78,9 +79,12 @@ class Recorder:
 
     def find_entries(self) -> None:
         for _, name, value in self._project.exports():
-            found = [Entry(name, "function", value, value)]
+            found = [PublicFunction(name, "function", value, value)]
             if isinstance(value, type):
-                found = [Entry(n, kind, value, f) for n, kind, f in methods(value, self._project)]
+                found = [
+                    PublicFunction(n, kind, value, f)
+                    for n, kind, f in methods(value, self._project)
+                ]
             for entry in found:
                 function = unwrapped(entry.function)
                 if inspect.isfunction(function) and (
@@ -91,7 +95,7 @@ class Recorder:
                     )
 
     def start(self, test: str) -> bool:
-        """Whether there is room for another test."""
+        """Start recording a test, and return whether there is room for it."""
         sys.settrace(None)
         # One call more or less among the seeds would send the whole search another way.
         random.seed(test)
@@ -146,7 +150,7 @@ class Recorder:
         if entry and self._calls < _CALLS_PER_TEST and (offset is not None or not self._lines):
             self._calls += 1
             with contextlib.suppress(Exception):
-                call = self._spell(entry, frame)
+                call = self._record_call(entry, frame)
         if call is None and (offset is None or not self._lines):
             return None
         frame.f_trace_lines = offset is not None
@@ -165,43 +169,45 @@ class Recorder:
 
         return on_event
 
-    def _spell(self, entry: Entry, frame: FrameType) -> Call | None:
+    def _record_call(self, entry: PublicFunction, frame: FrameType) -> RecordedCall | None:
         if frame.f_trace is not None:  # A generator that resumes.
             return None
         self._numbers += 1
-        call, speller = Call(self._numbers), self._speller
+        call, writer = RecordedCall(self._numbers), self._writer
         parameters = list(inspect.signature(entry.function).parameters.values())
         values = frame.f_locals
         bound = entry.kind in ("instance", "class")
         receiver = values[parameters.pop(0).name] if bound else entry.owner
         arguments = [
-            prefix + speller.spell(value, call) for prefix, value in _given(parameters, values)
+            prefix + writer.source_of(value, call) for prefix, value in _given(parameters, values)
         ]
         rest = ", ".join(arguments)
         if entry.name == "__init__":
             if unwrapped(type(receiver).__init__) is not entry.function:
                 return None
-            call.text = f"{speller.named(type(receiver), call)}({rest})"
+            call.text = f"{writer.named(type(receiver), call)}({rest})"
             return call
-        subject = speller.spell(receiver, call)
+        subject = writer.source_of(receiver, call)
         if entry.kind == "function":
             call.text = f"{subject}({rest})"
         else:
             form = _OPERATORS.get(entry.name, "{0}." + entry.name + "({rest})")
             call.text = form.format(subject, *arguments, rest=rest)
-        maker = speller.maker(receiver)
+        maker = writer.maker(receiver)
         if maker and not self._lines and entry.kind == "instance":
             maker.remember(call)
         return call
 
-    def _finish(self, entry: Entry, call: Call, frame: FrameType, result: Any) -> None:
+    def _finish(
+        self, entry: PublicFunction, call: RecordedCall, frame: FrameType, result: Any
+    ) -> None:
         lines = self._lines.pop()
         if self._lines:
             self._lines[-1] |= lines
         if entry.name == "__init__":
-            self._speller.note(frame.f_locals.get(frame.f_code.co_varnames[0]), call)
+            self._writer.note(frame.f_locals.get(frame.f_code.co_varnames[0]), call)
         elif not frame.f_code.co_flags & RESUMABLE:
-            self._speller.note(result, call)
+            self._writer.note(result, call)
         # A few calls for each path through the watched lines, and for each use of keywords.
         route = (id(entry), frozenset(lines), call.text.count("="))
         if self._kept[route] < (4 if lines else 2) and self._kept[id(entry)] < 300:
@@ -233,7 +239,7 @@ def _give_up(*_: object) -> None:
 
 
 def main(setup: dict[str, Any]) -> None:
-    recorder = Recorder(setup)
+    recorder = CallRecorder(setup)
     random.seed(0)
     sys.path.insert(0, os.getcwd())
     if importlib.util.find_spec("pytest"):
@@ -250,7 +256,7 @@ def main(setup: dict[str, Any]) -> None:
     os._exit(0)
 
 
-def _run_unittest(recorder: Recorder, paths: list[str]) -> None:
+def _run_unittest(recorder: CallRecorder, paths: list[str]) -> None:
     class Result(unittest.TestResult):
         def startTest(self, test: unittest.TestCase) -> None:
             self.shouldStop = not recorder.start(test.id())

@@ -17,7 +17,7 @@ _NUMBERS = {float: (int, float), complex: (int, float, complex)}
 
 
 def shape_of(annotation: Any, namespace: Mapping[str, Any], depth: int = 0) -> list[Any]:
-    """One of `any`, `union`, `literal`, `tuple` (of fixed length) and `class`."""
+    """Return an annotation as `any`, `union`, `literal`, `tuple` (of fixed length) or `class`."""
     inner = functools.partial(shape_of, namespace=namespace, depth=depth + 1)
     if depth > 6 or annotation in (inspect.Parameter.empty, Any):
         return ANY
@@ -49,7 +49,7 @@ def shape_of(annotation: Any, namespace: Mapping[str, Any], depth: int = 0) -> l
 
 
 def fits(value: Any, shape: list[Any]) -> bool | None:
-    """None where the annotation does not say."""
+    """Return whether a value fits a shape, or None where the annotation does not say."""
     kind, *arguments = shape
     if kind == "union":
         verdicts = [fits(value, option) for option in arguments]
@@ -80,7 +80,7 @@ def _all_fit(pairs: Iterable[tuple[Any, list[Any]]]) -> bool | None:
 
 
 def _evaluate(text: str, namespace: Mapping[str, Any]) -> Any:
-    """Lenient, since names may exist for type checkers only and syntax may be too new to run."""
+    """Evaluate an annotation leniently: its names or its syntax may not exist at run time."""
     try:
         return _resolve(ast.parse(text, mode="eval").body, namespace)
     except Exception:

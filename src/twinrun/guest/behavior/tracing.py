@@ -8,7 +8,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from .arguments import Arguments
-from .project import Project
+from .project import ProjectModules
 
 # A line is known by one number: its file's place in the watch list times this, plus its own.
 FILE_STRIDE = 1_000_000
@@ -16,7 +16,7 @@ _MOST_STEPS = 60_000
 
 
 def feature(line: int, detail: object) -> int:
-    """Something that happened at a line. The lowest bit is left for the search's own use."""
+    """Return a number for an event at a line. Its lowest bit is left free for the search."""
     return line << 32 | (hash(detail) & 0x7FFFFFFF) << 1
 
 
@@ -25,11 +25,13 @@ def line_of(feature: int) -> int:
 
 
 class Stop(BaseException):
-    """Ends a program that ran past its allowance."""
+    """Ends a program that ran past its limits."""
 
 
-def watched_lines(setup: dict[str, Any], project: Project) -> dict[str, tuple[int, set[int]]]:
-    """By file name: the number that its lines are counted from, and the watched ones."""
+def watched_lines(
+    setup: dict[str, Any], project: ProjectModules
+) -> dict[str, tuple[int, set[int]]]:
+    """Return by file name the number that its lines count from, and its watched lines."""
     watch = setup["watch"]
     return {
         filename: (
@@ -41,8 +43,8 @@ def watched_lines(setup: dict[str, Any], project: Project) -> dict[str, tuple[in
     }
 
 
-class Tracer:
-    def __init__(self, setup: dict[str, Any], project: Project) -> None:
+class ProgramTracer:
+    def __init__(self, setup: dict[str, Any], project: ProjectModules) -> None:
         self.arguments = Arguments(project)
         self._watched = watched_lines(setup, project)
         # Functions of which it is enough to know that they were called.
@@ -64,7 +66,7 @@ class Tracer:
         self._unread = dict.fromkeys(self._comparisons, 3) if compares else {}
 
     def enter(self, frame: FrameType) -> bool:
-        """A call starts or resumes. Returns whether its lines are to be followed."""
+        """Note that a call starts or resumes, and return whether to follow its lines."""
         self.steps += 1
         if self.steps > _MOST_STEPS:
             raise Stop
@@ -95,7 +97,7 @@ class Tracer:
             self._note_operands(frame, line)
 
     def leave(self, frame: FrameType, event: str) -> None:
-        """By a `return` or an `exception`."""
+        """Note that a call ends, by a `return` or an `exception`."""
         code = frame.f_code
         start = self._watched[code.co_filename][0] + code.co_firstlineno
         self.features.add(feature(start, (self._previous.get(id(frame), 0), event)))

@@ -13,10 +13,10 @@ import warnings
 from typing import Any, Iterable
 
 from .catalog import catalog
-from .execute import Executor, stop
+from .execute import ProgramRunner, stop
 from .forks import in_forks
-from .project import Project
-from .tracing import Stop, Tracer
+from .project import ProjectModules
+from .tracing import ProgramTracer, Stop
 
 
 def main(setup: dict[str, Any]) -> None:
@@ -28,17 +28,17 @@ def main(setup: dict[str, Any]) -> None:
     warnings.showwarning = lambda *_, **__: None
     logging.disable()
     _refuse_long_sleeps()
-    project = Project(setup)
+    project = ProjectModules(setup)
     errors = project.load(setup["load"])
-    hello = {
-        "strangers": project.strangers(),
+    startup = {
+        "shadowed": project.shadowed(),
         "errors": errors,
         "catalog": catalog(project),
         "version": project.version(),
     }
     server = Server(project, setup)
     os.dup2(void, 2)
-    answers.write(json.dumps(hello).encode() + b"\n")
+    answers.write(json.dumps(startup).encode() + b"\n")
     answers.flush()
     for line in requests:
         answers.write(b"[" + b",".join(server.answer(json.loads(line))) + b"]\n")
@@ -46,12 +46,12 @@ def main(setup: dict[str, Any]) -> None:
 
 
 class Server:
-    """Programs run in a fork. What is done here, outside it, serves later requests too."""
+    """Runs each batch of programs in a fork, and preloads what later batches will need."""
 
-    def __init__(self, project: Project, setup: dict[str, Any]) -> None:
-        tracer = Tracer(setup, project)
+    def __init__(self, project: ProjectModules, setup: dict[str, Any]) -> None:
+        tracer = ProgramTracer(setup, project)
         self._project, self._arguments = project, tracer.arguments
-        self._executor = Executor(project, tracer)
+        self._runner = ProgramRunner(project, tracer)
         self._notes_arguments: bool = setup["notes_arguments"]
         self._tried: set[str] = set()
 
@@ -66,7 +66,7 @@ class Server:
         def run(program: list[str] | None) -> object:
             if program is None:
                 return list(sys.modules), self._arguments.called()
-            return self._executor.run(program, request["seed"], request["compares"])
+            return self._runner.run(program, request["seed"], request["compares"])
 
         def prepare() -> None:
             _refuse_other_programs()
@@ -87,7 +87,7 @@ class Server:
 
 
 def _refuse_other_programs() -> None:
-    """An editor or a pager would wait for ever, and no two runs of a program need agree."""
+    """Stop any program that starts a process. It might wait for ever, or not repeat."""
     for owner, name in ((os, "system"), (os, "fork"), (subprocess.Popen, "_execute_child")):
         setattr(owner, name, stop)
 

@@ -14,16 +14,16 @@ from twinrun.checks.behavior.targets import Target
 
 # Each with its share of the attempts. One that does not apply raises IndexError.
 _MUTATIONS: dict[Callable[[Draft], Program], int] = {
-    arguments.nudge: 26,
-    arguments.blank: 9,
-    arguments.retype: 6,
-    arguments.borrow: 10,
+    arguments.change_constant: 26,
+    arguments.make_empty: 9,
+    arguments.change_type: 6,
+    arguments.use_example: 10,
     arguments.regenerate: 5,
     arguments.reuse: 2,
-    arguments.disturb: 6,
+    arguments.edit_computed: 6,
     arguments.reshape: 8,
-    arguments.satisfy: 8,
-    arguments.hoist: 2,
+    arguments.meet_comparison: 8,
+    arguments.name_container: 2,
     calls.drop_argument: 6,
     calls.add_argument: 12,
     calls.move_argument: 2,
@@ -37,11 +37,11 @@ _MUTATIONS: dict[Callable[[Draft], Program], int] = {
     sequences.omit: 2,
 }
 # Words of the changed code that make a mutation three times as likely.
-_CUES = {
+_TRIGGER_WORDS = {
     calls.pass_otherwise: {"args", "kwargs", "kw", "kwds"},
     calls.iterate_instead: {"__next__", "__iter__", "StopIteration"},
     calls.subclass: {"type", "cls", "__class__", "__dict__"},
-    arguments.retype: {"isinstance", "type", "int", "float", "str"},
+    arguments.change_type: {"isinstance", "type", "int", "float", "str"},
 }
 _LARGEST = 12_000
 
@@ -62,8 +62,8 @@ def mutate(draft: Draft) -> Program | None:
 @functools.lru_cache(maxsize=1000)
 def _shares(target: Target) -> list[int]:
     words = {*target.words, target.unit.own_name}
-    cued = {mutation for mutation, cues in _CUES.items() if cues & words}
-    return list(accumulate(n * (3 if each in cued else 1) for each, n in _MUTATIONS.items()))
+    triggered = {mutation for mutation, triggers in _TRIGGER_WORDS.items() if triggers & words}
+    return list(accumulate(n * (3 if each in triggered else 1) for each, n in _MUTATIONS.items()))
 
 
 def _is_sound(program: Program) -> bool:

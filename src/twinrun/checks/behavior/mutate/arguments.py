@@ -8,7 +8,7 @@ from twinrun.checks.behavior.mutate.values import read, source, stretched
 from twinrun.checks.behavior.program import Fragment, Program
 
 # What a caller might pass in place of each type, and code often takes without meaning to.
-_STAND_INS = {
+_SIMILAR_TYPES = {
     "int": ("{}.0", "{}.5", "'{}'", "True"),
     "float": ("int({})", "'{}'"),
     "bool": ("0", "1"),
@@ -21,25 +21,25 @@ _STAND_INS = {
 _EMPTY = {"int": "0", "float": "0.0", "str": "''", "bytes": "b''", "tuple": "()", "dict": "{}"}
 
 
-def nudge(draft: Draft) -> Program:
+def change_constant(draft: Draft) -> Program:
     index, site = draft.site("constant")
     return draft.replaced(index, site.node, source(draft.values.near(constant(site.node))))
 
 
-def blank(draft: Draft) -> Program:
+def make_empty(draft: Draft) -> Program:
     index, site = draft.site()
     empty = _EMPTY.get(_type_of(draft, site.node), "[]")
     return draft.replaced(index, site.node, draft.choice(["None", "None", empty]))
 
 
-def retype(draft: Draft) -> Program:
+def change_type(draft: Draft) -> Program:
     index, site = draft.site()
     kind, text = _type_of(draft, site.node), draft.source(index, site.node)
     if kind in ("str", "int", "list", "dict", "tuple") and draft.chance(0.2):
         name = draft.program.fresh_name(f"My{kind.title()}")
         changed = draft.replaced(index, site.node, f"{name}({text})")
         return changed.spliced(index, index, [f"class {name}({kind}):\n    pass"])
-    forms = _STAND_INS.get(kind, ("[{}]", "str({})"))
+    forms = _SIMILAR_TYPES.get(kind, ("[{}]", "str({})"))
     if kind in ("int", "float") and constant(site.node) is ...:
         forms = ("{} + 0.5", "str({})")
     text = draft.choice(forms).format(text)
@@ -51,17 +51,17 @@ def retype(draft: Draft) -> Program:
     return draft.replaced(index, site.node, text)
 
 
-def borrow(draft: Draft) -> Program:
+def use_example(draft: Draft) -> Program:
     """Take what another call passed in the same place, or under the same name."""
     index, site = draft.site()
-    lore = draft.values.lore
-    examples = lore.examples(draft.choice(lore.keys(site)))
+    calls = draft.values.calls
+    examples = calls.examples(draft.choice(calls.keys(site)))
     return draft.replaced(index, site.node, draft.choice(examples))
 
 
 def regenerate(draft: Draft) -> Program:
     index, site = draft.site()
-    parameter = draft.values.lore.parameter(site)
+    parameter = draft.values.calls.parameter(site)
     if not parameter or not site.call:
         raise IndexError
     return draft.replaced(
@@ -78,7 +78,7 @@ def reuse(draft: Draft) -> Program:
     return draft.replaced(index, site.node, draft.source(other_index, other.node))
 
 
-def disturb(draft: Draft) -> Program:
+def edit_computed(draft: Draft) -> Program:
     """Edit a value that an earlier call made, such as a token or an encoded text."""
     index, site = draft.site("computed")
     kind, text = _type_of(draft, site.node), draft.source(index, site.node)
@@ -105,7 +105,7 @@ def reshape(draft: Draft) -> Program:
             for key, value in zip(node.keys, node.values, strict=True)
         ]
         key = values.hint(str, "a")
-        text, imports = draft.choice([*values.lore.examples(key), Fragment("None"), Fragment("1")])
+        text, imports = draft.choice([*values.calls.examples(key), Fragment("None"), Fragment("1")])
         extra = f"{key!r}: {text}"
     else:
         items = [draft.source(index, each) for each in getattr(node, "elts", ())]
@@ -128,7 +128,7 @@ def reshape(draft: Draft) -> Program:
     return draft.replaced(index, node, Fragment(text, imports))
 
 
-def satisfy(draft: Draft) -> Program:
+def meet_comparison(draft: Draft) -> Program:
     """Move an input by what it takes to make the two sides of a comparison meet."""
     have, want = map(read, draft.choice(draft.operands)[:: draft.choice((1, 1, -1))])
     constants = [(i, site.node, constant(site.node)) for i, site in draft.all_sites()]
@@ -151,7 +151,7 @@ def satisfy(draft: Draft) -> Program:
     return draft.replaced(index, node, repr(value.replace(have, near, 1)))  # type: ignore[attr-defined]
 
 
-def hoist(draft: Draft) -> Program:
+def name_container(draft: Draft) -> Program:
     """Name a container, so that what the call does to it shows."""
     index, site = draft.site("container")
     name, text = draft.program.fresh_name("data"), draft.source(index, site.node)

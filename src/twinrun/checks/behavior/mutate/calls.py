@@ -19,14 +19,14 @@ def drop_argument(draft: Draft) -> Program:
 def add_argument(draft: Draft) -> Program:
     index, call = draft.call()
     name, values = callee(call), draft.values
-    entries = values.lore.entries(name)
+    entries = values.calls.entries(name)
     parameters = list(draft.choice(entries).parameters) if entries else []
     used = {k.arg for k in call.keywords}
     used |= {each.name for each in parameters[: len(call.args)] if each.is_positional}
     options = [each for each in parameters if each.is_nameable]
     if not entries or any(each.kind == "var_keyword" for each in parameters):
         declared = {each.name for each in options}
-        options += [Parameter(n) for n in values.lore.keywords.get(name, ()) if n not in declared]
+        options += [Parameter(n) for n in values.calls.keywords.get(name, ()) if n not in declared]
     options = [each for each in options if each.name not in used]
     named = [each for each in options if each.name in values.target.words]
     parameter = draft.choice(named if named and draft.chance(0.6) else options)
@@ -38,7 +38,7 @@ def add_argument(draft: Draft) -> Program:
 def move_argument(draft: Draft) -> Program:
     """Give the last argument to another optional parameter, such as `end` for `start`."""
     index, call = draft.call()
-    parameters = draft.choice(draft.values.lore.entries(callee(call))).parameters
+    parameters = draft.choice(draft.values.calls.entries(callee(call))).parameters
     used = {keyword.arg for keyword in call.keywords}
     free = [p for p in parameters[len(call.args) :] if p.is_nameable and p.name not in used]
     last = [*call.args, *(keyword.value for keyword in call.keywords)][-1]
@@ -56,9 +56,9 @@ def swap_arguments(draft: Draft) -> Program:
 
 
 def pass_otherwise(draft: Draft) -> Program:
-    """By keyword what went by position or the reverse, or a method through its class."""
+    """Pass by keyword what went by position or the reverse, or call through the class."""
     index, call = draft.call()
-    entry = draft.choice(draft.values.lore.entries(callee(call), draft.program))
+    entry = draft.choice(draft.values.calls.entries(callee(call), draft.program))
     names = [each.name for each in entry.parameters if each.kind == "positional_or_keyword"]
     given, count = _arguments(draft, index, call), len(call.args)
     if any(isinstance(each, ast.Starred) for each in call.args):
@@ -80,15 +80,15 @@ def pass_otherwise(draft: Draft) -> Program:
 
 
 def call_sibling(draft: Draft) -> Program:
-    """Give the same arguments to the changed function, or to one that takes the like."""
+    """Give the same arguments to the changed function, or to one with like parameters."""
     index, call = draft.call()
-    lore = draft.values.lore
-    entry = draft.choice(lore.entries(callee(call)))
+    calls = draft.values.calls
+    entry = draft.choice(calls.entries(callee(call)))
     first = [each.name for each in entry.parameters[:1]]
     if entry.module:
-        pool = [each for each in lore.catalog if bool(each.bases) == bool(entry.bases)]
+        pool = [each for each in calls.catalog if bool(each.bases) == bool(entry.bases)]
     else:
-        owner = lore.classes.get(entry.defined_as.partition(".")[0])
+        owner = calls.classes.get(entry.defined_as.partition(".")[0])
         pool = [each for each in owner.methods if each.name[0] != "_"] if owner else []
     alike = [each for each in pool if [p.name for p in each.parameters[:1]] == first]
     changed = [each for each in alike if each.name in draft.values.target.unit.name.split(".")]
@@ -116,7 +116,7 @@ def iterate_instead(draft: Draft) -> Program:
 
 def subclass(draft: Draft) -> Program:
     index, call = draft.call()
-    if callee(call) not in draft.values.lore.classes:
+    if callee(call) not in draft.values.calls.classes:
         raise IndexError
     name = draft.program.fresh_name(f"My{callee(call)}")
     definition = f"class {name}({draft.source(index, call.func)}):\n    pass"

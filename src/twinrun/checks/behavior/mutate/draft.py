@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from twinrun.checks.behavior.mutate.sites import Site, callee, sites
-from twinrun.checks.behavior.mutate.values import Values
+from twinrun.checks.behavior.mutate.values import ValueMaker
 from twinrun.checks.behavior.program import Fragment, Program, statement
 
 T = TypeVar("T")
@@ -15,13 +15,13 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Draft:
     program: Program
-    values: Values
+    values: ValueMaker
     # From a run of an ancestor: each variable's classes, and what the changed code compared.
     classes: Mapping[str, Sequence[str]]
     operands: Sequence[tuple[str, str]]
 
     def choice(self, options: Sequence[T]) -> T:
-        """Raises IndexError if there is none, which abandons the mutation."""
+        """Return a random option. Raise IndexError if there is none, to abandon the mutation."""
         return self.values.random.choice(options)
 
     def chance(self, probability: float) -> bool:
@@ -32,13 +32,13 @@ class Draft:
         return [(index, site) for index, each in statements for site in sites(each).values]
 
     def site(self, *kinds: str) -> tuple[int, Site]:
-        """A `constant`, `container` or `computed` value. What the change names is likelier."""
+        """Pick a `constant`, `container` or `computed` value, likelier one that the change names."""
         found = [
             [site for site in sites(each).values if not kinds or site.kind in kinds]
             for each in self.program.statements
         ]
         tries = self._some(found, 3)
-        words, keys = self.values.target.words, self.values.lore.keys
+        words, keys = self.values.target.words, self.values.calls.keys
         return next((pair for pair in tries if words.intersection(keys(pair[1]))), tries[0])
 
     def call(self) -> tuple[int, ast.Call]:
@@ -47,7 +47,7 @@ class Draft:
         return next((pair for pair in tries if callee(pair[1]) in name), tries[0])
 
     def _some(self, by_statement: Sequence[Sequence[T]], count: int) -> list[tuple[int, T]]:
-        """A long definition must not crowd out the call that uses it."""
+        """Pick `count` items, statement first, so that a long definition cannot crowd out a call."""
         places = [index for index, found in enumerate(by_statement) if found]
         places += places[-1:] + [index for index in places if len(by_statement[index]) > 3]
         return [

@@ -4,9 +4,9 @@ import ast
 import re
 
 from twinrun.checks.behavior.mutate.draft import Draft
-from twinrun.checks.behavior.mutate.values import Values
+from twinrun.checks.behavior.mutate.values import ValueMaker
 from twinrun.checks.behavior.program import Program
-from twinrun.checks.behavior.wire import Entry, Parameter
+from twinrun.checks.behavior.wire import Parameter, PublicCallable
 
 _COPIES = ("copy.copy({0})", "copy.deepcopy({0})", "pickle.loads(pickle.dumps({0}))")
 _SIGNS = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%"}
@@ -57,7 +57,7 @@ def repeat(draft: Draft) -> Program:
 
 
 def omit(draft: Draft) -> Program:
-    """A statement or a decorator, at any depth."""
+    """Remove a statement or a decorator, at any depth."""
     program = draft.program
     index = draft.choice([i for i, s in enumerate(program.statements) if not s.is_import])
     lines = program.lines[index].split("\n")
@@ -65,8 +65,10 @@ def omit(draft: Draft) -> Program:
     return program.spliced(index, index + 1, ["\n".join(lines)] if lines else [])
 
 
-def from_signature(values: Values, entry: Entry, method: Entry | None) -> Program | None:
-    """A call that no test makes."""
+def from_signature(
+    values: ValueMaker, entry: PublicCallable, method: PublicCallable | None
+) -> Program | None:
+    """Return a program that makes one call, built from a signature alone."""
     statement = f"from {entry.module} import {entry.name}"
     if method is None or method.name in ("__init__", "__new__"):
         text, imports = values.call(entry)
@@ -87,8 +89,8 @@ def from_signature(values: Values, entry: Entry, method: Entry | None) -> Progra
     return program.without_unused_imports()
 
 
-def _subject(draft: Draft) -> tuple[Program, str, Entry | None]:
-    program, classes = draft.program, draft.values.lore.classes
+def _subject(draft: Draft) -> tuple[Program, str, PublicCallable | None]:
+    program, classes = draft.program, draft.values.calls.classes
     bound = {name for each in program.statements for name in each.binds}
     known = [
         (name, classes[kind])
@@ -120,11 +122,13 @@ def _copied(draft: Draft, program: Program, name: str) -> Program:
     return program.spliced(end, end, lines, [f"import {form.partition('.')[0]}"])
 
 
-def _is_usable(method: Entry) -> bool:
+def _is_usable(method: PublicCallable) -> bool:
     return method.name[0] != "_" or method.name in (*_PROTOCOLS, "__call__")
 
 
-def _use(values: Values, name: str, method: Entry, owner: str) -> tuple[str, tuple[str, ...]]:
+def _use(
+    values: ValueMaker, name: str, method: PublicCallable, owner: str
+) -> tuple[str, tuple[str, ...]]:
     if method.name not in _PROTOCOLS:
         text, imports = values.call(method)
         return f"{name}.{method.name}({text})".replace(".__call__", ""), imports

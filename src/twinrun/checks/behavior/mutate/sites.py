@@ -8,7 +8,14 @@ from twinrun.checks.behavior.program import Statement
 from twinrun.source import python as syntax
 
 CONTAINERS = ast.List | ast.Tuple | ast.Set | ast.Dict
-_PLUMBING = {"seen.append", "contextlib.suppress", "asyncio.run", "super", "isinstance", "print"}
+_HELPER_CALLS = {
+    "seen.append",
+    "contextlib.suppress",
+    "asyncio.run",
+    "super",
+    "isinstance",
+    "print",
+}
 
 
 class Site(NamedTuple):
@@ -36,7 +43,7 @@ def callee(call: ast.Call) -> str:
 
 
 def constant(node: ast.AST) -> object:
-    """The value of a literal that is no container, or `...`."""
+    """Return the value of a literal that is no container, or `...`."""
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
         value = constant(node.operand)
         return -value if isinstance(value, int | float) else ...
@@ -57,7 +64,7 @@ def sites(each: Statement) -> Sites:
         is_constant = constant(node) is not ...
         if isinstance(node, ast.expr) and (is_constant or isinstance(node, CONTAINERS) or site):
             found.values.append(site or Site(node))
-        if isinstance(node, ast.Call) and syntax.dotted(node.func) not in _PLUMBING:
+        if isinstance(node, ast.Call) and syntax.dotted(node.func) not in _HELPER_CALLS:
             found.calls.append(node)
         if not is_constant:
             named = {id(inner.node): inner for inner in _named_children(node)}
@@ -72,7 +79,7 @@ def _children(node: ast.AST) -> list[ast.AST]:
 
 
 def _named_children(node: ast.AST) -> list[Site]:
-    if isinstance(node, ast.Call) and syntax.dotted(node.func) not in _PLUMBING:
+    if isinstance(node, ast.Call) and syntax.dotted(node.func) not in _HELPER_CALLS:
         plain = (pair for pair in enumerate(node.args) if not isinstance(pair[1], ast.Starred))
         return [
             *(Site(value, "", node, position) for position, value in plain),

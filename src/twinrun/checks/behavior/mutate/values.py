@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from twinrun.checks.behavior.mutate.lore import Lore
+from twinrun.checks.behavior.mutate.call_index import CallIndex
 from twinrun.checks.behavior.program import Fragment, statement
 from twinrun.checks.behavior.targets import Target
-from twinrun.checks.behavior.wire import Entry, Parameter, Shape
+from twinrun.checks.behavior.wire import Parameter, PublicCallable, Shape
 
 _INTEGERS = (0, 1, -1, 2, 3, 5, 7, 10, 12, 31, 60, 99, 100, 255, 256, 999, 1000, 1024, 10**6, -100)
 _FLOATS = (0.0, 0.5, 1.0, -0.5, 1.5, 2.5, 0.1, 99.99, 999.5, 1e-07, 1e6)
@@ -50,20 +50,20 @@ def source(value: object) -> str:
 
 
 def read(text: str) -> Any:
-    """The value of a simple literal, or `...`."""
+    """Return the value of a simple literal, or `...`."""
     with contextlib.suppress(ValueError, TypeError, AttributeError, RecursionError):
         return ast.literal_eval(statement(text).node.value)  # type: ignore[attr-defined]
     return ...
 
 
 @dataclass(frozen=True)
-class Values:
+class ValueMaker:
     random: Random
-    lore: Lore
+    calls: CallIndex
     target: Target
 
     def near(self, value: object) -> object:
-        """Another value of the same type."""
+        """Return another value of the same type."""
         if isinstance(value, bool):
             return not value
         if isinstance(value, int | float):
@@ -73,7 +73,7 @@ class Values:
         return self._text(value) if isinstance(value, str) else self.hint(str | int, 0)
 
     def hint(self, kind: Any, otherwise: Any) -> Any:
-        """A literal from the changed code."""
+        """Return a literal of this type from the changed code."""
         found = [each for each in self.target.literals if isinstance(each, kind)]
         return self.random.choice(found) if found else otherwise
 
@@ -87,14 +87,14 @@ class Values:
 
     def for_parameter(self, parameter: Parameter, owner: str, depth: int = 0) -> Fragment:
         choice, chance = self.random.choice, self.random.random()
-        examples = self.lore.examples(f"{owner}:{parameter.name}")
+        examples = self.calls.examples(f"{owner}:{parameter.name}")
         if not examples or chance < 0.2:
-            examples = self.lore.examples(parameter.name)
+            examples = self.calls.examples(parameter.name)
         if examples and chance < (0.5 if parameter.shape.kind != "any" else 0.8):
             return choice(examples)
         # With nothing else to go by, it may take what its neighbours do.
         neighbours = (
-            [] if examples or parameter.shape.kind != "any" else self.lore.examples(f"{owner}:")
+            [] if examples or parameter.shape.kind != "any" else self.calls.examples(f"{owner}:")
         )
         if neighbours and chance < 0.4:
             return choice(neighbours)
@@ -103,8 +103,8 @@ class Values:
             return Fragment(source(self.near(default)))
         return self.of_shape(parameter.shape, depth)
 
-    def call(self, entry: Entry, depth: int = 0, optional: float = 0.25) -> Fragment:
-        """The arguments of one call."""
+    def call(self, entry: PublicCallable, depth: int = 0, optional: float = 0.25) -> Fragment:
+        """Return the arguments of one call."""
         given: list[Fragment] = []
         for each in entry.parameters:
             if each.kind == "var_positional":
@@ -119,7 +119,7 @@ class Values:
         return _joined("{}", given)
 
     def instance(self, name: str, depth: int = 0) -> Fragment | None:
-        examples, entry = self.lore.examples(f"{name}()"), self.lore.classes.get(name)
+        examples, entry = self.calls.examples(f"{name}()"), self.calls.classes.get(name)
         if examples and (not entry or self.random.random() < 0.7):
             return self.random.choice(examples)
         if not entry or depth > 2:
@@ -218,7 +218,7 @@ class Values:
 
 
 def stretched(text: str, length: int) -> str:
-    """At a given length, by repeating the last letter or digit so as to keep its form."""
+    """Return the text at a given length. Its last letter or digit repeats, to keep its form."""
     last = max((i for i, each in enumerate(text) if each.isalnum()), default=None)
     if last is None or length <= len(text):
         return text.ljust(length, "a")[: max(length, 0)]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from twinrun.checks.behavior.program import statement
 from twinrun.checks.behavior.seeds.flatten import flatten
-from twinrun.checks.behavior.seeds.scope import Scope, Scopes
+from twinrun.checks.behavior.seeds.scope import SeedScope, SeedScopes
 from twinrun.source import python as syntax
 from twinrun.source.python.nodes import DEFINITIONS, parse_natively
 
@@ -19,13 +19,13 @@ _INDENTED = re.compile(r"^( *)\S.*::.*\n(?:\1 +:.*\n)*\n((?:\1 +.*\n|\n)+)", re.
 _HEADING = re.compile(r"^(?:#+ .*|[-=~^]{4,})$", re.MULTILINE)
 
 
-def docstring_programs(path: str, scopes: Scopes) -> Iterator[tuple[str, tuple[str, ...]]]:
-    data = scopes.layout.read(path)
+def docstring_programs(path: str, scopes: SeedScopes) -> Iterator[tuple[str, tuple[str, ...]]]:
+    data = scopes.files.read(path)
     if not re.search(rb">>>|```|::\s*\n|code-block", data):
         return
     module = syntax.parse(data)
     # A doctest sees its module's names.
-    scope = Scope(path)
+    scope = SeedScope(path)
     for each in module.imports:
         if not each.level and not each.in_function:
             target = " as ".join(filter(None, [each.name or each.module, each.alias]))
@@ -34,16 +34,16 @@ def docstring_programs(path: str, scopes: Scopes) -> Iterator[tuple[str, tuple[s
     # The catalog lists only what is loaded, which need not include this module.
     for name in (each.name for each in module.tree.body if isinstance(each, DEFINITIONS)):
         if not scopes.public_home(name):
-            scope.bindings[name] = [f"from {scopes.layout.modules[path]} import {name}"]
+            scope.bindings[name] = [f"from {scopes.files.modules[path]} import {name}"]
     for node in [module.tree, *(each.node for each in module.definitions)]:
         if isinstance(node, (ast.Module, *DEFINITIONS)) and (text := ast.get_docstring(node)):
             for body in _examples(f"{text}\n"):
                 yield from (("", lines) for lines in scopes.programs(body, scope))
 
 
-def document_programs(path: str, scopes: Scopes) -> Iterator[tuple[str, tuple[str, ...]]]:
-    scope = Scope(path)
-    for body in _examples(scopes.layout.read(path).decode(errors="replace").replace("\r", "")):
+def document_programs(path: str, scopes: SeedScopes) -> Iterator[tuple[str, tuple[str, ...]]]:
+    scope = SeedScope(path)
+    for body in _examples(scopes.files.read(path).decode(errors="replace").replace("\r", "")):
         yield from (("", lines) for lines in scopes.programs(body, scope))
         # A later example may build on this one.
         for line in body:

@@ -15,7 +15,10 @@ _EXPECTATIONS = ("raises", "warns", "deprecated_call", "catch_warnings", "subTes
 
 
 def flatten(body: Iterable[ast.stmt], helpers: Iterable[str] = ()) -> list[str]:
-    """The statements' source. `helpers` are assertions that the tests define. Changes `body`."""
+    """Return the source of the rewritten statements, changing `body` in place.
+
+    `helpers` are the assertions that the tests define.
+    """
     flat = _Flattener(frozenset(helpers)).block(body)
     return [syntax.unparse(ast.fix_missing_locations(node)) for node in flat]
 
@@ -110,7 +113,7 @@ class _Flattener(ast.NodeTransformer):
         return self.generic_visit(node) if self._blocks else self.block(node.body)
 
     def _tolerate(self, body: list[ast.stmt]) -> list[ast.stmt]:
-        """At the top, a statement that raises does not stop those after it."""
+        """Keep an error from ending a block. At the top level, no error stops the next statement."""
         if not self._blocks or not body:
             return body
         return [ast.With([ast.withitem(_call("contextlib.suppress", ast.Name("Exception")))], body)]
@@ -125,7 +128,7 @@ def _call(name: str, argument: ast.expr) -> ast.Call:
 
 
 def _judged(test: ast.expr) -> list[ast.expr]:
-    """The values that a condition is about."""
+    """Return the values that a condition is about."""
     if isinstance(test, ast.BoolOp):
         return [part for value in test.values for part in _judged(value)]
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
@@ -146,7 +149,7 @@ def _judged(test: ast.expr) -> list[ast.expr]:
 
 
 def method_as_function(node: ast.FunctionDef | ast.AsyncFunctionDef) -> ast.stmt:
-    """A helper method of a test class, as a function that needs no `self`."""
+    """Turn a helper method of a test class into a function that needs no `self`."""
     decorators = {syntax.dotted(each) for each in node.decorator_list}
     if "staticmethod" not in decorators:
         node.args.args = node.args.args[1:]

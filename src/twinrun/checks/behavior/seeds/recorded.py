@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import msgspec
 
-from twinrun.checks.behavior.layout import Layout
 from twinrun.checks.behavior.program import Program
-from twinrun.checks.behavior.seeds.files import likeliest
-from twinrun.checks.behavior.seeds.sample import Choice
+from twinrun.checks.behavior.seeds.relevance import likeliest
+from twinrun.checks.behavior.seeds.sample import RecordingChoice
+from twinrun.checks.behavior.side_files import SideFiles
 from twinrun.checks.behavior.targets import Targets
 from twinrun.checks.behavior.workers import Worker
 from twinrun.source import python as syntax
@@ -23,16 +23,16 @@ _MOST_SECONDS = 12
 
 
 @dataclass(frozen=True)
-class Recorder:
+class SeedRecorder:
     worker: Worker
-    base: Layout
-    head: Layout
+    base: SideFiles
+    head: SideFiles
     targets: Targets
     pytest_args: Sequence[str]
     timeout: float
 
-    def record(self, choice: Choice | None) -> list[Program]:
-        """With no choice, as many tests as the budget allows, the likeliest first."""
+    def record(self, choice: RecordingChoice | None) -> list[Program]:
+        """Record the chosen tests or, with no choice, as many as the budget allows."""
         head = self.head
         if not (head.tests if choice is None else choice):
             return []
@@ -76,5 +76,5 @@ class Recorder:
 
 
 def _is_skipped(path: str, wanted: Sequence[str]) -> bool:
-    """Pytest passes over a whole package if told to ignore its `__init__.py`."""
+    """Return whether pytest may ignore a file. Ignoring `__init__.py` skips its package."""
     return path not in wanted and not path.endswith(("__init__.py", "conftest.py"))

@@ -11,10 +11,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
-from twinrun.checks.behavior.changes import Kind, Unit
-from twinrun.checks.behavior.layout import Layout
+from twinrun.checks.behavior.changes import Unit, UnitKind
 from twinrun.checks.behavior.program import Origin, Program
-from twinrun.checks.behavior.seeds.files import by_relevance
+from twinrun.checks.behavior.seeds.relevance import by_relevance
+from twinrun.checks.behavior.side_files import SideFiles
 from twinrun.checks.behavior.targets import Targets
 from twinrun.checks.tests.events import Test
 from twinrun.checks.tests.selection.traces import Knowledge
@@ -26,7 +26,7 @@ _TESTS_SAMPLED = 40
 
 
 @dataclass(frozen=True)
-class Choice:
+class RecordingChoice:
     """Tests to record: some by their ids, and whole files."""
 
     tests: Sequence[Test]
@@ -39,21 +39,24 @@ class Choice:
 
 @dataclass(frozen=True)
 class Callers:
-    sample: Choice
-    others: Choice
+    sample: RecordingChoice
+    others: RecordingChoice
     # The test functions that were seen to call none of the changed functions.
-    bystanders: frozenset[Origin]
+    non_callers: frozenset[Origin]
 
     def may_reach(self, seed: Program) -> bool:
-        return seed.is_edited or seed.origin not in self.bystanders
+        return seed.is_edited or seed.origin not in self.non_callers
 
 
 def find_callers(
-    knowledge: Knowledge, base: Layout, head: Layout, targets: Targets
+    knowledge: Knowledge, base: SideFiles, head: SideFiles, targets: Targets
 ) -> Callers | None:
-    """None for a change that is large, or that can act without a call of a changed function."""
+    """Return a sample of the tests that call the changed functions, and the rest of them.
+
+    Return None for a change that is large, or that can act without a call of a changed function.
+    """
     units = targets.units
-    if len(units) > _MOST_FUNCTIONS or any(unit.kind is not Kind.FUNCTION for unit in units):
+    if len(units) > _MOST_FUNCTIONS or any(unit.kind is not UnitKind.FUNCTION for unit in units):
         return None
     edited = [path for path in head.tests if _is_edited(path, knowledge, base, head)]
     calling: dict[Test, None] = {}
@@ -66,13 +69,13 @@ def find_callers(
         sampled |= dict.fromkeys(_varied(tests, files[:_FILES_SAMPLED])[:_TESTS_SAMPLED])
     known = {_origin(test) for test in knowledge.tests if test and test.file not in edited}
     return Callers(
-        sample=Choice(list(sampled), edited, is_sample=True),
-        others=Choice([test for test in calling if test not in sampled]),
-        bystanders=frozenset(known - set(map(_origin, calling))),
+        sample=RecordingChoice(list(sampled), edited, is_sample=True),
+        others=RecordingChoice([test for test in calling if test not in sampled]),
+        non_callers=frozenset(known - set(map(_origin, calling))),
     )
 
 
-def _is_edited(path: str, knowledge: Knowledge, base: Layout, head: Layout) -> bool:
+def _is_edited(path: str, knowledge: Knowledge, base: SideFiles, head: SideFiles) -> bool:
     """By the change, or since the traced run."""
     entry = head.side.source.tree[path]
     is_traced = knowledge.tree.get(path) == (entry.mode, entry.oid)
@@ -80,7 +83,7 @@ def _is_edited(path: str, knowledge: Knowledge, base: Layout, head: Layout) -> b
 
 
 def _nearest_tests(unit: Unit, knowledge: Knowledge, targets: Targets) -> list[Test]:
-    """Those that call the function or, if none does, the nearest of its callers."""
+    """Return the tests that call the function or, if none does, the nearest of its callers."""
     for ring in targets.places_around(unit):
         bits = 0
         for place in ring:
@@ -91,7 +94,7 @@ def _nearest_tests(unit: Unit, knowledge: Knowledge, targets: Targets) -> list[T
 
 
 def _varied(tests: Sequence[Test], files: Sequence[str]) -> list[Test]:
-    """Each file in turn, and within it one case of each test function before a second of any."""
+    """Order tests by file in turn, with one case of each function before a second of any."""
     cases: dict[str, dict[Origin, list[Test]]] = {file: defaultdict(list) for file in files}
     for test in tests:
         if test.file in cases:

@@ -12,10 +12,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from twinrun.checks.behavior.layout import Layout
 from twinrun.checks.behavior.program import BUILTINS, Program, Statement, statement
 from twinrun.checks.behavior.seeds.flatten import MEMBER, SEEN, flatten
-from twinrun.checks.behavior.wire import Entry
+from twinrun.checks.behavior.side_files import SideFiles
+from twinrun.checks.behavior.wire import PublicCallable
 from twinrun.source import python as syntax
 from twinrun.source.python.nodes import DEFINITIONS, parse_natively
 
@@ -36,11 +36,11 @@ _NAMED_TUPLE = {"_asdict", "_replace", "_fields", "_make"}
 
 
 @dataclass(eq=False)
-class Scope:
+class SeedScope:
     """A test module, a test class or a document."""
 
     path: str
-    parent: Scope | None = None
+    parent: SeedScope | None = None
     # The statements that give each name its value. Those of a module are flattened on demand.
     bindings: dict[str, list[ast.stmt | str]] = field(default_factory=lambda: defaultdict(list))
     stars: list[str] = field(default_factory=list)
@@ -56,27 +56,27 @@ class Scope:
         return [text for text in map(str, found) if name in statement(text).binds]
 
 
-class Scopes:
-    def __init__(self, layout: Layout, catalog: Sequence[Entry]) -> None:
-        self.layout = layout
+class SeedScopes:
+    def __init__(self, files: SideFiles, catalog: Sequence[PublicCallable]) -> None:
+        self.files = files
         self._public = {entry.name: entry.module for entry in reversed(catalog)}
         self.homes_asked: dict[str, str | None] = {}
-        self._modules: dict[str, Scope] = {}
+        self._modules: dict[str, SeedScope] = {}
         self._by_stem = {
-            path.removesuffix(".py").removesuffix("/__init__"): path for path in layout.tests
+            path.removesuffix(".py").removesuffix("/__init__"): path for path in files.tests
         }
 
     def public_home(self, name: str) -> str | None:
-        """The module that offers a name to callers."""
+        """Return the module that offers a name to callers."""
         home = self.homes_asked[name] = self._public.get(name)
         return home
 
-    def module(self, path: str) -> Scope:
+    def module(self, path: str) -> SeedScope:
         if path not in self._modules:
-            parsed = syntax.parse(self.layout.read(path))
+            parsed = syntax.parse(self.files.read(path))
             is_native = parsed.ok and parsed.is_native
             tree = parse_natively(parsed.text) if is_native else copy.deepcopy(parsed.tree)
-            scope = self._modules[path] = Scope(path, tree=tree)
+            scope = self._modules[path] = SeedScope(path, tree=tree)
             for node in tree.body:
                 for name in _binds(node):
                     if name == "*":
@@ -85,26 +85,26 @@ class Scopes:
                         scope.bindings[name].append(node)
         return self._modules[path]
 
-    def conftests(self, path: str) -> list[Scope]:
-        """Those whose fixtures a file may use, the nearest first."""
+    def conftests(self, path: str) -> list[SeedScope]:
+        """Return the conftest files whose fixtures a file may use, the nearest first."""
         paths = (str(folder / "conftest.py") for folder in PurePosixPath(path).parents)
         return [self.module(each) for each in paths if each.removesuffix(".py") in self._by_stem]
 
-    def imported(self, node: ast.stmt, importer: str) -> Scope | None:
-        """The test module that a `from` statement reads."""
+    def imported(self, node: ast.stmt, importer: str) -> SeedScope | None:
+        """Return the test module that a `from` statement reads."""
         if not isinstance(node, ast.ImportFrom):
             return None
         name = (node.module or "").replace(".", "/")
         folder = posixpath.dirname(importer)
         folders = [posixpath.join(folder, *[".."] * (node.level - 1))]
         if not node.level:
-            folders += [self.layout.side.project, *self.layout.roots, posixpath.dirname(folder)]
+            folders += [self.files.side.project, *self.files.roots, posixpath.dirname(folder)]
         stems = (posixpath.normpath(posixpath.join(each, name)) for each in folders)
         return next((self.module(self._by_stem[s]) for s in stems if s in self._by_stem), None)
 
-    def programs(self, body: Sequence[str], scope: Scope) -> Iterator[tuple[str, ...]]:
-        """`body` made whole: as one program, or as a slice for each value if it is long."""
-        lines = _Completion(self).of(body, scope)
+    def programs(self, body: Sequence[str], scope: SeedScope) -> Iterator[tuple[str, ...]]:
+        """Yield `body` with all that it needs: as one program or, if long, a slice for each value."""
+        lines = _Completer(self).of(body, scope)
         lines = _with_plain_members(lines)
         program = Program(self._without_idle_methods(lines)).without_unused_imports()
         statements = program.statements
@@ -122,7 +122,7 @@ class Scopes:
                     break
 
     def _without_idle_methods(self, lines: tuple[str, ...]) -> tuple[str, ...]:
-        """A helper class serves many tests, and each of them uses little of it."""
+        """Drop the methods of a long helper class that this program does not use."""
         if not any(line.count("\n    def ") > 3 for line in lines):
             return lines
         uses = Counter(re.findall(r"\w+", " ".join(lines)))
@@ -133,7 +133,7 @@ class Scopes:
             for member in reversed(members):
                 if isinstance(member, ast.FunctionDef) and member.name[0] != "_":
                     first = min([member.lineno, *(part.lineno for part in member.decorator_list)])
-                    if uses[member.name] == 1 and member.name not in self.layout.all_words:
+                    if uses[member.name] == 1 and member.name not in self.files.all_words:
                         # The blank line above goes with it.
                         start = first - 1 if rows[first - 2] else first - 2
                         del rows[start : member.end_lineno]
@@ -141,26 +141,26 @@ class Scopes:
         return tuple(kept)
 
     def guess(self, name: str) -> str | None:
-        """Examples often leave out their imports."""
+        """Return the import for a name, since examples often leave theirs out."""
         if module := self.public_home(name):
             return f"from {module} import {name}"
-        if name in self.layout.packages or name in _STANDARD_MODULES:
+        if name in self.files.packages or name in _STANDARD_MODULES:
             return f"import {name}"
         return f"{SEEN} = []" if name == SEEN else None
 
     def public_form(self, each: Statement, importer: str) -> str | None:
-        """An import as a caller outside the repository could write it."""
+        """Return an import as a caller outside the repository could write it."""
         node = each.node
         assert isinstance(node, ast.Import | ast.ImportFrom)
         alias = node.names[0]
         module = (node.module or "") if isinstance(node, ast.ImportFrom) else alias.name
         if isinstance(node, ast.ImportFrom) and node.level:
-            own = syntax.module_name(importer, self.layout.roots) or ""
+            own = syntax.module_name(importer, self.files.roots) or ""
             module = syntax.Import(module, None, None, node.level, 0).absolute(own)
         full = f"{module}.{alias.name}" if isinstance(node, ast.ImportFrom) else module
         top = module.partition(".")[0]
         is_test = any(re.search(rf"(^|/){re.escape(top)}(/|$)", stem) for stem in self._by_stem)
-        if _UNWANTED_MODULES.match(module) or (is_test and top not in self.layout.packages):
+        if _UNWANTED_MODULES.match(module) or (is_test and top not in self.files.packages):
             return None
         if not re.search(r"(^|\.)(_|tests?\b)", full):
             is_relative = isinstance(node, ast.ImportFrom) and node.level
@@ -170,14 +170,14 @@ class Scopes:
         return None
 
 
-class _Completion:
-    def __init__(self, scopes: Scopes) -> None:
+class _Completer:
+    def __init__(self, scopes: SeedScopes) -> None:
         self._scopes = scopes
         self._lines: list[str] = []
         self._bound: set[str] = set(BUILTINS)
         self._failed: set[str] = set()
 
-    def of(self, body: Sequence[str], scope: Scope) -> tuple[str, ...]:
+    def of(self, body: Sequence[str], scope: SeedScope) -> tuple[str, ...]:
         self._own = {name for text in body for name in statement(text).binds}
         for text in body:
             if not self._add(text, scope, scope):
@@ -185,7 +185,7 @@ class _Completion:
                 self._failed |= statement(text).binds
         return tuple(self._lines)
 
-    def _add(self, text: str, home: Scope, scope: Scope) -> bool:
+    def _add(self, text: str, home: SeedScope, scope: SeedScope) -> bool:
         each = statement(text)
         if each.is_import:
             return self._import(each, home)
@@ -200,7 +200,7 @@ class _Completion:
         self._bound |= each.binds
         return True
 
-    def _import(self, each: Statement, scope: Scope) -> bool:
+    def _import(self, each: Statement, scope: SeedScope) -> bool:
         if helper := self._scopes.imported(each.node, scope.path):
             alias = each.node.names[0]  # type: ignore[attr-defined]
             if not self._define(alias.name, helper, again=True):
@@ -212,7 +212,7 @@ class _Completion:
         self._bound |= each.binds if text else set()
         return bool(text)
 
-    def _define(self, name: str, scope: Scope, *, again: bool = False) -> bool:
+    def _define(self, name: str, scope: SeedScope, *, again: bool = False) -> bool:
         if name in self._bound or (name in self._failed and not again) or len(self._lines) > 200:
             return name in self._bound
         self._failed.add(name)
@@ -230,7 +230,7 @@ class _Completion:
         return any(self._add(star.replace("*", name), home, home) for star, home in stars[:1])
 
 
-def _outward(scope: Scope | None) -> Iterator[Scope]:
+def _outward(scope: SeedScope | None) -> Iterator[SeedScope]:
     while scope:
         yield scope
         scope = scope.parent
@@ -243,7 +243,7 @@ def _binds(node: ast.stmt) -> Iterable[str]:
 
 
 def _is_private(text: str) -> bool:
-    """Whether it uses a private name that it does not itself define."""
+    """Return whether a statement uses a private name that it does not itself define."""
     names = set(_PRIVATE_ATTRIBUTE.findall(text)) - _NAMED_TUPLE
     defines = (
         re.search(rf"(self\.|def |^\s+){name}\b *[=(:]", text, re.MULTILINE) for name in names

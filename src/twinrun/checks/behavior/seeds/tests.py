@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from twinrun.checks.behavior.program import statement
 from twinrun.checks.behavior.seeds.flatten import MEMBER, flatten, method_as_function
-from twinrun.checks.behavior.seeds.scope import Scope, Scopes
+from twinrun.checks.behavior.seeds.scope import SeedScope, SeedScopes
 from twinrun.source import python as syntax
 from twinrun.source.python.nodes import FUNCTIONS
 
@@ -23,8 +23,8 @@ _STRATEGIES = {"booleans": "True", "integers": "3", "floats": "1.5", "text": "'a
 _bodies: WeakKeyDictionary[ast.AST, list[str]] = WeakKeyDictionary()
 
 
-def programs_in_tests(path: str, scopes: Scopes) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Each with the name of its test."""
+def programs_in_tests(path: str, scopes: SeedScopes) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Yield the programs of one file, each with the name of its test."""
     module = scopes.module(path)
     helpers = [name for name in module.bindings if name.startswith("assert")]
     fixtures = _fixtures_around(path, scopes)
@@ -38,22 +38,22 @@ def programs_in_tests(path: str, scopes: Scopes) -> Iterator[tuple[str, tuple[st
 
 def _in_class(
     node: ast.ClassDef,
-    module: Scope,
-    scopes: Scopes,
+    module: SeedScope,
+    scopes: SeedScopes,
     fixtures: dict[str, Function],
     helpers: list[str],
 ) -> Iterator[tuple[str, tuple[str, ...]]]:
-    lineage = list(_lineage(node, module, scopes))
-    members = [(each, home) for owner, home in reversed(lineage) for each in owner.body]
+    classes = list(_class_and_bases(node, module, scopes))
+    members = [(each, home) for owner, home in reversed(classes) for each in owner.body]
     methods = {each.name: each for each, _ in members if isinstance(each, FUNCTIONS)}
     tests = [each for name, each in methods.items() if name.startswith("test")]
     if not tests:
         return
     # Names are sought in the class, in its module, and then in the modules of its bases.
-    outer: Scope | None = None
-    for home in dict.fromkeys(home for _, home in reversed(lineage)):
-        outer = Scope(home.path, outer, home.bindings, home.stars)
-    scope = Scope(module.path, outer)
+    outer: SeedScope | None = None
+    for home in dict.fromkeys(home for _, home in reversed(classes)):
+        outer = SeedScope(home.path, outer, home.bindings, home.stars)
+    scope = SeedScope(module.path, outer)
     helpers = [*helpers, *methods]
     set_up: list[str] = []
     for member, _ in members:
@@ -70,16 +70,16 @@ def _in_class(
             alias = f"{MEMBER}{member.name} = {member.name}"
             scope.bindings[member.name], scope.bindings[MEMBER + member.name] = [member], [alias]
     own_fixtures = fixtures | {name: each for name, each in methods.items() if _is_fixture(each)}
-    wanted = [name for owner, _ in lineage for name in _used_fixtures(owner)]
+    wanted = [name for owner, _ in classes for name in _used_fixtures(owner)]
     for test in tests:
         for body in _bodies_of(test, module, own_fixtures, helpers, wanted):
             yield from ((test.name, lines) for lines in scopes.programs(set_up + body, scope))
 
 
-def _lineage(
-    node: ast.ClassDef, home: Scope, scopes: Scopes, depth: int = 0
-) -> Iterator[tuple[ast.ClassDef, Scope]]:
-    """A class, and those of its bases that the tests define."""
+def _class_and_bases(
+    node: ast.ClassDef, home: SeedScope, scopes: SeedScopes, depth: int = 0
+) -> Iterator[tuple[ast.ClassDef, SeedScope]]:
+    """Yield a class, and those of its bases that the tests define."""
     yield node, home
     for name in (syntax.dotted(base) for base in node.bases if depth < 5):
         owner = home
@@ -88,12 +88,12 @@ def _lineage(
                 owner = scopes.imported(each, home.path) or home
         for each in owner.tree.body:
             if isinstance(each, ast.ClassDef) and each.name == name and each is not node:
-                yield from _lineage(each, owner, scopes, depth + 1)
+                yield from _class_and_bases(each, owner, scopes, depth + 1)
 
 
 def _bodies_of(
     test: Function,
-    module: Scope,
+    module: SeedScope,
     fixtures: dict[str, Function],
     helpers: list[str],
     wanted: list[str] | None = None,
@@ -115,8 +115,8 @@ def _body(function: Function, helpers: list[str]) -> list[str]:
     return _bodies[function]
 
 
-def _table(decorator: ast.expr, module: Scope) -> list[dict[str, str]]:
-    """The values that a decorator gives to a test's parameters, case by case."""
+def _table(decorator: ast.expr, module: SeedScope) -> list[dict[str, str]]:
+    """Return the values that a decorator gives to a test's parameters, case by case."""
     if not isinstance(decorator, ast.Call):
         return []
     if syntax.dotted(decorator).endswith("given"):
@@ -140,7 +140,7 @@ def _table(decorator: ast.expr, module: Scope) -> list[dict[str, str]]:
     return table
 
 
-def _fixtures_around(path: str, scopes: Scopes) -> dict[str, Function]:
+def _fixtures_around(path: str, scopes: SeedScopes) -> dict[str, Function]:
     homes = [*reversed(scopes.conftests(path)), scopes.module(path)]
     nodes = (node for home in homes for node in home.tree.body)
     return {node.name: node for node in nodes if isinstance(node, FUNCTIONS) and _is_fixture(node)}

@@ -8,21 +8,21 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from twinrun.checks.behavior.layout import Layout, words_in
 from twinrun.checks.behavior.program import Origin, Program
 from twinrun.checks.behavior.seeds.examples import docstring_programs, document_programs
-from twinrun.checks.behavior.seeds.files import likeliest
-from twinrun.checks.behavior.seeds.scope import Scopes
+from twinrun.checks.behavior.seeds.relevance import likeliest
+from twinrun.checks.behavior.seeds.scope import SeedScopes
 from twinrun.checks.behavior.seeds.tests import programs_in_tests
+from twinrun.checks.behavior.side_files import SideFiles, words_in
 from twinrun.checks.behavior.targets import Targets
-from twinrun.checks.behavior.wire import Entry
+from twinrun.checks.behavior.wire import PublicCallable
 from twinrun.system import store
 from twinrun.system.redact import Redactor
 
 Lines = tuple[str, ...]
 # The programs of one file, each with the name of its test if it has one.
 Written = list[tuple[str, Lines]]
-Reader = Callable[[str, Scopes], Iterable[tuple[str, Lines]]]
+Reader = Callable[[str, SeedScopes], Iterable[tuple[str, Lines]]]
 
 _MOST_FILES_KEPT = 600
 
@@ -34,7 +34,7 @@ class _Kept(NamedTuple):
 
 
 class WrittenSeeds:
-    def __init__(self, catalog: Sequence[Entry], *, use_cache: bool) -> None:
+    def __init__(self, catalog: Sequence[PublicCallable], *, use_cache: bool) -> None:
         self._catalog, self._use_cache = catalog, use_cache
         self._redactor = Redactor()
         # By a digest of all that went into them. The last used come last.
@@ -42,10 +42,10 @@ class WrittenSeeds:
         # By content: a file that the change leaves alone gives the same programs on both sides.
         self._read: dict[bytes, Written] = {}
 
-    def of_both(self, base: Layout, head: Layout, targets: Targets) -> list[Program]:
+    def of_both(self, base: SideFiles, head: SideFiles, targets: Targets) -> list[Program]:
         if self._use_cache:
             self._kept = store.load_cached(_cache_file(head), dict[str, _Kept]) or {}
-        old, new = (self._of_side(layout, targets) for layout in (base, head))
+        old, new = (self._of_side(files, targets) for files in (base, head))
         if self._use_cache:
             store.save_cached(_cache_file(head), dict([*self._kept.items()][-_MOST_FILES_KEPT:]))
         return [
@@ -53,23 +53,23 @@ class WrittenSeeds:
             for lines, origin in (old | new).items()
         ]
 
-    def _of_side(self, layout: Layout, targets: Targets) -> dict[Lines, Origin]:
-        scopes, surroundings = Scopes(layout, self._catalog), self._surroundings(layout)
+    def _of_side(self, files: SideFiles, targets: Targets) -> dict[Lines, Origin]:
+        scopes, surroundings = SeedScopes(files, self._catalog), self._surroundings(files)
         readers: list[tuple[Sequence[str], Reader]] = [
-            (layout.tests, programs_in_tests),
-            (list(layout.modules), docstring_programs),
-            (layout.documents, document_programs),
+            (files.tests, programs_in_tests),
+            (list(files.modules), docstring_programs),
+            (files.documents, document_programs),
         ]
         found: dict[Lines, Origin] = {}
         for paths, reader in readers:
-            for path in likeliest(layout, paths, targets):
-                if (data := layout.read(path)) not in self._read:
+            for path in likeliest(files, paths, targets):
+                if (data := files.read(path)) not in self._read:
                     key = store.digest((surroundings, path, store.digest(data)))
                     self._read[data] = self._of_file(key, path, reader, scopes)
                 found |= {lines: (path, test) for test, lines in self._read[data]}
         return found
 
-    def _of_file(self, key: str, path: str, reader: Reader, scopes: Scopes) -> Written:
+    def _of_file(self, key: str, path: str, reader: Reader, scopes: SeedScopes) -> Written:
         kept = self._kept.pop(key, None)
         if kept and all(scopes.public_home(name) == home for name, home in kept.homes.items()):
             written = kept.written
@@ -84,26 +84,26 @@ class WrittenSeeds:
         self._kept[key] = _Kept(kept.homes, written)
         return written
 
-    def _surroundings(self, layout: Layout) -> str:
-        """What a file's programs depend on, besides the file."""
-        source = layout.side.source
-        source.prefetch(layout.tests)
-        tests = b"\n".join(map(layout.read, layout.tests))
+    def _surroundings(self, files: SideFiles) -> str:
+        """Return a digest of what a file's programs depend on, besides the file."""
+        source = files.side.source
+        source.prefetch(files.tests)
+        tests = b"\n".join(map(files.read, files.tests))
         imported = words_in(b" ".join(re.findall(rb"from\s+([\w.]+)\s+import", tests)))
         shared = {"conftest", "__init__", *imported}
         methods = words_in(b" ".join(re.findall(rb" def (\w+)", tests)))
         return store.digest(
             (
                 store.installation(),
-                (layout.roots, sorted(layout.packages), layout.tests),
-                source.digest(p for p in layout.tests if PurePosixPath(p).stem in shared),
+                (files.roots, sorted(files.packages), files.tests),
+                source.digest(p for p in files.tests if PurePosixPath(p).stem in shared),
                 # A helper's method is kept if the project may call it.
-                sorted(methods & layout.all_words),
+                sorted(methods & files.all_words),
             )
         )
 
 
-def _cache_file(layout: Layout) -> Path:
-    side = layout.side
+def _cache_file(files: SideFiles) -> Path:
+    side = files.side
     folder = store.repository_cache(side.source.repository.root) / "seeds"
     return folder / store.digest(side.project)[:16]

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from random import Random
 
-from twinrun.checks.behavior.layout import Layout
 from twinrun.checks.behavior.program import Program
-from twinrun.checks.behavior.seeds.recorded import Recorder
+from twinrun.checks.behavior.seeds.recorded import SeedRecorder
 from twinrun.checks.behavior.seeds.sample import Callers
 from twinrun.checks.behavior.seeds.written import WrittenSeeds
+from twinrun.checks.behavior.side_files import SideFiles
 from twinrun.checks.behavior.targets import Targets
-from twinrun.checks.behavior.wire import Entry
+from twinrun.checks.behavior.wire import PublicCallable
 
 _MOST_EDITED = 600
 
@@ -29,22 +29,27 @@ class Seeds:
     record_more: Callable[[], Sequence[Program]] = tuple
 
     def reserves(self) -> Iterator[Sequence[Program]]:
-        """For changed lines that the likely ones do not reach, the cheapest first."""
+        """Yield more seeds, the cheapest first, for changed lines that the likely ones miss."""
         yield self.unlikely
         yield self.record_more()
 
 
-class Supply:
-    """The recording starts at once, and runs while the workers load and the tests are read."""
+class SeedCollector:
+    """The source of all seeds. Recording starts at once, and runs while the workers load."""
 
     def __init__(
-        self, recorder: Recorder, targets: Targets, callers: Callers | None, pool: Executor
+        self, recorder: SeedRecorder, targets: Targets, callers: Callers | None, pool: Executor
     ) -> None:
         self._recorder, self._targets, self._callers = recorder, targets, callers
         self._recording = pool.submit(recorder.record, callers.sample if callers else None)
 
     def seeds(
-        self, base: Layout, head: Layout, catalog: Sequence[Entry], *, use_cache: bool
+        self,
+        base: SideFiles,
+        head: SideFiles,
+        catalog: Sequence[PublicCallable],
+        *,
+        use_cache: bool,
     ) -> Seeds:
         targets, callers = self._targets, self._callers
         written = WrittenSeeds(catalog, use_cache=use_cache).of_both(base, head, targets)
@@ -59,7 +64,7 @@ class Supply:
 
 
 def _ordered(seeds: list[Program], targets: Targets) -> list[Program]:
-    """Those that name changed code first, since a large suite outlasts the budget."""
+    """Return the seeds, first those that name changed code: a large suite outlasts the budget."""
     Random(0).shuffle(seeds)
     changed = {word for unit in targets.units for word in unit.name.split(".")}
     groups: dict[str, list[Program]] = {}

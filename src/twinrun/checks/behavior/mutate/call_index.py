@@ -1,4 +1,4 @@
-"""What is known of how the project is called: its signatures, and the values that people pass."""
+"""The project's public signatures, and the values that its tests and examples pass."""
 
 import ast
 from collections import defaultdict
@@ -6,17 +6,17 @@ from collections.abc import Iterable, Sequence
 
 from twinrun.checks.behavior.mutate.sites import Site, callee, sites
 from twinrun.checks.behavior.program import BUILTINS, Fragment, Program, Statement, statement
-from twinrun.checks.behavior.wire import Entry, Parameter
+from twinrun.checks.behavior.wire import Parameter, PublicCallable
 
 _MOST_EXAMPLES = 60
 _LONGEST_EXAMPLE = 400
 
 
-class Lore:
-    def __init__(self, catalog: Sequence[Entry], seeds: Iterable[Program]) -> None:
+class CallIndex:
+    def __init__(self, catalog: Sequence[PublicCallable], seeds: Iterable[Program]) -> None:
         self.catalog = catalog
         self.classes = {entry.name: entry for entry in reversed(catalog) if entry.bases}
-        self._entries: dict[str, list[Entry]] = defaultdict(list)
+        self._entries: dict[str, list[PublicCallable]] = defaultdict(list)
         for entry in catalog:
             for each in (entry, *entry.methods):
                 if all(each.defined_as != other.defined_as for other in self._entries[each.name]):
@@ -31,8 +31,8 @@ class Lore:
     def examples(self, *keys: str) -> list[Fragment]:
         return [each for key in keys for each in self._examples.get(key, ())]
 
-    def entries(self, name: str, program: Program | None = None) -> list[Entry]:
-        """What a call by this name may be: a function of the program's own, or the project's."""
+    def entries(self, name: str, program: Program | None = None) -> list[PublicCallable]:
+        """Return what a call of this name may mean: the program's own function, or the project's."""
         own = (
             [each for each in program.statements if f"def {name}(" in each.text] if program else []
         )
@@ -46,7 +46,7 @@ class Lore:
         return None
 
     def keys(self, site: Site) -> list[str]:
-        """Under which the values that may stand at a site are filed, the closest first."""
+        """Return the keys under which values for a site are filed, the closest first."""
         label = site.label or getattr(self.parameter(site), "name", "")
         own = [f"{callee(site.call)}:{label or site.position}"] if site.call else []
         return [*own, label] if label else own
@@ -85,11 +85,11 @@ class Lore:
                     self._examples[key].append(fragment)
 
 
-def _defined(each: Statement, name: str) -> Iterable[Entry]:
+def _defined(each: Statement, name: str) -> Iterable[PublicCallable]:
     for node in ast.walk(each.node):
         if isinstance(node, ast.FunctionDef) and node.name == name:
             names = [argument.arg for argument in node.args.args]
             receiver = names.pop(0) if names and node is not each.node else None
             required = len(names) - len(node.args.defaults)
             parameters = (Parameter(n, required=place < required) for place, n in enumerate(names))
-            yield Entry(name, name, tuple(parameters), receiver=receiver, kind="instance")
+            yield PublicCallable(name, name, tuple(parameters), receiver=receiver, kind="instance")

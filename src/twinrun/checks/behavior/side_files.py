@@ -9,9 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from twinrun.checks.tests import layout
 from twinrun.runtime.side import Side
 from twinrun.source import python as syntax
+from twinrun.source.python.roles import FileRoles
 
 # What stands beside a flat package without being part of what it offers.
 _TOOLING = re.compile(
@@ -32,8 +32,8 @@ def words_in(data: bytes) -> frozenset[str]:
 
 
 @dataclass(frozen=True)
-class Layout:
-    """Paths are from the repository root."""
+class SideFiles:
+    """One side's files by their roles, with paths from the repository root."""
 
     side: Side
 
@@ -49,7 +49,7 @@ class Layout:
 
     @cached_property
     def modules(self) -> dict[str, str]:
-        """The name of the module in each file."""
+        """Return the name of the module in each file of the product."""
         found = {}
         for path in self._files:
             if path.endswith(".py") and not self._is_test(path):
@@ -74,7 +74,7 @@ class Layout:
 
     @cached_property
     def vocabulary(self) -> dict[str, frozenset[str]]:
-        """The words of each module."""
+        """Return the words of each module."""
         self.side.source.prefetch(self.modules)
         return {path: words_in(self.read(path)) for path in self.modules}
 
@@ -83,7 +83,7 @@ class Layout:
         return frozenset().union(*self.vocabulary.values())
 
     def is_data(self, path: str) -> bool:
-        """A file that lies among a package's modules, for them to read."""
+        """Return whether a file lies among a package's modules, for them to read."""
         if path.endswith((".py", ".pyi", ".typed", ".md", ".rst")) or self._is_test(path):
             return False
         return path.startswith(self._package_folders)
@@ -94,7 +94,7 @@ class Layout:
 
     @cached_property
     def _is_test(self) -> Callable[[str], bool]:
-        return layout.Layout(self.side.source).belongs_to_tests
+        return FileRoles(self.side.source).belongs_to_tests
 
     @cached_property
     def _package_folders(self) -> tuple[str, ...]:

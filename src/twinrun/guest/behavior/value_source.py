@@ -14,30 +14,30 @@ import re
 from typing import Any
 
 from .observe import literal
-from .project import Project
+from .project import ProjectModules
 
 _LONGEST_VALUE = 4000
 _MOST_HISTORY = 8
 _BUILT_FROM_TEXT = {"decimal", "fractions", "uuid", "ipaddress", "pathlib"}
 
 
-class UnspeakableError(Exception):
+class NoSourceError(Exception):
     """No public call is known that makes this value."""
 
 
-class Call:
+class RecordedCall:
     """One recorded statement, with the calls that must come before it."""
 
     def __init__(self, number: int) -> None:
         self.number = number
         self.text = ""
         self.variable = f"value{number}"
-        self.needs: list[Call] = []
+        self.needs: list[RecordedCall] = []
         self.imports: set[str] = set()
         # The calls on the object that this one made.
-        self.history: list[Call] = []
+        self.history: list[RecordedCall] = []
 
-    def remember(self, later: Call) -> None:
+    def remember(self, later: RecordedCall) -> None:
         if len(self.history) < _MOST_HISTORY:
             self.history.append(later)
 
@@ -70,42 +70,42 @@ class Call:
         return words[-1].lower() if words else "value"
 
 
-class Speller:
-    def __init__(self, project: Project) -> None:
+class SourceWriter:
+    def __init__(self, project: ProjectModules) -> None:
         self._project = project
         # Each object is kept alive, so that its id stays its own.
-        self._made: dict[int, tuple[Any, Call]] = {}
+        self._made: dict[int, tuple[Any, RecordedCall]] = {}
 
-    def note(self, value: Any, call: Call) -> None:
+    def note(self, value: Any, call: RecordedCall) -> None:
         if len(self._made) > 20_000:
             self._made.clear()
         if self._project.owns(type(value)) or callable(value):
             self._made.setdefault(id(value), (value, call))
 
-    def maker(self, value: Any) -> Call | None:
+    def maker(self, value: Any) -> RecordedCall | None:
         return self._made.get(id(value), (None, None))[1]
 
-    def spell(self, value: Any, call: Call, depth: int = 0) -> str:
-        """Raises UnspeakableError. What the text relies on is added to `call`."""
+    def source_of(self, value: Any, call: RecordedCall, depth: int = 0) -> str:
+        """Return source for a value, and add what it needs to `call`, or raise NoSourceError."""
         text = literal(value)
         if type(value) is float and not math.isfinite(value):
             return f"float('{value}')"
         if text is None and depth < 4:
             text = self._reference(value, call) or self._construct(value, call, depth + 1)
         if text is None or len(text) > _LONGEST_VALUE:
-            raise UnspeakableError
+            raise NoSourceError
         return text
 
-    def named(self, thing: Any, call: Call) -> str:
+    def named(self, thing: Any, call: RecordedCall) -> str:
         found = self._project.name_of(thing)
         if found is None or (re.search(r"test|mock", found[0]) and not self._project.owns(thing)):
-            raise UnspeakableError
+            raise NoSourceError
         if found[0] == "builtins":
             return found[1]
         call.imports.add(found[0])
         return ".".join(found)
 
-    def _reference(self, value: Any, call: Call) -> str | None:
+    def _reference(self, value: Any, call: RecordedCall) -> str | None:
         if isinstance(value, enum.Enum):
             return f"{self.named(type(value), call)}.{value.name}"
         if self._project.name_of(value):
@@ -115,22 +115,22 @@ class Speller:
             call.needs += [maker, *maker.history]
         return maker.variable if maker else None
 
-    def _construct(self, value: Any, call: Call, depth: int) -> str | None:
-        def spelled(items: Any) -> str:
+    def _construct(self, value: Any, call: RecordedCall, depth: int) -> str | None:
+        def listed(items: Any) -> str:
             if len(items) > 60:
-                raise UnspeakableError
-            return ", ".join(self.spell(item, call, depth) for item in items)
+                raise NoSourceError
+            return ", ".join(self.source_of(item, call, depth) for item in items)
 
         kind = type(value)
         if kind is dict:
-            entries = (f"{spelled([key])}: {spelled([item])}" for key, item in value.items())
+            entries = (f"{listed([key])}: {listed([item])}" for key, item in value.items())
             return "{" + ", ".join(entries) + "}"
         if kind in (list, tuple):
-            return f"[{spelled(value)}]" if kind is list else f"({spelled(value)},)"
+            return f"[{listed(value)}]" if kind is list else f"({listed(value)},)"
         if kind.__name__ in ("list_iterator", "tuple_iterator", "range_iterator"):
-            return f"iter({spelled(value.__reduce__()[1])})"
+            return f"iter({listed(value.__reduce__()[1])})"
         if kind is datetime.datetime:
-            zone = f", tzinfo={spelled([value.tzinfo])})" if value.tzinfo else ")"
+            zone = f", tzinfo={listed([value.tzinfo])})" if value.tzinfo else ")"
             call.imports.add("datetime")
             return repr(value.replace(tzinfo=None))[:-1] + zone
         if kind.__module__ == "datetime":
@@ -138,14 +138,14 @@ class Speller:
             return repr(value)
         if kind.__module__ == "numpy" and hasattr(value, "tolist"):
             call.imports.add("numpy")
-            return f"numpy.array({spelled([value.tolist(), str(value.dtype)])})"
+            return f"numpy.array({listed([value.tolist(), str(value.dtype)])})"
         arguments = _arguments(value)
         if arguments is not None:
-            return f"{self.named(kind, call)}({spelled(arguments)})"
+            return f"{self.named(kind, call)}({listed(arguments)})"
         return self._from_repr(value, call)
 
-    def _from_repr(self, value: Any, call: Call) -> str | None:
-        """Many classes print the call that makes them."""
+    def _from_repr(self, value: Any, call: RecordedCall) -> str | None:
+        """Return a value's `repr`, if that is a call of its class with literals."""
         owner = self.named(type(value), call)
         name, bracket, rest = repr(value).partition("(")
         if name.rpartition(".")[2] != type(value).__name__ or len(rest) > _LONGEST_VALUE:
