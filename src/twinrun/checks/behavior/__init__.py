@@ -4,7 +4,3 @@
 
 The project's code runs only in the workers of `twinrun.guest.behavior`, in the sandbox.
 """
-
-from twinrun.checks.behavior.explore import Exploration, Options, explore
-
-__all__ = ["Exploration", "Options", "explore"]

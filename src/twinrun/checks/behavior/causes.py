@@ -6,6 +6,7 @@ difference goes away, that function is the cause.
 
 from __future__ import annotations
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from twinrun.checks.behavior.symptoms import SymptomLog
 from twinrun.checks.behavior.targets import Spot, Targets
 from twinrun.checks.behavior.wire import Raised, Run
 from twinrun.checks.behavior.workers import Worker
+
+_log = logging.getLogger(__name__)
 
 _MOST_EXAMINED = 150
 _MOST_SUSPECTS = 4
@@ -135,6 +138,8 @@ def _by_reverting(
             for number, run in zip(numbers, head.receive(), strict=True):
                 if _is_restored(differences[number], run, comparer):
                     cleared[number].append(unit)
+            gone = sum(unit in cleared[number] for number in numbers)
+            _log.info("reverting %s removes %d of %d differences", unit.symbol, gone, len(numbers))
     return {
         number: next(spot for unit, spot in open_[number].items() if unit in units)
         for number, units in cleared.items()

@@ -113,6 +113,8 @@ def _in_module(change: FileChange, module: str) -> Iterator[Unit]:
     if not old.ok or not new.ok:
         yield Unit(UnitKind.OUTSIDE, module, change.path)
         return
+    if not syntax.differences(old, new):
+        return
     before, after = parts(old.tree), parts(new.tree)
     old_text, new_text = old.text.split("\n"), new.text.split("\n")
     for key, part in {**before, **after}.items():

@@ -15,15 +15,14 @@ from twinrun.checks.behavior.program import Program
 from twinrun.checks.behavior.seen import is_equal, kind_of, value_of
 from twinrun.checks.behavior.wire import Raised, Run, Seen, Step
 from twinrun.guest.behavior.observe import MOST_PROBES, VALUE
+from twinrun.system.scrub import mask_locations
 
 MISSING = "<missing>"
 STREAMS = ("<stdout>", "<stderr>")
 # A run that stops counts as endless only if base needed no more steps than this.
 _QUICK = 4000
-# An address, a temporary path, a traceback or a pickle: a value that holds one is not compared.
-_UNREPEATABLE = re.compile(
-    r"0x[0-9a-f]{7,}|/tmp/|Traceback \(most recent|b['\"]\\x80\\x0[2-5]|copy_?reg\\n"
-)
+# A traceback or a pickle. A value that holds one, or an address or a path, is not compared.
+_UNREPEATABLE = re.compile(r"Traceback \(most recent|b['\"]\\x80\\x0[2-5]|copy_?reg\\n")
 # The part of an error message that quotes the input.
 _VARYING = re.compile(r"""['"<(:\d].*""")
 _IDENTITY = re.compile(r"\b(hash|id|__hash__|__sizeof__|len\(pickle.dumps)\(")
@@ -202,8 +201,10 @@ class Comparer:
         if self._versions and before.replace(*self._versions) == after:
             return True
         letters = _letters(before) if "/" in before else ""
-        is_incidental = _UNREPEATABLE.search(before) or any(p in letters for p in self._incidental)
-        if is_incidental and kind_of(before) == kind_of(after):
+        has_location = mask_locations(before) != before or any(
+            p in letters for p in self._incidental
+        )
+        if (has_location or _UNREPEATABLE.search(before)) and kind_of(before) == kind_of(after):
             return True
         if kind_of(before) != kind_of(after) or kind_of(before) in ("str", "bytes", "int"):
             return False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 import time
 import zlib
@@ -25,7 +26,7 @@ from twinrun.checks.behavior.side_files import SideFiles, is_changelog
 from twinrun.checks.behavior.targets import Targets
 from twinrun.checks.behavior.wire import Raised, Startup
 from twinrun.checks.behavior.workers import Worker, WorkerPair
-from twinrun.checks.tests.selection.traces import Knowledge
+from twinrun.checks.tests.callers import KnownCallers
 from twinrun.model.check import ExecutedOn
 from twinrun.model.finding import Observation
 from twinrun.model.request import Depth, Request, Shard
@@ -33,6 +34,8 @@ from twinrun.runtime.session import Work
 from twinrun.runtime.side import Side
 from twinrun.source.git import Diff
 from twinrun.system.errors import UnavailableError
+
+_log = logging.getLogger(__name__)
 
 _STANDARD = Budget(programs=20_000, work=9_000_000, patience=2_000, quiet_work=300_000)
 _FOR_A_REFACTOR = replace(_STANDARD, quiet_work=None)
@@ -42,7 +45,7 @@ _MOST_SHOWN_ON_REQUEST = 25
 
 
 @dataclass(frozen=True)
-class Options:
+class SearchOptions:
     request: Request
     seconds: float
     pytest_args: Sequence[str]
@@ -51,7 +54,7 @@ class Options:
     shows_removals: bool
     use_cache: bool
     # What traced runs of the tests have shown, if there were any.
-    knowledge: Knowledge | None
+    callers: KnownCallers | None
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,9 @@ class Exploration:
     was_cut_short: bool
 
 
-def explore(base_side: Side, head_side: Side, diff: Diff, options: Options) -> Exploration | None:
+def explore(
+    base_side: Side, head_side: Side, diff: Diff, options: SearchOptions
+) -> Exploration | None:
     """Search for differences. Return None if nothing that could alter behavior has changed."""
     base, head = SideFiles(base_side), SideFiles(head_side)
     units = changed_units(base, head, diff)
@@ -72,6 +77,7 @@ def explore(base_side: Side, head_side: Side, diff: Diff, options: Options) -> E
     can_differ = any(u.old or u.kind is UnitKind.OUTSIDE or _joins_old_code(u) for u in units)
     if not can_differ or not any(_owns(options.request.shard, each) for each in units):
         return None
+    _log.info("changed: %s", ", ".join(unit.symbol for unit in units))
     targets = Targets(units, base, head)
     with ExitStack() as stack:
         workers = []
@@ -90,14 +96,20 @@ def _explore(
     head: SideFiles,
     targets: Targets,
     diff: Diff,
-    options: Options,
+    options: SearchOptions,
 ) -> Exploration:
     request = options.request
     deadline = time.monotonic() + options.seconds * 0.7
     expect_same = request.expect_same_behavior
     is_thorough = expect_same or request.depth is Depth.DEEP
-    knowledge = None if is_thorough else options.knowledge
-    callers = find_callers(knowledge, base, head, targets) if knowledge else None
+    known = None if is_thorough else options.callers
+    callers = find_callers(known, base, head, targets) if known else None
+    _log.info(
+        "recording %s",
+        f"{len(callers.sample.tests)} tests that call the change"
+        if callers
+        else "the likeliest tests",
+    )
     recorder = SeedRecorder(
         workers.head, base, head, targets, options.pytest_args, options.seconds / 4
     )
@@ -114,6 +126,7 @@ def _explore(
     progress = Progress(targets, own_targets)
     budget = _budget(request).for_edits(len(own_targets))
     search = Search(workers, targets, corpus, progress, comparer, budget, deadline)
+    _log.info("%d likely seeds, %d in reserve; %s", len(seeds.likely), len(seeds.unlikely), budget)
     search.run(seeds)
 
     causes = by_cause(search.symptoms, workers.head, comparer, _changelog(diff))
@@ -121,6 +134,7 @@ def _explore(
     worth = [c for c in causes if expect_same or c[0].difference.effect is not Effect.FIXED]
     most = _MOST_SHOWN_ON_REQUEST if is_thorough else _MOST_SHOWN
     proven = prove(worth, workers, comparer, targets, most)
+    _log.info("%d causes, %d worth showing, %d confirmed", len(causes), len(worth), len(proven))
 
     reach = progress.reach()
     return Exploration(
@@ -147,7 +161,7 @@ def _budget(request: Request) -> Budget:
     return _FOR_A_REFACTOR if request.expect_same_behavior else _STANDARD
 
 
-def _is_ours(case: Case, options: Options) -> bool:
+def _is_ours(case: Case, options: SearchOptions) -> bool:
     """Return whether this shard, and this check, should report a difference."""
     shows_removals = options.shows_removals or options.request.expect_same_behavior
     is_owned = _owns(options.request.shard, case.spot.target.unit)

@@ -1,6 +1,7 @@
 """One confirmed observation for each cause."""
 
 import ast
+import logging
 
 from twinrun.checks.behavior.causes import Case
 from twinrun.checks.behavior.changes import Unit, UnitKind
@@ -14,6 +15,8 @@ from twinrun.checks.behavior.wire import Raised
 from twinrun.checks.behavior.workers import WorkerPair
 from twinrun.model.finding import Confidence, Observation, Reproduction, Severity, ValidationState
 from twinrun.system.redact import redact
+
+_log = logging.getLogger(__name__)
 
 _FIT_NOTES = {
     Fit.ELSEWHERE: "The input has a type that real calls pass only to other functions.",
@@ -40,6 +43,8 @@ def prove(
             for number, each in written.items():
                 if each.script in sound and redact(each) == each:
                     proven[number] = (open_[number], each)
+                else:
+                    _log.info("not confirmed in fresh processes: %s", each.call)
     by_script: dict[str, tuple[Case, Reproduction]] = {}
     for number in sorted(proven):
         by_script.setdefault(proven[number][1].script, proven[number])

@@ -47,10 +47,9 @@ class Part:
 
     @cached_property
     def span(self) -> range:
-        node = self.node
-        first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
-        last = self.rows[0].lines[-1] if isinstance(node, ast.ClassDef) else node.end_lineno
-        return range(first, (last or first) + 1)
+        span = syntax.span(self.node)
+        is_class = isinstance(self.node, ast.ClassDef)
+        return range(span.start, self.rows[0].lines.stop) if is_class else span
 
     @cached_property
     def rows(self) -> list[FlatStatement]:
@@ -141,25 +140,14 @@ def _flattened(scope: ast.AST) -> Iterator[ast.stmt]:
         elif isinstance(node, ast.ImportFrom):
             for name in node.names:
                 yield ast.copy_location(ast.ImportFrom(node.module, [name], node.level), node)
-        elif "overload" not in words(getattr(node, "decorator_list", [])) and not _is_inert(node):
+        elif "overload" not in words(getattr(node, "decorator_list", [])) and not syntax.is_inert(
+            node
+        ):
             yield node
 
 
-def _is_inert(node: ast.AST) -> bool:
-    return isinstance(node, ast.Pass) or (
-        isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    )
-
-
 def _bound_names(node: ast.stmt) -> list[str]:
-    if isinstance(node, DEFINITIONS):
-        return [node.name]
-    names = []
-    for inner in ast.walk(node):
-        if isinstance(inner, ast.alias):
-            names.append(inner.asname or inner.name.partition(".")[0])
-        elif isinstance(inner, ast.Name) and isinstance(inner.ctx, ast.Store):
-            names.append(inner.id)
+    names = syntax.bound_names(node)
     # `TABLE[key] = value` and `TABLE.update(...)` change what the first name holds.
     return names or [inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)][:1]
 
@@ -174,7 +162,7 @@ def _rows(node: Any, place: str = "") -> Iterator[FlatStatement]:
     ends = [each.end_lineno or 0 for each in (placed if blocks else [node])]
     if isinstance(node, FUNCTIONS):
         # A new default or decorator takes effect wherever the function starts.
-        ends.append(next((s for s in node.body if not _is_inert(s)), node.body[-1]).lineno)
+        ends.append(next((s for s in node.body if not syntax.is_inert(s)), node.body[-1]).lineno)
     code = _code(node)
     if isinstance(node, ast.AnnAssign) and not place:
         code += _code(node.annotation)  # Dataclasses and models act on it.
@@ -184,7 +172,7 @@ def _rows(node: Any, place: str = "") -> Iterator[FlatStatement]:
     yield FlatStatement(place + code, lines, nodes, place.count("/"), runs)
     if place or not isinstance(node, ast.ClassDef):
         for field, child in blocks:
-            if not _is_inert(child):
+            if not syntax.is_inert(child):
                 yield from _rows(child, f"{place}{field}/")
 
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
+from twinrun.source import python as syntax
 from twinrun.source.python.nodes import DEFINITIONS, parse_natively
 
 BUILTINS = frozenset(dir(builtins)) - {"__file__", "__doc__", "_", "help", "exit", "quit"}
-_SCOPES = (*DEFINITIONS, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 # A file, and the name of a test function in it.
 Origin = tuple[str, str]
@@ -73,9 +73,9 @@ class Statement:
 
     @cached_property
     def _names(self) -> tuple[frozenset[str], frozenset[str]]:
-        binds, reads = _names_in([self.node])
+        binds, reads = syntax.names_in([self.node])
         if isinstance(self.node, ast.For | ast.With | ast.Try):
-            reads -= binds
+            reads -= set(binds)
         return frozenset(binds), frozenset(reads)
 
 
@@ -156,31 +156,3 @@ def _matters(each: Statement, needed: set[str], imported: set[str], keep_calls: 
     if isinstance(node, ast.Assign):
         return not each.binds
     return bool(node.decorator_list) if isinstance(node, DEFINITIONS) else True
-
-
-def _names_in(nodes: Iterable[ast.AST]) -> tuple[set[str], set[str]]:
-    """What a scope binds, and what it and the scopes within it take from it or from outside."""
-    binds: set[str] = set()
-    reads: set[str] = set()
-    pending = list(nodes)
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.Name):
-            (binds if isinstance(node.ctx, ast.Store) else reads).add(node.id)
-        elif isinstance(node, _SCOPES):
-            inner_binds, inner_reads = _names_in(ast.iter_child_nodes(node))
-            outer = _names_in(getattr(node, "decorator_list", []))[1]
-            reads |= outer | (inner_reads - inner_binds)
-            if isinstance(node, ast.ClassDef):
-                reads |= _names_in(node.bases)[1]
-            if isinstance(node, DEFINITIONS):
-                binds.add(node.name)
-        elif not isinstance(node, ast.Constant):
-            if isinstance(node, ast.alias):
-                binds.add(node.asname or node.name.partition(".")[0])
-            elif name := getattr(node, "arg" if isinstance(node, ast.arg) else "name", None):
-                binds.add(name)
-            elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
-                reads.add(node.target.id)
-            pending += ast.iter_child_nodes(node)
-    return binds, reads

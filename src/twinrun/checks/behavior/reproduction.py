@@ -18,6 +18,7 @@ from twinrun.guest.behavior.observe import VALUE
 from twinrun.model.finding import Reproduction
 from twinrun.source import python as syntax
 from twinrun.system.process.overlap import side_by_side
+from twinrun.system.scrub import mask_locations
 
 _SECONDS_TO_HANG = 2
 _HELPERS = ("asyncio", "contextlib", "faulthandler", "io", "itertools")
@@ -189,7 +190,7 @@ def _described(seen: Seen, effect: Effect | None = None) -> str:
     if effect is Effect.HANGS:
         return "does not end"
     if isinstance(seen, Raised):
-        message = re.sub(r" at 0x[0-9a-f]+| \(/.*", "", seen.message)
+        message = mask_locations(seen.message.partition(" (/")[0])
         return f"{seen.classes[0]}: {message}".removesuffix(": ")
     if seen == MISSING:
         return "no such attribute"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from twinrun.checks.behavior.targets import Target, Targets
 from twinrun.checks.behavior.wire import SECONDS_PER_STEP, Run
 from twinrun.checks.behavior.workers import WorkerPair
 
+_log = logging.getLogger(__name__)
+
 # Work is counted in traced steps. Running a program at all, and stopping one, cost about this.
 _PER_PROGRAM = 250
 _PER_STATEMENT = 40
@@ -27,7 +30,7 @@ _MOST_UNITS_TO_FILTER = 4
 
 @dataclass(frozen=True)
 class Budget:
-    """The limits of a search. They are counts, so that a busy machine finds what an idle one does."""
+    """The limits of a search. They are counts, so a busy machine finds what an idle one does."""
 
     programs: int
     work: int
@@ -79,11 +82,19 @@ class Search:
         self._try_seeds(seeds.likely)
         reserves = seeds.reserves()
         while self._needs_more_seeds() and (more := next(reserves, None)) is not None:
+            _log.info("a changed line has not run yet: trying %d more seeds", len(more))
             self._try_seeds(more)
         self._try([(None, each) for each in self._corpus.first_calls() if self._is_new(each)])
         self._since_news = self._progress.quiet_work = 0
         while self._has_room(1) and self._since_news < self._budget.patience:
             self._try(self._proposals())
+        _log.info(
+            "stopped after %d programs and %d steps, the last %d with nothing new; change %s",
+            self.tried,
+            self._work,
+            self._since_news,
+            "covered" if self._progress.is_covered else "not covered",
+        )
 
     def _needs_more_seeds(self) -> bool:
         return not self._progress.is_covered and self._has_room(_SHARE_FOR_SEEDS)

@@ -145,7 +145,7 @@ def _without_parts(each: Statement) -> Iterator[str]:
             else []
         )
         for part in inner:
-            first = min(n.lineno for n in [part, *getattr(part, "decorator_list", ())])
+            first = syntax.span(part).start
             before, after = lines[: first - 1], lines[part.end_lineno :]
             yield "\n".join(before + after)
             if isinstance(part, ast.stmt):

@@ -11,13 +11,10 @@ from functools import cached_property
 
 from twinrun.runtime.side import Side
 from twinrun.source import python as syntax
-from twinrun.source.python.roles import FileRoles
+from twinrun.source.python.roles import FileRoles, Role, role_of
 
 # What stands beside a flat package without being part of what it offers.
-_TOOLING = re.compile(
-    r"(docs?|examples?|bench(marks?)?)/|(setup|noxfile|fabfile|manage|hatch_build|versioneer)\.py$"
-    r"|.*\b__main__\.py$"
-)
+_NOT_OFFERED = {Role.DOCS, Role.BENCHMARKS, Role.TOOLING}
 _CHANGELOG = re.compile(r"change|history|news|release", re.IGNORECASE)
 _DOCUMENTS = (".md", ".rst", ".txt")
 
@@ -50,15 +47,15 @@ class SideFiles:
     @cached_property
     def modules(self) -> dict[str, str]:
         """Return the name of the module in each file of the product."""
-        found = {}
-        for path in self._files:
-            if path.endswith(".py") and not self._is_test(path):
-                name = syntax.module_name(path, self.roots) or ""
-                if all(map(str.isidentifier, name.split("."))) and not _TOOLING.match(
-                    self.local(path)
-                ):
-                    found[path] = name
-        return found
+        found = {
+            path: (name, role_of(self.local(path).partition("/")[0]))
+            for path, name in syntax.importable_modules(self._files, self.roots).items()
+            if not self._is_test(path) and not path.endswith("__main__.py")
+        }
+        roles = {role for _, role in found.values()} - _NOT_OFFERED
+        # A project's only package may be called `demo` or `sample`.
+        offered = roles - {Role.EXAMPLES} or roles
+        return {path: name for path, (name, role) in found.items() if role in offered}
 
     @cached_property
     def packages(self) -> frozenset[str]:

@@ -20,7 +20,7 @@ class TraceHooks:
         self._tracer = tracer
 
     def switch(self, on: bool) -> bool:
-        """Returns whether they were on."""
+        """Turn the hooks on or off, and return whether they were on."""
         was_on = sys.gettrace() is not None
         sys.settrace(self._on_call if on else None)
         return was_on

@@ -32,7 +32,7 @@ class CallIndex:
         return [each for key in keys for each in self._examples.get(key, ())]
 
     def entries(self, name: str, program: Program | None = None) -> list[PublicCallable]:
-        """Return what a call of this name may mean: the program's own function, or the project's."""
+        """Return what this name may mean: the program's own function, or the project's."""
         own = (
             [each for each in program.statements if f"def {name}(" in each.text] if program else []
         )

@@ -32,7 +32,7 @@ class Draft:
         return [(index, site) for index, each in statements for site in sites(each).values]
 
     def site(self, *kinds: str) -> tuple[int, Site]:
-        """Pick a `constant`, `container` or `computed` value, likelier one that the change names."""
+        """Pick a `constant`, `container` or `computed` value, favouring what the change names."""
         found = [
             [site for site in sites(each).values if not kinds or site.kind in kinds]
             for each in self.program.statements
@@ -47,7 +47,7 @@ class Draft:
         return next((pair for pair in tries if callee(pair[1]) in name), tries[0])
 
     def _some(self, by_statement: Sequence[Sequence[T]], count: int) -> list[tuple[int, T]]:
-        """Pick `count` items, statement first, so that a long definition cannot crowd out a call."""
+        """Pick items, statement first, so that a long definition cannot crowd out a call."""
         places = [index for index, found in enumerate(by_statement) if found]
         places += places[-1:] + [index for index in places if len(by_statement[index]) > 3]
         return [

@@ -10,11 +10,11 @@ from twinrun.checks.behavior.program import statement
 from twinrun.checks.behavior.seeds.flatten import flatten
 from twinrun.checks.behavior.seeds.scope import SeedScope, SeedScopes
 from twinrun.source import python as syntax
+from twinrun.source.markdown import code_blocks
 from twinrun.source.python.nodes import DEFINITIONS, parse_natively
 
 _PROMPTED = re.compile(r"^[ \t]*>>> (.*(?:\n[ \t]*\.\.\.(?: .*)?$)*)", re.MULTILINE)
 _CONTINUATION = re.compile(r"^[ \t]*\.\.\. ?", re.MULTILINE)
-_FENCED = re.compile(r"^[ \t]*```[^\n]*\n(.*?)^[ \t]*```", re.MULTILINE | re.DOTALL)
 _INDENTED = re.compile(r"^( *)\S.*::.*\n(?:\1 +:.*\n)*\n((?:\1 +.*\n|\n)+)", re.MULTILINE)
 _HEADING = re.compile(r"^(?:#+ .*|[-=~^]{4,})$", re.MULTILINE)
 
@@ -56,7 +56,8 @@ def _examples(text: str) -> Iterator[list[str]]:
         prompts = (_CONTINUATION.sub("", each) for each in _PROMPTED.findall(section))
         if body := [line for source in prompts for line in _statements(source)]:
             yield body
-    for block in [*_FENCED.findall(text), *(block for _, block in _INDENTED.findall(text))]:
+    fenced = (block.text for block in code_blocks(text))
+    for block in [*fenced, *(block for _, block in _INDENTED.findall(text))]:
         if body := _statements(textwrap.dedent(block)):
             yield body
 

@@ -113,7 +113,7 @@ class _Flattener(ast.NodeTransformer):
         return self.generic_visit(node) if self._blocks else self.block(node.body)
 
     def _tolerate(self, body: list[ast.stmt]) -> list[ast.stmt]:
-        """Keep an error from ending a block. At the top level, no error stops the next statement."""
+        """Suppress errors within a block. At the top level, none stops the next statement."""
         if not self._blocks or not body:
             return body
         return [ast.With([ast.withitem(_call("contextlib.suppress", ast.Name("Exception")))], body)]

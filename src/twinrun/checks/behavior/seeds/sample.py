@@ -16,8 +16,8 @@ from twinrun.checks.behavior.program import Origin, Program
 from twinrun.checks.behavior.seeds.relevance import by_relevance
 from twinrun.checks.behavior.side_files import SideFiles
 from twinrun.checks.behavior.targets import Targets
+from twinrun.checks.tests.callers import KnownCallers
 from twinrun.checks.tests.events import Test
-from twinrun.checks.tests.selection.traces import Knowledge
 
 _MOST_FUNCTIONS = 4
 # For each changed function. Importing a test file costs more than running several of its tests.
@@ -49,47 +49,42 @@ class Callers:
 
 
 def find_callers(
-    knowledge: Knowledge, base: SideFiles, head: SideFiles, targets: Targets
+    known: KnownCallers, base: SideFiles, head: SideFiles, targets: Targets
 ) -> Callers | None:
     """Return a sample of the tests that call the changed functions, and the rest of them.
 
-    Return None for a change that is large, or that can act without a call of a changed function.
+    Return None for a change that is large, that can act without a call of a changed function, or
+    that no known test comes near.
     """
     units = targets.units
     if len(units) > _MOST_FUNCTIONS or any(unit.kind is not UnitKind.FUNCTION for unit in units):
         return None
-    edited = [path for path in head.tests if _is_edited(path, knowledge, base, head)]
+    old, new, stale = base.side.source.tree, head.side.source.tree, set(known.stale)
+    edited = [path for path in head.tests if path in stale or old.get(path) != new[path]]
     calling: dict[Test, None] = {}
     sampled: dict[Test, None] = {}
     for unit in units:
-        nearest = _nearest_tests(unit, knowledge, targets)
-        tests = [test for test in nearest if test.file in head.side.source.tree]
+        nearest = _nearest_tests(unit, known, targets)
+        if not nearest:
+            return None
+        tests = [test for test in nearest if test.file in new]
         files = by_relevance(head, sorted({test.file for test in tests}), targets)
         calling |= dict.fromkeys(tests)
         sampled |= dict.fromkeys(_varied(tests, files[:_FILES_SAMPLED])[:_TESTS_SAMPLED])
-    known = {_origin(test) for test in knowledge.tests if test and test.file not in edited}
+    traced = {_origin(test) for test in known.tests if test.file not in edited}
     return Callers(
         sample=RecordingChoice(list(sampled), edited, is_sample=True),
         others=RecordingChoice([test for test in calling if test not in sampled]),
-        non_callers=frozenset(known - set(map(_origin, calling))),
+        non_callers=frozenset(traced - set(map(_origin, calling))),
     )
 
 
-def _is_edited(path: str, knowledge: Knowledge, base: SideFiles, head: SideFiles) -> bool:
-    """By the change, or since the traced run."""
-    entry = head.side.source.tree[path]
-    is_traced = knowledge.tree.get(path) == (entry.mode, entry.oid)
-    return not is_traced or base.side.source.tree.get(path) != entry
-
-
-def _nearest_tests(unit: Unit, knowledge: Knowledge, targets: Targets) -> list[Test]:
+def _nearest_tests(unit: Unit, known: KnownCallers, targets: Targets) -> list[Test]:
     """Return the tests that call the function or, if none does, the nearest of its callers."""
     for ring in targets.places_around(unit):
-        bits = 0
-        for place in ring:
-            bits |= knowledge.runners(place)
-        if tests := knowledge.among(bits):
-            return tests
+        tests = [test for path, name in ring for test in known.calling.get(path, {}).get(name, ())]
+        if tests:
+            return list(dict.fromkeys(tests))
     return []
 
 

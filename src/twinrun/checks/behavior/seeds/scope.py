@@ -8,7 +8,7 @@ import posixpath
 import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -62,9 +62,7 @@ class SeedScopes:
         self._public = {entry.name: entry.module for entry in reversed(catalog)}
         self.homes_asked: dict[str, str | None] = {}
         self._modules: dict[str, SeedScope] = {}
-        self._by_stem = {
-            path.removesuffix(".py").removesuffix("/__init__"): path for path in files.tests
-        }
+        self._tests = frozenset(files.tests)
 
     def public_home(self, name: str) -> str | None:
         """Return the module that offers a name to callers."""
@@ -78,7 +76,7 @@ class SeedScopes:
             tree = parse_natively(parsed.text) if is_native else copy.deepcopy(parsed.tree)
             scope = self._modules[path] = SeedScope(path, tree=tree)
             for node in tree.body:
-                for name in _binds(node):
+                for name in syntax.bound_names(node):
                     if name == "*":
                         scope.stars.append(syntax.unparse(node))
                     else:
@@ -88,22 +86,21 @@ class SeedScopes:
     def conftests(self, path: str) -> list[SeedScope]:
         """Return the conftest files whose fixtures a file may use, the nearest first."""
         paths = (str(folder / "conftest.py") for folder in PurePosixPath(path).parents)
-        return [self.module(each) for each in paths if each.removesuffix(".py") in self._by_stem]
+        return [self.module(each) for each in paths if each in self._tests]
 
     def imported(self, node: ast.stmt, importer: str) -> SeedScope | None:
         """Return the test module that a `from` statement reads."""
         if not isinstance(node, ast.ImportFrom):
             return None
-        name = (node.module or "").replace(".", "/")
         folder = posixpath.dirname(importer)
         folders = [posixpath.join(folder, *[".."] * (node.level - 1))]
         if not node.level:
             folders += [self.files.side.project, *self.files.roots, posixpath.dirname(folder)]
-        stems = (posixpath.normpath(posixpath.join(each, name)) for each in folders)
-        return next((self.module(self._by_stem[s]) for s in stems if s in self._by_stem), None)
+        path = syntax.module_file(node.module or "", folders, self._tests)
+        return self.module(path) if path else None
 
     def programs(self, body: Sequence[str], scope: SeedScope) -> Iterator[tuple[str, ...]]:
-        """Yield `body` with all that it needs: as one program or, if long, a slice for each value."""
+        """Yield `body` with all that it needs: whole or, if long, as a slice for each value."""
         lines = _Completer(self).of(body, scope)
         lines = _with_plain_members(lines)
         program = Program(self._without_idle_methods(lines)).without_unused_imports()
@@ -132,7 +129,7 @@ class SeedScopes:
             members = node.body[1:] if isinstance(node, ast.ClassDef) and not node.bases else []
             for member in reversed(members):
                 if isinstance(member, ast.FunctionDef) and member.name[0] != "_":
-                    first = min([member.lineno, *(part.lineno for part in member.decorator_list)])
+                    first = syntax.span(member).start
                     if uses[member.name] == 1 and member.name not in self.files.all_words:
                         # The blank line above goes with it.
                         start = first - 1 if rows[first - 2] else first - 2
@@ -159,7 +156,7 @@ class SeedScopes:
             module = syntax.Import(module, None, None, node.level, 0).absolute(own)
         full = f"{module}.{alias.name}" if isinstance(node, ast.ImportFrom) else module
         top = module.partition(".")[0]
-        is_test = any(re.search(rf"(^|/){re.escape(top)}(/|$)", stem) for stem in self._by_stem)
+        is_test = any(top in path.removesuffix(".py").split("/") for path in self._tests)
         if _UNWANTED_MODULES.match(module) or (is_test and top not in self.files.packages):
             return None
         if not re.search(r"(^|\.)(_|tests?\b)", full):
@@ -234,12 +231,6 @@ def _outward(scope: SeedScope | None) -> Iterator[SeedScope]:
     while scope:
         yield scope
         scope = scope.parent
-
-
-def _binds(node: ast.stmt) -> Iterable[str]:
-    if isinstance(node, DEFINITIONS):
-        return [node.name]
-    return statement(syntax.unparse(node)).binds
 
 
 def _is_private(text: str) -> bool:
