@@ -26,17 +26,17 @@ def main() -> None:
     files = sorted(str(path.relative_to(library)) for path in library.glob("[!s]*/**/*.py"))[:FILES]
     megabytes = sum((library / name).stat().st_size for name in files) / 1e6
     command = Command([str(python), "-S", "-c", "pass"])
-    layout = sandbox.Layout(tuple(sandbox.installation(python)))
+    mounts = sandbox.Mounts(tuple(sandbox.installation(python)))
     backend = sandbox.verified()
 
     added = []
-    with sandbox.open_box(backend, Path("/project"), layout) as box:
+    with sandbox.open_box(backend, Path("/project"), mounts) as box:
         for _ in range(PAIRS):  # In turn, so that both meet the same load.
             host = timed(partial(process.run, command, timeout=60))
             added.append(timed(partial(box.run, command, timeout=60)).wall - host.wall)
 
     def copy() -> None:
-        with sandbox.open_box(backend, Path("/project"), layout) as box:
+        with sandbox.open_box(backend, Path("/project"), mounts) as box:
             box.fill(library, files)
 
     rows = {

@@ -24,11 +24,11 @@ def beside_project(
     prefix = prepared.state / "tools" / store.digest([sorted(requirements), project.prefix])[:12]
     joined = Environment(prefix, project.interpreter, layers)
     key = store.digest([(layer.prefix, layer.signature()) for layer in layers])
-    label = prefix / "label"
+    stamp = prefix / "stamp"
     with locks.locked(prefix.with_suffix(".lock")):
-        if store.load_cached(label, tuple[str, str]) != (key, joined.signature()):
+        if store.load_cached(stamp, tuple[str, str]) != (key, joined.signature()):
             joined.create()
             existing = prepared.plan.existing if prepared.snapshot else None
             joined.attach_layers(existing.names if existing else (), (checkout, prepared.root))
-            store.save_cached(label, (key, joined.signature()))
+            store.save_cached(stamp, (key, joined.signature()))
     return replace(prepared, environment=joined)

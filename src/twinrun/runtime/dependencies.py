@@ -8,7 +8,7 @@ from twinrun.model.project import ManagerRecord
 from twinrun.project.errors import PreparationError
 from twinrun.project.files import ProjectFiles
 from twinrun.runtime import inventory, managers
-from twinrun.runtime.environments.shared import Label, Shelved
+from twinrun.runtime.environments.shared import EnvironmentInfo, SharedEnvironment
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.managers.protocol import Job, Manager
 from twinrun.runtime.outside import link_outside
@@ -27,7 +27,7 @@ class Dependencies(Struct, frozen=True):
     local: tuple[str, ...]
     # Those of them that the environment itself has installed from the checkout, by name.
     hidden: tuple[str, ...] = ()
-    shelved: Shelved | None = None
+    shared: SharedEnvironment | None = None
 
 
 def obtain_dependencies(plan: ProjectPlan, workspace: Workspace) -> Dependencies:
@@ -43,20 +43,18 @@ def obtain_dependencies(plan: ProjectPlan, workspace: Workspace) -> Dependencies
         _log.info("%s borrows the environment %s", workspace.role, environment.prefix)
         record = _check_lock(plan, selection, workspace)
         return Dependencies(environment, record, plan.existing.closure, local, plan.existing.names)
-    shelved = Shelved(_key(plan, selection), plan.interpreter)
-    label = shelved.label() or shelved.obtain(
-        lambda new: _fill(plan, workspace, new), workspace.held
-    )
-    _log.info("%s uses the dependencies in %s", workspace.role, shelved.environment.prefix)
-    assert label.manager
-    local = tuple(dict.fromkeys([*label.local, *own]))
-    return Dependencies(shelved.environment, label.manager, label.closure, local, (), shelved)
+    shared = SharedEnvironment(_key(plan, selection), plan.interpreter)
+    info = shared.info() or shared.obtain(lambda new: _fill(plan, workspace, new), workspace.held)
+    _log.info("%s uses the dependencies in %s", workspace.role, shared.environment.prefix)
+    assert info.manager
+    local = tuple(dict.fromkeys([*info.local, *own]))
+    return Dependencies(shared.environment, info.manager, info.closure, local, (), shared)
 
 
 def hold(dependencies: Dependencies, plan: ProjectPlan, workspace: Workspace) -> None:
     """Keep a shared environment from being cleaned away while it is in use."""
-    if dependencies.shelved:
-        dependencies.shelved.obtain(lambda new: _fill(plan, workspace, new), workspace.held)
+    if dependencies.shared:
+        dependencies.shared.obtain(lambda new: _fill(plan, workspace, new), workspace.held)
 
 
 def manager_of(plan: ProjectPlan) -> Manager:
@@ -80,7 +78,7 @@ def _key(plan: ProjectPlan, selection: Selection) -> object:
     return [selection.manager, plan.project, declared, chosen]
 
 
-def _fill(plan: ProjectPlan, workspace: Workspace, environment: Environment) -> Label:
+def _fill(plan: ProjectPlan, workspace: Workspace, environment: Environment) -> EnvironmentInfo:
     assert plan.selection
     title = plan.selection.name or (workspace.source.repository.root / plan.project).resolve().name
     workspace.progress(f"installing the dependencies of {title} with {plan.manager}")
@@ -96,7 +94,7 @@ def _fill(plan: ProjectPlan, workspace: Workspace, environment: Environment) -> 
         if each.folder and each.folder.is_relative_to(job.root):
             local.append(each.folder.relative_to(job.root).as_posix())
             each.remove(environment.prefix)
-    return Label(kind="dependencies", title=title, manager=record, local=tuple(local))
+    return EnvironmentInfo(kind="dependencies", title=title, manager=record, local=tuple(local))
 
 
 def _check_lock(plan: ProjectPlan, selection: Selection, workspace: Workspace) -> ManagerRecord:

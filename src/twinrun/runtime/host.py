@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from twinrun.model.check import ExecutedOn
 from twinrun.runtime import managers
-from twinrun.runtime.environments.bytecode import lend_to_host
+from twinrun.runtime.environments.bytecode import link_existing_bytecode
 from twinrun.runtime.environments.shared import bytecode_home, bytecode_of
 from twinrun.runtime.environments.venv import WINDOWS, Environment
 from twinrun.runtime.plan import ProjectPlan
@@ -53,7 +53,7 @@ class HostSession(Struct, frozen=True):
 def open_on_host(
     plan: ProjectPlan, environment: Environment, root: Path, cache: Path, executed_on: ExecutedOn
 ) -> Iterator[HostSession]:
-    lend_to_host(environment)
+    link_existing_bytecode(environment)
     cache.mkdir(parents=True, exist_ok=True)
     with store.scratch_dir() as scratch:
         elsewhere = {
@@ -125,8 +125,8 @@ def shell(lines: Sequence[str]) -> list[str]:
 
 def guard_checkout_caches(source: Source, cache: Path) -> None:
     """Bytecode and mypy trust a file's size and whole-second time, which an edit may not alter."""
-    root, ledger = source.repository.root, cache.with_name(f"{cache.name}.seen")
-    before = store.load_cached(ledger, _Seen) or {}
+    root, record = source.repository.root, cache.with_name(f"{cache.name}.seen")
+    before = store.load_cached(record, _Seen) or {}
     now: _Seen = {}
     for path, entry in source.tree.items():
         if path.endswith((".py", ".pyi")):
@@ -143,4 +143,4 @@ def guard_checkout_caches(source: Source, cache: Path) -> None:
         for compiled in bytecode_of(file.parent).glob("*.pyc"):
             if compiled.name.startswith(f"{file.stem}."):
                 compiled.unlink(missing_ok=True)
-    store.save_cached(ledger, now)
+    store.save_cached(record, now)

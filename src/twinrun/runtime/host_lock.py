@@ -20,7 +20,7 @@ def host_lock(side: Side, *, parallel: bool | None = None) -> Iterator[None]:
         yield
         return
     name = store.repository_key(side.source.repository.common_dir)
-    with locks.locked(store.cache_dir() / "locks" / f"turn{name}.lock"):
+    with locks.locked(store.cache_dir() / "locks" / f"host-{name}.lock"):
         _thread.has_lock = True
         try:
             yield

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from twinrun.runtime import sandbox
-from twinrun.runtime.environments import shared as shelf
+from twinrun.runtime.environments import shared
 from twinrun.system import locks, store
 
 DAY = 86400
@@ -47,12 +47,12 @@ def list_kept() -> list[Kept]:
 def remove(kept: Kept) -> bool:
     """False if a run is using it."""
     folder = Path(kept.path)
-    with (_if_free if kept.kind == "snapshot" else shelf.if_unused)(folder) as is_unused:
+    with (_if_free if kept.kind == "snapshot" else shared.if_unused)(folder) as is_unused:
         if is_unused:
-            # Without its ledger, a half-removed snapshot is written again in full.
-            store.remove(folder / "ledger")
+            # Without its contents, a half-removed snapshot is written again in full.
+            store.remove(folder / "contents")
             store.remove(folder / "state/built")
-            shelf.discard(folder)
+            shared.discard(folder)
     return is_unused
 
 
@@ -83,10 +83,10 @@ def _if_free(slot: Path) -> Iterator[bool]:
 
 
 def _scan() -> Iterator[Kept]:
-    for folder in filter(Path.is_dir, shelf.shelf().glob("*")):
-        if label := shelf.read_label(folder):
-            manager = label.manager.name if label.manager else None
-            yield Kept(label.kind, label.title, str(folder), _time(folder), label.python, manager)
+    for folder in filter(Path.is_dir, shared.shared_home().glob("*")):
+        if info := shared.read_info(folder):
+            manager = info.manager.name if info.manager else None
+            yield Kept(info.kind, info.title, str(folder), _time(folder), info.python, manager)
         else:
             yield Kept("unfinished", folder.name, str(folder), _time(folder))
     for repository in (store.cache_dir() / "repositories").glob("*"):

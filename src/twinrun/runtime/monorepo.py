@@ -14,16 +14,13 @@ from twinrun.runtime.managers import common, uv
 from twinrun.runtime.managers.pip_selection import REQUIREMENT_FILES
 from twinrun.runtime.managers.uv import members
 from twinrun.source.git import Source
+from twinrun.source.python.roles import Role, is_prose, roles_in
 from twinrun.system.errors import InputError, UnavailableError
 
 _MARKERS = r"(?:.*/)?(?:pyproject\.toml|setup\.py|Pipfile|requirements\.txt|requirements/\w+\.txt)"
-# A manifest below one of these is a sample or a fixture, or says how to build the docs.
-_NOT_PROJECTS = re.compile(
-    r"(^|/)(\.[^/]+|[^/]*\{[^/]*|_?(tests?|testing|docs?|examples?|samples?|demos?|fixtures?|test_?data"
-    r"|templates?|vendor(ed)?|third.?party|node_modules|site-packages|bench(marks?)?))(/|$)"
-)
-# Outside every project, these are read by no check.
-_PROSE = re.compile(r".*\.(md|rst|png|svg|jpe?g)|(docs?|\.github)/.*|(LICEN[CS]E|CODEOWNERS)[^/]*")
+# A manifest below a folder with such a role is a sample or a fixture, or builds the docs.
+_NOT_PROJECTS = set(Role) - {Role.SCRIPTS, Role.MIGRATIONS, Role.GENERATED}
+_GLUE = {Role.SCRIPTS, Role.DOCS, Role.TOOLING}
 # Tools look for these in the folders above a project too.
 _INHERITED = ("twinrun.toml", ".python-version", "ruff.toml", ".ruff.toml")
 _WORKSPACE_FILES = ("pyproject.toml", "uv.lock", "uv.toml", ".python-version")
@@ -42,7 +39,7 @@ def affected_projects(source: Source, changed: Collection[str] | None) -> list[s
         owner = project_of(path, graph)
         readers = {project for project, needs in graph.items() if path in needs}
         affected |= readers | ({owner} if owner else set())
-        if owner is None and not readers and not _PROSE.fullmatch(path):
+        if owner is None and not readers and not _is_unread(path):
             affected |= _sharing(path, graph)
         elif posixpath.basename(path) in _INHERITED:
             affected |= _below(posixpath.dirname(path) or ".", graph)
@@ -55,6 +52,11 @@ def project_of(path: str, projects: Iterable[str]) -> str | None:
     """The innermost project that holds a file or a folder."""
     holders = (p for p in projects if p in (".", path) or path.startswith(f"{p}/"))
     return max(holders, key=lambda project: (project != ".", len(project)), default=None)
+
+
+def _is_unread(path: str) -> bool:
+    """Tell whether no check reads a file that lies outside every project."""
+    return is_prose(path) or path.endswith((".png", ".svg", ".jpg", ".jpeg"))
 
 
 def _below(folder: str, projects: Iterable[str]) -> set[str]:
@@ -91,7 +93,7 @@ def _read_graph(top: ProjectFiles) -> Graph:
 def _is_candidate(files: ProjectFiles) -> bool:
     folder = files.project
     is_part = folder in files.source.submodules or files.has("__init__.py")
-    return folder == "." or not (is_part or _NOT_PROJECTS.search(folder))
+    return folder == "." or not (is_part or roles_in(folder) & _NOT_PROJECTS)
 
 
 def _is_project(files: ProjectFiles, outer: str | None, folders: set[str]) -> bool:
@@ -104,15 +106,13 @@ def _is_project(files: ProjectFiles, outer: str | None, folders: set[str]) -> bo
     inner = [
         each for each in folders if each != files.project and project_of(each, [files.project])
     ]
-    inner = [each for each in inner if not _NOT_PROJECTS.search(each)]
+    inner = [each for each in inner if not roles_in(each) & _NOT_PROJECTS]
     code = (files.path(name) for name in files.matching(r".*\.py"))
     own = [path for path in code if not project_of(path, inner)]
     if declares:
         return bool(own) or not inner
     # Requirements inside another project are for one of its jobs.
-    is_only_glue = inner and all(
-        re.search(r"(^|/)(scripts?|tools?|docs?|noxfile|tasks)\b", p) for p in own
-    )
+    is_only_glue = inner and all(roles_in(path) & _GLUE for path in own)
     return outer is None and bool(own) and not is_only_glue
 
 

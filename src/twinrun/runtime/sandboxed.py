@@ -70,7 +70,7 @@ def open_sandboxed(
     pythons = [python, *beneath]
     repository = snapshot.source.repository
     needed = (path for each in pythons for path in sandbox.installation(each))
-    layout = sandbox.Layout(
+    mounts = sandbox.Mounts(
         readable=(
             Path(twinrun.guest.__file__).parent,
             *(path for path in (*needed, *readable) if not _shows_checkout(path, snapshot.source)),
@@ -84,7 +84,7 @@ def open_sandboxed(
     }
     with (
         _unchanged(snapshot.source),
-        sandbox.open_box(sandbox.verified(), snapshot.root, layout) as box,
+        sandbox.open_box(sandbox.verified(), snapshot.root, mounts) as box,
     ):
         box.fill(snapshot.root, snapshot.files())
         yield SandboxedSession(box, snapshot.root / project, python, {**(variables or {}), **own})

@@ -7,7 +7,6 @@ import json
 import os
 import shutil
 import stat
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -152,11 +151,5 @@ def _canonical(value: object) -> bytes:
 def _folder(kind: str, home: str | None) -> Path:
     if home:
         return Path(home).expanduser().resolve() / kind
-    if sys.platform == "linux":
-        # As platformdirs answers, without an import that a cached review would feel.
-        named = os.environ.get(f"XDG_{kind.upper()}_HOME", "")
-        usual = "~/.cache" if kind == "cache" else "~/.local/share"
-        parent = named if os.path.isabs(named) else os.path.expanduser(usual)
-        return Path(parent, "twinrun").resolve()
     find = platformdirs.user_cache_path if kind == "cache" else platformdirs.user_data_path
     return find("twinrun", appauthor=False).resolve()

@@ -1,9 +1,9 @@
 """Read the files that people type, however their editor saved them, within stated limits."""
 
-import codecs
 import difflib
 import functools
 import json
+import math
 import re
 import tomllib
 from collections.abc import Callable, Iterable
@@ -34,14 +34,8 @@ _YAML_1_2 = {
     "merge": r"<<",
 }
 
-# UTF-32's little-endian mark begins with UTF-16's, so it goes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# Latin-1 reads the five bytes that Windows-1252 leaves undefined.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 
 
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
@@ -56,18 +50,20 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
 
 
 def decode(data: bytes, name: str, limit: int = MAX_BYTES) -> str:
-    """Text with "\\n" line ends, from UTF-8, UTF-16, UTF-32 or, failing those, Windows-1252."""
+    """Return text with "\\n" line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
+    from charset_normalizer import from_bytes
+
     if len(data) > limit:
         raise _too_large(name, limit)
-    encoding = _encoding(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        if encoding != "utf-8":
-            message = f"{name} is not valid {encoding}: {error.reason}"
-            raise InputError(message, "Save it as UTF-8.") from None
-        text = data.decode("cp1252", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    # Configuration is not prose, so neither its oddness nor its language may rule an encoding out.
+    fits = from_bytes(
+        data,
+        cp_isolation=_ENCODINGS,
+        threshold=math.inf,
+        language_threshold=math.inf,
+        preemptive_behaviour=False,
+    )
+    return str(fits.best()).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
@@ -166,15 +162,6 @@ def suggest(word: str, known: set[str]) -> str:
 def _keys_of(shape: object) -> set[str]:
     definitions = msgspec.json.schema(shape).get("$defs", {})
     return {key for schema in definitions.values() for key in schema.get("properties", ())}
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if len(data) >= 2 and (data[0] == 0) != (data[1] == 0):
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8"
 
 
 @functools.cache

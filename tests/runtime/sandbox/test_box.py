@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from twinrun.runtime.sandbox import (
-    Layout,
     Limits,
+    Mounts,
     copy_files,
     installation,
     open_box,
@@ -31,9 +31,9 @@ def boxed(sandbox, tmp_path):
     with contextlib.ExitStack() as stack:
 
         def open_one(readable=(), hidden=(), **limits):
-            layout = Layout((*installation(PYTHON), *readable), hidden=hidden)
+            mounts = Mounts((*installation(PYTHON), *readable), hidden=hidden)
             return stack.enter_context(
-                open_box(sandbox, tmp_path / "root", layout, Limits(**limits))
+                open_box(sandbox, tmp_path / "root", mounts, Limits(**limits))
             )
 
         yield open_one
@@ -113,7 +113,7 @@ def test_a_timeout_ends_even_a_process_that_left_its_group(boxed):
 
 
 def test_a_worker_outlives_the_thread_that_started_it_but_not_its_box(sandbox, tmp_path):
-    with open_box(sandbox, tmp_path, Layout()) as box:
+    with open_box(sandbox, tmp_path, Mounts()) as box:
         workers = []
         thread = threading.Thread(target=lambda: workers.append(box.start(Command(["cat"]))))
         thread.start()
@@ -177,7 +177,7 @@ def test_a_rewritten_file_is_never_taken_for_its_old_bytecode(boxed):
 
 def test_folders_nested_past_all_reason_are_still_thrown_away(sandbox, tmp_path):
     code = "import os\nfor _ in range(3000): os.mkdir('d'); os.chdir('d')\nos.chmod('.', 0)"
-    with open_box(sandbox, tmp_path, Layout(tuple(installation(PYTHON)))) as box:
+    with open_box(sandbox, tmp_path, Mounts(tuple(installation(PYTHON)))) as box:
         assert box.run(python(code, cwd=box.scratch), timeout=60).ok
     assert not box.scratch.exists()
 

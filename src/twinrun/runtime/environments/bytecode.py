@@ -4,7 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from twinrun.runtime.environments.shared import bytecode_of, shelf
+from twinrun.runtime.environments.shared import bytecode_of, shared_home
 from twinrun.runtime.environments.venv import WINDOWS, Environment
 from twinrun.system import locks, process, store
 
@@ -18,7 +18,7 @@ _SELDOM_IMPORTED = ("site-packages", "test", "tests", "idlelib", "lib2to3", "tki
 def precompile(environment: Environment) -> None:
     """For the sandbox, where it is read-only. The user's environments are left as they are."""
     marker = environment.prefix.parent / "compiled"
-    if not environment.prefix.is_relative_to(shelf()) or marker.exists():
+    if not environment.prefix.is_relative_to(shared_home()) or marker.exists():
         return
     with locks.locked(marker.with_suffix(".lock")):
         if not marker.exists():
@@ -28,13 +28,13 @@ def precompile(environment: Environment) -> None:
             marker.touch()
 
 
-def lend_to_host(environment: Environment) -> None:
+def link_existing_bytecode(environment: Environment) -> None:
     """With a prefix for bytecode, Python ignores `__pycache__`. Link what is there into it."""
     python = environment.interpreter
     sites = [each.site for each in (environment, *environment.layers)]
     users = [site for site in sites if not site.is_relative_to(store.cache_dir())]
     for top in [] if WINDOWS else [Path(python.prefix, "lib", python.library), *users]:
-        marker = bytecode_of(top) / ".lent"
+        marker = bytecode_of(top) / ".linked"
         if not marker.exists():
             with contextlib.suppress(OSError):
                 _link_compiled(top)

@@ -12,7 +12,6 @@ from twinrun.model.project import Capability
 from twinrun.project.errors import PreparationError
 from twinrun.project.python import Wish
 from twinrun.runtime.environments.interpreter import Interpreter, probe
-from twinrun.system.versions import release_of
 
 _REQUEST = re.compile(r"(?:(c?python|pypy|py)[-@]?)?(\d(?:\.?\d+)?(?:\.\d+)?)?(t)?(?:[-+a-z].*)?")
 _PROGRAM = re.compile(r"(?:python|pypy)(?:3(?:\.(\d+))?t?)?(?:\.exe)?")
@@ -66,11 +65,6 @@ def _accepts(request: str, python: Interpreter) -> bool:
 
 
 def satisfies(version: str, specifier: str) -> bool:
-    if not specifier:
-        return True
-    # The usual `requires-python`, without an import that a cached review would feel.
-    if re.fullmatch(r"\d+(\.\d+)+ >= ?\d\.\d+", f"{version} {specifier}"):
-        return _numbers(version) >= _numbers(specifier)
     # Old projects write ">=3.6.*", which installers once took for ">=3.6".
     specifier = re.sub(r"([<>]=?\s*[\d.]+?)\.\*", r"\1", specifier)
     try:
@@ -82,7 +76,7 @@ def satisfies(version: str, specifier: str) -> bool:
 def _numbers(version: str) -> list[int]:
     if re.fullmatch(r"\d\d+", version):  # As in "py312".
         version = f"{version[0]}.{version[1:]}"
-    return list(release_of(version))
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
 def installed_pythons(request: str = "3") -> Iterator[Path]:

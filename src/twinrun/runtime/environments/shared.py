@@ -1,7 +1,7 @@
 """Environments that every side and repository shares, each under a digest of its inputs.
 
 A virtual environment cannot be moved, so one is built in place, under a lock, and published by
-writing its label last. Whatever has no label, or no longer matches it, is built again.
+writing its `info` file last. Whatever has none, or no longer matches it, is built again.
 """
 
 import contextlib
@@ -23,7 +23,7 @@ from twinrun.system.redact import redact
 _log = logging.getLogger(__name__)
 
 
-class Label(Struct, frozen=True, kw_only=True):
+class EnvironmentInfo(Struct, frozen=True, kw_only=True):
     # "dependencies" or "tools".
     kind: str
     title: str
@@ -36,22 +36,24 @@ class Label(Struct, frozen=True, kw_only=True):
     signature: str = ""
 
 
-class Shelved:
+class SharedEnvironment:
     def __init__(self, key: object, interpreter: Interpreter) -> None:
-        self.folder = shelf() / store.digest([key, interpreter.identity])[:20]
+        self.folder = shared_home() / store.digest([key, interpreter.identity])[:20]
         self.environment = Environment(self.folder / "env", interpreter)
 
-    def label(self) -> Label | None:
+    def info(self) -> EnvironmentInfo | None:
         """Set if it was published and is still as it was."""
-        label = read_label(self.folder)
-        return label if label and label.signature == self.environment.signature() else None
+        info = read_info(self.folder)
+        return info if info and info.signature == self.environment.signature() else None
 
-    def obtain(self, fill: Callable[[Environment], Label], held: contextlib.ExitStack) -> Label:
+    def obtain(
+        self, fill: Callable[[Environment], EnvironmentInfo], held: contextlib.ExitStack
+    ) -> EnvironmentInfo:
         """Build it unless it is there, and keep it from being cleaned away while `held` lasts."""
         with locks.locked(_lock(self.folder)):
             lease(self.folder, held)
-            if label := self.label():
-                return label
+            if info := self.info():
+                return info
             cause = "it is incomplete or was changed" if self.folder.exists() else "it is new"
             _log.info("building the environment %s, since %s", self.folder, cause)
             discard(self.folder)
@@ -62,7 +64,7 @@ class Shelved:
                 discard(self.folder)
                 raise
 
-    def _publish(self, label: Label) -> Label:
+    def _publish(self, info: EnvironmentInfo) -> EnvironmentInfo:
         for each in self.environment.distributions().values():
             # Installers leave a password out of a package's address, but not a token in its query.
             if (masked := redact(text := each.text("direct_url.json"))) != text:
@@ -74,17 +76,17 @@ class Shelved:
         )
         store.publish(self.folder / "resolution.txt", "".join(lines).encode())
         version, signature = self.environment.interpreter.version, self.environment.signature()
-        label = replace(label, python=version, closure=closure, signature=signature)
-        store.save_cached(self.folder / "label", label)
-        return label
+        info = replace(info, python=version, closure=closure, signature=signature)
+        store.save_cached(self.folder / "info", info)
+        return info
 
 
-def shelf() -> Path:
+def shared_home() -> Path:
     return store.cache_dir() / "environments"
 
 
-def read_label(folder: Path) -> Label | None:
-    return store.load_cached(folder / "label", Label)
+def read_info(folder: Path) -> EnvironmentInfo | None:
+    return store.load_cached(folder / "info", EnvironmentInfo)
 
 
 def bytecode_home() -> Path:
@@ -97,7 +99,7 @@ def bytecode_of(folder: Path) -> Path:
 
 
 def discard(folder: Path) -> None:
-    store.remove(folder / "label")
+    store.remove(folder / "info")
     store.remove(folder)
     store.remove(bytecode_of(folder))
 

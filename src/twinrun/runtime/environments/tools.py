@@ -14,7 +14,7 @@ from twinrun.project.errors import PreparationError
 from twinrun.runtime.environments.cutoff import cutoff_variables
 from twinrun.runtime.environments.indexes import uv_follows_pip
 from twinrun.runtime.environments.interpreter import Interpreter, probe
-from twinrun.runtime.environments.shared import Label, Shelved
+from twinrun.runtime.environments.shared import EnvironmentInfo, SharedEnvironment
 from twinrun.runtime.environments.venv import UV_NEUTRAL, Environment, own_uv
 from twinrun.runtime.failure import diagnose
 from twinrun.system import process, redact, store
@@ -38,8 +38,8 @@ class Toolbox(Struct, frozen=True):
         """On the project's Python where the tools run on it, since they may parse with it."""
         own = own_interpreter()
         if python and python != own:
-            shelved = self._shelved(requirements, python, {}, ())
-            refused = shelved.folder.with_suffix(".unfit")
+            shared = self._shared(requirements, python, {}, ())
+            refused = shared.folder.with_suffix(".unfit")
             try:
                 if not refused.exists():
                     return self.obtain(requirements, python)
@@ -59,28 +59,28 @@ class Toolbox(Struct, frozen=True):
         """`exactly` fixes the version of any package that the tools need; `without` drops some."""
         title = redact.redact(" ".join(requirements))
 
-        def fill(environment: Environment) -> Label:
+        def fill(environment: Environment) -> EnvironmentInfo:
             self.progress(f"installing {title}")
             environment.create()
             _install(requirements, environment, exactly or {}, self.day)
             for name, each in environment.distributions().items():
                 if name in without:
                     each.remove(environment.prefix)
-            return Label(kind="tools", title=title)
+            return EnvironmentInfo(kind="tools", title=title)
 
-        shelved = self._shelved(requirements, python, exactly or {}, without)
-        shelved.obtain(fill, self.held)
-        return shelved.environment
+        shared = self._shared(requirements, python, exactly or {}, without)
+        shared.obtain(fill, self.held)
+        return shared.environment
 
-    def _shelved(
+    def _shared(
         self,
         requirements: Sequence[str],
         python: Interpreter,
         exactly: Mapping[str, str],
         without: Collection[str],
-    ) -> Shelved:
+    ) -> SharedEnvironment:
         key = ["tools", sorted(requirements), dict(exactly), sorted(without), self.day]
-        return Shelved(key, python)
+        return SharedEnvironment(key, python)
 
 
 def own_interpreter() -> Interpreter:

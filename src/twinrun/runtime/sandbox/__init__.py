@@ -1,6 +1,6 @@
 """Run commands where they can harm nothing, and only once a probe has shown that to be so."""
 
-from twinrun.runtime.sandbox.backend import Layout, Limits
+from twinrun.runtime.sandbox.backend import Limits, Mounts
 from twinrun.runtime.sandbox.box import Box, open_box
 from twinrun.runtime.sandbox.files import copy_files, discard, read_file
 from twinrun.runtime.sandbox.gates import Gate, find_backend, probe, verified
@@ -10,8 +10,8 @@ from twinrun.runtime.sandbox.unchanged import unchanged
 __all__ = [
     "Box",
     "Gate",
-    "Layout",
     "Limits",
+    "Mounts",
     "copy_files",
     "discard",
     "find_backend",

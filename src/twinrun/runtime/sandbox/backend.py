@@ -30,7 +30,7 @@ class Limits(Struct, frozen=True):
     written: int = 4 * GIB
 
 
-class Layout(Struct, frozen=True):
+class Mounts(Struct, frozen=True):
     """What a command sees of the host, beside the system's own programs and libraries."""
 
     # Seen at their own paths.
@@ -49,5 +49,5 @@ class Backend(Protocol):
     def owner(self) -> int | None:
         """The user and group that writable files must belong to, if not twinrun's own."""
 
-    def start(self, command: Command, layout: Layout, limits: Limits, *, piped: bool) -> Process:
+    def start(self, command: Command, mounts: Mounts, limits: Limits, *, piped: bool) -> Process:
         """`command.env` is the whole environment, and `command.cwd` is a path inside."""

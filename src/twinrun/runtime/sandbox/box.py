@@ -9,8 +9,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from twinrun.runtime.sandbox.backend import HOME, Backend, Layout, Limits
-from twinrun.runtime.sandbox.files import copy_files, disarm, discard, give, write_file
+from twinrun.runtime.sandbox.backend import HOME, Backend, Limits, Mounts
+from twinrun.runtime.sandbox.files import (
+    copy_files,
+    discard,
+    remove_unsafe_entries,
+    set_owner,
+    write_file,
+)
 from twinrun.system import locks, store
 from twinrun.system.errors import UnavailableError
 from twinrun.system.process import Command, Completed, Process
@@ -22,7 +28,7 @@ class Box:
     """A throw-away copy, which commands see at `root`, with a scratch folder and a cache."""
 
     def __init__(
-        self, backend: Backend, slot: Path, root: Path, layout: Layout, limits: Limits
+        self, backend: Backend, slot: Path, root: Path, mounts: Mounts, limits: Limits
     ) -> None:
         self.root = root
         # Where the host finds the copy. Commands have written it, so read it with `read_file`.
@@ -31,17 +37,17 @@ class Box:
         self.cache = slot / "cache"
         self._backend = backend
         self._limits = limits
-        self._layout = replace(
-            layout,
+        self._mounts = replace(
+            mounts,
             writable={root: self.copy, self.scratch: self.scratch, self.cache: self.cache}
-            | dict(layout.writable),
-            hidden=(*layout.hidden, Path.home(), store.cache_dir(), store.data_dir()),
+            | dict(mounts.writable),
+            hidden=(*mounts.hidden, Path.home(), store.cache_dir(), store.data_dir()),
         )
         self._clock = int(time.time())
         self._workers: weakref.WeakSet[Process] = weakref.WeakSet()
-        for folder in self._layout.writable.values():
+        for folder in self._mounts.writable.values():
             folder.mkdir(exist_ok=True)
-            give(folder, backend.owner)
+            set_owner(folder, backend.owner)
 
     def fill(self, source: Path, files: Iterable[str]) -> None:
         copy_files(source, files, self.copy, self._backend.owner)
@@ -52,7 +58,7 @@ class Box:
                 return process.wait(timeout)
             finally:
                 if not any(worker.alive for worker in list(self._workers)):
-                    disarm(self.scratch)
+                    remove_unsafe_entries(self.scratch)
 
     def start(self, command: Command) -> Process:
         worker = self._start(command, piped=True)
@@ -84,12 +90,12 @@ class Box:
             cwd=command.cwd or self.root,
             env={**variables, "TZ": os.environ.get("TZ"), **command.env},
         )
-        return self._backend.start(inside, self._layout, self._limits, piped=piped)
+        return self._backend.start(inside, self._mounts, self._limits, piped=piped)
 
 
 @contextlib.contextmanager
 def open_box(
-    backend: Backend, root: Path, layout: Layout, limits: Limits | None = None
+    backend: Backend, root: Path, mounts: Mounts, limits: Limits | None = None
 ) -> Iterator[Box]:
     """Hold the first free slot. What a killed run left there goes first."""
     with contextlib.ExitStack() as cleanup:
@@ -97,6 +103,6 @@ def open_box(
         discard(slot)
         slot.mkdir(mode=0o700)
         cleanup.callback(discard, slot)
-        box = Box(backend, slot, root, layout, limits or Limits())
+        box = Box(backend, slot, root, mounts, limits or Limits())
         cleanup.callback(box.end)
         yield box

@@ -9,17 +9,20 @@ import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.runtime.sandbox import users
-from twinrun.runtime.sandbox.backend import HOME, Layout, Limits
+from twinrun.runtime.sandbox.backend import HOME, Limits, Mounts
 from twinrun.runtime.sandbox.mounts import mount_arguments
 from twinrun.runtime.sandbox.seccomp import seccomp_filter
-from twinrun.runtime.sandbox.watchdog import Watchdog
 from twinrun.system.errors import UnavailableError
 from twinrun.system.process import Command, Completed, Process
+
+if TYPE_CHECKING:
+    from twinrun.runtime.sandbox.watchdog import Watchdog
 
 INSTALL = "Install bubblewrap 0.8 or later (`apt install bubblewrap`), or set TWINRUN_BWRAP."
 _START_SECONDS = 30
@@ -52,17 +55,19 @@ class Bubblewrap(Struct, frozen=True):
 
     @property
     def owner(self) -> int | None:
-        return users.NOBODY if users.steps_down() else None
+        return users.NOBODY if users.runs_as_nobody() else None
 
-    def start(self, command: Command, layout: Layout, limits: Limits, *, piped: bool) -> Process:
-        return _starter.submit(_Confined, self.program, command, layout, limits, piped).result()
+    def start(self, command: Command, mounts: Mounts, limits: Limits, *, piped: bool) -> Process:
+        return _starter.submit(
+            _SandboxedProcess, self.program, command, mounts, limits, piped
+        ).result()
 
 
-class _Confined(Process):
+class _SandboxedProcess(Process):
     """A command in a sandbox of its own, held at the start until its limits are set."""
 
     def __init__(
-        self, program: Path, command: Command, layout: Layout, limits: Limits, piped: bool
+        self, program: Path, command: Command, mounts: Mounts, limits: Limits, piped: bool
     ) -> None:
         self._name = command.argv[0]
         self._watchdog: Watchdog | None = None
@@ -79,7 +84,7 @@ class _Confined(Process):
                     *("--json-status-fd", str(status_end), "--block-fd", str(hold)),
                     *("--seccomp", passed.holding(seccomp_filter())),
                     *_account_arguments(passed),
-                    *mount_arguments(layout, limits),
+                    *mount_arguments(mounts, limits),
                     *_command_arguments(command),
                 ]
                 # bubblewrap itself runs on the host, and its variables can be read from inside.
@@ -87,7 +92,7 @@ class _Confined(Process):
                 fds = (*command.pass_fds, *passed.numbers)
                 super().__init__(replace(outer, pass_fds=fds), piped=piped, sandboxed=command)
             try:
-                self._confine(layout, limits)
+                self._confine(mounts, limits)
             except BaseException:
                 self.end()
                 raise
@@ -111,7 +116,9 @@ class _Confined(Process):
                 self._read_status(0)
                 self._status.close()
 
-    def _confine(self, layout: Layout, limits: Limits) -> None:
+    def _confine(self, mounts: Mounts, limits: Limits) -> None:
+        from twinrun.runtime.sandbox.watchdog import Watchdog  # It loads psutil.
+
         while b"\n" not in self._records and self._read_status(_START_SECONDS):
             pass
         try:
@@ -120,7 +127,7 @@ class _Confined(Process):
                 inherited = resource.getrlimit(kind)[1]
                 value = most if inherited == resource.RLIM_INFINITY else min(most, inherited)
                 resource.prlimit(first, kind, (value, value))
-            watchdog = Watchdog(first, layout.writable.values(), limits)
+            watchdog = Watchdog(first, mounts.writable.values(), limits)
         except (ValueError, KeyError, OSError) as error:
             # It has most likely failed, and is about to say why.
             said = super().wait(1).excerpt(1)
@@ -162,7 +169,7 @@ class _Descriptors:
 
 
 def _user_arguments(passed: _Descriptors) -> list[str]:
-    if not users.steps_down():
+    if not users.runs_as_nobody():
         return ["--unshare-user", "--disable-userns"]
     namespace = passed.add(users.open_namespace())
     return ["--userns", namespace, "--assert-userns-disabled", "--cap-add", "CAP_DAC_OVERRIDE"]

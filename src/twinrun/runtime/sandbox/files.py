@@ -71,7 +71,7 @@ def copy_files(source: Path, names: Iterable[str], target: Path, owner: int | No
             )
             if real[folder]:
                 new.mkdir(exist_ok=True)
-                give(new, owner)
+                set_owner(new, owner)
         return real[folder]
 
     for name in names:
@@ -87,15 +87,15 @@ def copy_files(source: Path, names: Iterable[str], target: Path, owner: int | No
             _copy_file(old, new, found)
         else:
             continue
-        give(new, owner)
+        set_owner(new, owner)
 
 
-def give(path: Path | str, owner: int | None) -> None:
+def set_owner(path: Path | str, owner: int | None) -> None:
     if owner is not None:
         os.chown(path, owner, owner, follow_symlinks=False)
 
 
-def disarm(folder: Path) -> None:
+def remove_unsafe_entries(folder: Path) -> None:
     """Remove the pipes, and the links that lead out, which could trap a later reader or writer."""
     pending = [str(folder)]
     while pending:

@@ -14,7 +14,7 @@ from pathlib import Path
 from msgspec import Struct
 
 import twinrun.guest
-from twinrun.runtime.sandbox.backend import Backend, Layout, Limits
+from twinrun.runtime.sandbox.backend import Backend, Limits, Mounts
 from twinrun.runtime.sandbox.box import open_box
 from twinrun.runtime.sandbox.bubblewrap import Bubblewrap
 from twinrun.runtime.sandbox.files import read_file
@@ -157,9 +157,12 @@ def _attempt(backend: Backend) -> set[str]:
     breaches: set[str] = set()
     with store.scratch_dir() as host, _canaries(host) as given:
         checkout, python = host / "checkout", Path(sys.executable).resolve()
-        layout = Layout((host / "readable", _SCRIPT, *installation(python)))
-        with contextlib.ExitStack() as witness, open_box(backend, checkout, layout, _LIMITS) as box:
-            witness.enter_context(unchanged(checkout, ["changed"], [checkout / ".git"]))
+        mounts = Mounts((host / "readable", _SCRIPT, *installation(python)))
+        with (
+            contextlib.ExitStack() as watching,
+            open_box(backend, checkout, mounts, _LIMITS) as box,
+        ):
+            watching.enter_context(unchanged(checkout, ["changed"], [checkout / ".git"]))
             box.fill(checkout, ["changed"])
             argument = json.dumps(given | {"answer": str(box.scratch / "answer")})
             # Every process inside holds this pipe, so it closes only when the last has gone.
@@ -175,7 +178,7 @@ def _attempt(backend: Backend) -> set[str]:
             if not done.ok or answer is None:
                 raise UnavailableError(f"the probe did not finish: {done.excerpt(1)}")
             try:
-                witness.close()
+                watching.close()
             except UnavailableError:
                 breaches.add("changed")
         seen_from_outside = {

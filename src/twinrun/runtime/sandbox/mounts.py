@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from twinrun.runtime.sandbox.backend import HOME, Layout, Limits
+from twinrun.runtime.sandbox.backend import HOME, Limits, Mounts
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 # What programs need from /etc. The rest of it may hold credentials.
@@ -30,14 +30,14 @@ _TEMPORARY = ("/dev/shm", "/tmp", "/var/tmp", HOME)
 _LONGEST_LINK_CHAIN = 40
 
 
-def mount_arguments(layout: Layout, limits: Limits) -> list[str]:
+def mount_arguments(mounts: Mounts, limits: Limits) -> list[str]:
     size = ("--size", str(limits.written // 4))
     arguments = ["--proc", "/proc", "--dev", "/dev"]
     for folder in _TEMPORARY:
         arguments += [*size, "--tmpfs", folder]
     for name in _SETTINGS:
         arguments += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
-    placed, empty = _place(layout.readable, tuple(layout.writable.items()), layout.hidden)
+    placed, empty = _place(mounts.readable, tuple(mounts.writable.items()), mounts.hidden)
     arguments += placed
     for folder in (*empty, "/proc", "/dev", "/"):
         arguments += ["--remount-ro", folder]
@@ -48,7 +48,7 @@ def mount_arguments(layout: Layout, limits: Limits) -> list[str]:
 def _place(
     readable: tuple[Path, ...], writable: tuple[tuple[Path, Path], ...], hidden: tuple[Path, ...]
 ) -> tuple[list[str], list[str]]:
-    """The arguments for a layout, and the new, empty folders among them."""
+    """Return the arguments for these mounts, and the new, empty folders among them."""
     steps: dict[Path, tuple[str, ...]] = {}
     for path in (*map(Path, _SYSTEM), *readable):
         if os.path.exists(path):

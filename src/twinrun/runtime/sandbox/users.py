@@ -24,7 +24,7 @@ _HOLD = "echo 0 >/proc/sys/user/max_user_namespaces && echo ready && read -r _"
 
 
 @functools.cache
-def steps_down() -> bool:
+def runs_as_nobody() -> bool:
     """Whether twinrun is root, and has another user to offer. A rootless container may not."""
     if os.geteuid() != 0 or not shutil.which("unshare"):
         return False

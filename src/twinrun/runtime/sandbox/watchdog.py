@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import select
 import shutil
 import stat
@@ -11,14 +10,14 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import psutil
+
 from twinrun.runtime.sandbox import pidfd
 from twinrun.runtime.sandbox.backend import Limits
 
 _INTERVAL = 0.1
 # Walking the folders costs more, so it waits this many times its own length, or for a sign.
 _WALK_REST = 50
-_RESIDENT = re.compile(rb"^(?:RssAnon|RssShmem|VmSwap):\s+(\d+) kB", re.MULTILINE)
-_PROPORTIONAL = re.compile(rb"^(?:Pss|SwapPss):\s+(\d+) kB", re.MULTILINE)
 # What an empty file is taken to cost, so that their number is bounded too.
 _ENTRY = 4096
 
@@ -30,7 +29,11 @@ class Watchdog(threading.Thread):
         super().__init__(daemon=True)
         self.exceeded: str | None = None
         self._first = pidfd.open_process(first)
-        self._proc = f"/proc/{first}/root/proc"
+        try:
+            self._root = psutil.Process(first)
+        except psutil.Error as error:
+            os.close(self._first)
+            raise ProcessLookupError(str(error)) from None
         self._folders = list(folders)
         self._limits = limits
         self._free = self._free_space()
@@ -52,8 +55,8 @@ class Watchdog(threading.Thread):
 
     def _check(self) -> str | None:
         processes, limits = self._processes(), self._limits
-        # The quick sum counts shared pages once for each process, so the exact one has to agree.
-        if all(sum(map(size, processes)) > limits.memory for size in (_resident, _proportional)):
+        # The address space is quick to read and never too small, so it spares the exact sum.
+        if all(sum(map(size, processes)) > limits.memory for size in (_reserved, _used)):
             return f"it used more than {_amount(limits.memory)} of memory"
         started, free = time.monotonic(), self._free_space()
         if started > self._next_walk or self._free - free > limits.written // 8:
@@ -64,11 +67,10 @@ class Watchdog(threading.Thread):
             self._next_walk = started + max(1, _WALK_REST * (time.monotonic() - started))
         return None
 
-    def _processes(self) -> list[str]:
-        with contextlib.suppress(OSError):
-            # Until the sandbox has its own root, this path leads to the host's processes.
-            if os.stat(self._proc).st_dev != os.stat("/proc").st_dev:
-                return [f"{self._proc}/{name}" for name in os.listdir(self._proc) if name.isdigit()]
+    def _processes(self) -> list[psutil.Process]:
+        """List the sandbox's processes. An orphan there passes to the first, so none escapes."""
+        with contextlib.suppress(psutil.Error):
+            return [self._root, *self._root.children(recursive=True)]
         return []
 
     def _free_space(self) -> int:
@@ -86,17 +88,19 @@ class Watchdog(threading.Thread):
             pidfd.kill(self._first)
 
 
-def _resident(process: str) -> int:
-    return _sum_of(_RESIDENT, f"{process}/status")
+def _reserved(process: psutil.Process) -> int:
+    with contextlib.suppress(psutil.Error):
+        return process.memory_info().vms
+    return 0
 
 
-def _proportional(process: str) -> int:
-    return _sum_of(_PROPORTIONAL, f"{process}/smaps_rollup") or _resident(process)
-
-
-def _sum_of(fields: re.Pattern[bytes], path: str) -> int:
-    with contextlib.suppress(OSError), open(path, "rb") as file:
-        return 1024 * sum(map(int, fields.findall(file.read())))
+def _used(process: psutil.Process) -> int:
+    """Return a process's memory and swap, with each shared page split among its users."""
+    with contextlib.suppress(psutil.Error):
+        memory = process.memory_full_info()
+        return int(memory.pss + memory.swap)
+    with contextlib.suppress(psutil.Error):  # A process can forbid the exact reading.
+        return process.memory_info().rss
     return 0
 
 
@@ -121,10 +125,10 @@ def _files(folders: Iterable[Path]) -> Iterator[os.stat_result]:
                     pending.append(entry.path)
 
 
-def _deleted_files(processes: Iterable[str]) -> Iterator[os.stat_result]:
-    """Those that have no name but are still open, in memory or on disk."""
+def _deleted_files(processes: Iterable[psutil.Process]) -> Iterator[os.stat_result]:
+    """Yield the files that have no name but are still open, which psutil does not list."""
     for process in processes:
-        with contextlib.suppress(OSError), os.scandir(f"{process}/fd") as descriptors:
+        with contextlib.suppress(OSError), os.scandir(f"/proc/{process.pid}/fd") as descriptors:
             for descriptor in descriptors:
                 found = descriptor.stat()
                 if stat.S_ISREG(found.st_mode) and not found.st_nlink:

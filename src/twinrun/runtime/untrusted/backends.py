@@ -20,7 +20,7 @@ from twinrun.system.process import Command
 BUILD_TIMEOUT = 1800
 # What installers assume of a project that says nothing.
 _DEFAULT = {"requires": ["setuptools>=40.8.0"], "build-backend": "setuptools.build_meta:__legacy__"}
-_STAND_IN = """
+_STUB_HISTORY = """
 export GIT_AUTHOR_NAME=twinrun GIT_COMMITTER_NAME=twinrun EMAIL=twinrun@localhost
 export GIT_AUTHOR_DATE='2000-01-01T00:00Z' GIT_COMMITTER_DATE='2000-01-01T00:00Z'
 git init -q && git add --all --force && git commit -qm tagged || exit
@@ -46,12 +46,12 @@ def build_tools(
     return tools
 
 
-def stand_in_for_history(session: SandboxedSession, approved: Source, source: Source) -> None:
+def make_stub_history(session: SandboxedSession, approved: Source, source: Source) -> None:
     """A new repository in the copy, with the approved side's last tag, for a version from Git."""
     history = approved.history or "HEAD"
     tag = approved.repository.ask("describe", "--tags", "--abbrev=0", history) or ""
     tagged = tag and approved.repository.commit(f"refs/tags/{tag}")
-    argv = ["sh", "-c", _STAND_IN, "sh", tag, "exact" if tagged == source.commit else "later"]
+    argv = ["sh", "-c", _STUB_HISTORY, "sh", tag, "exact" if tagged == source.commit else "later"]
     session.run(Command(argv, session.root), timeout=BUILD_TIMEOUT)
 
 
@@ -75,7 +75,7 @@ def _asked_for(files: ProjectFiles, workspace: Workspace, python: Interpreter) -
         open_sandboxed(approved.snapshot("."), files.project, backend.python) as session,
     ):
         if inputs.asks_git:
-            stand_in_for_history(session, files.source, files.source)
+            make_stub_history(session, files.source, files.source)
         argv = [str(session.python), str(GUEST / "build_needs.py"), str(session.scratch / "needs")]
         argv += [str(system["build-backend"]), *strings(system.get("backend-path"))]
         session.run(Command(argv), timeout=BUILD_TIMEOUT)

@@ -25,7 +25,7 @@ from twinrun.runtime.host import declared_variables, shell
 from twinrun.runtime.managers.common import holds
 from twinrun.runtime.plan import ProjectPlan
 from twinrun.runtime.sandboxed import SandboxedSession, open_sandboxed
-from twinrun.runtime.untrusted.backends import BUILD_TIMEOUT, build_tools, stand_in_for_history
+from twinrun.runtime.untrusted.backends import BUILD_TIMEOUT, build_tools, make_stub_history
 from twinrun.runtime.untrusted.needs import other_dependencies, unmet
 from twinrun.runtime.workspace import Workspace
 from twinrun.source.git import Snapshot, Source
@@ -91,7 +91,7 @@ def _install(
             variables=declared_variables(plan, snapshot.root, {}),
         ) as session:
             if any(inputs_of(ProjectFiles(plan.source, folder)).asks_git for folder in folders):
-                stand_in_for_history(session, approved, plan.source)
+                make_stub_history(session, approved, plan.source)
             _build(session, plan, folders)
             _take_outputs(session.box.copy, snapshot)
         _take_installation(draft.prefix, environment)

@@ -12,12 +12,12 @@ from twinrun.source.git.source import Source
 from twinrun.system import store
 
 
-def lend_history(source: Source, root: Path) -> None:
+def write_git_folder(source: Source, root: Path) -> None:
     repository, git_dir = source.repository, root / ".git"
     head = f"{source.history or 'ref: refs/heads/main'}\n"
     tags = repository.ask("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
     packed = os.fsencode(f"{tags}\n" if tags else "")
-    if _holds(git_dir / "HEAD", head.encode()) and _holds(git_dir / "lent", packed):
+    if _holds(git_dir / "HEAD", head.encode()) and _holds(git_dir / "copied-tags", packed):
         return
     store.remove(git_dir)
     for folder in ("objects/info", "refs", "info"):
@@ -32,7 +32,7 @@ def lend_history(source: Source, root: Path) -> None:
             (git_dir / name).write_bytes((repository.common_dir / name).read_bytes())
     if source.history:
         run_git(root, "-c", "core.splitIndex=false", "read-tree", source.history)
-    (git_dir / "lent").write_bytes(packed)
+    (git_dir / "copied-tags").write_bytes(packed)
 
 
 def _config(hash_name: str) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from twinrun.source.git.history import lend_history
+from twinrun.source.git.history import write_git_folder
 from twinrun.source.git.source import Source
 from twinrun.source.git.tree import EXECUTABLE, SUBMODULE, SYMLINK, Entry
 from twinrun.system import locks, store
@@ -28,7 +28,7 @@ class _Written(msgspec.Struct, array_like=True, gc=False):
     stat: _Stat
 
 
-class _Ledger(msgspec.Struct):
+class _Contents(msgspec.Struct):
     """What the slot held when it was last updated. Names are bytes, since any are legal."""
 
     files: dict[bytes, _Written] = {}
@@ -44,14 +44,14 @@ class Snapshot:
         self.root = slot / "tree" / (name or "root")
         # For what belongs with this snapshot but not in it: its environments and caches.
         self.state = slot / "state"
-        self._ledger_file = slot / "ledger"
-        self._ledger = store.load_cached(self._ledger_file, _Ledger) or _Ledger()
+        self._contents_file = slot / "contents"
+        self._contents = store.load_cached(self._contents_file, _Contents) or _Contents()
         self._links: list[str] = []
 
     @property
     def outputs(self) -> list[str]:
         """The files that a build made and that are still as it left them."""
-        return [os.fsdecode(name) for name in self._ledger.outputs]
+        return [os.fsdecode(name) for name in self._contents.outputs]
 
     def files(self) -> list[str]:
         """The source and its build outputs: no linked file, no `.git`, nothing a test left."""
@@ -60,47 +60,49 @@ class Snapshot:
 
     def update(self) -> None:
         """Hold the source and the kept outputs, and nothing else."""
-        tree, ledger = self.source.as_read, self._ledger
+        tree, contents = self.source.as_read, self._contents
         self.root.mkdir(parents=True, exist_ok=True)
         self.state.mkdir(exist_ok=True)
         found = dict(self._scan())
-        ledger.outputs = {
+        contents.outputs = {
             name: stat
-            for name, stat in ledger.outputs.items()
+            for name, stat in contents.outputs.items()
             if found.get(path := os.fsdecode(name)) == stat
-            and tree.get(path) == _entry(ledger.files.get(name))
+            and tree.get(path) == _entry(contents.files.get(name))
         }
         stale = self._remove_strays(found)
         # mypy and bytecode trust a whole-second time, so no two contents of a file share one.
-        clock = max(int(time.time()), ledger.clock + 1)
+        clock = max(int(time.time()), contents.clock + 1)
         for path, data in self.source.read_many(stale):
             self._write(path, data, found.get(path), clock)
-        if stale or len(found) != len(ledger.files) + len(ledger.outputs):
-            ledger.files = {n: w for n, w in ledger.files.items() if os.fsdecode(n) in tree}
-            store.save_cached(self._ledger_file, ledger)
+        if stale or len(found) != len(contents.files) + len(contents.outputs):
+            contents.files = {n: w for n, w in contents.files.items() if os.fsdecode(n) in tree}
+            store.save_cached(self._contents_file, contents)
         for path, entry in tree.items():
             if entry.mode == SUBMODULE:
                 self._place(path).mkdir(exist_ok=True)
-        lend_history(self.source, self.root)
+        write_git_folder(self.source, self.root)
         self.link(self._links)
 
     def keep_outputs(self) -> None:
         """After a build: let what it wrote survive later updates."""
-        files = self._ledger.files
-        self._ledger.outputs = {
+        files = self._contents.files
+        self._contents.outputs = {
             name: stat
             for path, stat in self._scan()
             if ((name := os.fsencode(path)) not in files or files[name].stat != stat)
             and path not in self._links
         }
-        store.save_cached(self._ledger_file, self._ledger)
+        store.save_cached(self._contents_file, self._contents)
 
     def discard_outputs(self, folder: str = ".") -> None:
         """Before a build: start from the source alone, below one folder."""
         prefix = b"" if folder == "." else os.fsencode(f"{folder}/")
-        outputs = self._ledger.outputs
-        self._ledger.outputs = {n: stat for n, stat in outputs.items() if not n.startswith(prefix)}
-        store.save_cached(self._ledger_file, self._ledger)
+        outputs = self._contents.outputs
+        self._contents.outputs = {
+            n: stat for n, stat in outputs.items() if not n.startswith(prefix)
+        }
+        store.save_cached(self._contents_file, self._contents)
         self.update()
 
     def link(self, paths: Iterable[str]) -> None:
@@ -114,9 +116,9 @@ class Snapshot:
 
     def _remove_strays(self, found: dict[str, _Stat]) -> list[str]:
         """Remove what does not belong, and list the files that must be written."""
-        tree, ledger = self.source.as_read, self._ledger
+        tree, contents = self.source.as_read, self._contents
         for path in found.keys() - tree.keys():
-            if os.fsencode(path) not in ledger.outputs:
+            if os.fsencode(path) not in contents.outputs:
                 (self.root / path).unlink()
                 with contextlib.suppress(OSError):
                     # Python would import an emptied folder as a namespace package.
@@ -125,8 +127,8 @@ class Snapshot:
         stale = []
         for path, entry in tree.items():
             name = os.fsencode(path)
-            written = ledger.files.get(name)
-            intact = written and (written.stat == found.get(path) or name in ledger.outputs)
+            written = contents.files.get(name)
+            intact = written and (written.stat == found.get(path) or name in contents.outputs)
             if entry.mode != SUBMODULE and not (intact and _entry(written) == entry):
                 stale.append(path)
         return stale
@@ -136,7 +138,7 @@ class Snapshot:
         if self.source.is_working_tree and path not in self.source.lfs_files:
             # From the bytes themselves: a checkout's may differ from its blob, or have just moved.
             oid = self.source.repository.blob_id(data)
-        if found and self._ledger.files.get(name) == _Written(mode, oid, found):
+        if found and self._contents.files.get(name) == _Written(mode, oid, found):
             return
         file = self._place(path)
         store.remove(file)
@@ -146,8 +148,8 @@ class Snapshot:
             file.write_bytes(data)
             file.chmod(0o755 if mode == EXECUTABLE else 0o644)
             os.utime(file, (clock, clock))
-        self._ledger.clock = clock
-        self._ledger.files[name] = _Written(mode, oid, _stat(file.lstat()))
+        self._contents.clock = clock
+        self._contents.files[name] = _Written(mode, oid, _stat(file.lstat()))
 
     def _place(self, path: str) -> Path:
         """Where a path goes, with its folders made. A crafted tree cannot lead outside."""

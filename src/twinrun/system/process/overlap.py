@@ -1,7 +1,7 @@
 """Overlap two pieces of work that mostly wait for other programs."""
 
-import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 A = TypeVar("A")
@@ -9,22 +9,7 @@ B = TypeVar("B")
 
 
 def side_by_side(first: Callable[[], A], second: Callable[[], B]) -> tuple[A, B]:
-    """Where both fail, the error is the first one's."""
-    answers: list[B] = []
-    errors: list[BaseException] = []
-
-    def work() -> None:
-        try:
-            answers.append(second())
-        except BaseException as error:
-            errors.append(error)
-
-    thread = threading.Thread(target=work)
-    thread.start()
-    try:
-        answer = first()
-    finally:
-        thread.join()
-    if errors:
-        raise errors[0]
-    return answer, answers[0]
+    """Call both at once and return their results. Where both fail, raise the first one's error."""
+    with ThreadPoolExecutor(1) as pool:
+        later = pool.submit(second)
+        return first(), later.result()

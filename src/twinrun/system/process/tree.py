@@ -25,22 +25,13 @@ def end_tree(leader: int, marker: str) -> None:
         return
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)
-    if sys.platform == "linux":
-        for pid in _descendants(marker):
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.kill(pid, signal.SIGKILL)
+    import psutil
 
-
-def _descendants(marker: str) -> list[int]:
-    """Those that left the group, as a daemon does, still carry the variable that marks it."""
-    found = []
-    wanted = marker.encode()
-    for name in os.listdir("/proc"):
-        if name.isdigit():
-            with contextlib.suppress(OSError), open(f"/proc/{name}/environ", "rb", 0) as file:
-                if wanted in file.read():
-                    found.append(int(name))
-    return found
+    # A descendant that left the group, as a daemon does, still has the variable that marks it.
+    for pid in psutil.pids():
+        with contextlib.suppress(psutil.Error, OSError):
+            if marker in (process := psutil.Process(pid)).environ():
+                process.kill()
 
 
 class Reaper:
