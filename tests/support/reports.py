@@ -2,7 +2,15 @@
 
 from msgspec.structs import replace
 
-from twinrun.model.check import CheckRecord, ExecutedOn, Status, TestCounts
+from twinrun.model.check import (
+    CheckRecord,
+    Declared,
+    ExecutedOn,
+    Status,
+    TestCounts,
+    ValidationOutcome,
+    ValidationRecord,
+)
 from twinrun.model.finding import Change, Finding, Origin, Reproduction, Severity
 from twinrun.model.project import (
     Capability,
@@ -13,15 +21,12 @@ from twinrun.model.project import (
     PythonRecord,
 )
 from twinrun.model.report import (
-    Declared,
     FileRecord,
     Gap,
     Impact,
     Report,
     SourceRecord,
     Sources,
-    ValidationOutcome,
-    ValidationRecord,
     Verdict,
     this_controller,
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from twinrun.checks.behavior import Exploration, Options, explore
+from twinrun.checks.behavior.explore import Exploration, SearchOptions, explore
 from twinrun.checks.protocol import PairCheck, Task
 from twinrun.checks.tests.selection.trace_store import knowledge_of
 from twinrun.checks.tests.selection.traces import Knowledge
@@ -36,7 +36,7 @@ class Behavior(PairCheck):
         if base is None:
             return Outcome.not_applicable("no base", "there is no base to compare with")
         tests, declared = head.config.check("pytest"), head.discovery.declaration("pytest")
-        options = Options(
+        options = SearchOptions(
             task.request,
             self.timeout(task),
             declared.args if tests.args is None else tests.args,

@@ -1,0 +1,63 @@
+"""Which edit a difference is blamed on, and which differences are one."""
+
+PRICES = """
+    RATE = 20
+
+
+    def net(cents: int) -> int:
+        return cents - 1
+
+
+    def gross(cents: int) -> int:
+        return net(cents) * 2
+
+
+    def tax(cents: int) -> int:
+        return cents * RATE // 100
+
+
+    def grade(points: int) -> str:
+        if points > 90:
+            return "a"
+        if points > 50:
+            return "b"
+        return "c"
+    """
+
+
+def blamed(cases):
+    return [case.spot.target.unit.name for case in cases]
+
+
+def test_of_two_edits_that_ran_the_one_whose_return_removes_the_difference_is_the_cause(change):
+    harmless = ("net(cents) * 2", "2 * net(cents)")
+    shop = change(PRICES, ("cents - 1", "cents - 2"), harmless)
+    assert blamed(shop.causes("shop.gross(5)")) == ["net"]
+
+
+def test_one_edit_seen_through_several_calls_is_one_cause(change):
+    shop = change(PRICES, ("cents - 1", "cents - 2"))
+    [case] = shop.causes("shop.gross(5)", "shop.net(5)")
+    assert case.difference.program.lines[-1] == "shop.net(5)"
+
+
+def test_a_constant_is_blamed_for_the_function_that_reads_it(change):
+    shop = change(PRICES, ("RATE = 20", "RATE = 21"))
+    assert blamed(shop.causes("shop.tax(100)")) == ["RATE"]
+
+
+def test_two_edits_of_one_function_that_act_apart_are_two_causes(change):
+    shop = change(PRICES, ('"a"', '"A"'), ('"c"', '"C"'))
+    lines = [case.spot.line for case in shop.causes("shop.grade(95)", "shop.grade(5)")]
+    assert sorted(lines) == [19, 22]
+
+
+def test_a_crash_comes_before_another_result(change):
+    shop = change(PRICES, ('"a"', '"A"'), ("cents - 1", "1 // cents"))
+    assert blamed(shop.causes("shop.grade(95)", "shop.net(0)")) == ["net", "grade"]
+
+
+def test_a_difference_that_does_not_repeat_is_dropped(change):
+    source = "import random\n\n\ndef draw():\n    return random.random()\n"
+    shop = change(source, ("random.random()", "1 + random.random()"))
+    assert shop.causes("shop.draw()") == []

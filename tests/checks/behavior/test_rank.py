@@ -1,0 +1,59 @@
+"""Which differences are shown first."""
+
+from support.behavior import Change
+from twinrun.checks.behavior.compare import Comparer
+from twinrun.checks.behavior.program import Program
+from twinrun.checks.behavior.rank import cause_score, difference_score, example_score
+from twinrun.checks.behavior.wire import Raised, Run, Step
+from twinrun.guest.behavior.observe import VALUE
+
+
+def raised(name, deliberate=False):
+    return Raised("builtins", name, (name,), "", (("shop.py", 1),), deliberate)
+
+
+def difference(before, after, line="fee(1)", arguments=(), distance=0):
+    runs = (Run((Step({VALUE: seen}, (), arguments),)) for seen in (before, after))
+    [found] = Comparer([], None).differences(Program((line,), distance=distance), *runs)
+    return found
+
+
+def is_falling(scores):
+    scores = list(scores)
+    return scores == sorted(set(scores), reverse=True)
+
+
+def test_a_crash_leads_and_a_fixed_crash_comes_last():
+    ordered = [
+        difference("1", raised("KeyError")),
+        difference("1", "'1'"),
+        difference("1", "2"),
+        difference(raised("ValueError", deliberate=True), "1"),
+        difference("1", "2", arguments=[("fee:days", "NoneType", False)]),
+        difference(raised("KeyError"), "1"),
+    ]
+    assert is_falling(map(difference_score, ordered))
+
+
+def test_a_result_that_loses_part_of_the_input_leads():
+    lost, other = (difference("'a b'", after, "fee('a b')") for after in ("'a'", "'b a'"))
+    assert difference_score(lost) > difference_score(other)
+
+
+def test_a_short_input_near_a_real_one_is_the_best_example():
+    ordered = [
+        difference("1", "2"),
+        difference("1", "2", "fee(1, rate=2)"),
+        difference("1", "2", distance=3),
+    ]
+    assert is_falling(map(example_score, ordered))
+
+
+def test_a_cause_goes_later_if_it_is_indirect_announced_or_deprecated():
+    source = "def fee(days):\n    return 1\n\n\ndef old():\n    return warn('deprecated')\n"
+    fee, old = Change(
+        source, ("return 1", "return 2"), (source[source.index("def old") :], "")
+    ).units
+    direct, indirect = difference("1", "2"), difference("1", "2", "total(1)")
+    ordered = [(direct, fee, ""), (indirect, fee, ""), (indirect, fee, "fee"), (indirect, old, "")]
+    assert is_falling(cause_score(*each) for each in ordered)
