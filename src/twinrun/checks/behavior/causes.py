@@ -4,8 +4,6 @@ Where several edits ran, head is imported again with one function as it was on b
 difference goes away, that function is the cause.
 """
 
-from __future__ import annotations
-
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator

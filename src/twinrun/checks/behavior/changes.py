@@ -1,7 +1,5 @@
 """The changes that could alter behavior: of code, of a package's data, of a dependency."""
 
-from __future__ import annotations
-
 import ast
 import difflib
 import re

@@ -1,13 +1,11 @@
 """Calls on which base and head differ, found by running both side by side."""
 
-from __future__ import annotations
+from functools import partial
 
 from twinrun.checks.behavior.explore import Exploration, SearchOptions, explore
 from twinrun.checks.protocol import PairCheck, Task
-from twinrun.checks.tests.selection.trace_store import knowledge_of
-from twinrun.checks.tests.selection.traces import Knowledge
+from twinrun.checks.tests.callers import known_callers
 from twinrun.checks.tests.suite import RUNNERS
-from twinrun.checks.tests.suites import runner_of, suite_of
 from twinrun.model.check import Outcome, Status
 from twinrun.runtime.side import Side
 
@@ -43,7 +41,7 @@ class Behavior(PairCheck):
             {**declared.env, **(tests.env or {}), **(task.settings.env or {})},
             shows_removals="public-api" not in task.earlier,
             use_cache=task.use_cache,
-            knowledge=_knowledge(head, task),
+            callers=partial(known_callers, head, task),
         )
         found = explore(base, head, task.focus, options)
         if found is None:
@@ -51,10 +49,6 @@ class Behavior(PairCheck):
                 "no code changed", "no existing code or dependency changed"
             )
         return _outcome(found, task.request.expect_same_behavior)
-
-
-def _knowledge(head: Side, task: Task) -> Knowledge | None:
-    return knowledge_of(suite_of(head, task)) if task.use_cache and runner_of(head, task) else None
 
 
 def _outcome(found: Exploration, expect_same: bool) -> Outcome:

@@ -1,7 +1,5 @@
 """The programs worth mutating, and the choice of what to try next."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence

@@ -1,12 +1,10 @@
 """One search, from the two sides to what it found and what it covered."""
 
-from __future__ import annotations
-
 import logging
 import re
 import time
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -53,8 +51,8 @@ class SearchOptions:
     # False when another check reports the public names that are gone.
     shows_removals: bool
     use_cache: bool
-    # What traced runs of the tests have shown, if there were any.
-    callers: KnownCallers | None
+    # Gives the tests that call the functions in some files, if an earlier run has shown them.
+    callers: Callable[[Iterable[str]], KnownCallers | None]
 
 
 @dataclass(frozen=True)
@@ -102,7 +100,10 @@ def _explore(
     deadline = time.monotonic() + options.seconds * 0.7
     expect_same = request.expect_same_behavior
     is_thorough = expect_same or request.depth is Depth.DEEP
-    known = None if is_thorough else options.callers
+    near = (
+        path for unit in targets.units for ring in targets.places_around(unit) for path, _ in ring
+    )
+    known = None if is_thorough else options.callers(set(near))
     callers = find_callers(known, base, head, targets) if known else None
     _log.info(
         "recording %s",

@@ -1,7 +1,5 @@
 """How much of the change has run, and whether the search still learns anything about it."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Sequence
 from itertools import zip_longest
 from typing import NamedTuple

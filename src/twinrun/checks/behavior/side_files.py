@@ -1,7 +1,5 @@
 """Which of a side's files are its own modules, its tests and its documents."""
 
-from __future__ import annotations
-
 import functools
 import posixpath
 import re

@@ -1,7 +1,5 @@
 """The differences found so far, a few for each symptom, and the changed lines that ran in them."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field

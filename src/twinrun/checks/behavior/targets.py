@@ -1,7 +1,5 @@
 """What the search aims at: the lines that show a change at work, and the code that leads there."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

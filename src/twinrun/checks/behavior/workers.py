@@ -1,7 +1,5 @@
 """The processes that run programs on one side, in the sandbox."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import threading

@@ -1,7 +1,5 @@
 """`contracts`: a call that breaks the icontract contracts of a changed function."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from msgspec.structs import replace

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from twinrun.checks.http_api.compare import breaking_changes
 from twinrun.checks.http_api.description import find_descriptions, hold_to
 from twinrun.checks.http_api.extract import extract
-from twinrun.checks.http_api.locate import App, Layout, find_apps, uses_framework
+from twinrun.checks.http_api.locate import App, ProjectFiles, find_apps, uses_framework
 from twinrun.checks.protocol import PairCheck, Task
 from twinrun.model.check import Outcome
 from twinrun.model.finding import Observation
@@ -55,8 +55,8 @@ def _why_not(side: Side, task: Task) -> tuple[str, str] | None:
     return None
 
 
-def _layout(side: Side) -> Layout:
-    return Layout(side.source, side.project, side.import_roots)
+def _layout(side: Side) -> ProjectFiles:
+    return ProjectFiles(side.source, side.project, side.import_roots)
 
 
 @once

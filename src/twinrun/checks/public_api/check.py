@@ -1,7 +1,5 @@
 """`public-api`: public names that a change removes or renames, and signatures that it breaks."""
 
-from __future__ import annotations
-
 import re
 
 from twinrun.checks.protocol import PairCheck, Task

@@ -54,8 +54,6 @@ class Source(Struct, frozen=True, eq=False, dict=True):
     # By folder. The files of each are in `tree`; one whose commit is not local stays a link.
     submodules: Mapping[str, Repository] = {}
     overlay: Mapping[str, bytes] = {}
-    # Where set, gains each path that is read.
-    read_log: set[str] | None = None
 
     @classmethod
     def of_commit(cls, repository: Repository, commit: str, label: str | None = None) -> "Source":
@@ -161,8 +159,6 @@ class Source(Struct, frozen=True, eq=False, dict=True):
         """Raw contents, in any order. That of a link is its target."""
         stored = []
         for path in paths:
-            if self.read_log is not None:
-                self.read_log.add(path)
             if path in self.overlay:
                 yield path, self.overlay[path]
             elif path in self.lfs_files:
@@ -179,11 +175,6 @@ class Source(Struct, frozen=True, eq=False, dict=True):
             blobs = repository.blobs(self.tree[name].oid for name in names)
             for name, blob in zip(names, blobs, strict=True):
                 yield name, with_crlf(blob) if name in self.crlf else blob
-
-    def noting_reads(self) -> "tuple[Source, set[str]]":
-        """The same files, and the growing set of those that are read through this copy."""
-        log: set[str] = set()
-        return replace(self, read_log=log), log
 
     def with_files(self, files: Mapping[str, bytes | None]) -> "Source":
         """This source with some files written or, where the content is None, removed."""

@@ -1,7 +1,5 @@
 """All the seeds for one search, in the order in which to try them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor

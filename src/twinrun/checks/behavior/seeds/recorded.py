@@ -1,7 +1,5 @@
 """The calls that head's tests make. They run in the sandbox, where there is no secret."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass

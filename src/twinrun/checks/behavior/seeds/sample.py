@@ -3,8 +3,6 @@
 This only orders the work. What it passes over is still tried if a changed line stays unreached.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

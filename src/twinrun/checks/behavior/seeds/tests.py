@@ -1,7 +1,5 @@
 """Each test as a standalone program, with its fixtures, parameters and helpers written out."""
 
-from __future__ import annotations
-
 import ast
 import copy
 from collections.abc import Iterator

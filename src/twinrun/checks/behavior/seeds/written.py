@@ -1,7 +1,5 @@
 """Each side's tests, docstrings and documents as programs, kept from one review to the next."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Callable, Iterable, Sequence

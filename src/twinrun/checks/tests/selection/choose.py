@@ -6,13 +6,19 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 
 from twinrun.checks.tests.inputs import stamp
-from twinrun.checks.tests.layout import is_prose, stem
 from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.selection.outline import Outline, outline
 from twinrun.checks.tests.selection.reach import tests_reaching
-from twinrun.checks.tests.selection.traces import ON_IMPORT, Place, TraceIndex, named_elsewhere
+from twinrun.checks.tests.selection.traces import (
+    ON_IMPORT,
+    Place,
+    TraceIndex,
+    named_elsewhere,
+    stem,
+)
 from twinrun.source.git import Source
 from twinrun.source.git.tree import EXECUTABLE, FILE
+from twinrun.source.python.roles import is_prose
 
 _BUILD_SCRIPTS = ("setup.py", "hatch_build.py", "build.py", "pdm_build.py")
 # Below this, starting pytest-xdist's workers costs more than they save.

@@ -47,6 +47,3 @@ def _encode_set(tests: TestSet) -> bytes:
 
 def _decode_set(_: type, data: bytes) -> TestSet:
     return TestSet.from_bytes(data)
-
-
-knowledge_of, remember = load_index, save_index

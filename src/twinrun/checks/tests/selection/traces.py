@@ -6,12 +6,12 @@ Nth test.
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath
 
 from msgspec import Struct, field
 
 from twinrun.checks.tests.events import LATE_IMPORT, Test, Traced, file_span
 from twinrun.checks.tests.inputs import stamp
-from twinrun.checks.tests.layout import stem
 from twinrun.checks.tests.run import Run
 from twinrun.checks.tests.selection.outline import Outline, outline
 from twinrun.source.git import Source
@@ -86,7 +86,8 @@ class TraceIndex(Struct, frozen=True, kw_only=True):
         return sum(test is not None for test in self.tests)
 
 
-Knowledge = TraceIndex
+def stem(path: str) -> str:
+    return PurePosixPath(path).stem
 
 
 def learn(
