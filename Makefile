@@ -3,10 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 export UV_PYTHON_DOWNLOADS := never
 
-.PHONY: demo test lint
+.PHONY: demo quick test lint
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
+
+quick: .venv/dev-installed
+	$(BIN)/pytest -n auto --dist worksteal -q -m "not slow"
 
 test: lint .tools/installed
 	scripts/install-bubblewrap

@@ -12,6 +12,13 @@ from support.repo import Repo
 from support.sandbox import require_sandbox
 
 
+def pytest_collection_modifyitems(items):
+    """Marks as slow each test that needs a user's shell."""
+    for item in items:
+        if "user_env" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def shared(tmp_path_factory):
     """A folder that all the workers of one run share."""

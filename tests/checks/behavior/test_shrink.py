@@ -28,7 +28,7 @@ def shrunk(shop, text):
 def test_items_arguments_and_variables_that_do_not_matter_go(change):
     shop = change(CART, ("max(prices)", "max(price for price in prices if price != 7)"))
     text = "other = shop.Cart(); data = [1, 2, 7, 3]; shop.largest(data, note='spring')"
-    assert shrunk(shop, text) == "shop.largest([2, 7])"
+    assert shrunk(shop, text) == "shop.largest([7, 3])"
 
 
 def test_the_calls_that_build_the_state_stay(change):

@@ -36,11 +36,13 @@ def failure(files, script, folder):
     for path, data in source(files).overlay.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(data)
-    request, answer = folder / "request", folder / "answer"
-    request.write_text(json.dumps({"scripts": [script], "fallbacks": [str(folder)]}))
-    guest = Path(twinrun.guest.__file__).with_name("run_proofs.py")
-    subprocess.run([sys.executable, "-S", guest, request, answer], check=True)
-    return json.loads(answer.read_text())[0]
+    request, answer, path = folder / "request", folder / "answer", folder / "script.py"
+    path.write_text(script)
+    jobs = [["script", str(path), str(answer)]]
+    request.write_text(json.dumps({"jobs": jobs, "import_roots": [str(folder)], "prelude": ""}))
+    guest = Path(twinrun.guest.__file__).with_name("run_scripts.py")
+    subprocess.run([sys.executable, "-S", guest, request], check=True, cwd=folder)
+    return json.loads(answer.read_text()).get("error")
 
 
 DATA = "from dataclasses import dataclass\n@dataclass\nclass A:\n"

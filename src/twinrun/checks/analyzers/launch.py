@@ -12,12 +12,12 @@ import msgspec
 from msgspec import Struct
 from packaging.version import Version
 
-from twinrun.checks.analyzers.notebooks import line_in_notebook
 from twinrun.model.finding import Confidence, Observation, Severity
 from twinrun.project.discovery.arguments import has_option
 from twinrun.project.discovery.settings import Section
 from twinrun.project.files import ProjectFiles, Table, relative
 from twinrun.runtime.session import Session
+from twinrun.source.notebooks import line_in_notebook
 from twinrun.system.process import Completed
 from twinrun.system.scrub import relative_paths
 

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from twinrun.checks.http_api.description import Read, find_descriptions, hold_to
 from twinrun.checks.http_api.extract import Service, extract
-from twinrun.checks.http_api.locate import App, ProjectFiles, find_apps
+from twinrun.checks.http_api.locate import App, Codebase, find_apps
 from twinrun.model.check import ExecutedOn
 from twinrun.model.finding import Observation
 from twinrun.runtime.guests import NoAnswerError
@@ -43,9 +43,9 @@ class Audit(Struct, frozen=True, kw_only=True):
 
 
 def audit(side: Side, file: str | None, read: Read) -> Audit:
-    project_files = ProjectFiles(side.source, side.project, side.import_roots)
-    file = file or _only_description(side, project_files)
-    service = _only_service(side, find_apps(project_files, side.config.app))
+    code = Codebase(side.source, side.project, side.import_roots)
+    file = file or _only_description(side, code)
+    service = _only_service(side, find_apps(code, side.config.app))
     operations = sorted(service.operations, key=lambda each: each.path)
     return Audit(
         app=str(service.app),
@@ -84,12 +84,8 @@ def _loaded(side: Side, app: App, *, is_alone: bool) -> Service | None:
         return None
 
 
-def _only_description(side: Side, project_files: ProjectFiles) -> str | None:
-    files = (
-        [side.path(side.config.openapi)]
-        if side.config.openapi
-        else find_descriptions(project_files)
-    )
+def _only_description(side: Side, code: Codebase) -> str | None:
+    files = [side.path(side.config.openapi)] if side.config.openapi else find_descriptions(code)
     if len(files) > 1:
         message = f"found several OpenAPI files: {', '.join(files)}"
         raise InputError(message, "Choose one with --openapi FILE.")

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from twinrun.checks.http_api.compare import breaking_changes
 from twinrun.checks.http_api.description import find_descriptions, hold_to
 from twinrun.checks.http_api.extract import extract
-from twinrun.checks.http_api.locate import App, ProjectFiles, find_apps, uses_framework
+from twinrun.checks.http_api.locate import App, Codebase, find_apps, uses_framework
 from twinrun.checks.protocol import PairCheck, Task
 from twinrun.model.check import Outcome
 from twinrun.model.finding import Observation
@@ -48,27 +48,27 @@ class HttpApi(PairCheck):
 
 @once
 def _why_not(side: Side, task: Task) -> tuple[str, str] | None:
-    if not side.config.app and not uses_framework(_layout(side), task.focus.paths):
+    if not side.config.app and not uses_framework(_codebase(side), task.focus.paths):
         return "none", "the project uses no web framework"
     if all(_INERT.search(path) for path in task.diff.paths | task.focus.paths):
         return "unchanged", "nothing changed that routes are made from"
     return None
 
 
-def _layout(side: Side) -> ProjectFiles:
-    return ProjectFiles(side.source, side.project, side.import_roots)
+def _codebase(side: Side) -> Codebase:
+    return Codebase(side.source, side.project, side.import_roots)
 
 
 @once
 def _apps(side: Side) -> list[App]:
-    return find_apps(_layout(side), side.config.app)
+    return find_apps(_codebase(side), side.config.app)
 
 
 def _against_base(base: Side, head: Side, task: Task) -> Outcome:
     olds, news = _apps(base), _apps(head)
     if head.config.app and news[0].file and not (olds and olds[0].file):
         # The name is that of head, and the application has moved or is new.
-        olds = find_apps(_layout(base))
+        olds = find_apps(_codebase(base))
     pairs = [(old, new) for old in olds for new in news if str(old) == str(new)]
     if len(olds) == len(news) == 1:
         pairs = [(olds[0], news[0])]
@@ -92,7 +92,7 @@ def _against_base(base: Side, head: Side, task: Task) -> Outcome:
 def _against_file(head: Side, task: Task) -> Outcome:
     """With no base, the promise to clients is the project's OpenAPI file."""
     named = head.config.openapi
-    files = [head.path(named)] if named else find_descriptions(_layout(head))
+    files = [head.path(named)] if named else find_descriptions(_codebase(head))
     if len(files) != 1 or len(_apps(head)) != 1:
         return Outcome.not_applicable(
             "no base", "there is no base, and no one OpenAPI file, to compare with"

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from twinrun.checks.http_api.compare import disagreements
-from twinrun.checks.http_api.locate import ProjectFiles
+from twinrun.checks.http_api.locate import Codebase
 from twinrun.checks.http_api.operation import Operation, Place, operations_of
 from twinrun.checks.http_api.schema import Node
 from twinrun.model.finding import Observation
@@ -25,16 +25,14 @@ _DECLARATION = re.compile(r"""["']?(openapi|swagger)["']?\s*:\s*["']?[23]\.""")
 Read = Callable[[str], bytes | None]
 
 
-def find_descriptions(project_files: ProjectFiles) -> list[str]:
+def find_descriptions(code: Codebase) -> list[str]:
     named = (
-        p
-        for name, p in project_files.files().items()
-        if _NAME.search(name) and not _ASIDE.search(name)
+        p for name, p in code.files().items() if _NAME.search(name) and not _ASIDE.search(name)
     )
     return [
         path
         for path in sorted(named)
-        if _DECLARATION.search(userfiles.decode(project_files.source.read(path) or b"", path))
+        if _DECLARATION.search(userfiles.decode(code.source.read(path) or b"", path))
     ]
 
 

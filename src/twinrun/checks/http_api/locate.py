@@ -40,7 +40,7 @@ class App(NamedTuple):
         return f"{self.module}:{self.name}" if self.name else self.module
 
 
-class ProjectFiles(NamedTuple):
+class Codebase(NamedTuple):
     source: Source
     project: str
     import_roots: tuple[str, ...]
@@ -51,36 +51,32 @@ class ProjectFiles(NamedTuple):
         return {path[start:]: path for path in self.source.files(self.project)}
 
 
-def uses_framework(project_files: ProjectFiles, changed: Iterable[str]) -> bool:
+def uses_framework(code: Codebase, changed: Iterable[str]) -> bool:
     """Return whether the manifests or the changed files name a web framework."""
-    read = project_files.source.read
-    manifests = (path for name, path in project_files.files().items() if _MANIFEST.fullmatch(name))
+    read = code.source.read
+    manifests = (path for name, path in code.files().items() if _MANIFEST.fullmatch(name))
     return any(_FRAMEWORK.search(read(path) or b"") for path in manifests) or any(
         _IMPORTS_FRAMEWORK.search(read(path) or b"") for path in changed if path.endswith(".py")
     )
 
 
-def find_apps(project_files: ProjectFiles, named: str | None = None) -> list[App]:
-    site = _django_site(project_files)
+def find_apps(code: Codebase, named: str | None = None) -> list[App]:
+    site = _django_site(code)
     if named is not None:
-        return [_named_app(project_files, named, site.settings if site else None)]
-    code = [
-        p
-        for name, p in project_files.files().items()
-        if p.endswith(".py") and not _ASIDE.search(name)
-    ]
+        return [_named_app(code, named, site.settings if site else None)]
+    paths = [p for name, p in code.files().items() if p.endswith(".py") and not _ASIDE.search(name)]
     found = [
         app
-        for path, data in sorted(project_files.source.read_many(code))
+        for path, data in sorted(code.source.read_many(paths))
         if b"FastAPI" in data or b"Flask" in data
-        for app in _apps_in(project_files, path, syntax.parse(data))
+        for app in _apps_in(code, path, syntax.parse(data))
     ]
     # A library has factories too, so those with a name of no convention come last.
     usual = [app for app in found if re.fullmatch(r"\w+|(create|make|get)_app\w*\(\)", app.name)]
     return [site] if site else usual or found
 
 
-def _named_app(project_files: ProjectFiles, named: str, settings: str | None) -> App:
+def _named_app(code: Codebase, named: str, settings: str | None) -> App:
     module, name = match.groups() if (match := _APP.fullmatch(named)) else (named, "")
     if not name and not re.fullmatch(r"[\w.]*settings[\w.]*(?<!\.py)", module):
         raise InputError(
@@ -88,33 +84,31 @@ def _named_app(project_files: ProjectFiles, named: str, settings: str | None) ->
             "Write it as MODULE:NAME, such as shop.main:app or shop:create_app. "
             "For Django, its settings module serves too.",
         )
-    root, file = _place_of(project_files, module) or (project_files.project, None)
+    root, file = _place_of(code, module) or (code.project, None)
     # A WSGI or ASGI module chooses its own settings.
-    settings = (file and _settings_in(project_files, file)) or settings
+    settings = (file and _settings_in(code, file)) or settings
     return App(module, name, file, root, settings if name else module)
 
 
-def _place_of(project_files: ProjectFiles, module: str) -> tuple[str, str] | None:
+def _place_of(code: Codebase, module: str) -> tuple[str, str] | None:
     """Return the folder from which a module is imported, and its file."""
     stem = module.replace(".", "/")
     places = [
         (posixpath.normpath(path.removesuffix(ending)), path)
-        for path in project_files.files().values()
+        for path in code.files().values()
         for ending in (f"{stem}.py", f"{stem}/__init__.py")
         if f"/{path}".endswith(f"/{ending}")
     ]
-    return min(
-        places, key=lambda p: (p[0] not in project_files.import_roots, len(p[1])), default=None
-    )
+    return min(places, key=lambda p: (p[0] not in code.import_roots, len(p[1])), default=None)
 
 
-def _django_site(project_files: ProjectFiles) -> App | None:
-    files = project_files.files()
+def _django_site(code: Codebase) -> App | None:
+    files = code.files()
     entries = [name for name in files if _ENTRY.search(name) and not _ASIDE.search(name)]
     entries.sort(key=lambda name: ("manage" not in name, len(name)))
     for name in [*entries, *(name for name in _TEST_CONFIGURATION if name in files)]:
-        settings = _settings_in(project_files, files[name])
-        if settings and (place := _place_of(project_files, settings)):
+        settings = _settings_in(code, files[name])
+        if settings and (place := _place_of(code, settings)):
             root, file = place
             # The settings of a reusable app's tests describe no site.
             if name in entries or not _ASIDE.search(file):
@@ -122,12 +116,12 @@ def _django_site(project_files: ProjectFiles) -> App | None:
     return None
 
 
-def _settings_in(project_files: ProjectFiles, path: str) -> str | None:
-    found = _SETTINGS.search((project_files.source.read(path) or b"").decode(errors="replace"))
+def _settings_in(code: Codebase, path: str) -> str | None:
+    found = _SETTINGS.search((code.source.read(path) or b"").decode(errors="replace"))
     return found[1] if found else None
 
 
-def _apps_in(project_files: ProjectFiles, path: str, module: syntax.Module) -> Iterator[App]:
+def _apps_in(code: Codebase, path: str, module: syntax.Module) -> Iterator[App]:
     makers = {each.binds for each in module.imports if each.name in _CLASSES} | set(_CLASSES)
     makers |= {d.name for d in module.definitions if {*d.bases} & makers}
 
@@ -153,23 +147,21 @@ def _apps_in(project_files: ProjectFiles, path: str, module: syntax.Module) -> I
         for each in factories
         if all(p.default or p.kind.startswith("var-") for p in each.parameters)
     ]
-    root = _root_of(project_files, path)
+    root = _root_of(code, path)
     for name in names or callable_alone:
         if importable := syntax.module_name(path, [root]):
             yield App(importable, name, path, root)
 
 
-def _root_of(project_files: ProjectFiles, path: str) -> str:
+def _root_of(code: Codebase, path: str) -> str:
     folder = posixpath.dirname(path)
-    if f"{folder}/__init__.py" not in project_files.source.tree:
+    if f"{folder}/__init__.py" not in code.source.tree:
         # A folder with no `__init__.py` is still a package to code that imports it as one.
         own = posixpath.basename(folder).encode()
         as_package = rb"^(from \.|(from|import) %s[. ])" % re.escape(own)
-        if not own or not re.search(
-            as_package, project_files.source.read(path) or b"", re.MULTILINE
-        ):
+        if not own or not re.search(as_package, code.source.read(path) or b"", re.MULTILINE):
             return folder or "."
         return posixpath.dirname(folder) or "."
-    while folder and f"{folder}/__init__.py" in project_files.source.tree:
+    while folder and f"{folder}/__init__.py" in code.source.tree:
         folder = posixpath.dirname(folder)
     return folder or "."

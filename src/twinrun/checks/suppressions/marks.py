@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from twinrun.checks.analyzers.notebooks import line_in_notebook
 from twinrun.checks.suppressions.hints import may_have_code_marks, may_have_comment_marks
 from twinrun.source import python as syntax
+from twinrun.source.notebooks import line_in_notebook
 
 # A new directive needs its first word in `hints.py` too.
 _CODES = r"(?P<codes>[\w.-]+(?:\s*,\s*[\w.-]+)*)"
