@@ -53,8 +53,10 @@ def review(
     untrusted: bool = False,
     config: Mapping[str, object] | None = None,
     use_cache: bool = True,
+    select_tests: bool = False,
+    time_limit: float | None = None,
 ) -> Report:
-    """What `twinrun review` does. `paths` are from the repository's root."""
+    """Review a change, as `twinrun review` does. `paths` are from the repository's root."""
     arguments = {
         "scope": scope,
         "depth": depth,
@@ -63,9 +65,10 @@ def review(
         "paths": paths,
         "checks": checks,
         "untrusted": untrusted,
+        "select_tests": select_tests,
     }
     request = convert(arguments, Request, "review()")
-    options = Options(overrides=_overrides(config), use_cache=use_cache)
+    options = Options(overrides=_overrides(config), use_cache=use_cache, time_limit=time_limit)
     return run_review(Repository.find(Path(root)), request, options)
 
 

@@ -100,8 +100,60 @@ def test_an_interruption_ends_even_a_checks_daemons(library, request, where, wit
     code, stdout, stderr = interrupt(
         library, args, lambda: b"sleep\x00577\x00" in processes_of(library), with_signal
     )
-    assert (code, stdout) == (130 if with_signal == signal.SIGINT else -signal.SIGKILL, b"")
+    if with_signal == signal.SIGKILL:
+        assert (code, stdout) == (-signal.SIGKILL, b"")
+    else:
+        assert code == 130
+        assert b"the review was interrupted while running slow" in stdout
     assert b"Traceback" not in stderr
+
+
+@pytest.fixture
+def stuck(library):
+    """A change with a ruff finding, and a check that ends only when it is stopped."""
+    flag = library.root.parent / "started"
+    command = json.dumps(["sh", "-c", f"touch {flag}; sleep 600"])
+    library.write({"twinrun.toml": f"[checks.slow]\ncommand = {command}\n"})
+    library.commit()
+    library.append(LOANS, "\nimport sys\n")
+    assert library.review("--check", "ruff").code == 1
+    return flag
+
+
+def test_a_time_limit_ends_in_a_partial_report(library, stuck):
+    done = library.review("--check", "ruff,slow", "--time-limit", "10", "--jobs", "2")
+    assert (done.code, done.json["complete"]) == (1, False)
+    assert "F401" in [each["rule"] for each in done.findings()]
+    assert done.check("slow")["status"] == "timed_out"
+    [gap] = done.json["gaps"]
+    assert gap["message"] == "the time limit of 10 s passed while running slow"
+
+
+def test_a_terminated_review_saves_its_partial_report(library, stuck, tmp_path):
+    args = ["review", "--check", "slow", "--out", tmp_path / "report.json"]
+    code, stdout, _ = interrupt(library, args, stuck.exists, signal.SIGTERM)
+    saved = json.loads((tmp_path / "report.json").read_text())
+    assert (code, saved["verdict"]) == (130, "incomplete")
+    assert b"INCOMPLETE" in stdout
+
+
+def test_bytecode_that_a_full_disk_cut_short_is_removed_at_once(broken):
+    broken.sh("uv", "sync", "--quiet")
+    assert_right(broken.twinrun(*REVIEW).json)
+    victims = list(Path(broken.env["TWINRUN_HOME"], "cache").glob("**/_pytest/**/fixtures.*.pyc"))
+    assert victims
+    for victim in victims:
+        data = victim.read_bytes()
+        victim.unlink()
+        victim.write_bytes(data[:4096])
+    assert_right(broken.twinrun(*REVIEW, "--no-cache").json)
+
+
+def test_a_pyenv_folder_that_cannot_be_read_is_passed_over(library, tmp_path):
+    (tmp_path / "locked").mkdir(mode=0)
+    powerless = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.getuid() == 0)
+    env = {"PYENV_ROOT": str(tmp_path / "locked/.pyenv")}
+    assert library.run(*powerless, TWINRUN, "runtime", "inspect", env=env).code == 0
 
 
 def test_a_corrupt_cache_is_rebuilt(broken):

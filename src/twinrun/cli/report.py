@@ -41,13 +41,14 @@ def show(file: Path | None, output: Output) -> None:
 @command.command()
 @click.argument("file", type=_FILE, required=False)
 @click.option("--head-ref", metavar="REF", help="Verify for this commit, not the working tree.")
+@click.option("--all-tests", is_flag=True, help="Refuse a review that left some tests out.")
 @json_option
-def verify(file: Path | None, head_ref: str | None, as_json: bool) -> int:
+def verify(file: Path | None, head_ref: str | None, all_tests: bool, as_json: bool) -> int:
     """Accept only a complete pass, not narrowed, of the source that is checked out.
 
     Exit status: 0 accepted, 1 refused, 2 not a report that this version reads.
     """
-    reasons = objections(_read(file), Repository.find(Path.cwd()), head_ref)
+    reasons = objections(_read(file), Repository.find(Path.cwd()), head_ref, all_tests=all_tests)
     if as_json:
         click.echo(to_json({"accepted": not reasons, "reasons": reasons}))
     elif reasons:

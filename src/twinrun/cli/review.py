@@ -16,7 +16,7 @@ from twinrun.cli.progress import progress
 from twinrun.cli.trust_options import trust_options
 from twinrun.model.config import Config
 from twinrun.model.request import Depth, Request, Scope, Shard
-from twinrun.review import Options, run_review
+from twinrun.review import Interrupted, Options, run_review
 from twinrun.review.pull import Pull
 from twinrun.review.saved import remember
 from twinrun.runtime.session import Trust
@@ -96,7 +96,16 @@ def _check_ids(_context: click.Context, _option: click.Parameter, start: str) ->
     help="shadow: exit 0 whatever the verdict.",
 )
 @output_options
-@click.option("--all-tests", is_flag=True, help="Run every test, not only those it can reach.")
+@click.option("--all-tests", is_flag=True, help="Run every test, at quick depth too.")
+@click.option(
+    "--select-tests", is_flag=True, help="Run only the tests that the change seems to reach."
+)
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(0, 10**6, min_open=True),
+    metavar="SECONDS",
+    help="Stop after this long, and report what was found.",
+)
 @click.option("--no-cache", is_flag=True, help="Use no result of an earlier review.")
 @click.option("--jobs", "-j", type=click.IntRange(1, 256), metavar="N", help="Checks at a time.")
 @click.option("--shard", metavar="I/N", callback=_shard, help="Run part I of N; see report merge.")
@@ -119,6 +128,8 @@ def command(
     enforcement: str,
     output: Output,
     all_tests: bool,
+    select_tests: bool,
+    time_limit: float | None,
     no_cache: bool,
     jobs: int | None,
     shard: Shard | None,
@@ -137,12 +148,15 @@ def command(
         checks=tuple(name for value in checks for name in value.split(",")),
         shard=shard,
         all_tests=all_tests,
+        select_tests=select_tests,
         expect_same_behavior=expect_same_behavior,
         untrusted=untrusted,
     )
+    if all_tests and select_tests:
+        raise InputError("--all-tests and --select-tests disagree", "Give one of them.")
     if post and not pr:
         raise InputError("--post needs a pull request", "Name it with --pr N.")
-    pull = None
+    pull, is_interrupted = None, False
     with progress() as listener:
         if pr:
             listener.working(f"fetching pull request {pr}")
@@ -153,13 +167,19 @@ def command(
             trust=trust,
             suspicions=read_suspicions(suspicions) if suspicions else (),
             jobs=jobs,
+            time_limit=time_limit,
             use_cache=not no_cache,
             durations=read_durations(durations) if durations else {},
             listener=listener,
         )
-        report = run_review(pull.repository if pull else repository, request, options)
+        try:
+            report = run_review(pull.repository if pull else repository, request, options)
+        except Interrupted as interruption:
+            report, is_interrupted = interruption.report, True
     remember(repository, report, overrides)
     output.write(report)
+    if is_interrupted:
+        raise click.Abort
     delivered = post_report(pull, report) if pull and post else True
     if enforcement == "shadow":
         return 0

@@ -11,7 +11,10 @@ from twinrun.render.text import counted
 def render(report: Report, *, limit: int | None = None) -> str:
     """Return the report in at most `limit` characters, leaving out findings first."""
     opening, closing = list(_opening(report)), list(_closing(report))
-    findings = [finding_text(finding) for finding in summary.new_findings(report)]
+    others, marks = summary.split_suppressions(summary.new_findings(report))
+    findings = [finding_text(finding) for finding in (others if marks[1:] else others + marks)]
+    if marks[1:]:
+        findings.append(f"**P2** {markup.prose(summary.about_suppressions(marks))}")
     blocks = [*opening, *findings, *closing]
     if limit is None or sum(len(block) + 2 for block in blocks) <= limit:
         return "\n\n".join(blocks)
@@ -41,7 +44,7 @@ def finding_text(finding: Finding, *, with_place: bool = True) -> str:
 
 def _opening(report: Report) -> Iterator[str]:
     tally = summary.tally(report)
-    yield f"### twinrun: {report.verdict.upper()}" + (f" · {tally}" if tally else "")
+    yield f"### twinrun: {report.verdict.upper()}" + (f" · {markup.text(tally)}" if tally else "")
     projects = [" · ".join(summary.about_project(project)) for project in report.projects[:5]]
     if about := " · ".join(
         map(markup.text, [*summary.about_change(report), *filter(None, projects)])
@@ -56,7 +59,10 @@ def _opening(report: Report) -> Iterator[str]:
 
 
 def _closing(report: Report) -> Iterator[str]:
-    for validation in report.validations:
+    for step in report.not_run:
+        yield f"**Not run:** {markup.prose(summary.about_step(step))}"
+        yield markup.folded("To add it", markup.block(step.configuration))
+    for validation in summary.telling_validations(report):
         yield f"**Validation:** {markup.prose(summary.about_validation(validation))}"
     yield from (f"**Note:** {markup.prose(note)}" for note in report.notes)
     rows = [

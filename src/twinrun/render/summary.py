@@ -1,13 +1,13 @@
 """The wording that all formats share, as text that is not yet escaped."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from twinrun.model.check import CheckRecord, ExecutedOn, Status, ValidationRecord
+from twinrun.model.check import CheckRecord, ExecutedOn, Status, ValidationOutcome, ValidationRecord
 from twinrun.model.finding import Change, Confidence, Finding, ValidationState
 from twinrun.model.project import ProjectRecord
-from twinrun.model.report import Report, SourceRecord, Verdict
+from twinrun.model.report import Report, SourceRecord, StepNotRun, Verdict
 from twinrun.render.text import counted, location
 
 MARKS = {"clean": "✓", "noted": "•", "blocking": "✗", "stopped": "!", "skipped": "–"}
@@ -91,7 +91,70 @@ def tally(report: Report, about_old: str = "") -> str:
         counts.insert(0, "nothing new")
     if report.verdict is Verdict.FAIL and not report.complete:
         counts.append("and the review is incomplete")
-    return ", ".join(counts)
+    return "; ".join(filter(None, (", ".join(counts), *_limits(report))))
+
+
+def _limits(report: Report) -> Iterator[str]:
+    """Yield what the verdict does not cover."""
+    for check in report.checks:
+        if check.left_tests_out and check.tests:
+            yield f"{check.tests.selected:,} of {counted(check.tests.total, 'test')} selected"
+    if groups := unchecked(report):
+        yield "not checked: " + ", ".join(f"{some_of(g.names)} ({g.cause})" for g in groups)
+    if report.not_run:
+        yield f"{counted(len(report.not_run), 'step')} of CI not run"
+
+
+class UncheckedGroup(NamedTuple):
+    """The functions, tests or files that went unchecked for one cause."""
+
+    cause: str
+    remedy: str | None
+    names: list[str]
+
+
+def unchecked(report: Report) -> list[UncheckedGroup]:
+    groups: dict[str, UncheckedGroup] = {}
+    for each in (each for check in report.checks for each in check.unchecked):
+        group = groups.setdefault(each.cause, UncheckedGroup(each.cause, each.remedy, []))
+        group.names.append(each.name)
+    return list(groups.values())
+
+
+def some_of(names: Sequence[str], most: int = 3) -> str:
+    """Return the first few names, and a count of the rest."""
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most:,} more" if names[most:] else shown
+
+
+def about_step(step: StepNotRun) -> str:
+    return f"CI runs `{step.command}` ({location(step.source.path, step.source.line)})"
+
+
+def telling_validations(report: Report) -> list[ValidationRecord]:
+    """Return the validations that add to the checks: those that ran, or that a remedy would run."""
+    return [
+        each
+        for each in report.validations
+        if each.executed_on or (each.command and each.outcome is ValidationOutcome.UNAVAILABLE)
+    ]
+
+
+def split_suppressions(findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
+    """Return the other findings, and the marks in source files that silence a check."""
+
+    def is_mark(finding: Finding) -> bool:
+        is_in_source = (finding.path or "").endswith((".py", ".pyi", ".ipynb"))
+        return finding.check == "suppressions" and is_in_source and not finding.detail
+
+    return [f for f in findings if not is_mark(f)], [f for f in findings if is_mark(f)]
+
+
+def about_suppressions(marks: Sequence[Finding]) -> str:
+    rules = Counter(mark.rule for mark in marks)
+    kinds = ", ".join(f"{count} {rule}" for rule, count in rules.most_common())
+    paths = list(dict.fromkeys(mark.path or "" for mark in marks))
+    return f"{counted(len(marks), 'new suppression')} ({kinds}) in {some_of(paths)}"
 
 
 def about_change(report: Report) -> list[str]:
@@ -152,7 +215,8 @@ def check_states(report: Report) -> Iterator[tuple[CheckRecord, str, str]]:
         elif (check.project, check.id, True) in kinds:
             state = "blocking"
         else:
-            state = "noted" if (check.project, check.id, False) in kinds else "clean"
+            is_noted = check.unchecked or (check.project, check.id, False) in kinds
+            state = "noted" if is_noted else "clean"
         yield check, check.id if len(report.projects) < 2 else f"{check.project} {check.id}", state
 
 

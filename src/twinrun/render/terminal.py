@@ -43,12 +43,12 @@ def render(
     ]
     sections = [
         list(_heading(report)),
-        list(_findings(new, width, limited=not show_existing)),
+        list(_new_findings(new, width, limited=not show_existing)),
         [style("Already there", bold=True), *_findings(old, width, limited=not show_existing)]
         if old
         else [],
-        list(validation_lines(report.validations)),
-        list(_next_steps(report)),
+        list(validation_lines(summary.telling_validations(report))),
+        [*_next_steps(report), *_blind_spots(report, limited=not show_existing)],
         [one_line(note) for note in report.notes],
         list(_timings(report)) if timings else [],
         [
@@ -79,6 +79,17 @@ def _heading(report: Report) -> Iterator[str]:
     if (impact := report.impact) and (impact.tests or impact.concepts):
         reach = f"can reach {counted(len(impact.files), 'file')}, {len(impact.tests):,} with tests"
         yield style(dotted([reach, *impact.concepts[:4]]), dim=True)
+
+
+def _new_findings(findings: Sequence[Finding], width: int, *, limited: bool) -> Iterator[str]:
+    others, marks = summary.split_suppressions(findings)
+    if not limited or len(marks) < 2:
+        yield from _findings([*others, *marks], width, limited=limited)
+        return
+    yield from _findings(others, width, limited=True)
+    severity = style(Severity.P2, fg=_SEVERITY_COLOURS[Severity.P2], bold=True)
+    hint = style("(--show-existing lists them)", dim=True)
+    yield f"{severity} {one_line(summary.about_suppressions(marks))} {hint}"
 
 
 def _findings(findings: Sequence[Finding], width: int, *, limited: bool) -> Iterator[str]:
@@ -140,6 +151,21 @@ def _next_steps(report: Report) -> Iterator[str]:
             yield f"{_INDENT}next: {one_line(cause.remedy)}"
 
 
+def _blind_spots(report: Report, *, limited: bool) -> Iterator[str]:
+    """Yield what was not checked, where there is more to say than the verdict's line does."""
+    mark = style(summary.MARKS["noted"], fg="yellow", bold=True)
+    for cause, remedy, names in summary.unchecked(report):
+        listed = summary.some_of(names, _MOST_PER_CHECK if limited else len(names))
+        if remedy or listed != summary.some_of(names):
+            yield f"{mark} not checked ({one_line(cause)}): {one_line(listed)}"
+        if remedy:
+            yield f"{_INDENT}next: {one_line(remedy)}"
+    for step in report.not_run:
+        yield f"{mark} {one_line(summary.about_step(step))}, and this review did not. To add it:"
+        lines = plain(step.configuration).splitlines()
+        yield from (_INDENT + style(line, dim=True) for line in lines)
+
+
 def _check_states(report: Report, width: int) -> Iterator[str]:
     states = summary.check_states(report)
     for root, checks in groupby(states, lambda each: each[0].project):
@@ -166,7 +192,7 @@ def _check_state(check: CheckRecord, state: str) -> str:
 def _verdict(report: Report, *, hidden: bool) -> str:
     counts = summary.tally(report, about_old=" (--show-existing)" if hidden else "")
     word = style(report.verdict.upper(), fg=_VERDICT_COLOURS[report.verdict], bold=True)
-    return f"{word}  {counts}".rstrip()
+    return f"{word}  {one_line(counts)}".rstrip()
 
 
 def _timings(report: Report) -> Iterator[str]:

@@ -15,10 +15,11 @@ from twinrun.review import sources
 from twinrun.review.cache import ResultCache
 from twinrun.review.compare import Result, run_job
 from twinrun.review.execute import Executor
+from twinrun.review.interruption import RUN_AGAIN
 from twinrun.review.options import Options
 from twinrun.review.plan import Job, plan_jobs
 from twinrun.review.projects import Project
-from twinrun.review.schedule import run_jobs
+from twinrun.review.schedule import Stop, run_jobs
 from twinrun.review.stopwatch import Stopwatch
 from twinrun.review.verdict import once_each, ranked
 from twinrun.source.git import Comparison, Diff
@@ -32,8 +33,8 @@ def check_projects(
     projects: list[Project],
     options: Options,
     clock: Stopwatch,
-) -> Report:
-    """Run the checks, and return the report with all that they showed."""
+) -> tuple[Report, Stop | None]:
+    """Run the checks, and return the report with all that they showed, and any early stop."""
     head, stored = comparison.head, ResultCache()
     executor = Executor(stored, lambda: not head.moved())
     impact = cache(partial(_impact, comparison, diff, request))
@@ -48,20 +49,23 @@ def check_projects(
     with clock.stage("plan"):
         jobs = plan_jobs(projects, request, diff, options)
     with clock.stage("checks"):
-        results = run_jobs(jobs, run, options.jobs, when_idle=impact)
+        limit = options.time_limit
+        left = None if limit is None else max(limit - clock.elapsed, 0)
+        results, stop = run_jobs(jobs, run, options.jobs, when_idle=impact, seconds=left)
         stored.evict()
     records = tuple(
         result.record
         for job, result in zip(jobs, results, strict=True)
-        if job.check.is_listed or not result.record.status.is_conclusive
+        if job.check.is_listed or not (stop or result.record.status.is_conclusive)
     )
     with clock.stage("source"):
-        gaps = (
-            *sources.source_gaps(head, diff),
-            *(gap for project in projects for gap in project.head.environment.gaps()),
-            *_unchecked(projects, records, request),
-        )
-    return replace(
+        gaps = list(sources.source_gaps(head, diff))
+        if stop:
+            gaps.append(_cut_short(stop, limit))
+        else:
+            gaps += (gap for project in projects for gap in project.head.environment.gaps())
+            gaps += _unchecked(projects, records, request)
+    report = replace(
         report,
         projects=tuple(project.head.environment.record for project in projects),
         checks=records,
@@ -69,7 +73,19 @@ def check_projects(
         validations=tuple(result.validation for result in results if result.validation),
         gaps=tuple(dict.fromkeys(gaps)),
         notes=tuple(sources.notes(comparison)),
-        impact=impact(),
+        impact=None if stop else impact(),
+    )
+    return report, stop
+
+
+def _cut_short(stop: Stop, limit: float | None) -> Gap:
+    names = ", ".join(job.name for job in stop.running)
+    during = f" while running {names}" if names else ""
+    if stop.by_signal:
+        return Gap(f"the review was interrupted{during}", RUN_AGAIN)
+    return Gap(
+        f"the time limit of {limit:g} s passed{during}",
+        "Raise --time-limit, or do less with --select-tests or --depth quick.",
     )
 
 

@@ -1,13 +1,12 @@
 """One pass, in one direction: scope, sources, plan, checks, matching, verdict."""
 
-import time
-
 from msgspec.structs import replace
 
-from twinrun.model.report import Report, Verdict, this_controller
+from twinrun.model.report import Gap, Report, Verdict, this_controller
 from twinrun.model.request import Request, Scope
 from twinrun.review import sources
 from twinrun.review.checking import check_projects
+from twinrun.review.interruption import RUN_AGAIN, Interrupted
 from twinrun.review.options import Options
 from twinrun.review.projects import open_projects
 from twinrun.review.stopwatch import Stopwatch
@@ -27,27 +26,37 @@ _ANOTHER_SCOPE = {
 
 
 def run_review(repository: Repository, request: Request, options: Options | None = None) -> Report:
+    """Review a change. A signal raises `Interrupted`, which holds the partial report."""
     request, options = _agree_on_trust(request, options or Options())
     _refuse_state_inside(repository)
-    clock = Stopwatch()
-    with clock.stage("source"):
-        comparison = resolve_scope(repository, request.scope, request.base_ref, request.head_ref)
-        diff = diff_sources(comparison.base, comparison.head)
-        focus = sources.focus_on(request.paths, comparison, diff)
-        report = Report(
-            verdict=Verdict.INCOMPLETE,
-            complete=False,
-            source=sources.describe(comparison, diff),
-            request=request,
-            controller=this_controller(),
-        )
-    if focus or options.suspicions:
-        with open_projects(comparison, diff, focus, options) as projects:
-            report = check_projects(report, request, comparison, diff, projects, options, clock)
-    else:
-        report = replace(report, notes=(f"Nothing changed. {_ANOTHER_SCOPE[request.scope]}",))
-    timings = clock.stages | {"total": round(time.monotonic() - clock.epoch, 3)}
-    return redact(decide(replace(report, timings=timings)))
+    clock, is_interrupted = Stopwatch(), False
+    report = Report(
+        verdict=Verdict.INCOMPLETE, complete=False, request=request, controller=this_controller()
+    )
+    try:
+        with clock.stage("source"):
+            comparison = resolve_scope(
+                repository, request.scope, request.base_ref, request.head_ref
+            )
+            diff = diff_sources(comparison.base, comparison.head)
+            focus = sources.focus_on(request.paths, comparison, diff)
+            report = replace(report, source=sources.describe(comparison, diff))
+        if focus or options.suspicions:
+            with open_projects(comparison, diff, focus, options) as projects:
+                report, stop = check_projects(
+                    report, request, comparison, diff, projects, options, clock
+                )
+            is_interrupted = bool(stop and stop.by_signal)
+        else:
+            report = replace(report, notes=(f"Nothing changed. {_ANOTHER_SCOPE[request.scope]}",))
+    except KeyboardInterrupt:
+        is_interrupted = True
+        report = replace(report, gaps=(*report.gaps, Gap("the review was interrupted", RUN_AGAIN)))
+    timings = clock.stages | {"total": round(clock.elapsed, 3)}
+    report = redact(decide(replace(report, timings=timings)))
+    if is_interrupted:
+        raise Interrupted(report)
+    return report
 
 
 def _agree_on_trust(request: Request, options: Options) -> tuple[Request, Options]:

@@ -10,10 +10,13 @@ from twinrun.model.check import Outcome, Status
 from twinrun.review.cache import ResultCache
 from twinrun.review.plan import Job
 from twinrun.runtime.side import Side
+from twinrun.system import process
 from twinrun.system.crash import save_traceback
-from twinrun.system.errors import TwinrunError
+from twinrun.system.errors import DamagedCacheError, TwinrunError
 
 log = logging.getLogger(__name__)
+
+STOPPED = "the review was stopped before it finished"
 
 
 class Run(Struct, frozen=True):
@@ -67,7 +70,17 @@ class Executor(Struct, frozen=True):
 def guarded(run: Callable[[], Outcome]) -> Outcome:
     """Turn any error into an outcome that did not complete, so that it never reads as a pass."""
     try:
-        return run()
+        process.raise_if_cancelled()
+        try:
+            outcome = run()
+        except DamagedCacheError as error:
+            log.info("%s, so the check starts again", error.message)
+            outcome = run()
+        # Its workers may have been ended under it, which it could take for a result.
+        process.raise_if_cancelled()
+        return outcome
+    except process.Cancelled:
+        return Outcome(status=Status.TIMED_OUT, reason=STOPPED)
     except TwinrunError as error:
         return Outcome(status=Status.UNAVAILABLE, reason=error.message, remedy=error.remedy or None)
     except OSError as error:
@@ -81,7 +94,7 @@ def guarded(run: Callable[[], Outcome]) -> Outcome:
 def _key_or_none(task: Task, key: Callable[[], object | None]) -> object | None:
     try:
         return key() if task.use_cache else None
-    except (TwinrunError, OSError):
+    except (TwinrunError, OSError, process.Cancelled):
         # The run itself will meet the same trouble, and report it.
         return None
 

@@ -7,7 +7,9 @@ from twinrun.source.git import Repository, Source
 from twinrun.source.git.scope import resolve_commit
 
 
-def objections(report: Report, repository: Repository, head_ref: str | None = None) -> list[str]:
+def objections(
+    report: Report, repository: Repository, head_ref: str | None = None, *, all_tests: bool = False
+) -> list[str]:
     """Return the reasons not to accept a report. An empty list accepts it."""
     found = []
     # Worked out again, so that a verdict which its own findings contradict is not believed.
@@ -22,6 +24,11 @@ def objections(report: Report, repository: Repository, head_ref: str | None = No
         return [*found, "it is not the report of a review"]
     narrowing = {"paths": request.paths, "--check": request.checks, "a shard": request.shard}
     found += [f"it was narrowed by {name}" for name, value in narrowing.items() if value]
+    found += [
+        f"{check.id} ran only a selection of the tests"
+        for check in report.checks
+        if all_tests and check.left_tests_out
+    ]
     if head_ref:
         source = Source.of_commit(repository, resolve_commit(repository, head_ref), head_ref)
     else:

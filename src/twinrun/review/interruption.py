@@ -2,6 +2,8 @@
 
 from twinrun.model.report import Report
 
+RUN_AGAIN = "Run it again. The checks that finished are not repeated."
+
 
 class Interrupted(KeyboardInterrupt):
     """An interruption that carries the partial report of the review."""

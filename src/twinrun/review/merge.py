@@ -88,6 +88,7 @@ def _merge_check(records: Sequence[CheckRecord]) -> Result:
         cached=all(record.cached for record in records),
         summary=worst.summary if len({record.summary for record in records}) == 1 else None,
         shard=None,
+        unchecked=_distinct(chain.from_iterable(record.unchecked for record in records)),
         seconds=max(record.seconds for record in records),
     )
     work = [record.shard for record in records if record.shard]

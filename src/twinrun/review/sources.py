@@ -1,12 +1,14 @@
-"""The two sources: what to look at, what the report says of them, and whether head held still."""
+"""Choose what to look at in the two sources, describe them, and see whether head held still."""
 
 import re
 from collections.abc import Iterator
 
 from twinrun.model.report import FileRecord, Gap, Sources
+from twinrun.source import python as syntax
 from twinrun.source.git import Comparison, Diff, FileChange, Source
 from twinrun.source.git.diff import is_under
 from twinrun.source.git.tree import SUBMODULE
+from twinrun.system import userfiles
 from twinrun.system.errors import InputError
 
 _CONTEXT = 3
@@ -18,7 +20,7 @@ _NO_PATCH = re.compile(r"(^|/)(\.env[^/]*|\.netrc|\.pypirc|id_\w+)$|\.(lock|pem|
 
 
 def focus_on(paths: tuple[str, ...], comparison: Comparison, diff: Diff) -> Diff:
-    """The change, or just the named files, whether or not they changed."""
+    """Return the change, or just the named files, whether or not they changed."""
     if not paths:
         return diff
     base, head = comparison.base, comparison.head
@@ -54,7 +56,7 @@ def describe(comparison: Comparison, diff: Diff) -> Sources:
 
 
 def notes(comparison: Comparison) -> Iterator[str]:
-    """What the reader must know of the sources to understand the findings."""
+    """Yield what the reader must know of the sources to understand the findings."""
     if comparison.other_bases:
         yield "A merge or rebase is in progress, so what either parent had counts as already there."
     sources = filter(None, (comparison.base, comparison.head))
@@ -101,34 +103,38 @@ def source_gaps(head: Source, diff: Diff) -> Iterator[Gap]:
 
 
 def patch_of(change: FileChange, largest: int = _LARGEST_PATCH) -> str | None:
-    """A unified diff, unless the file is binary or the diff too long to read."""
+    """Return a unified diff, unless the file is binary or the diff too long to read."""
     if any(len(data) > _LARGEST_FILE or b"\0" in data for data in (change.old, change.new)):
         return None
-    old, new = change.old.splitlines(), change.new.splitlines()
+    old, new = (_lines(data, change.path) for data in (change.old, change.new))
     groups: list[list[tuple[range, range]]] = []
     for hunk in change.hunks:
         if groups and hunk.old.start - groups[-1][-1][0].stop <= 2 * _CONTEXT:
             groups[-1].append(hunk)
         else:
             groups.append([hunk])
-    patch = b"\n".join(line for group in groups for line in _patch_lines(group, old, new))
-    return patch.decode(errors="replace") if len(patch) <= largest else None
+    patch = "\n".join(line for group in groups for line in _patch_lines(group, old, new))
+    return patch if len(patch) <= largest else None
 
 
-def _patch_lines(
-    group: list[tuple[range, range]], old: list[bytes], new: list[bytes]
-) -> list[bytes]:
+def _lines(data: bytes, path: str) -> list[str]:
+    declares_encoding = path.endswith((".py", ".pyi")) and not data.isascii()
+    text = syntax.parse(data).text if declares_encoding else userfiles.decode(data, path)
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def _patch_lines(group: list[tuple[range, range]], old: list[str], new: list[str]) -> list[str]:
     lead = min(_CONTEXT, group[0][0].start - 1)
     position = old_start = group[0][0].start - lead
     body = []
     for removed, added in group:
-        body += [b" " + old[number - 1] for number in range(position, removed.start)]
-        body += [b"-" + old[number - 1] for number in removed]
-        body += [b"+" + new[number - 1] for number in added]
+        body += [" " + old[number - 1] for number in range(position, removed.start)]
+        body += ["-" + old[number - 1] for number in removed]
+        body += ["+" + new[number - 1] for number in added]
         position = removed.stop
-    body += [b" " + line for line in old[position - 1 : position - 1 + _CONTEXT]]
-    old_count = sum(not line.startswith(b"+") for line in body)
-    new_count = sum(not line.startswith(b"-") for line in body)
+    body += [" " + line for line in old[position - 1 : position - 1 + _CONTEXT]]
+    old_count = sum(not line.startswith("+") for line in body)
+    new_count = sum(not line.startswith("-") for line in body)
     # An empty range is written as the line before it.
     starts = old_start - (not old_count), group[0][1].start - lead - (not new_count)
-    return [b"@@ -%d,%d +%d,%d @@" % (starts[0], old_count, starts[1], new_count), *body]
+    return [f"@@ -{starts[0]},{old_count} +{starts[1]},{new_count} @@", *body]

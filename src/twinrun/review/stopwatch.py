@@ -15,3 +15,7 @@ class Stopwatch:
         started = time.monotonic()
         yield
         self.stages[name] = round(self.stages.get(name, 0) + time.monotonic() - started, 3)
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.epoch

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from twinrun.model.check import ExecutedOn
 from twinrun.runtime import managers
-from twinrun.runtime.environments.bytecode import link_existing_bytecode
+from twinrun.runtime.environments.bytecode import link_existing_bytecode, repair_after
 from twinrun.runtime.environments.shared import bytecode_home, bytecode_of
 from twinrun.runtime.environments.venv import WINDOWS, Environment
 from twinrun.runtime.plan import ProjectPlan
@@ -33,7 +33,10 @@ class HostSession(Struct, frozen=True):
     variables: Mapping[str, str | None]
 
     def run(self, command: Command, *, timeout: float | None) -> Completed:
-        return process.run(self.complete(command), timeout=timeout)
+        done = process.run(self.complete(command), timeout=timeout)
+        if not done.ok:
+            repair_after(done, self.python)
+        return done
 
     def start(self, command: Command) -> Process:
         return process.start(self.complete(command))
@@ -42,7 +45,7 @@ class HostSession(Struct, frozen=True):
         raise RuntimeError("only a sandbox session has a copy to write to")
 
     def complete(self, command: Command) -> Command:
-        """The command with this session's folder and variables."""
+        """Return the command with this session's folder and variables."""
         env, argv = {**self.variables, **command.env}, command.argv
         if WINDOWS:  # There, a child's PATH plays no part in finding its program.
             argv = [shutil.which(argv[0], path=env.get("PATH")) or argv[0], *argv[1:]]
@@ -83,7 +86,7 @@ def open_on_host(
 def declared_variables(
     plan: ProjectPlan, root: Path, inherited: Mapping[str, str]
 ) -> dict[str, str]:
-    """Those that the manager sets for the environment. They may refer to `inherited` ones."""
+    """Return the variables that the manager sets. They may refer to `inherited` ones."""
     if not (plan.selection and plan.selection.variables):
         return {}
     manager, directory = managers.load(plan.selection.manager), root / plan.project
@@ -92,7 +95,7 @@ def declared_variables(
 
 
 def visible_variables(plan: ProjectPlan) -> dict[str, str]:
-    """Those of the user's that the manager lets into the environment."""
+    """Return the user's variables that the manager lets into the environment."""
     inherited = process.inherited_environment().items()
     return {
         name: value
@@ -102,14 +105,14 @@ def visible_variables(plan: ProjectPlan) -> dict[str, str]:
 
 
 def activation(plan: ProjectPlan, environment: Environment, root: Path) -> dict[str, str | None]:
-    """Overrides for a command, where None removes a variable."""
+    """Return the variables to override for a command. None removes one."""
     inherited, own = process.inherited_environment(), environment.variables
     withheld = dict.fromkeys(inherited.keys() - visible_variables(plan).keys())
     return {**withheld, **own, **declared_variables(plan, root, inherited | own)}
 
 
 def shell(lines: Sequence[str]) -> list[str]:
-    """A manager's script. It stops at the first line that fails, unless that begins with "- "."""
+    """Return a command that runs lines until one fails, unless that one begins with "- "."""
     if WINDOWS:
         steps = (
             f"({line[2:]} || ver >nul)" if line.startswith("- ") else f"({line})" for line in lines
@@ -124,7 +127,7 @@ def shell(lines: Sequence[str]) -> list[str]:
 
 
 def guard_checkout_caches(source: Source, cache: Path) -> None:
-    """Bytecode and mypy trust a file's size and whole-second time, which an edit may not alter."""
+    """Drop what was cached of an edited file, since bytecode and mypy trust its size and time."""
     root, record = source.repository.root, cache.with_name(f"{cache.name}.seen")
     before = store.load_cached(record, _Seen) or {}
     now: _Seen = {}

@@ -20,3 +20,7 @@ class InputError(TwinrunError):
 
 class UnavailableError(TwinrunError):
     """Something that the work needs is missing: a tool, an environment, the sandbox."""
+
+
+class DamagedCacheError(UnavailableError):
+    """Work failed on a damaged cache. The damage is removed, so a second try can succeed."""

@@ -2,29 +2,34 @@
 
 import contextlib
 import itertools
+import time
 from collections.abc import Iterator
 from pathlib import Path
+
+from twinrun.system.process import raise_if_cancelled
 
 _POLL_SECONDS = 0.02
 
 
-def locked(path: Path, *, wait: bool = True) -> contextlib.ExitStack:
-    """Take a lock, and hold it until the result is closed."""
-    from filelock import FileLock
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    held = contextlib.ExitStack()
-    lock = FileLock(path, thread_local=False)
-    held.enter_context(lock.acquire(blocking=wait, poll_interval=_POLL_SECONDS))
+def locked(path: Path) -> contextlib.ExitStack:
+    """Wait for a lock, and hold it until the result is closed."""
+    while not (held := try_lock(path)):
+        raise_if_cancelled()
+        time.sleep(_POLL_SECONDS)
     return held
 
 
 def try_lock(path: Path) -> contextlib.ExitStack | None:
     """Take a lock if it is free, and return None if it is not."""
+    from filelock import FileLock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    held = contextlib.ExitStack()
     try:
-        return locked(path, wait=False)
+        held.enter_context(FileLock(path, thread_local=False).acquire(blocking=False))
     except TimeoutError:
         return None
+    return held
 
 
 @contextlib.contextmanager

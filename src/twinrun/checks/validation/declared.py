@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import IntEnum
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -29,7 +30,7 @@ INSTRUCTIONS = (
 )
 
 _TESTS = re.compile(
-    r"(?:pytest|py\.test|unittest|nose2|trial|stestr|tox|nox|(?:python )?\S*manage\.py test)(?: |$)"
+    r"(?:pytest|py\.test|unittest|nose2|trial|stestr|(?:python )?\S*manage\.py test)(?: |$)"
 )
 _LINTS = re.compile(
     r"(?:ruff|mypy|(?:based)?pyright|ty check|pyrefly check|flake8|pylint|bandit|lint-imports"
@@ -40,9 +41,23 @@ _RUNNERS = {"make", "just", "poe", "task", "invoke", "hatch", "pdm", "python", "
 _TEST_NAME = re.compile(r"(?:^|[^a-z])(?:run|unit)?tests?(?:[^a-z]|$)")
 _CHECK_NAME = re.compile(r"(?:^|[^a-z])(?:(?:type)?checks?|lint|validate|verify|ci|qa)(?:[^a-z]|$)")
 _TASK_NAMES = ("test", "tests", "check", "lint", "validate", "verify", "typecheck")
+_RUNS_SESSIONS = {"run", "r", "run-parallel", "p", "auto"}
+_RUNS_NO_SESSION = {
+    "list",
+    "l",
+    "config",
+    "c",
+    "devenv",
+    "d",
+    "-l",
+    "-a",
+    "-av",
+    "--list",
+    "--notest",
+}
 _SETUP = re.compile(
     r"(?:cd|export|source|\.|git|pip[\d.]*|pipx|venv|virtualenv|conda|brew|apt\S*|echo|cp|mkdir"
-    r"|twinrun|>|\S+ (?:install|sync|venv|shell|add|pip|tool|lock))(?: |$)"
+    r"|twinrun|tox|nox|>|\S+ (?:install|sync|venv|shell|add|pip|tool|lock))(?: |$)"
 )
 _ASKS_TO_CHECK = re.compile(
     r"\brun\b.*\b(?:tests?|checks?|lint\w*|validation|suite)\b"
@@ -105,6 +120,8 @@ def _in_prose(text: str, path: str) -> Iterator[Declaration]:
 def _kind(call: ShellCommand) -> Kind | None:
     if {"--help", "-h", "--version", "=", "=="} & set(call.args):
         return None
+    if call.program in ("tox", "nox"):
+        return _kind_of_sessions(call)
     if _TESTS.match(str(call)):
         return Kind.TEST
     if _LINTS.match(str(call)):
@@ -116,6 +133,19 @@ def _kind(call: ShellCommand) -> Kind | None:
         name = call.program if is_script or "run" in call.prefix else ""
     name = name.rpartition("/")[2]
     return Kind.TEST if _TEST_NAME.search(name) else Kind.LINT if _CHECK_NAME.search(name) else None
+
+
+def _kind_of_sessions(call: ShellCommand) -> Kind | None:
+    """Judge a call of tox or nox by the environments that it names. With none, it runs all."""
+    own = list(takewhile(lambda word: word != "--", call.args))
+    if _RUNS_NO_SESSION.intersection(own):
+        return None
+    names = " ".join(
+        w for w in own if w not in _RUNS_SESSIONS and not re.fullmatch(r"-.|--[\w-]+", w)
+    )
+    if not names or _TEST_NAME.search(names) or re.search(r"(?:\b|^-e)(?:py|3\.\d)", names):
+        return Kind.TEST
+    return Kind.LINT if _CHECK_NAME.search(names) or _LINTS.search(f"{names} ") else None
 
 
 def _code_in(text: str) -> Iterator[tuple[int, str, str]]:

@@ -2,21 +2,25 @@
 
 import contextlib
 import os
+import re
 from pathlib import Path
 
-from twinrun.runtime.environments.shared import bytecode_of, shared_home
+import twinrun.guest
+from twinrun.runtime.environments.shared import bytecode_home, bytecode_of, shared_home
 from twinrun.runtime.environments.venv import WINDOWS, Environment
 from twinrun.system import locks, process, store
+from twinrun.system.errors import DamagedCacheError
 
 # Large, and never imported by the code under review.
 _NOT_IMPORTED = (
     r"site-packages[/\\](.*[/\\]tests?|mypyc?|pip|babel[/\\]locale-data|pygments[/\\]lexers)[/\\]"
 )
+_DAMAGE = re.compile("marshal data too short|bad marshal data|EOF read where")
 _SELDOM_IMPORTED = ("site-packages", "test", "tests", "idlelib", "lib2to3", "tkinter", "pip")
 
 
 def precompile(environment: Environment) -> None:
-    """For the sandbox, where it is read-only. The user's environments are left as they are."""
+    """Compile a shared environment for the sandbox, where it is read-only."""
     marker = environment.prefix.parent / "compiled"
     if not environment.prefix.is_relative_to(shared_home()) or marker.exists():
         return
@@ -39,6 +43,21 @@ def link_existing_bytecode(environment: Environment) -> None:
             with contextlib.suppress(OSError):
                 _link_compiled(top)
             store.publish(marker, b"")
+
+
+def repair_after(failed: process.Completed, python: Path) -> None:
+    """Remove bytecode that a full disk cut short, if a command met some, and raise if so."""
+    if not _DAMAGE.search(failed.stdout + failed.stderr):
+        return
+    script = Path(twinrun.guest.__file__).with_name("remove_damaged_bytecode.py")
+    argv = [
+        str(each) for each in (python, "-I", "-S", "-B", script, bytecode_home(), shared_home())
+    ]
+    if process.run(process.Command(argv), timeout=600).stdout:
+        raise DamagedCacheError(
+            "bytecode in twinrun's cache was damaged, and has been removed",
+            "Check that the disk has free space, and run it again.",
+        )
 
 
 def _link_compiled(top: Path) -> None:

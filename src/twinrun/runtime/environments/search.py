@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from glob import glob
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
@@ -22,7 +23,7 @@ def meets(python: Interpreter, wish: Wish) -> bool:
 
 
 def find_interpreter(wishes: tuple[Wish, ...]) -> Interpreter:
-    """The first on PATH, in pyenv or among uv's own that grants every wish."""
+    """Return the first on PATH, in pyenv or among uv's own that grants every wish."""
     first = wishes[0] if wishes else Wish(("3",), "any")
     for request in first.requests if first.is_ordered or len(first.requests) == 1 else ["3"]:
         for program in _named(request) or installed_pythons(request):
@@ -37,13 +38,13 @@ def is_path(request: str) -> bool:
 
 
 def program_in(prefix: Path) -> Path | None:
-    """The Python of an installation or an environment."""
+    """Return the Python of an installation or an environment."""
     places = ("bin/python", "bin/python3", "Scripts/python.exe", "python.exe")
-    return next((prefix / place for place in places if (prefix / place).exists()), None)
+    return next((prefix / place for place in places if os.path.exists(prefix / place)), None)
 
 
 def _named(request: str) -> list[Path]:
-    """The program that a path or the name of a pyenv installation stands for."""
+    """Return the program that a path or the name of a pyenv installation stands for."""
     folder = Path(request) if is_path(request) else _pyenv() / "versions" / request
     if program := program_in(folder):
         return [program]
@@ -104,7 +105,7 @@ def _folders() -> Iterator[Path]:
         if folder == pyenv / "shims":
             # A shim is slow, and its answer depends on the folder that it is asked in.
             default = pyenv / "version"
-            names = default.read_text(errors="replace") if default.is_file() else ""
+            names = default.read_text(errors="replace") if os.access(default, os.R_OK) else ""
             for name in re.findall(r"[^\s:]+", os.environ.get("PYENV_VERSION") or names):
                 yield pyenv / "versions" / name / "bin"
         elif folder.is_absolute() and folder.parent.resolve() != own:
@@ -114,7 +115,7 @@ def _folders() -> Iterator[Path]:
         pyenv / "versions",
         Path(os.environ.get("UV_PYTHON_INSTALL_DIR") or data / "uv/python"),
     ):
-        installs = [each for each in home.glob("*") if _numbers(each.name) >= [3, 8]]
+        installs = [home / name for name in glob("*", root_dir=home) if _numbers(name) >= [3, 8]]
         for each in sorted(installs, key=lambda each: _numbers(each.name), reverse=True):
             yield each if os.name == "nt" else each / "bin"
 

@@ -1,6 +1,13 @@
 """Run programs with bounded time and output, and leave none of their processes behind."""
 
-from twinrun.system.process.child import Cancelled, Process, cancelling, run, start
+from twinrun.system.process.child import (
+    Cancelled,
+    Process,
+    cancelling,
+    raise_if_cancelled,
+    run,
+    start,
+)
 from twinrun.system.process.command import (
     OUTPUT_LIMIT,
     Command,
@@ -19,6 +26,7 @@ __all__ = [
     "cancelling",
     "inherited_environment",
     "lasting_environment",
+    "raise_if_cancelled",
     "run",
     "start",
     "without_site_packages",

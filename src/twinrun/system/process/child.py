@@ -62,8 +62,7 @@ class Process:
 
     def __init__(self, command: Command, *, piped: bool, sandboxed: Command | None = None) -> None:
         """`sandboxed` is what `command` runs in a sandbox. The log shows that one."""
-        if _cancelled.is_set():
-            raise Cancelled
+        raise_if_cancelled()
         self._shown = sandboxed or command
         self._note = "sandboxed" if sandboxed else ""
         self._end_lock = threading.Lock()
@@ -114,8 +113,7 @@ class Process:
         finally:
             timer.cancel()
             self.end()
-        if _cancelled.is_set():
-            raise Cancelled
+        raise_if_cancelled()
         return Completed(
             exit_code=self._popen.returncode,
             stdout=self._stdout.text() if self._stdout else "",
@@ -182,6 +180,12 @@ def cancelling() -> Iterator[None]:
         yield
     finally:
         _cancelled.clear()
+
+
+def raise_if_cancelled() -> None:
+    """Raise `Cancelled` inside a `cancelling` block, for work that waits without a child."""
+    if _cancelled.is_set():
+        raise Cancelled
 
 
 def _spawn(command: Command, marker: str, piped: bool) -> subprocess.Popen[bytes]:
