@@ -44,10 +44,12 @@ class CustomCommand(SnapshotCheck):
             return None
         patterns = [side.path(pattern.rstrip("/") or ".") for pattern in task.settings.inputs]
         files = [path for path in side.source.tree if any(_matches(path, p) for p in patterns)]
-        if not files:
-            # Ignored files are not source, so there would be nothing to notice a change by.
+        ignored = side.environment.ignored_files()
+        unversioned = [each for each in ignored if any(_matches(each[0], p) for p in patterns)]
+        if not files and not unversioned:
             return None
-        return side.source.digest(files), side.environment.identity(), digest(lasting_environment())
+        circumstances = side.environment.identity(), digest(lasting_environment())
+        return side.source.digest(files), unversioned, circumstances
 
     def _argv(self, side: Side, task: Task, session: Session) -> tuple[str, ...]:
         settings = task.settings

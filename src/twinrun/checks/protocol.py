@@ -25,6 +25,8 @@ class Task(Struct, frozen=True):
     diff: Diff
     # The change to look at: this project's, narrowed or widened by PATH arguments.
     focus: Diff
+    # The project's folder, from the repository root.
+    project: str = "."
     use_cache: bool = True
     # Seconds by test id, by which to balance shards.
     durations: Mapping[str, float] = {}
@@ -83,6 +85,10 @@ class SnapshotCheck(Check, ABC):
     @abstractmethod
     def run(self, side: Side, task: Task) -> Outcome:
         """Check one side, with no look at the other."""
+
+    def reads_dependencies(self, side: Side, task: Task) -> bool:
+        """Tell whether the versions of the project's dependencies can change what it finds."""
+        return True
 
     def question(self, seen: Outcome, task: Task) -> Hashable | None:
         """Return what base's answer depends on of head's outcome, or None if base need not run."""

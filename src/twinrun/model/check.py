@@ -115,6 +115,11 @@ class Outcome(Execution, frozen=True, kw_only=True):
     rules: str | None = None
     # Files and symbols that this run could not judge, so it proves nothing about them as a base.
     blind_spots: tuple[str, ...] = ()
+    # From base only: by symbol, why a failure there is twinrun's doing, and so proves nothing.
+    doubts: dict[str, str] = {}
+    # The files from which tests were collected, if that is known, and each skipped test's file.
+    test_files: tuple[str, ...] | None = None
+    skipped_tests: dict[str, str] = {}
     # True when it covered only a part of the project, as a selection of the tests does.
     is_partial: bool = False
     # From base only: the symbols that failed on head for want of the part that it left out.

@@ -12,6 +12,8 @@ from twinrun.render.text import counted, location
 
 MARKS = {"clean": "✓", "noted": "•", "blocking": "✗", "stopped": "!", "skipped": "–"}
 
+_JUDGE_YOURSELF = "Judge the findings above yourself, or commit that cause by itself first."
+
 
 class Cause(NamedTuple):
     """A reason why something was not checked, with the checks that it stopped."""
@@ -55,10 +57,11 @@ def causes(report: Report) -> list[Cause]:
             cause = found.get(reason) or Cause(reason, check.remedy, None, [], check.required)
             cause.checks.append(check.id + ("" if check.required else " (optional)"))
             found[reason] = cause._replace(is_required=cause.is_required or check.required)
+    remedies = {(c.project, c.id): c.remedy for c in report.checks if c.status.is_conclusive}
     for finding in report.findings:
         if finding.change is Change.UNKNOWN and finding.is_serious:
             reason = finding.reason or "base could not be compared"
-            remedy = "Judge the findings above yourself, or commit that cause by itself first."
+            remedy = remedies.get((finding.project, finding.check)) or _JUDGE_YOURSELF
             found.setdefault(reason, Cause(reason, remedy, None, []))
     for gap in report.gaps:
         found.setdefault(gap.message, Cause(gap.message, gap.remedy, None, []))

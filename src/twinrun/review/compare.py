@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from twinrun.checks.matching import already_in_base, finding_ids
 from twinrun.checks.protocol import PairCheck, SnapshotCheck, unplaced
-from twinrun.model.check import CheckRecord, Execution, Outcome, Status, ValidationRecord
+from twinrun.model.check import CheckRecord, Execution, Outcome, Status, Unchecked, ValidationRecord
 from twinrun.model.config import Acceptance
 from twinrun.model.finding import Change, Finding, Observation, Origin
 from twinrun.review.execute import Executor
@@ -22,6 +22,13 @@ from twinrun.source.git.diff import is_under
 log = logging.getLogger(__name__)
 
 _RELOCKED = "base's lock is stale, and with head's, which moves versions, base fails alike"
+_SHARED = (
+    "the change edits the dependencies, and base fails alike in the environment selected for both"
+)
+_REMEDIES = {
+    _SHARED: "Let twinrun install each side: drop --environment, and `environment` in the "
+    "configuration. If it cannot, run base yourself in an environment of its own."
+}
 _SHARED_FIELDS = tuple(
     name
     for name in Observation.__struct_fields__
@@ -43,6 +50,7 @@ def run_job(job: Job, executor: Executor, epoch: float) -> Result:
         outcome = _narrowed(run.outcome, job) if check.is_analyzer else run.outcome
         outcome = _compared(job, check, outcome, executor)
         outcome = _with_environment_remedy(_if_nothing_could_run(outcome), job)
+        outcome = outcome if check.is_analyzer else _naming_old_failures(outcome, job)
     else:
         assert isinstance(check, PairCheck)
         run = executor.on_pair(job, check)
@@ -92,7 +100,7 @@ def _compared(job: Job, check: SnapshotCheck, seen: Outcome, executor: Executor)
         if check.question(seen, job.task) is None:
             log.info("%s: head shows nothing more that base must explain", job.name)
             break
-        base, is_as_it_was = _ask_base(job, check, parent, seen, executor)
+        base, altered = _ask_base(job, check, parent, seen, executor)
         asked = unplaced(seen)
         if not asked and not base.status.is_conclusive:
             return replace(seen, status=base.status, reason=base.reason, remedy=base.remedy)
@@ -100,13 +108,15 @@ def _compared(job: Job, check: SnapshotCheck, seen: Outcome, executor: Executor)
         observations = [each for each in seen.observations if each.change is not None]
         doubt = _doubt(job, check, seen, base)
         for each, is_old in zip(asked, matched, strict=True):
-            if is_old and is_as_it_was:
+            if is_old and not altered:
                 observations.append(replace(each, change=Change.EXISTING))
             elif each.symbol not in base.excused:
                 observations.append(each)
-                reason = _RELOCKED if is_old else doubt or _blind_spot(each, check, base, parent)
+                reason = altered if is_old else doubt or _blind_spot(each, check, base, parent)
                 doubts |= {each: reason} if reason else {}
-        seen = replace(seen, observations=(*observations, *base.lost))
+        remedy = base.remedy if base.doubts else _REMEDIES.get(altered) if any(matched) else None
+        observations += base.lost
+        seen = replace(seen, observations=tuple(observations), remedy=seen.remedy or remedy)
     placed = (
         replace(each, change=Change.UNKNOWN, reason=doubts[each]) if each in doubts else each
         for each in seen.observations
@@ -116,16 +126,17 @@ def _compared(job: Job, check: SnapshotCheck, seen: Outcome, executor: Executor)
 
 def _ask_base(
     job: Job, check: SnapshotCheck, parent: Parent, seen: Outcome, executor: Executor
-) -> tuple[Outcome, bool]:
-    """Return base's answer, and whether it ran on the versions that base itself names."""
+) -> tuple[Outcome, str]:
+    """Return base's answer and, if it did not run on the versions that it names, why not."""
     outcome, head = executor.on_base(job, check, parent.side, seen).outcome, job.project.head
     if outcome.status is Status.UNAVAILABLE and (
         repaired := relock.with_repaired_lock(parent.side, head)
     ):
         log.info("%s: base's lock is stale, so base runs with head's", job.name)
         outcome = executor.on_base(job, check, repaired, seen).outcome
-        return outcome, relock.keeps_versions(parent.side, head)
-    return outcome, True
+        return outcome, "" if relock.keeps_versions(parent.side, head) else _RELOCKED
+    is_shared = relock.shares_edited_environment(parent.side, head, parent.diff)
+    return outcome, _SHARED if is_shared and check.reads_dependencies(head, job.task) else ""
 
 
 def _doubt(job: Job, check: SnapshotCheck, head: Outcome, base: Outcome) -> str | None:
@@ -145,6 +156,8 @@ def _doubt(job: Job, check: SnapshotCheck, head: Outcome, base: Outcome) -> str 
 def _blind_spot(
     observation: Observation, check: SnapshotCheck, base: Outcome, parent: Parent
 ) -> str | None:
+    if reason := base.doubts.get(observation.symbol or ""):
+        return reason
     if not base.blind_spots:
         return None
     change = parent.diff.by_new_path.get(observation.path or "")
@@ -172,6 +185,17 @@ def _if_nothing_could_run(outcome: Outcome) -> Outcome:
         "dependencies; select the Python that the tests need with --python; or leave them out with "
         "the check's `args`.",
     )
+
+
+def _naming_old_failures(outcome: Outcome, job: Job) -> Outcome:
+    """Name what fails on both sides, since that shows nothing about the change."""
+    old = (
+        each.symbol or job.task.id
+        for each in outcome.observations
+        if each.change is Change.EXISTING
+    )
+    names = dict.fromkeys(name.partition(".py::")[2] or name for name in old)
+    return replace(outcome, unchecked=tuple(Unchecked(n, "failing on both sides") for n in names))
 
 
 def _with_environment_remedy(outcome: Outcome, job: Job) -> Outcome:

@@ -56,6 +56,7 @@ def plan_jobs(projects: list[Project], request: Request, diff: Diff, options: Op
                 request=request,
                 diff=diff,
                 focus=project.focus,
+                project=project.root,
                 use_cache=options.may_cache,
                 durations=options.durations,
                 suspicions=suspicions,

@@ -75,11 +75,16 @@ class Prepared(Struct, frozen=True):
         )
 
 
+def may_run_in_place(plan: ProjectPlan) -> bool:
+    """Tell whether the user's own environment serves the working tree."""
+    return bool(plan.source.is_checkout and plan.existing and plan.existing.is_current)
+
+
 def prepare_for_host(
     plan: ProjectPlan, workspace: Workspace, dependencies: Dependencies
 ) -> Prepared:
-    """In place where the user's own environment serves the working tree, as they would run it."""
-    if plan.source.is_checkout and plan.existing and plan.existing.is_current:
+    """Prepare in place where that is how the user would run it, and else in a snapshot."""
+    if may_run_in_place(plan):
         prepared = Prepared(plan, dependencies.environment, None)
         with contextlib.suppress(PreparationError):
             verify_origins(plan, prepared.environment, prepared.root, dependencies.local)

@@ -1,14 +1,25 @@
-"""A base whose lock is stale, under a change that repairs it."""
+"""Tell when base cannot run on the versions that it names, and what it runs on instead."""
 
-from collections.abc import Mapping
+import contextlib
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
 
 from twinrun.model.project import Capability
 from twinrun.runtime.plan import Selection
 from twinrun.runtime.side import Side
+from twinrun.source.git import Diff
+from twinrun.system import userfiles
+from twinrun.system.errors import InputError
+
+_DEPENDENCY_FILE = re.compile(
+    r"(^|/)(Pipfile|setup\.(py|cfg)|pixi\.toml|pylock[^/]*\.toml|[^/]*\.lock"
+    r"|[^/]*(environment|conda)[^/]*\.ya?ml|[^/]*(requirements|constraints).*\.(txt|in))$"
+)
 
 
 def with_repaired_lock(base: Side, head: Side) -> Side | None:
-    """Base with head's lock, where its own is stale and the change may be what repairs it."""
+    """Return base with head's lock, where its own is stale and the change may repair it."""
     failure, new = base.environment.record.failure, head.plan.selection
     if not failure or failure.capability is not Capability.LOCK or not new or head.trust.untrusted:
         return None
@@ -21,11 +32,41 @@ def with_repaired_lock(base: Side, head: Side) -> Side | None:
 
 
 def keeps_versions(base: Side, head: Side) -> bool:
-    """Whether head locks every package that base does, and as base does."""
+    """Tell whether head locks every package that base does, and as base does."""
     old, new = base.plan.selection, head.plan.selection
     if not (old and new):
         return False
     return bool(_versions(old)) and _versions(old).items() <= _versions(new).items()
+
+
+def shares_edited_environment(base: Side, head: Side, diff: Diff) -> bool:
+    """Tell whether one selected environment serves both sides, whose dependencies differ."""
+    old, new = base.plan, head.plan
+    if not (head.config.environment and old.existing and new.existing):
+        return False
+    return old.existing.prefix == new.existing.prefix and any(
+        _listed_dependencies(change.path, change.old)
+        != _listed_dependencies(change.path, change.new)
+        for change in diff
+    )
+
+
+def _listed_dependencies(path: str, data: bytes) -> object:
+    """Return what a file says of dependencies, in a form that can only be compared."""
+    if posixpath.basename(path) == "pyproject.toml":
+        with contextlib.suppress(InputError):
+            return list(_dependency_tables(userfiles.parse_toml(data, path)))
+    elif not _DEPENDENCY_FILE.search(path):
+        return None
+    return [line for each in data.splitlines() if (line := each.partition(b"#")[0].strip())]
+
+
+def _dependency_tables(table: Mapping[str, object]) -> Iterator[object]:
+    for key, value in table.items():
+        if "dependenc" in key or key == "sources":
+            yield value
+        elif isinstance(value, dict):
+            yield from _dependency_tables(value)
 
 
 def _versions(selection: Selection) -> Mapping[str, object]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -20,12 +21,23 @@ from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.identity import ready_record
 from twinrun.runtime.inspection import plan_project
 from twinrun.runtime.plan import ProjectPlan
-from twinrun.runtime.preparation import Prepared, linked, prepare_for_host, prepare_snapshot
+from twinrun.runtime.preparation import (
+    Prepared,
+    linked,
+    may_run_in_place,
+    prepare_for_host,
+    prepare_snapshot,
+)
 from twinrun.runtime.untrusted.build import install_in_sandbox
 from twinrun.runtime.untrusted.needs import require_same_dependencies
 from twinrun.runtime.workspace import Workspace
+from twinrun.source.git import ignored
+from twinrun.system.errors import UnavailableError
 from twinrun.system.once import once
 from twinrun.system.redact import redact
+
+# Past this, no result is cached.
+_MOST_IGNORED = 20_000
 
 
 class SideEnvironment:
@@ -87,11 +99,19 @@ class SideEnvironment:
 
     def linked_files(self) -> list[tuple[str, int, int]]:
         """Return the path, size and time of each of the checkout's files that this side is lent."""
-        root = self._workspace.source.repository.root
-        found = (
-            (path, (root / path).stat()) for path in linked(self.plan) if (root / path).exists()
-        )
-        return [(path, stat.st_size, stat.st_mtime_ns) for path, stat in found]
+        return list(ignored.stamps(self._workspace.source.repository.root, linked(self.plan)))
+
+    @once
+    def ignored_files(self) -> list[tuple[str, int, int]]:
+        """Return the same of each ignored file that this side's commands may find."""
+        if not may_run_in_place(self.plan):
+            return self.linked_files()
+        repository = self._workspace.source.repository
+        paths = {*ignored.ignored_entries(repository), *linked(self.plan)}
+        found = list(islice(ignored.stamps(repository.root, paths), _MOST_IGNORED))
+        if len(found) == _MOST_IGNORED:
+            raise UnavailableError("the checkout has too many ignored files to keep track of")
+        return found
 
     def gaps(self) -> list[Gap]:
         """Return what keeps the results from standing, though each check completed."""

@@ -1,14 +1,16 @@
-"""The pure parts: outlines, kept state, signatures, mutants, scripts, shards and renames."""
+"""The pure parts: outlines, reach, signatures, mutants, scripts, shards and renames."""
 
 from textwrap import dedent
 
 import pytest
 
-from twinrun.checks.tests.events import Failed, read_events
+from twinrun.checks.tests.events import Failed, Test, read_events
 from twinrun.checks.tests.failures import signature
 from twinrun.checks.tests.mutants import mutants_of
 from twinrun.checks.tests.renames import id_on_base
 from twinrun.checks.tests.selection.outline import outline
+from twinrun.checks.tests.selection.reach import tests_reaching as reaching
+from twinrun.checks.tests.selection.traces import TraceIndex
 from twinrun.checks.tests.shards import _digest, combine_shards, read_durations
 from twinrun.checks.tests.standalone import script_for
 from twinrun.checks.tests.statements import statements_of
@@ -59,81 +61,29 @@ def test_what_takes_effect_on_import(old, new, is_on_import):
     assert (before.skeleton != after.skeleton) == is_on_import
 
 
-@pytest.mark.parametrize(
-    ("body", "kept"),
-    [
-        ("global current; current = make()", {"current"}),
-        ("TABLE[key] = make()", {"TABLE"}),
-        ("return TABLE.setdefault(key, make())", {"TABLE"}),
-        ("settings.mode = make()", {"mode"}),
-        ("type(self).last = make()", {"last"}),
-        ("self.shared[key] = make()", {"shared"}),
-        ("if self._x is None:\n    self._x = make()\nreturn self._x", {"_x"}),
-        ("try:\n    return self._x\nexcept AttributeError:\n    self._x = make()", {"_x"}),
-        ("x = self._t.get(key)\nif not x:\n    x = self._t[key] = make()\nreturn x", {"_t"}),
-        ("if key in self._t:\n    return 1\nself._t[key] = make()", {"_t"}),
-        ("seen = {}\ndef inner():\n    seen[key] = key()", {None}),
-        ("TABLE.setdefault(key, []).append(make())", {"TABLE"}),
-        ("with suppress(KeyError):\n    return self._t[key]\nself._t[key] = make()", {"_t"}),
-        (
-            "old = settings.mode\ntry:\n    settings.mode = 1\nfinally:\n    settings.mode = old",
-            set(),
-        ),
-        ("if key not in self._t:\n    self._t[key] = make()", {"_t"}),
-        ("self.own.append(key)\nself.alias[key] = 1", set()),
-        ("self.shared = make()", set()),
-        ("if self.items:\n    self.items.append(key)", set()),
-        ("TABLE = {}\nTABLE[key] = 1", set()),
-        ("os.environ[key] = '1'\nsettings.clear()\nlist.append(self, 1)", set()),
-    ],
-)
-def test_state_that_outlives_a_call(body, kept):
-    assert {state.name for state in states_of(body)} == kept
+def reached(calls, callers, edited="load"):
+    """Tests are numbered from 1, and `callers` says of each pair whether it may keep a result."""
+    index = TraceIndex(
+        tests=[Test(str(number), "", None) for number in range(1, 6)],
+        outlines={"m": outline(b"")},
+        calls={"m": {name: sum(1 << n for n in tests) for name, tests in calls.items()}},
+        callers={
+            ("m", callee): {("m", caller): keeps} for (callee, caller), keeps in callers.items()
+        },
+    )
+    return [int(test.id) for test in index.among(reaching([("m", edited)], index))]
 
 
-@pytest.mark.parametrize(
-    ("body", "flows"),
-    [
-        ("TABLE[key] = make()", True),
-        ("a = make()\nb = a + 1\nTABLE[key] = b", True),
-        ("rows = []\nrows.append(make())\nTABLE[key] = rows", True),
-        ("rows = []\nmake(rows)\nTABLE[key] = rows", True),
-        ("self.size = make()\nTABLE[key] = self.size", True),
-        ("if make():\n    TABLE[key] = 1", True),
-        ("if make():\n    return\nTABLE[key] = 1", True),
-        ("for row in make():\n    TABLE[key] = row", True),
-        ("try:\n    make()\nexcept OSError:\n    TABLE[key] = 1", True),
-        ("if key not in TABLE:\n    make()\n    TABLE[key] = True", True),
-        ("self.load(make())\nTABLE[key] = self", True),
-        ("TABLE[key] = 1\nreturn make()", False),
-        ("a = make()\nTABLE[key] = self.size", False),
-    ],
-)
-def test_what_can_flow_into_state(body, flows):
-    [state] = states_of(body)
-    assert (state.sources is None or "make" in state.sources) == flows
+def test_a_caller_that_may_keep_a_result_spreads_an_edit_to_its_later_tests():
+    calls = {"load": [2], "get": [1, 2, 4]}
+    assert reached(calls, {("load", "get"): True}) == [2, 4]
+    assert reached(calls, {("load", "get"): False}) == [2]
 
 
-@pytest.mark.parametrize(
-    ("source", "keeps"),
-    [
-        ("def d(f):\n def w(k):\n  w.seen[k] = f(k)", True),
-        ("def d(f):\n def w(self):\n  setattr(self, '_x', f(self))", True),
-        ("class D:\n def __get__(self, o, _):\n  o.__dict__['x'] = self.make(o)", True),
-        ("def d(f):\n def w(o):\n  if f(o):\n   del o.mark", False),
-        ("def d(f):\n def w(o):\n  o.calls = 1\n  return f(o)", False),
-    ],
-)
-def test_a_decorator_that_keeps_results_is_known_whatever_its_name(source, keeps):
-    [function] = outline(source.encode()).functions.values()
-    assert [state.keeps_result for state in function.states] == ([True] if keeps else [])
-
-
-def states_of(body):
-    header = "import os, settings\nTABLE = {}\nclass A:\n  shared = {}\n"
-    header += "  own = field(default_factory=list)\n  alias = own\n  def f(self, key):\n"
-    source = header + "".join(f"    {line}\n" for line in body.splitlines())
-    return outline(source.encode()).functions["A.f"].states
+def test_a_cache_further_up_counts_only_where_the_edit_got_to_it():
+    callers = {("load", "parse"): False, ("parse", "get"): True}
+    assert reached({"load": [1], "parse": [1, 2], "get": [1, 2, 3]}, callers) == [1, 3]
+    assert reached({"load": [1], "parse": [1, 2], "get": [2, 3]}, callers) == [1]
 
 
 @pytest.mark.parametrize(

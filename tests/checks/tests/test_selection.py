@@ -1,4 +1,4 @@
-"""Work that is skipped could not have changed the verdict."""
+"""A quick review leaves out only the tests that an edit cannot seem to reach."""
 
 import socket
 import sys
@@ -133,7 +133,7 @@ def test_edits_that_reach_no_test_or_one_file(library):
     assert review(library) == (10, set())
 
     library.append("README.md", "Two.\n")
-    assert library.review("--check", "pytest").check("pytest")["cached"]
+    assert review(library) == (0, set())
     library.replace(KEPT, '"never"', '"not once"')
     assert review(library) == (0, set())
     assert review(library, "--all-tests") == (10, set())
@@ -203,7 +203,9 @@ def test_processes_services_and_outside_files_are_never_assumed_unchanged(librar
 
 HANDED = {
     "src/library/handed.py": """
-        _store, _calls = {}, []
+        import functools
+
+        _store = {}
 
 
         def remember(function):
@@ -226,16 +228,8 @@ HANDED = {
             return "wrapped"
 
 
-        def put(key, value):
-            _store[key] = value
-
-
-        def get(key):
-            return _store[key]
-
-
-        def passed():
-            return "passed"
+        def stored():
+            return "stored"
 
 
         def listed():
@@ -246,11 +240,6 @@ HANDED = {
             if "first" not in _store:
                 _store["first"] = TABLE[0]()
             return _store["first"]
-
-
-        def counted(function):
-            _calls.append(1)
-            return unrelated() if function else None
 
 
         def unrelated():
@@ -269,6 +258,10 @@ HANDED = {
             def __init__(self):
                 self._label = None
 
+            @functools.cached_property
+            def width(self):
+                return stored()
+
             def label(self):
                 if self._label is None:
                     self._label = lazy()
@@ -283,11 +276,10 @@ HANDED = {
         from library import handed
 
         def test_warms():
-            handed.decorated(), handed.quick(), handed.first_of_table(), handed.counted(True)
+            handed.decorated(), handed.quick(), handed.first_of_table(), handed.unrelated()
 
         def test_puts():
-            handed.SHELF.label()
-            handed.put("key", handed.passed())
+            handed.SHELF.label(), handed.SHELF.width
 
         def test_decorated():
             assert handed.decorated() == "decorated"
@@ -295,17 +287,14 @@ HANDED = {
         def test_wrapped():
             assert handed.quick() == "wrapped"
 
-        def test_passed():
-            assert handed.get("key") == "passed"
+        def test_stored():
+            assert handed.SHELF.width == "stored"
 
         def test_listed():
             assert handed.first_of_table() == "listed"
 
         def test_lazy():
             assert handed.Shelf() and handed.SHELF.label() == "lazy"
-
-        def test_counted():
-            handed.counted(False)
         """,
     "tests/test_rows.py": """
         import pytest
@@ -318,9 +307,9 @@ HANDED = {
 }
 
 
-def test_state_spreads_an_edit_only_as_far_as_its_result_can_go(library):
-    library.write(HANDED)
-    library.commit()
+@pytest.mark.parametrize("version", ["3.11", "3.12"])
+def test_an_edit_reaches_the_tests_that_get_a_kept_result(project, version):
+    library = project("pytest", version=version, files=HANDED)
     library.append("README.md", "More.\n")
     total, _ = review(library)
 
@@ -331,14 +320,13 @@ def test_state_spreads_an_edit_only_as_far_as_its_result_can_go(library):
 
     assert edited("unrelated") == (1, set())
     assert edited("parameters") == (1, {"row[only]"})
-    selected, failed = edited("decorated", "wrapped", "listed", "lazy")
-    assert failed == {"row[only]", "decorated", "wrapped", "listed", "lazy"}
+    selected, failed = edited("decorated", "wrapped", "listed", "lazy", "stored")
+    assert failed == {"row[only]", "decorated", "wrapped", "listed", "lazy", "stored"}
     assert selected < total
-    assert "passed" in edited("passed")[1]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
-def test_a_document_selects_a_subprocess_only_if_that_opened_it(library):
+def test_a_document_selects_tests_only_if_some_process_opened_it(library):
     test = """
         import subprocess
 
@@ -351,9 +339,9 @@ def test_a_document_selects_a_subprocess_only_if_that_opened_it(library):
     review(library)
 
     library.append("docs/unread.md", "Two.")
-    assert library.review("--check", "pytest").check("pytest")["cached"]
+    assert review(library) == (0, set())
     library.append("docs/read.md", "Two.")
-    assert review(library) == (1, {"process"})
+    assert review(library) == (4, {"process"})
 
 
 def test_what_a_test_file_sets_on_import_reaches_the_other_files(library):
@@ -376,3 +364,76 @@ def test_what_a_test_file_sets_on_import_reaches_the_other_files(library):
 
     library.replace(LOANS, "25 * days_late", "20 * days_late")
     assert "set" in review(library)[1]
+
+
+CACHED_DATA = {
+    "src/library/fees.json": '{"day": 25, "week": 100}',
+    "src/library/pages/note.txt": "Due in {{ days }} days",
+    "src/library/served.py": """
+        import functools, json
+        from pathlib import Path
+
+        import jinja2
+
+        HERE = Path(__file__).parent
+        pages = jinja2.Environment(loader=jinja2.FileSystemLoader(HERE / "pages"))
+
+        @functools.cache
+        def fees():
+            return json.loads((HERE / "fees.json").read_text())
+
+        def by_post():
+            return pages.get_template("note.txt").render(days=3)
+
+        def by_mail():
+            return pages.get_template("note.txt").render(days=1)
+        """,
+    "tests/test_served.py": """
+        from library.served import *
+
+        def test_day():
+            assert fees()["day"] == 25 and by_post()
+
+        def test_week():
+            assert fees()["week"] == 100
+
+        def test_mail():
+            assert by_mail() == "Due in 1 days"
+        """,
+}
+
+
+@pytest.mark.parametrize("version", ["3.11", "3.12"])
+def test_a_file_behind_a_cache_selects_the_tests_that_it_serves(project, version):
+    repo = project("pytest", "jinja2", version=version, files=CACHED_DATA)
+    repo.append(LOANS, "# A remark.\n")
+    assert review(repo) == (6, set())
+    repo.replace("src/library/fees.json", "100", "99")
+    assert review(repo) == (2, {"week"})
+    repo.replace("src/library/pages/note.txt", "Due", "Late")
+    assert review(repo) == (3, {"week", "mail"})
+
+
+def test_a_plugin_that_is_loaded_before_tracing_begins_counts(project):
+    files = {
+        "src/library/plugin.py": "import pytest\n@pytest.fixture\ndef limit():\n    return 22\n",
+        "tests/test_limit.py": "def test_limit(limit):\n    assert limit == 22\n",
+    }
+    options = 'addopts = "-n 2 -p library.plugin"\n'
+    repo = project("pytest", "pytest-xdist", options=options, files=files)
+    repo.append(LOANS, "# A remark.\n")
+    assert review(repo) == (4, set())
+    repo.replace("src/library/plugin.py", "22", "3")
+    assert review(repo)[1] == {"limit"}
+
+
+def test_only_quick_selects_unless_asked_and_a_gate_can_refuse_a_selection(library):
+    library.append(LOANS, "# A remark.\n")
+    review(library)
+    library.replace(LOANS, "25 * days_late", "days_late * 25")
+    selected = library.twinrun("review", "--check", "pytest", "--select-tests")
+    assert selected.stdout.splitlines()[-1] == "PASS  nothing new; 1 of 3 tests selected"
+    assert "ran only a selection" in library.twinrun("report", "verify", "--all-tests").stdout
+    whole = library.review("--check", "pytest", depth="standard")
+    assert whole.check("pytest")["tests"] == {"selected": 3, "total": 3}
+    assert "selection" not in library.twinrun("report", "verify", "--all-tests").stdout

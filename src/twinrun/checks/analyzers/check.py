@@ -30,6 +30,7 @@ from twinrun.system.process import Command, Completed
 _MOST_OUTPUT = 256 * 2**20
 _LONGEST_COMMAND = 24_000 if os.name == "nt" else 200_000
 _MOST_TARGETS_SHOWN = 10
+_SETTINGS = (".toml", ".ini", ".cfg", ".json", "rc", ".flake8")
 _PLAIN_OUTPUT = {"NO_COLOR": "1", "PYTHONIOENCODING": "utf-8"} | dict.fromkeys(
     ("FORCE_COLOR", "CLICOLOR_FORCE")
 )
@@ -60,6 +61,9 @@ class Analyzer(SnapshotCheck, ABC):
     @abstractmethod
     def read(self, launch: Launch, completed: Completed) -> Iterator[Observation]:
         """Yield the tool's findings, then raise Stopped or NothingChecked if either applies."""
+
+    def reads_dependencies(self, side: Side, task: Task) -> bool:
+        return self.needs(read_setup(side, task)) is not Needs.SOURCE
 
     def needs(self, setup: Setup) -> Needs:
         return Needs.SOURCE
@@ -93,8 +97,10 @@ class Analyzer(SnapshotCheck, ABC):
         setup = read_setup(side, task)
         wanted = self._wanted(side, setup)
         whole_repository = wanted.needs is not Needs.SOURCE
+        ignored = side.environment.ignored_files()
         return (
             side.source.digest(setup.files_read(self.suffixes, self.widening, whole_repository)),
+            [each for each in ignored if each[0].endswith((*self.suffixes, *_SETTINGS))],
             setup.digest,
             setup.declaration,
             setup.invocations,

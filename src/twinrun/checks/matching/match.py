@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import PurePosixPath
 
 from twinrun.checks.matching.identity import signature
+from twinrun.checks.matching.rewording import Rewording
 from twinrun.model.finding import Observation
 from twinrun.source.git import Diff, FileChange
 
@@ -30,7 +31,27 @@ def already_in_base(
     for places in steps if by_line else [change.same_name]:
         if spare and not all(matched):
             spare = _pair(head, matched, spare, places)
+    if by_line and spare and not all(matched):
+        _pair_reworded(head, matched, spare, change, Rewording(diff))
     return matched
+
+
+def _pair_reworded(
+    head: Sequence[Observation],
+    matched: list[bool],
+    base: list[Observation],
+    change: "_Change",
+    rewording: Rewording,
+) -> None:
+    """Mark those of head that base has in the same place, in other words."""
+    waiting = defaultdict(list)
+    for old in base:
+        waiting[old.rule, change.place(old, in_base=True)].append(old)
+    for index, new in enumerate(head):
+        near = [] if matched[index] else waiting[new.rule, change.place(new, in_base=False)]
+        if same := next((each for each in near if rewording.says_the_same(each, new)), None):
+            near.remove(same)
+            matched[index] = True
 
 
 def _pair(
@@ -81,9 +102,7 @@ class _Change:
         """Yield the hunk of a line that was edited, and may still have its fault."""
         file = self._file(seen, in_base)
         if file and seen.line in (file.removed_lines if in_base else file.added_lines):
-            side = 0 if in_base else 1
-            hunk = bisect_right(file.hunks, seen.line, key=lambda hunk: hunk[side].start)
-            yield file.path, hunk, self._fault(seen)
+            yield self.place(seen, in_base=in_base), self._fault(seen)
 
     def overlap(self, seen: Observation, in_base: bool) -> Iterable[Hashable]:
         """Yield each line of a fault that covers a block or a file, whose first line may differ."""
@@ -96,6 +115,15 @@ class _Change:
         for line in range(seen.line, last + 1):
             if in_head := (file.line_in_head(line) if in_base else line):
                 yield file.path, in_head, self._fault(seen)
+
+    def place(self, seen: Observation, *, in_base: bool) -> Hashable:
+        """Return the hunk of an edited line, or else the line and column on head."""
+        file, line = self._file(seen, in_base), seen.line
+        if file and line and line in (file.removed_lines if in_base else file.added_lines):
+            side = 0 if in_base else 1
+            return file.path, bisect_right(file.hunks, line, key=lambda hunk: hunk[side].start)
+        line = file.line_in_head(line) if in_base and file and line else line
+        return self._path(seen, in_base), line, seen.column
 
     def _file(self, seen: Observation, in_base: bool) -> FileChange | None:
         return (self._diff.by_old_path if in_base else self._diff.by_new_path).get(seen.path or "")

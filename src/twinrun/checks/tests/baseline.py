@@ -1,5 +1,6 @@
 """Ask base about head's failures, and run no more than that takes."""
 
+import json
 from collections.abc import Callable, Collection, Sequence
 
 from msgspec import Struct
@@ -7,15 +8,22 @@ from msgspec.structs import replace
 
 from twinrun.checks.tests.events import Failed, Test
 from twinrun.checks.tests.failures import ORDER_DEPENDENT, RULES, observe, signature
+from twinrun.checks.tests.missing_files import missing_file
 from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.renames import file_on_base, id_on_base
 from twinrun.checks.tests.retry import alone, by_test
 from twinrun.checks.tests.run import Run
 from twinrun.checks.tests.suite import Suite
 from twinrun.model.check import Outcome, Status
+from twinrun.model.config import DEFAULT_LINKS
 from twinrun.model.finding import Observation
+from twinrun.project.files import relative
+from twinrun.runtime.side import Side
 from twinrun.source.git import Diff
+from twinrun.source.git.ignored import ignored_entries
 from twinrun.source.python import module_name
+from twinrun.source.python.roles import FileRoles
+from twinrun.system.once import once
 
 _OF_THE_WHOLE_RUN = (RULES["session"], RULES["coverage"])
 _PHASES = {rule: phase for phase, rule in RULES.items()}
@@ -36,11 +44,15 @@ class Baseline(Struct, frozen=True):
         asked = [(each, self._counterpart(each.symbol or "", each.path)) for each in observations]
         answers, fail_alone = self._answers([(seen, test) for seen, test in asked if test])
         found, blind, in_doubt = [], [], []
+        unknown_to_base = [seen for seen, test in asked if test is None]
+        lacking: dict[str, str] = {}
         for seen, test in asked:
             if test is None:
                 continue
             run, failures = answers[test.id]
-            if same := self._same_failure(seen, failures):
+            if seen.symbol and (file := self._missing_file(failures, run)):
+                lacking[seen.symbol] = file
+            elif same := self._same_failure(seen, failures):
                 failures.remove(same)
                 old = observe(same, self.suite.side.source)
                 found.append(
@@ -52,6 +64,9 @@ class Baseline(Struct, frozen=True):
                 blind.append(seen.symbol)
             elif seen.symbol and test.id in fail_alone:
                 in_doubt.append(seen.symbol)
+            elif seen.symbol and test.id not in run.tests:
+                unknown_to_base.append(seen)
+        found += self._under_other_names(unknown_to_base, {test.id for _, test in asked if test})
         excused: set[str] = set()
         if partial_head and in_doubt:
             excused = partial_head.run(RunPlan(through=tuple(in_doubt), serial=True)).passed
@@ -59,10 +74,16 @@ class Baseline(Struct, frozen=True):
         return Outcome(
             observations=tuple(found),
             blind_spots=tuple(blind),
+            doubts={
+                name: f"on base the test lacks {file}, which Git ignores and only the checkout has"
+                for name, file in lacking.items()
+            },
+            remedy=_how_to_lend(lacking.values(), self.suite.side) if lacking else None,
             excused=tuple(name for name in in_doubt if name in excused),
             # What kept a test from running may be back the next time.
             repeatable=not (
                 blind
+                or lacking
                 or in_doubt
                 or any(o.prevented_run for o in found)
                 or any(map(used_service, runs))
@@ -92,6 +113,32 @@ class Baseline(Struct, frozen=True):
             )
             answers |= _answer(self.suite.run(plan), [test for test in tests if test.id in wanted])
         return answers, old
+
+    def _missing_file(self, failures: list[Failed], run: Run) -> str | None:
+        side = self.suite.side
+        if not failures or side.trust.untrusted:
+            return None
+        ignored = _ignored(side)
+        return next(filter(None, (missing_file(each, run, ignored) for each in failures)), None)
+
+    def _under_other_names(self, unknown: list[Observation], asked: set[str]) -> list[Observation]:
+        """Return the failures that base has in a test that the change renamed or moved."""
+        roles = FileRoles(self.suite.side.source)
+        edited = (path for path, change in self.diff.by_old_path.items() if change.removed_lines)
+        files = tuple(sorted(filter(roles.holds_tests, edited)))
+        if not unknown or not files:
+            return []
+        run = self.suite.run(RunPlan(only=files, files=files, serial=True, trace=True))
+        failures = [each for each in run.failures if each.test not in asked]
+        found = []
+        for seen in unknown:
+            same = self._same_failure(seen, [each for each in failures if each.phase != "collect"])
+            if same and not self._missing_file([same], run):
+                failures.remove(same)
+                found.append(
+                    replace(seen, path=file_on_base(seen.path or "", self.diff) or seen.path)
+                )
+        return found
 
     def _alone(self, tests: list[Test]) -> Run:
         plan = replace(alone(tests), trace=True)
@@ -126,6 +173,16 @@ class Baseline(Struct, frozen=True):
                 message = message.replace(*paths)
                 message = message.replace(old, new) if old and new else message
         return message
+
+
+def _how_to_lend(paths: Collection[str], side: Side) -> str:
+    lent = [*(side.config.link or DEFAULT_LINKS), *(relative(p, side.project) for p in paths)]
+    return f"Lend it to both sides: set `link = {json.dumps(sorted(set(lent)))}` in [tool.twinrun]."
+
+
+@once
+def _ignored(side: Side) -> list[str]:
+    return ignored_entries(side.source.repository)
 
 
 def used_service(run: Run) -> bool:

@@ -1,4 +1,4 @@
-"""Changed lines that no test runs, as ranges. There is no threshold."""
+"""Show the changed lines that no test runs, as ranges. There is no threshold."""
 
 import ast
 import posixpath
@@ -9,6 +9,7 @@ from twinrun.checks.tests.selection.traces import TraceIndex
 from twinrun.checks.tests.shared_run import (
     LineWatcher,
     changed_code,
+    changed_lines,
     watched_run,
     why_not_watched,
 )
@@ -37,7 +38,8 @@ class DiffCoverage(LineWatcher):
                 continue
             module = syntax.parse(change.new)
             statements = [each for each in statements_of(module) if _is_visible(each, head)]
-            new = [each for each in statements if not change.added_lines.isdisjoint(each.lines)]
+            lines = changed_lines(change)
+            new = [each for each in statements if not lines.isdisjoint(each.lines)]
             missed = {each.node for each in new if not each.ran(seen)}
             changed, ran = changed + len(new), ran + len(new) - len(missed)
             for is_missed, group in groupby(statements, lambda each: each.node in missed):  # noqa: B023
@@ -58,7 +60,7 @@ class DiffCoverage(LineWatcher):
 
 
 def _is_beside_tested_code(path: str, index: TraceIndex, head: Side) -> bool:
-    """A module that no test imports counts. A script, or an installed copy's source, does not."""
+    """Tell a module that no test imports from a script, or an installed copy's source."""
     name = syntax.module_name(path, head.import_roots) or ""
     if name.partition(".")[0] in index.elsewhere or "." not in name:
         return False
@@ -68,7 +70,7 @@ def _is_beside_tested_code(path: str, index: TraceIndex, head: Side) -> bool:
 
 
 def _is_visible(statement: Statement, head: Side) -> bool:
-    """Before Python 3.10, a jump may be folded into the one before it."""
+    """Tell whether a statement shows in a trace. Before Python 3.10, a jump may not."""
     python = head.environment.record.python
     is_old = python is not None and python.version.startswith(("3.8", "3.9"))
     return not (is_old and isinstance(statement.node, ast.Continue | ast.Break))
@@ -81,7 +83,7 @@ def _observe(
     head: Side,
     index: TraceIndex,
 ) -> Observation:
-    lines = [line for each in statements for line in each.lines if line in change.added_lines]
+    lines = changed_lines(change).intersection(line for each in statements for line in each.lines)
     first, last = min(lines), max(lines)
     definition = module.definition_at(first)
     names = (

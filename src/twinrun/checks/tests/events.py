@@ -35,6 +35,12 @@ class Began(_Event, frozen=True):
     test: str
 
 
+class Repeated(_Event, frozen=True):
+    """A plugin runs a test again, so that its earlier failures do not count."""
+
+    test: str
+
+
 class Ended(_Event, frozen=True):
     test: str
     skipped: bool
@@ -70,12 +76,8 @@ class Covered(_Event, frozen=True):
     covered: dict[str, tuple[str, ...]] = {}
 
 
-# The span of the imports that tests set off. That of all the earlier ones has the name "".
-LATE_IMPORT = "late import"
-
-
 def file_span(path: str) -> str:
-    """The span in which a test file is imported and its tests are collected."""
+    """Return the name of the span in which a test file is imported and its tests are collected."""
     return f"file {path}"
 
 
@@ -92,9 +94,16 @@ class Span(Struct, frozen=True):
 
 
 class Traced(_Event, frozen=True):
-    # By file and first line.
+    # By file and first line. A library's file is absolute.
     functions: list[tuple[str, int]]
     spans: dict[str, Span]
+    # A callee and a caller, as positions in `functions`, and whether the caller may keep results.
+    callers: list[tuple[int, int, bool]]
+    # The functions that a descriptor called, whose results may stay in an attribute.
+    attributes: list[int]
+    # By file: the functions under which Python opened it, and how often it did.
+    readers: dict[str, list[int]]
+    opened: dict[str, int]
     loaded: list[str]
     written: list[str]
     # Top-level modules that came from outside the repository.
@@ -104,13 +113,24 @@ class Traced(_Event, frozen=True):
     lines: dict[str, list[int]]
 
 
-Event = Configured | Collected | Began | Ended | Failed | Stopped | Finished | Covered | Traced
+Event = (
+    Configured
+    | Collected
+    | Began
+    | Repeated
+    | Ended
+    | Failed
+    | Stopped
+    | Finished
+    | Covered
+    | Traced
+)
 
 _decoder = msgspec.json.Decoder(Event)
 
 
 def read_events(data: bytes) -> Iterator[Event]:
-    """Up to the first line that is damaged, as the last of a killed process may be."""
+    """Yield events up to the first damaged line, such as the last of a killed process."""
     for line in data.splitlines():
         try:
             yield _decode(line)

@@ -27,7 +27,7 @@ class Demand(Struct, frozen=True):
     diff: Diff = field(default_factory=Diff)
     # Why every test must run, if so.
     everything: str | None = None
-    # Whether to read and keep index.
+    # Whether to read and keep the index.
     uses_index: bool = True
 
 
@@ -104,9 +104,9 @@ def _select(suite: Suite, demand: Demand, index: TraceIndex | None) -> Selection
 def _disturbed_by_tracing(
     suite: Suite, run: Run, plan: RunPlan, seen: list[Observation]
 ) -> set[str]:
-    """Retries are not traced, so a test that cannot bear it looks flaky, as at a recursion limit.
+    """Return the tests that fail only when traced, as one at the recursion limit may.
 
-    Its trace ends where it failed, so it is remembered as failing, and always runs.
+    Retries are not traced, so these look flaky. Each is remembered as failing, and always runs.
     """
     flaky = [run.tests[each.symbol] for each in seen if each.rule == FLAKY and each.symbol]
     if not flaky or not plan.trace:
@@ -126,7 +126,7 @@ def _failing(observations: list[Observation]) -> dict[str, tuple[str, ...]]:
 
 
 def _is_unmoved(source: Source) -> bool:
-    """A file that was edited during the run may have been tested in either form."""
+    """Tell whether no file was edited during the run, and so tested in either form."""
     if not source.is_checkout:
         return True
     now = Source.of_working_tree(source.repository, source.history).tree

@@ -16,12 +16,11 @@ import twinrun.guest
 from twinrun.checks.tests.events import read_events
 from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.run import Run
-from twinrun.checks.tests.selection.opened import watch_for_opening
+from twinrun.checks.tests.selection.opened import counting_opens
 from twinrun.model.check import ExecutedOn
 from twinrun.runtime.host_lock import host_lock
 from twinrun.runtime.sandbox import read_file
 from twinrun.runtime.session import Session
-from twinrun.source.python.roles import is_prose
 from twinrun.system.errors import UnavailableError
 from twinrun.system.process import Command
 
@@ -65,17 +64,17 @@ def launch(suite: Suite, session: Session, plan: RunPlan, timeout: float | None)
     )
     is_sandboxed = session.executed_on is ExecutedOn.SANDBOX
     is_watched = plan.trace and not is_sandboxed
-    documents = [path for path in suite.side.source.tree if is_watched and is_prose(path)]
+    watched = [p for p in suite.side.source.tree if is_watched and not p.endswith((".py", ".pyi"))]
     with (
         # In the sandbox there is no database or port to share.
         host_lock(suite.side, parallel=suite.settings.parallel or is_sandboxed),
-        watch_for_opening(session.root, documents) as unopened,
+        counting_opens(session.root, watched) as opened,
     ):
         limit = timeout or suite.settings.timeout or _DEFAULT_TIMEOUT
         completed = session.run(command, timeout=limit)
     shown = ("python", *suite.arguments)
     places = (str(session.root), str(session.scratch))
-    run = Run(suite.runner, shown, session.executed_on, completed, *places, unopened=unopened)
+    run = Run(suite.runner, shown, session.executed_on, completed, *places, opened=opened)
     for data in _records(session, folder):
         run.add_process(read_events(data))
     run.conclude()
@@ -102,7 +101,7 @@ def _steering(suite: Suite, session: Session, folder: Path) -> list[str]:
 
 
 def _cannot_rewrite_assertions(suite: Suite) -> bool:
-    """The tests' verdicts are the same without, but the messages show no values."""
+    """Tell whether this pytest crashes as it rewrites assertions for this Python."""
     python, pytest = suite.side.plan.interpreter, suite.side.environment.packages().get("pytest")
     if not (python and pytest):
         return False
@@ -125,7 +124,7 @@ def _has_pytest_configuration(suite: Suite) -> bool:
 
 
 def _is_configured_from_above(root: Path) -> bool:
-    """pytest looks for its configuration all the way up, and there the two sides differ."""
+    """Tell whether pytest would find configuration above the root, where the sides differ."""
     for file in (folder / name for folder in root.parents for name in _PYTEST_FILES):
         with contextlib.suppress(OSError):
             if _configures(file.name, file.read_bytes()):
@@ -138,7 +137,7 @@ def _configures(name: str, data: bytes | None) -> bool:
 
 
 def _records(session: Session, folder: Path) -> list[bytes]:
-    """One for each process."""
+    """Return the recorded events of each process."""
     files = sorted(folder.glob("*.jsonl"))
     if session.executed_on is not ExecutedOn.SANDBOX:
         return [file.read_bytes() for file in files]

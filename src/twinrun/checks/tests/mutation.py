@@ -78,7 +78,7 @@ class _Trials(Struct):
     _controls: dict[int, tuple[list[Test], float]] = {}
 
     def survivors(self, change: FileChange, seen: set[int] | None) -> Iterator[Observation]:
-        """Lines that no test runs are left to diff-coverage."""
+        """Yield the mutants that no test notices, in the changed lines that tests run."""
         original, per_line, shown = change.new, Counter[int](), set[int]()
         mutants = (
             mutant
@@ -102,7 +102,7 @@ class _Trials(Struct):
     def _control(self, path: str, line: int) -> tuple[list[Test], float]:
         index = self.index
         function = index.outlines[path].function_at(line)
-        bits = tests_reaching([(path, function)], index, {}) if function else ON_IMPORT
+        bits = tests_reaching([(path, function)], index) if function else ON_IMPORT
         if bits not in self._controls:
             covering = index.among(ALL_TESTS if bits & ON_IMPORT else bits)
             self._controls[bits] = self._passing(covering) if covering else ([], 0)

@@ -7,7 +7,7 @@ from twinrun.source.python.roles import FileRoles
 
 
 def with_old_tests(base: Source, head: Suite, diff: Diff) -> Suite:
-    """Their helpers, fixtures and data go back too, and those that the change adds go away."""
+    """Return head with base's tests, helpers, fixtures and data in place of its own."""
     before, after = FileRoles(base), FileRoles(head.side.source)
     files: dict[str, bytes | None] = {
         path: None for path in diff.by_new_path if after.belongs_to_tests(path)
@@ -23,7 +23,7 @@ def with_old_tests(base: Source, head: Suite, diff: Diff) -> Suite:
 
 
 def edits_to_tests(base: Source, diff: Diff) -> list[FileChange]:
-    """Changes that may have altered what an existing test expects. Additions do not."""
+    """Return the changes that may have altered what an existing test expects. Additions do not."""
     roles = FileRoles(base)
     return [
         change

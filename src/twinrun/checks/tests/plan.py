@@ -8,13 +8,13 @@ from twinrun.model.request import Shard
 class RunPlan(Struct, frozen=True, kw_only=True):
     """By default: every test, in the project's own order, with no coverage and no tracing."""
 
-    # Just these tests, in this order.
+    # Just these tests, in this order, and then all those of any file named here.
     only: tuple[str, ...] | None = None
     # Every test up to the last of these.
     through: tuple[str, ...] = ()
     # Tests to leave out. Naming those, and not the others, lets a test that is not known run.
     skip: tuple[str, ...] = ()
-    # Collect only these files, and run them in this order.
+    # Collect only these files.
     files: tuple[str, ...] | None = None
     # Unless all of these compile, `skip` and `files` are dropped.
     must_compile: tuple[str, ...] = ()

@@ -21,7 +21,7 @@ def id_on_head(test: str, path: str, diff: Diff) -> str:
 
 
 def _moved(test: str, here: str, there: str) -> str:
-    """An id starts with the end of its file's path: as a path for pytest, dotted for unittest."""
+    """Rewrite the start of an id, which is a path for pytest and is dotted for unittest."""
     old, new = (posixpath.splitext(path)[0].split("/") for path in (here, there))
     for start in range(len(old)):
         for joint in "/.":

@@ -2,7 +2,7 @@
 
 import re
 import signal
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -51,8 +51,8 @@ class Run(Struct):
     finished: bool = False
     coverage: Covered | None = None
     traces: list[Traced] = []
-    # The documents that no process opened meanwhile.
-    unopened: Collection[str] = ()
+    # How often any process opened each file that could be watched.
+    opened: Mapping[str, int] = {}
 
     @property
     def could_start(self) -> bool:
@@ -105,6 +105,8 @@ class Run(Struct):
             match event:
                 case events.Began():
                     order.append(event.test)
+                case events.Repeated():
+                    self.failures = [each for each in self.failures if each.test != event.test]
                 case events.Ended():
                     self.seconds[event.test] = event.seconds
                     self.skipped.update([event.test] if event.skipped else [])
@@ -188,7 +190,7 @@ class Run(Struct):
 
 
 def coverage_shortfall(total: float, threshold: float, precision: int) -> str | None:
-    """As coverage.py judges it: after rounding, except that 100 means all."""
+    """Judge a total as coverage.py does: after rounding, except that 100 means all."""
     if round(total, precision) < threshold or total < threshold == 100:
         return f"coverage is {total:.2f}%, under the project's threshold of {threshold:g}%"
     return None

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from twinrun.checks.protocol import SnapshotCheck, Task, unplaced
 from twinrun.checks.tests.accounting import account_for_base
 from twinrun.checks.tests.baseline import Baseline
+from twinrun.checks.tests.dropped import dropped_tests, plan_for_dropped
 from twinrun.checks.tests.head import HeadRun
 from twinrun.checks.tests.inputs import inputs
 from twinrun.checks.tests.selection.trace_store import unreached_tests
@@ -18,6 +19,8 @@ from twinrun.model.check import Outcome, ShardWork, Status, Tool
 from twinrun.model.finding import Finding
 from twinrun.runtime.side import Side
 from twinrun.source.python.roles import FileRoles
+from twinrun.system import store
+from twinrun.system.errors import UnavailableError
 
 
 class TestRunner(SnapshotCheck):
@@ -43,17 +46,31 @@ class TestRunner(SnapshotCheck):
         return outcome
 
     def question(self, seen: Outcome, task: Task) -> Hashable | None:
-        if unplaced(seen) or _must_account(seen, task):
-            return unplaced(seen), seen.is_partial
-        return None
+        dropped = plan_for_dropped(seen, task.diff, task.project)
+        if not (unplaced(seen) or dropped or _must_account(seen, task)):
+            return None
+        # A test's earlier name is sought in the edited test files.
+        edited = [
+            (change.old_path, change.new_path, store.digest(change.new))
+            for change in task.diff
+            if FileRoles(change.head).belongs_to_tests(change.path)
+        ]
+        return unplaced(seen), seen.is_partial, dropped and dropped.only, tuple(edited)
 
     def ask_base(self, base: Side, head: Side, seen: Outcome, task: Task) -> Outcome:
         before, after = suite_of(base, task), suite_of(head, task)
-        baseline = Baseline(before, task.diff, lambda: unreached_tests(before))
+        may_skip = task.request.selects_tests
+        baseline = Baseline(before, task.diff, lambda: unreached_tests(before) if may_skip else ())
         answer = baseline.explain(unplaced(seen), partial_head=after if seen.is_partial else None)
         run = head_run(head, task).run if _must_account(seen, task) else None
         if run and run.could_start:
             return replace(answer, lost=account_for_base(before, after, run, task.diff))
+        if plan := plan_for_dropped(seen, task.diff, task.project):
+            try:
+                return replace(answer, lost=tuple(dropped_tests(before, plan, seen, task.diff)))
+            except UnavailableError:
+                # Where base cannot be installed, no test passed there.
+                return replace(answer, repeatable=False)
         return answer
 
     def combine(self, shards: Sequence[ShardWork]) -> Outcome:
@@ -69,9 +86,12 @@ def _must_account(seen: Outcome, task: Task) -> bool:
 
 
 def _outcome(suite: Suite, result: HeadRun) -> Outcome:
-    run, counts = result.run, result.counts
-    sources = [each for each in (run, result.index) if each and each.version]
+    run, index, counts = result.run, result.index, result.counts
+    sources = [each for each in (run, index) if each and each.version]
     configuration = (sources[0].configuration if sources else None) or ""
+    tests = list(filter(None, index.tests if index else run.tests.values() if run else ()))
+    skipped = index.skipped if index else run.skipped if run else ()
+    is_known = not run or (run.loaded_all and not run.trouble)
     return Outcome(
         summary="all skipped" if run and run.chosen and run.skipped >= set(run.tests) else None,
         tool=Tool(
@@ -86,6 +106,8 @@ def _outcome(suite: Suite, result: HeadRun) -> Outcome:
         why_all_tests=result.doubt,
         observations=result.observations,
         is_partial=result.is_partial,
+        test_files=tuple(sorted({test.file for test in tests})) if is_known else None,
+        skipped_tests={test.id: test.file for test in tests if test.id in skipped},
         # A run that could not start left no trace of what it lacked.
         repeatable=result.repeatable and not any(o.prevented_run for o in result.observations),
     )

@@ -9,10 +9,12 @@ from twinrun.checks.tests.head import Demand, HeadRun, run_head
 from twinrun.checks.tests.inputs import inputs
 from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.selection.traces import TraceIndex
+from twinrun.checks.tests.statements import statements_of
 from twinrun.checks.tests.suite import RUNNERS
 from twinrun.checks.tests.suites import runner_of, suite_of
 from twinrun.model.request import Depth, Scope
 from twinrun.runtime.side import Side
+from twinrun.source import python as syntax
 from twinrun.source.git import FileChange
 from twinrun.source.python.roles import FileRoles
 from twinrun.system.errors import UnavailableError
@@ -44,7 +46,7 @@ def why_not_watched(base: Side | None, head: Side, task: Task) -> str | None:
 
 
 def watched_run(head: Side, task: Task) -> tuple[HeadRun, TraceIndex]:
-    """The shared run, provided that it ran to the end."""
+    """Return the shared run, provided that it ran to the end."""
     result = head_run(head, task)
     if result.index is None:
         raise UnavailableError("not every test could be run", "See to the tests' own check first.")
@@ -65,7 +67,7 @@ class LineWatcher(PairCheck, ABC):
 
 
 def changed_code(head: Side, task: Task) -> list[FileChange]:
-    """The Python files with new lines, other than the tests' own."""
+    """Return the Python files with changed statements, other than the tests' own."""
     roles = FileRoles(head.source)
     return [
         change
@@ -73,8 +75,21 @@ def changed_code(head: Side, task: Task) -> list[FileChange]:
         if change.new_path
         and change.path.endswith(".py")
         and not roles.belongs_to_tests(change.path)
-        and change.added_lines
+        and changed_lines(change)
     ]
+
+
+def changed_lines(change: FileChange) -> frozenset[int]:
+    """Return the new lines, and what is left of each statement that lost some lines."""
+    if all(hunk.new for hunk in change.hunks):
+        return change.added_lines
+    was = {
+        line
+        for each in statements_of(syntax.parse(change.old))
+        if not change.removed_lines.isdisjoint(each.lines)
+        for line in each.lines
+    }
+    return change.added_lines | {line for old in was if (line := change.line_in_head(old))}
 
 
 def _demand(head: Side, task: Task) -> Demand:
@@ -88,10 +103,11 @@ def _demand(head: Side, task: Task) -> Demand:
     plan = RunPlan(
         shard=request.shard,
         durations=dict(task.durations),
-        lines={change.path: tuple(sorted(change.added_lines)) for change in watched},
+        lines={change.path: tuple(sorted(changed_lines(change))) for change in watched},
     )
     reasons = {
         "--all-tests was given": request.all_tests,
+        "this depth runs every test": not request.selects_tests,
         "the review is of the whole project": request.scope is Scope.FULL,
         "shards must agree on the tests": request.shard,
         "the cache is not in use": not task.use_cache,

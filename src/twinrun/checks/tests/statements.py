@@ -28,13 +28,13 @@ class Statement(NamedTuple):
 
 
 def statements_of(module: syntax.Module) -> list[Statement]:
-    """In order, without those that projects commonly leave out of coverage."""
+    """Return the statements in order, without those commonly left out of coverage."""
     lines = ["", *module.text.split("\n")]
     return sorted(_statements(module.tree.body, lines), key=lambda each: each.lines.start)
 
 
 def lines_run(result: HeadRun, path: str) -> set[int] | None:
-    """None where that could not be seen, as when another tool held Python's trace hook."""
+    """Return the lines of a file that ran, or None if another tool held Python's trace hook."""
     run = result.run
     if run is None:
         return set()

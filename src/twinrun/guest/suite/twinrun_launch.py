@@ -21,6 +21,9 @@ def main() -> None:
     recorder = import_module("twinrun_suite.recorder").current()
     if recorder.plan.runner == "unittest":
         import_module("twinrun_suite.unittest_hooks").install(recorder)
+        if "--keepdb" in sys.argv:
+            sys.argv.remove("--keepdb")
+            import_module("twinrun_suite.databases").use_own_databases(recorder.plan)
     with recorder.running():
         if not recorder.has_work:
             return

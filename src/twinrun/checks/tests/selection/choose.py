@@ -39,11 +39,12 @@ class Selection(Struct, frozen=True):
 
 
 def select(index: TraceIndex, source: Source) -> Selection:
-    """The tests to run on head: those that the edits reach, and those that always run."""
+    """Return the tests to run on head: those that the edits reach, and those that always run."""
     reached = reached_by_edits(index, source, changed_files(index, source))
     for path, old in index.stamps.items():
         if stamp(source, path) != old:
-            reached |= _from_bits(index.reads[path], f"{path} is read on import")
+            bits = tests_reaching([(path, "")], index)
+            reached |= _from_bits(bits, f"{path} is read on import")
     reached |= _from_bits(index.service, "the tests share a service")
     reached |= Selection(index.bits(index.failing))
     if index.has_threshold:
@@ -57,7 +58,7 @@ def changed_files(index: TraceIndex, source: Source) -> list[str]:
 
 
 def reached_by_edits(index: TraceIndex, source: Source, paths: list[str]) -> Selection:
-    """The tests on which these files of a source may act otherwise than the known ones."""
+    """Return the tests on which these files of a source may act otherwise than the known ones."""
     reached = Selection()
     if not index.unopened.issuperset(paths):
         reached = _from_bits(index.opaque, "a process is started on import")
@@ -67,45 +68,29 @@ def reached_by_edits(index: TraceIndex, source: Source, paths: list[str]) -> Sel
         if doubt := _doubt_about(path, index, source):
             return Selection(doubt=f"{path} {doubt}")
         reached |= _from_bits(index.reads.get(path, 0), f"{path} is read on import")
+        edited.append((path, ""))
         if old := index.outlines.get(path):
-            new = outlines[path] = outline(source.read(path) or b"", old)
+            new = outlines[path] = outline(source.read(path) or b"")
             edited += [(path, name) for name in _edited_functions(old, new)]
             if new.skeleton != old.skeleton:
                 reached |= _around_test_file(path, old, new, index)
         if reached.doubt:
             return reached
-    bits = tests_reaching(edited, index, outlines)
-    reached |= _from_bits(bits, "changed code runs on import, or its result is shared")
+    bits = tests_reaching(edited, index)
+    reached |= _from_bits(bits, "changed code runs on import")
     return reached | Selection(outlines=outlines)
 
 
-def is_unread(path: str, index: TraceIndex) -> bool:
-    """Whether no edit to a file can matter to any test."""
-    if path in index.reads or path in index.outlines:
-        return False
-    if index.opaque and path not in index.unopened:
-        return False
-    return index.tree[path][0] == FILE and _may_be_spared(path, index)
-
-
 def plan_for(selection: Selection, index: TraceIndex, also: Iterable[str] = ()) -> RunPlan:
-    """The likeliest failures come first: files that failed, were edited, or are named alike."""
+    """Return a plan for the selected tests, and for those in the files `also`."""
     named = set(also)
     known = [test for test in index.tests if test]
     chosen = {*index.among(selection.bits), *(test for test in known if test.file in named)}
-    failing = {test.file for test in chosen if test.id in index.failing}
-    edited = selection.outlines.keys()
-    stems = {stem(path).strip("_") for path in edited}
-
-    def likelihood(file: str) -> tuple[bool, bool, bool]:
-        return file in failing, file in edited, any(each in stem(file) for each in stems)
-
-    files = list(dict.fromkeys(test.file for test in known if test in chosen))
     seconds = sum(index.seconds.get(test.id, 0) for test in chosen)
     return RunPlan(
         skip=tuple(test.id for test in known if test not in chosen),
-        files=tuple(sorted(files, key=likelihood, reverse=True)),
-        must_compile=tuple(sorted(edited)),
+        files=tuple(sorted({test.file for test in chosen})),
+        must_compile=tuple(sorted(selection.outlines)),
         serial=seconds < _SECONDS_WORTH_WORKERS,
     )
 
@@ -118,22 +103,24 @@ def _doubt_about(path: str, index: TraceIndex, source: Source) -> str | None:
     old, new = index.tree[path][0], source.tree[path].mode
     if old != new or new not in (FILE, EXECUTABLE) or posixpath.basename(path) == "conftest.py":
         return "changed"
+    if path in index.opened_unseen:
+        return "is opened by compiled code or by another process"
     if path in index.outlines or path in index.reads or _may_be_spared(path, index):
         return None
     return "changed, and tracing cannot tell what it affects"
 
 
 def _may_be_spared(path: str, index: TraceIndex) -> bool:
-    """For a file that was neither imported nor read. Compiled code can open one unseen."""
+    """Tell whether no test can depend on a file that was neither imported nor read."""
     if not index.elsewhere.isdisjoint([*path.split("/")[:-1], stem(path)]):
         return False
     if path.endswith(".py"):
         return not index.has_built_code and posixpath.basename(path) not in _BUILD_SCRIPTS
-    return is_prose(path) or path.endswith(".pyi")
+    return path.endswith(".pyi") or (is_prose(path) and not named_elsewhere([path], index.outlines))
 
 
 def _around_test_file(path: str, old: Outline, new: Outline, index: TraceIndex) -> Selection:
-    """A test that is added, removed or decorated anew concerns only its own file."""
+    """Select a file's own tests, if only they were added, removed or decorated anew."""
     own = [test.id for test in index.tests if test and test.file == path]
     if old.frame != new.frame or not own or named_elsewhere([path], index.outlines):
         return Selection(doubt=f"{path} changed outside the bodies of its functions")

@@ -1,14 +1,15 @@
-"""Learn which of some files any process opens. Tracing cannot follow a subprocess; Linux can."""
+"""Count how often any process opens some files. Tracing cannot see compiled code; Linux can."""
 
 import contextlib
 import os
 import struct
 import sys
+from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-# From <sys/inotify.h>.
-_IN_OPEN, _IN_ONESHOT = 0x20, 0x8000_0000
+# From <sys/inotify.h>. Closes are asked for too, since equal events in a row are merged.
+_IN_OPEN, _IN_CLOSE = 0x20, 0x18
 _EVENT = struct.Struct("iIII")
 _OVERFLOW = -1
 # The user's editor needs watches too.
@@ -16,39 +17,39 @@ _MOST_WATCHED = 4000
 
 
 @contextlib.contextmanager
-def watch_for_opening(root: Path, names: Collection[str]) -> Iterator[set[str]]:
-    """Yields a set that, once the block has ended, holds the files that surely stayed closed."""
-    closed: set[str] = set()
+def counting_opens(root: Path, names: Collection[str]) -> Iterator[dict[str, int]]:
+    """Yield a table that, once the block has ended, has the count of each file that was watched."""
+    counts: dict[str, int] = {}
     if sys.platform != "linux" or not 0 < len(names) <= _MOST_WATCHED:
-        yield closed
+        yield counts
         return
     try:
         import ctypes
     except ImportError:  # A Python that was built without libffi.
-        yield closed
+        yield counts
         return
     libc = ctypes.CDLL(None)
-    queue = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
-    if queue < 0:
-        yield closed
+    if (queue := libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)) < 0:
+        yield counts
         return
     try:
-        mask = ctypes.c_uint32(_IN_OPEN | _IN_ONESHOT)
+        mask = _IN_OPEN | _IN_CLOSE
         watches = {
             name: libc.inotify_add_watch(queue, os.fsencode(root / name), mask) for name in names
         }
-        yield closed
-        fired = _fired(queue)
-        if _OVERFLOW not in fired:
-            closed |= {name for name, watch in watches.items() if watch >= 0 and watch not in fired}
+        yield counts
+        opens = _opens(queue)
+        if _OVERFLOW not in opens:
+            counts |= {name: opens[watch] for name, watch in watches.items() if watch >= 0}
     finally:
         os.close(queue)
 
 
-def _fired(queue: int) -> set[int]:
-    watches = set()
+def _opens(queue: int) -> Counter[int]:
+    opens: Counter[int] = Counter()
     with contextlib.suppress(BlockingIOError):
         while data := os.read(queue, 2**16):
             # The event of a watched file carries no name, so all are of one size.
-            watches |= {event[0] for event in _EVENT.iter_unpack(data)}
-    return watches
+            events = _EVENT.iter_unpack(data)
+            opens.update(w for w, mask, *_ in events if mask & _IN_OPEN or w == _OVERFLOW)
+    return opens

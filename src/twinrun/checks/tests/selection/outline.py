@@ -1,19 +1,16 @@
-"""A file as selection sees it: what takes effect on import, and each function's body apart."""
+"""Divide a file into what takes effect on import, and the body of each function."""
 
 import ast
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Iterable
 
 from msgspec import Struct
 
-from twinrun.checks.tests.selection import flow
-from twinrun.checks.tests.selection.state import KeptState, KeptStates
 from twinrun.source import python as syntax
 from twinrun.system import store
 
-_DOTTED_NAME = re.compile(r"[^\W\d][\w.]*")
+_WORD = re.compile(r"\w+")
 _COMMENT_LINE = re.compile(r"^ *# [^\n{]*$", re.MULTILINE)
 _YIELD = re.compile(r"\byield\b")
 # What these decorate is read as data on import, and need never be called.
@@ -24,17 +21,6 @@ class Function(Struct, frozen=True, array_like=True, gc=False):
     digest: str
     # The words of its body, between spaces.
     mentions: str
-    # The state that it leaves behind for later calls.
-    states: tuple[KeptState, ...]
-    decorators: tuple[str, ...]
-
-
-class Binding(Struct, frozen=True, array_like=True, gc=False):
-    """A statement outside the functions, by which one may get another name or go in a table."""
-
-    names: tuple[str, ...]
-    uses: tuple[str, ...]
-    calls: tuple[str, ...] = ()
 
 
 class Outline(Struct, frozen=True, array_like=True):
@@ -46,7 +32,6 @@ class Outline(Struct, frozen=True, array_like=True):
     functions: dict[str, Function]
     # The first and last line of each function.
     spans: list[tuple[int, int, str]]
-    bindings: list[Binding]
     # Whether its import may change anything outside it.
     has_effects: bool
 
@@ -54,26 +39,21 @@ class Outline(Struct, frozen=True, array_like=True):
         return next((name for first, last, name in self.spans if first <= line <= last), None)
 
 
-def outline(data: bytes, earlier: Outline | None = None) -> Outline:
-    """An earlier outline of the file saves the analysis of the functions that are as they were."""
+def outline(data: bytes) -> Outline:
     module = syntax.parse(data)
     lines = ["", *module.text.split("\n")]
     functions = [each for each in module.definitions if each.kind != "class"]
     scopes = [module.tree, *(each.node for each in module.definitions if each.kind == "class")]
     simple = [s for each in scopes for s in syntax.statements(each.body) if not hasattr(s, "body")]
     on_import = _code_on_import(lines, simple, functions) if module.ok else dict(enumerate(lines))
-    skeleton = _digest(on_import.values())
     headers = {each.start for each in functions}
     tests = {each.start for each in functions if each.node.name.startswith("test")}
-    standard = _standard_modules(module)
-    known = earlier.functions if earlier and earlier.skeleton == skeleton else {}
     return Outline(
-        skeleton=skeleton,
+        skeleton=_digest(on_import.values()),
         frame=_digest(code for line, code in on_import.items() if line not in tests),
-        mentions=_words((on_import[line] for line in on_import.keys() - headers), standard),
-        functions=_functions(functions, lines, KeptStates(module, simple), standard, known),
+        mentions=_words(on_import[line] for line in on_import.keys() - headers),
+        functions=_functions(functions, lines),
         spans=[(each.start, each.end, each.name) for each in functions],
-        bindings=[binding for each in simple for binding in _bindings(each, standard)],
         has_effects=any(map(_has_effect, simple)),
     )
 
@@ -81,7 +61,7 @@ def outline(data: bytes, earlier: Outline | None = None) -> Outline:
 def _code_on_import(
     lines: list[str], simple: list[ast.stmt], functions: list[syntax.Definition]
 ) -> dict[int, str]:
-    """By line, in order. A function's header stands at its first line."""
+    """Return the code that runs on import, by line. A function's header is at its first."""
     # Comments and blank lines count only inside a statement, where they may be text.
     kept = {n: line for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")}
     kept |= {n: lines[n] for each in simple for n in _lines_of(each)}
@@ -95,34 +75,12 @@ def _code_on_import(
     return dict(sorted(kept.items()))
 
 
-def _functions(
-    definitions: list[syntax.Definition],
-    lines: list[str],
-    kept: KeptStates,
-    standard: set[str],
-    known: dict[str, Function],
-) -> dict[str, Function]:
-    """Overloads, and a property with its setter, share a name and count as one."""
-    by_name: dict[str, list[syntax.Definition]] = defaultdict(list)
+def _functions(definitions: list[syntax.Definition], lines: list[str]) -> dict[str, Function]:
+    """Return each function by name. Overloads, and a property with its setter, count as one."""
+    bodies: dict[str, list[str]] = defaultdict(list)
     for each in definitions:
-        by_name[each.name].append(each)
-    functions = {}
-    for name, forms in by_name.items():
-        bodies = [_body(each, lines) for each in forms]
-        digest = _digest(bodies)
-        if name in known and known[name].digest == digest:
-            functions[name] = known[name]
-            continue
-        states = tuple({state for each in forms for state in kept.of(each)})
-        decorators = tuple(d.rpartition(".")[2] for each in forms for d in each.decorators)
-        functions[name] = Function(digest, _words(bodies, standard), states, decorators)
-    return functions
-
-
-def _standard_modules(module: syntax.Module) -> set[str]:
-    """The names of the standard library's modules, whose attributes are not the project's."""
-    whole = (each for each in module.imports if not (each.level or each.name))
-    return {each.binds for each in whole if each.module.split(".")[0] in sys.stdlib_module_names}
+        bodies[each.name].append(_body(each, lines))
+    return {name: Function(_digest(forms), _words(forms)) for name, forms in bodies.items()}
 
 
 def _body(function: syntax.Definition, lines: list[str]) -> str:
@@ -130,30 +88,17 @@ def _body(function: syntax.Definition, lines: list[str]) -> str:
     return "\n".join(body or lines[function.line : function.end + 1])
 
 
-def _bindings(node: ast.stmt, standard: set[str]) -> list[Binding]:
-    if isinstance(node, ast.ImportFrom):
-        renamed = (each for each in node.names if each.asname not in (None, each.name))
-        return [Binding((each.asname or "",), (each.name,)) for each in renamed]
-    parts = list(ast.walk(value)) if (value := getattr(node, "value", None)) else []
-    uses = {each.id for each in parts if isinstance(each, ast.Name)} - standard
-    uses |= {
-        each.attr
-        for each in parts
-        if isinstance(each, ast.Attribute) and syntax.dotted(each).partition(".")[0] not in standard
-    }
-    calls = {syntax.dotted(each).rpartition(".")[2] for each in parts if isinstance(each, ast.Call)}
-    names = flow.bound(node).union(*(path[-1:] for path in flow.changed_places(node)))
-    return [Binding(tuple(names), tuple(uses), tuple(calls))] if uses else []
-
-
 def _has_effect(node: ast.stmt) -> bool:
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
         return not syntax.dotted(node.value).startswith("pytest.")
-    return bool(flow.changed_places(node))
+    return any(
+        isinstance(each, ast.Attribute | ast.Subscript) and not isinstance(each.ctx, ast.Load)
+        for each in ast.walk(node)
+    )
 
 
 def _body_start(function: syntax.Definition, lines: list[str]) -> int:
-    """The first line that runs only in a call. Docstrings are read on import, as by doctest."""
+    """Return the first line that runs only in a call. A docstring is read on import."""
     body = function.node.body
     code = body[1:] if function.docstring is not None else body
     if not code or any(map(_COMPILES_ITS_BODY.search, function.decorators)):
@@ -175,12 +120,7 @@ def _digest(texts: Iterable[str]) -> str:
     return store.digest("\0".join(texts).encode(errors="replace"))[:20]
 
 
-def _words(texts: Iterable[str], standard: set[str]) -> str:
-    """Those of the strings too, which may name what `getattr` fetches."""
-    code = _COMMENT_LINE.sub("", "\n".join(texts))
-    words = {
-        word
-        for first, *rest in (name.split(".") for name in set(_DOTTED_NAME.findall(code)))
-        for word in (rest[1:] if first in standard else (first, *rest))
-    }
+def _words(texts: Iterable[str]) -> str:
+    """Return the words of some code between spaces, with those of its strings."""
+    words = set(_WORD.findall(_COMMENT_LINE.sub("", "\n".join(texts))))
     return f" {' '.join(words)} "

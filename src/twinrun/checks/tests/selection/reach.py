@@ -1,84 +1,47 @@
-"""Which tests an edit to some functions can reach: by a call, or through state that is kept.
+"""Work out which tests an edit can reach, from the calls that were observed.
 
-Traces say which tests ran a function, and names say which functions may have called it. So an
-edit's effect is followed up from callee to caller, within the tests that ran both. Where it can
-flow into state that outlives a call, it spreads to every test that may be handed that state.
+An edit's effect is followed up from callee to caller, within the tests that ran both. Where a
+later test ran the caller without the callee, the caller may have kept the result, so the effect
+spreads to that test too.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 
-from twinrun.checks.tests.selection.graph import Graph, called_as
-from twinrun.checks.tests.selection.outline import Outline
-from twinrun.checks.tests.selection.state import KeptState
-from twinrun.checks.tests.selection.traces import ALL_TESTS, ON_IMPORT, Place, TraceIndex
+from twinrun.checks.tests.selection.traces import ON_IMPORT, Place, TraceIndex
 
 
-def tests_reaching(edited: Iterable[Place], index: TraceIndex, now: Mapping[str, Outline]) -> int:
-    """`now` has the new outlines of the edited files."""
-    runners = {place: index.runners(place) for place in edited}
-    if not any(runners.values()):
-        return 0
-    if any(bits & ON_IMPORT for bits in runners.values()):
-        return ON_IMPORT
-    effect = _Effect(Graph(index, now))
-    for place, bits in runners.items():
-        effect.enter(place, bits, through=None)
-    return effect.follow()
+def tests_reaching(edited: Iterable[Place], index: TraceIndex) -> int:
+    """Return the tests in which some functions or data files may have an effect."""
+    affected: dict[Place, int] = defaultdict(int)
+    pending = [(place, index.runners(place)) for place in edited]
+    reached = 0
+    while pending and not reached & ON_IMPORT:
+        place, tests = pending.pop()
+        if tests := tests & ~affected[place]:
+            affected[place] |= tests
+            reached |= tests
+            pending += _passed_on(place, tests, index)
+    return reached
 
 
-class _Effect:
-    """An edit's effect, as far as it has been followed."""
+def _passed_on(callee: Place, tests: int, index: TraceIndex) -> Iterator[tuple[Place, int]]:
+    """Yield each function that may get what the callee gave in some tests, and in which tests."""
+    for caller, may_keep in index.callers.get(callee, {}).items():
+        ran = index.runners(caller)
+        # A library's function is followed only once it is known as a caller.
+        together = tests & ran if caller[0] in index.outlines else tests
+        kept = _later(together) & ran & ~index.runners(callee) if may_keep else 0
+        yield caller, together | kept
+    if callee in index.attributes:
+        # Reading a stored attribute calls nothing, so only its name shows who does.
+        word = f" {callee[1].rpartition('.')[2]} "
+        for path, outline in index.outlines.items():
+            for name, function in outline.functions.items():
+                if word in function.mentions:
+                    yield (path, name), _later(tests) & index.runners((path, name))
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._reached = 0
-        self._seen: dict[Place, int] = defaultdict(int)
-        self._shared: dict[tuple[Place, str | None], int] = defaultdict(int)
-        self._pending: list[tuple[Place, int, str | None]] = []
 
-    def enter(self, place: Place, bits: int, through: str | None) -> None:
-        """In these tests, a function may act otherwise: by itself, or through a name it uses."""
-        if bits:
-            self._pending.append((place, bits, through))
-
-    def follow(self) -> int:
-        while self._pending and not self._reached & ON_IMPORT:
-            place, bits, through = self._pending.pop()
-            for state in self._graph.states(place):
-                if through is None or state.sources is None or through in state.sources:
-                    self._share(place, state, bits)
-            if bits := bits & ~self._seen[place]:
-                self._seen[place] |= bits
-                self._reached |= bits
-                self._pass_on(place, bits)
-        return self._reached
-
-    def _pass_on(self, place: Place, bits: int) -> None:
-        graph = self._graph
-        for name in graph.names_of(place):
-            for caller in graph.mentioning(name):
-                self.enter(caller, bits & graph.runners(caller), through=name)
-        for name in graph.cached_as(place):
-            self._share(place, KeptState(name), bits)
-        for keeper, state in graph.keepers_called_by(place):
-            if common := bits & graph.runners(keeper):
-                self._share(keeper, state, common)
-
-    def _share(self, keeper: Place, state: KeptState, bits: int) -> None:
-        """These tests may leave other state, for those that come to it by its keeper or name."""
-        graph, name = self._graph, state.name
-        handed = graph.sharing_an_instance(keeper, bits) if state.is_of_instance else ALL_TESTS
-        if not (handed := handed & ~self._shared[keeper, name]):
-            return
-        self._shared[keeper, name] |= handed
-        # A cached function in a table has callers that never name it.
-        if name == called_as(keeper) and graph.is_used_on_import(name) and not state.is_of_instance:
-            self._reached |= ON_IMPORT
-        is_left_by_tests = not bits & graph.index.heirs(keeper)
-        for place in (keeper, *graph.mentioning(name)):
-            readers = graph.runners(place) & handed
-            # What ran before the first test cannot have seen state that a test left.
-            if is_left_by_tests and place not in graph.index.on_late_import:
-                readers &= ~ON_IMPORT
-            self.enter(place, readers, through=name)
+def _later(tests: int) -> int:
+    """Return every test from the first of these on."""
+    return -(tests & -tests)

@@ -5,8 +5,8 @@ import os
 
 import msgspec
 
-from twinrun.checks.tests.inputs import Footprint, state_folder
-from twinrun.checks.tests.selection.choose import changed_files, is_unread, reached_by_edits
+from twinrun.checks.tests.inputs import state_folder
+from twinrun.checks.tests.selection.choose import changed_files, reached_by_edits
 from twinrun.checks.tests.selection.traces import TestSet, TraceIndex
 from twinrun.checks.tests.suite import Suite
 from twinrun.system import store
@@ -21,17 +21,15 @@ def load_index(suite: Suite) -> TraceIndex | None:
 
 def save_index(suite: Suite, index: TraceIndex) -> None:
     folder = state_folder(suite)
-    unread = frozenset(path for path in index.tree if is_unread(path, index))
     store.save_cached(folder / "index", msgspec.msgpack.encode(index, enc_hook=_encode_set))
-    footprint = Footprint.of(suite.side.source, unread, tuple(sorted(index.stamps)))
-    store.save_cached(folder / "footprint", footprint)
+    store.save_cached(folder / "outside", sorted(index.stamps))
     with contextlib.suppress(OSError):
         for old in sorted(folder.parent.iterdir(), key=os.path.getmtime)[:-_MOST_KEPT]:
             store.remove(old)
 
 
 def unreached_tests(base: Suite) -> list[str]:
-    """The tests that are known to go on base as they went in the last run, which was head's."""
+    """Return the tests that should go on base as they went in the last run, which was head's."""
     index, source = load_index(base), base.side.source
     if index is None:
         return []

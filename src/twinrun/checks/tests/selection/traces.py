@@ -4,13 +4,14 @@ A set of tests is a number, in which bit 0 stands for code that runs on import a
 Nth test.
 """
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
 from msgspec import Struct, field
 
-from twinrun.checks.tests.events import LATE_IMPORT, Test, Traced, file_span
+from twinrun.checks.tests.events import Test, Traced, file_span
 from twinrun.checks.tests.inputs import stamp
 from twinrun.checks.tests.run import Run
 from twinrun.checks.tests.selection.outline import Outline, outline
@@ -20,7 +21,7 @@ from twinrun.system import store
 ON_IMPORT = 1
 ALL_TESTS = ~0
 
-# A file, and a function's name within it.
+# A file, and a function's name within it. With no name, it is the file as data.
 Place = tuple[str, str]
 
 _NEVER_THE_SAME = ("/proc/", "/sys/", "/dev/", "/run/")
@@ -38,22 +39,24 @@ class TraceIndex(Struct, frozen=True, kw_only=True):
     # None holds the place of a test that has gone.
     tests: list[Test | None] = []
     seconds: dict[str, float] = {}
+    skipped: frozenset[str] = frozenset()
     # The signatures of each failing test. They are empty unless it failed alone too.
     failing: dict[str, tuple[str, ...]] = {}
     # Of the files that were imported.
     outlines: dict[str, Outline] = {}
     calls: dict[str, dict[str, TestSet]] = {}
     reads: dict[str, TestSet] = {}
-    # The part of `calls` that was on an import or in a shared fixture, and so may outlast a test.
-    lasting_calls: dict[str, dict[str, TestSet]] = {}
-    # The functions that ran in an import that a test set off.
-    on_late_import: frozenset[Place] = frozenset()
+    # Under what each function ran, or each file was read, and whether that may keep the result.
+    callers: dict[Place, dict[Place, bool]] = {}
+    # The functions whose results a descriptor may keep in an attribute.
+    attributes: frozenset[Place] = frozenset()
     # Files that were read but are not source, with their size and time.
     stamps: dict[str, str] = {}
     # Tests that started a process, and those that used a service.
     opaque: TestSet = field(default_factory=TestSet)
     service: TestSet = field(default_factory=TestSet)
-    # The documents that no process opened when the tests that start one last ran.
+    # The files that compiled code or another process opened, and those that surely stayed closed.
+    opened_unseen: frozenset[str] = frozenset()
     unopened: frozenset[str] = frozenset()
     # Top-level modules that came from outside the repository, perhaps from a copy of it.
     elsewhere: frozenset[str] = frozenset()
@@ -73,13 +76,9 @@ class TraceIndex(Struct, frozen=True, kw_only=True):
         return [test for test, flag in zip(self.tests, flags, strict=False) if test and flag == "1"]
 
     def runners(self, place: Place) -> int:
+        """Return the tests that ran a function, or read a file."""
         path, name = place
-        return self.calls.get(path, {}).get(name, 0)
-
-    def heirs(self, place: Place) -> int:
-        """The tests for which a function ran beforehand, and which share what it made."""
-        path, name = place
-        return self.lasting_calls.get(path, {}).get(name, 0)
+        return self.calls.get(path, {}).get(name, 0) if name else self.reads.get(path, 0)
 
     @property
     def total(self) -> int:
@@ -109,7 +108,7 @@ def learn(
     outlines = {
         path: before.outlines[path]
         if path in before.outlines and before.tree.get(path) == tree[path]
-        else outlined.get(path) or outline(source.read(path) or b"", before.outlines.get(path))
+        else outlined.get(path) or outline(source.read(path) or b"")
         for path in loaded & tree.keys()
     }
     tests = _merged(old.tests, run.tests, set(collected or ()))
@@ -119,6 +118,7 @@ def learn(
     written = {path for trace in run.traces for path in trace.written}
     for path in loaded - tree.keys():
         touches.reads[path] |= ON_IMPORT
+    closed = frozenset(path for path, count in run.opened.items() if not count)
     transient = (*_NEVER_THE_SAME, str(store.cache_dir()))
     outside = {
         path
@@ -129,16 +129,18 @@ def learn(
         tree=tree,
         tests=tests,
         seconds=old.seconds | run.seconds,
+        skipped=old.skipped - run.seconds.keys() | run.skipped,
         failing=dict(failing),
         outlines=outlines,
         calls={path: _stored(calls) for path, calls in touches.calls.items()},
         reads=_stored({p: bits for p, bits in touches.reads.items() if p in tree or p in outside}),
-        lasting_calls={path: _stored(calls) for path, calls in touches.lasting_calls.items()},
-        on_late_import=frozenset(touches.on_late_import),
+        callers=touches.callers,
+        attributes=frozenset(touches.attributes),
         stamps={path: stamp(source, path) for path in outside},
         opaque=TestSet(touches.opaque),
         service=TestSet(touches.service),
-        unopened=_unopened(run, old, touches),
+        opened_unseen=old.opened_unseen | _opened_unseen(run),
+        unopened=closed if collected is None else old.unopened & closed,
         elsewhere=old.elsewhere.union(*(trace.elsewhere for trace in run.traces)),
         has_built_code=old.has_built_code
         or bool(loaded - tree.keys() - written)
@@ -150,7 +152,7 @@ def learn(
 
 
 class _Touches:
-    """A test keeps what it touched before: a run of fewer tests finds other caches warm."""
+    """Gathers what each test touched. That only grows, since a partial run warms other caches."""
 
     def __init__(
         self,
@@ -168,14 +170,13 @@ class _Touches:
         for test in tests:
             if test and test.file in private:
                 self._files[file_span(test.file)] |= self._tests[test.id]
-        self.lasting_calls = {path: _loaded(old.lasting_calls.get(path, {})) for path in outlines}
-        self.on_late_import = set(old.on_late_import)
-        self.calls = {path: _loaded(old.calls.get(path, {})) for path in outlines}
+        self._test_files = collected | {test.file for test in tests if test}
+        self._known = old.callers
+        self.callers = {callee: dict(callers) for callee, callers in old.callers.items()}
+        self.attributes = set(old.attributes)
+        self.calls = {path: _loaded(calls) for path, calls in old.calls.items()}
         self.reads = _loaded(old.reads)
         self.opaque, self.service = int(old.opaque), int(old.service)
-
-    def bits_of(self, tests: Iterable[str]) -> int:
-        return sum(self._tests.get(name, 0) for name in tests)
 
     def add(self, trace: Traced) -> None:
         # What a shared fixture touched, each test that uses it touched.
@@ -184,39 +185,49 @@ class _Touches:
             for fixture in span.uses:
                 users[fixture] |= self._tests.get(name, ON_IMPORT)
         places = [self._place(path, line) for path, line in trace.functions]
-        callers = [0] * len(places)
+        runners = [0] * len(places)
         for name, span in trace.spans.items():
             bits = self._tests.get(name) or users.get(name) or ON_IMPORT
             for position in span.calls:
-                callers[position] |= bits
-            if name not in self._tests:
-                called = {place for position in span.calls if (place := places[position])}
-                for path, function in called:
-                    self.lasting_calls[path][function] |= bits
-                self.on_late_import |= called if name == LATE_IMPORT else set()
+                runners[position] |= bits
             for path in span.reads:
                 self.reads[path] |= bits
             self.opaque |= bits if span.opaque else 0
             self.service |= bits if span.service else 0
-        for place, bits in zip(places, callers, strict=True):
+        for place, bits in zip(places, runners, strict=True):
             if place:
-                self.calls[place[0]][place[1]] |= bits
+                self.calls.setdefault(place[0], defaultdict(int))[place[1]] |= bits
+        for callee, caller, may_keep in trace.callers:
+            self._add_caller(places[callee], places[caller], may_keep)
+        for path, readers in trace.readers.items():
+            for reader in readers:
+                self._add_caller((path, ""), places[reader], may_keep=True)
+        self.attributes.update(filter(None, (places[each] for each in trace.attributes)))
+
+    def _add_caller(self, callee: Place | None, caller: Place | None, may_keep: bool) -> None:
+        # A run of a few tests finds every cache cold, so what a fuller run showed stands.
+        if not callee or not caller or caller in (callee, *self._known.get(callee, ())):
+            return
+        # What a test hands to the project as a callback is that test's own.
+        if callee[0] not in self._test_files or caller[0] == callee[0]:
+            callers = self.callers.setdefault(callee, {})
+            callers[caller] = may_keep or callers.get(caller, False)
 
     def _place(self, path: str, line: int) -> Place | None:
-        function = self._outlines[path].function_at(line) if path in self._outlines else None
+        if path not in self._outlines:
+            return path, f"line {line}"
+        function = self._outlines[path].function_at(line)
         return (path, function) if function else None
 
 
-def _unopened(run: Run, old: TraceIndex, touches: _Touches) -> frozenset[str]:
-    """The latest whole answer stands, since an editor or another check may have opened a file."""
-    ran = touches.bits_of(run.seconds) | ON_IMPORT
-    if not touches.opaque & ~ran:
-        return frozenset(run.unopened)
-    return old.unopened.intersection(run.unopened) if touches.opaque & ran else old.unopened
+def _opened_unseen(run: Run) -> set[str]:
+    """Return the files that were opened more often than Python's own calls explain."""
+    seen = sum((Counter(trace.opened) for trace in run.traces), Counter[str]())
+    return {path for path, count in run.opened.items() if count > seen[path]}
 
 
-def named_elsewhere(test_files: Iterable[str], outlines: Mapping[str, Outline]) -> set[str]:
-    """Those of some test files that other code names, and so may import."""
+def named_elsewhere(paths: Iterable[str], outlines: Mapping[str, Outline]) -> set[str]:
+    """Return those of some files that code names, and so may import or look at."""
     words = "".join(
         mentions
         for each in outlines.values()
@@ -225,7 +236,9 @@ def named_elsewhere(test_files: Iterable[str], outlines: Mapping[str, Outline]) 
             *(function.mentions for function in each.functions.values()),
         )
     )
-    return {path for path in test_files if f" {stem(path)} " in words}
+    return {
+        path for path in paths if all(f" {w} " in words for w in re.findall(r"\w+", stem(path)))
+    }
 
 
 def _merged(old: list[Test | None], found: dict[str, Test], files: set[str]) -> list[Test | None]:

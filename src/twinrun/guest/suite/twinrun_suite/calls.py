@@ -1,16 +1,27 @@
-"""Which of the project's functions and lines run, by the cheapest means that this Python has."""
+"""See which of the project's functions and lines run, by this Python's cheapest means."""
 
 from __future__ import annotations
 
+import functools
+import re
 import sys
 import threading
+import weakref
+from collections import defaultdict
+from contextlib import suppress
 from dis import findlinestarts
 from sys import getprofile, gettrace, settrace
-from types import CodeType, FrameType
-from typing import Any, Callable, Iterator
+from types import CodeType, FrameType, FunctionType
+from typing import Any, Callable, Iterator, Tuple
 
 # The two ids that Python reserves for no debugger, coverage tool, profiler or optimizer.
 _CALL_TOOL, _LINE_TOOL = 3, 4
+# In each test, the callers of this many calls of a function are noted.
+_CALLS_FOLLOWED = 3
+_RUNNER = re.compile(r"[/\\](_pytest|pluggy|twinrun_suite)[/\\]|unittest[/\\](case|suite)")
+
+# A function, and one under which it ran.
+Pair = Tuple[CodeType, CodeType]
 
 # Absent before Python 3.12.
 monitoring: Any = getattr(sys, "monitoring", None)
@@ -23,43 +34,69 @@ def nested(code: CodeType) -> Iterator[CodeType]:
             yield from nested(constant)
 
 
+def is_wrapper(code: CodeType) -> bool:
+    """Tell whether a function has the form of a cache around another: a closure or a descriptor."""
+    return code.co_name == "__get__" or bool(set(code.co_freevars) - {"__class__"})
+
+
+def is_runner(code: CodeType) -> bool:
+    """Tell whether a frame is the test runner's, above which no caller matters."""
+    return _RUNNER.search(code.co_filename) is not None
+
+
 class MonitoredCalls:
-    """Only the project's code is instrumented, and each function only until its first call."""
+    """Only watched code is instrumented, and each function only for its first few calls."""
 
     intact = True
 
-    def __init__(self) -> None:
-        self._called: list[CodeType] = []
+    def __init__(self, is_own: Callable[[CodeType], bool]) -> None:
+        self._is_own = is_own
+        # By id, since a code object is slow to hash and equals its copy in another file.
+        self._called: dict[int, CodeType] = {}
+        self._counts: dict[int, int] = {}
+        self._pairs: list[Pair] = []
         self._events = monitoring.events.PY_START | monitoring.events.PY_RESUME
         self._arm = monitoring.set_local_events
         monitoring.use_tool_id(_CALL_TOOL, "twinrun")
         for event in (monitoring.events.PY_START, monitoring.events.PY_RESUME):
             monitoring.register_callback(_CALL_TOOL, event, self._on_call)
 
-    def watch(self, module: CodeType) -> None:
-        for code in nested(module):
-            self._arm(_CALL_TOOL, code, self._events)
+    def watch(self, code: CodeType) -> None:
+        self._arm(_CALL_TOOL, code, self._events)
 
-    def drain(self) -> list[CodeType]:
-        # One by one, since another thread may be adding to them.
-        called = [self._called.pop() for _ in range(len(self._called))]
-        for code in called:
+    def drain(self) -> tuple[list[CodeType], list[Pair]]:
+        """Return the code that ran since the last time, and each callee with its callers."""
+        called, pairs = self._called, self._pairs
+        self._called, self._counts, self._pairs = {}, {}, []
+        # Copied, since another thread may still be adding to them.
+        codes = list(called.values())
+        for code in codes:
             self._arm(_CALL_TOOL, code, self._events)
-        return called
+        return codes, pairs[:]
 
     def stop(self) -> None:
-        """What is still armed costs one call each."""
+        """What is still armed costs only a few calls each."""
 
     def _on_call(self, code: CodeType, _offset: int) -> None:
-        # Returning DISABLE would take `restart_events`, which also restarts every other tool's.
-        self._arm(_CALL_TOOL, code, 0)
-        self._called.append(code)
+        key = id(code)
+        self._called[key] = code
+        count = self._counts[key] = self._counts.get(key, 0) + 1
+        if count >= _CALLS_FOLLOWED:
+            # Returning DISABLE would take `restart_events`, which also restarts every other tool's.
+            self._arm(_CALL_TOOL, code, 0)
+        frame = sys._getframe(1).f_back
+        if frame and not self._is_own(frame.f_code) and is_wrapper(frame.f_code):
+            self._pairs.append((code, frame.f_code))
+        while frame and not self._is_own(frame.f_code):
+            frame = None if is_runner(frame.f_code) else frame.f_back
+        if frame:
+            self._pairs.append((code, frame.f_code))
 
 
 class ProfiledCalls:
     """cProfile's hook is written in C, and leaves the trace hook to coverage.py and debuggers."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_own: Callable[[CodeType], bool]) -> None:
         from _lsprof import Profiler
 
         class Restorable(Profiler):
@@ -69,10 +106,11 @@ class ProfiledCalls:
 
             def __call__(self, *_: object) -> None:
                 self.was_set_aside = True
-                self.enable(subcalls=False, builtins=False)
+                self.enable(subcalls=True, builtins=False)
 
-        self._profiler: Any = Restorable(subcalls=False, builtins=False)
-        self._in_threads: dict[tuple[str, int], CodeType] = {}
+        self._is_own = is_own
+        self._profiler: Any = Restorable(subcalls=True, builtins=False)
+        self._in_threads: dict[tuple[int, int], Pair] = {}
         self._resume()
         threading.setprofile(self._on_thread_event)
 
@@ -85,22 +123,45 @@ class ProfiledCalls:
     def _is_installed(self) -> bool:
         return getprofile() is self._profiler
 
-    def watch(self, module: CodeType) -> None:
+    def watch(self, code: CodeType) -> None:
         """Every call is seen."""
 
-    def drain(self) -> list[CodeType]:
+    def drain(self) -> tuple[list[CodeType], list[Pair]]:
+        """Return the code that ran since the last time, and each callee with its callers."""
         self._pause()
-        called: list[Any] = [entry.code for entry in self._profiler.getstats()]
+        entries = self._profiler.getstats()
         self._profiler.clear()
         self._profiler.was_set_aside = False
+        called = [entry.code for entry in entries]
+        direct = [(call.code, entry.code) for entry in entries for call in entry.calls or ()]
         while self._in_threads:
-            called.append(self._in_threads.popitem()[1])
+            direct.append(self._in_threads.popitem()[1])
+            called.append(direct[-1][0])
+        pairs = list(self._past_libraries(direct))
         self._resume()
-        return called
+        return called, pairs
 
     def stop(self) -> None:
         self._pause()
         threading.setprofile(None)
+
+    def _past_libraries(self, direct: list[Pair]) -> Iterator[Pair]:
+        """Pair the project's functions with the nearest of its own that may have called them."""
+        callers: dict[int, list[CodeType]] = defaultdict(list)
+        for callee, caller in direct:
+            callers[id(callee)].append(caller)
+        for callee, first in direct:
+            if not self._is_own(callee):
+                continue
+            pending, seen = [first], {id(first)}
+            while pending:
+                caller = pending.pop()
+                is_own = self._is_own(caller)
+                if is_own or (caller is first and is_wrapper(caller)):
+                    yield callee, caller
+                if not is_own and not is_runner(caller):
+                    pending += [each for each in callers[id(caller)] if id(each) not in seen]
+                    seen.update(map(id, pending))
 
     def _pause(self) -> None:
         if self._is_installed:
@@ -108,12 +169,36 @@ class ProfiledCalls:
 
     def _resume(self) -> None:
         if getprofile() is None:
-            self._profiler.enable(subcalls=False, builtins=False)
+            self._profiler.enable(subcalls=True, builtins=False)
 
     def _on_thread_event(self, frame: FrameType, event: str, _argument: object) -> None:
         if event == "call":
-            code = frame.f_code
-            self._in_threads[code.co_filename, code.co_firstlineno] = code
+            callee, caller = frame.f_code, (frame.f_back or frame).f_code
+            self._in_threads[id(callee), id(caller)] = callee, caller
+
+
+class CacheHits:
+    """Notices the calls that `functools.lru_cache` answers, which run no Python code."""
+
+    def __init__(self) -> None:
+        self._counts: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
+        original = functools.update_wrapper
+
+        @functools.wraps(original)
+        def update_wrapper(wrapper: Any, wrapped: Any, *args: Any, **kwargs: Any) -> Any:
+            if type(wrapper).__name__ == "_lru_cache_wrapper" and type(wrapped) is FunctionType:
+                with suppress(TypeError):  # The first releases of 3.8 allow no weak reference.
+                    self._counts[wrapper] = 0
+            return original(wrapper, wrapped, *args, **kwargs)
+
+        functools.update_wrapper = update_wrapper
+
+    def drain(self) -> Iterator[CodeType]:
+        """Yield the functions whose cache was hit since the last time."""
+        for reference in self._counts.keyrefs():
+            if (cache := reference()) and (hits := cache.cache_info()[0]) != self._counts[cache]:
+                self._counts[cache] = hits
+                yield cache.__wrapped__.__code__
 
 
 class Lines:

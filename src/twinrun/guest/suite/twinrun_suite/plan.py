@@ -1,4 +1,4 @@
-"""Which tests to run, and how. `twinrun.checks.tests.plan` describes the fields."""
+"""Read which tests to run, and how. `twinrun.checks.tests.plan` describes the fields."""
 
 from __future__ import annotations
 
@@ -52,11 +52,11 @@ class Plan:
         return path.replace(os.sep, "/")
 
     def choose(self, tests: Sequence[Test]) -> list[int]:
-        """The positions of the tests to run, in the order in which to run them."""
+        """Return the positions of the tests to run, in the order in which to run them."""
         if self.only is not None:
             rank = {name: number for number, name in enumerate(self.only)}
-            chosen = [i for i, test in enumerate(tests) if test.id in rank]
-            return sorted(chosen, key=lambda i: rank[tests[i].id])
+            chosen = [i for i, test in enumerate(tests) if test.id in rank or test.file in rank]
+            return sorted(chosen, key=lambda i: rank.get(tests[i].id, len(rank)))
         chosen = [i for i, test in enumerate(tests) if test.id not in self.skip]
         if self.through:
             last = max((i for i in chosen if tests[i].id in self.through), default=-1)
@@ -64,9 +64,6 @@ class Plan:
         if self.shard:
             mine = share([test.id for test in tests], self.shard, self.durations)
             return [i for i in chosen if tests[i].id in mine]
-        if self.files:
-            rank = {name: number for number, name in enumerate(self.files)}
-            chosen.sort(key=lambda i: rank.get(tests[i].file, 0))
         return chosen
 
 

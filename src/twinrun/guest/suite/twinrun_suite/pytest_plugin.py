@@ -14,6 +14,7 @@ from typing import Any, Iterator
 import pytest
 
 from . import pytest_coverage, pytest_options
+from .databases import use_own_databases
 from .plan import Test
 from .recorder import current
 
@@ -94,11 +95,15 @@ class _Hooks:
         self._tests: dict[str, Test] = {}
         self._skipped = False
         self._seconds = 0.0
+        self._attempts = 0
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection(self) -> Iterator[None]:
         self._threshold = pytest_coverage.take_threshold(self._config, plan)
         pytest_options.include_named(self._config, plan)
+        if getattr(self._config.option, "reuse_db", False):
+            self._config.option.reuse_db = False
+            use_own_databases(plan)
         if self._config.pluginmanager.has_plugin("dsession") and recorder.tracer:
             # The workers that it has started are traced in their own right.
             recorder.tracer.forgive_processes()
@@ -130,12 +135,19 @@ class _Hooks:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
         test = self._test = self._tests.get(item.nodeid) or self._describe(item)
-        self._skipped, self._seconds = False, 0.0
+        self._skipped, self._seconds, self._attempts = False, 0.0, 0
         recorder.begin(test.id)
         outcome: Any = yield
         self._test = None
         if not outcome.excinfo:
             recorder.end(test.id, skipped=self._skipped, seconds=self._seconds)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self) -> Iterator[None]:
+        self._attempts += 1
+        if self._test and self._attempts > 1:
+            recorder.emit("repeated", test=self._test.id)
+        yield
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if self._test is None:

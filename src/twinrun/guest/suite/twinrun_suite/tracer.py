@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 import sys
 import weakref
+from collections import Counter
 from contextlib import contextmanager
 from os import O_RDWR, O_TRUNC, O_WRONLY, fsdecode, getcwd
-from os.path import basename, isabs, islink, join, normpath, realpath, split
+from os.path import basename, dirname, exists, isabs, islink, join, normpath, realpath, split
 from threading import get_ident
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any, Callable, Iterator
 
-from .calls import Lines, MonitoredCalls, ProfiledCalls, monitoring
+from .callers import Callers
+from .calls import CacheHits, Lines, MonitoredCalls, ProfiledCalls, is_runner, monitoring, nested
 from .contacts import Contacts, has_native_client
 from .plan import Plan
 
@@ -22,6 +24,7 @@ SHARED = ""
 _LATE = "late import"
 _FILE = "file "
 
+_STANDARD = dirname(os.__file__) + os.sep
 _SOURCE_LOADERS = ("<frozen ", "/importlib/", "/_pytest/", "/py/_", "/coverage/")
 
 
@@ -45,18 +48,28 @@ class Tracer:
         self._names: dict[str, str | None] = {}
         self._folders: dict[str, str] = {}
         self._functions: dict[tuple[str, int], int] = {}
+        # By id: the number of each code object that has one, and the object, to keep its id.
+        self._numbers: dict[int, tuple[int, CodeType]] = {}
         self._spans = {SHARED: Span()}
         self._stack = [SHARED]
         self._loaded: set[str] = set()
         self._sources: list[tuple[Span, str]] = []
         self._written: set[str] = set()
         self._contacts = Contacts()
-        self._calls = MonitoredCalls() if monitoring else ProfiledCalls()
+        self._opened: Counter[str] = Counter()
+        self._callers = Callers(self._number_of)
+        self._hits = CacheHits()
+        # The modules that were loaded before tracing began cannot be followed.
+        early = map(_file_of, list(sys.modules.values()))
+        self._spans[SHARED].reads.update(path for path in early if path and self._name(path))
+        self._calls = (MonitoredCalls if monitoring else ProfiledCalls)(self._is_own)
         wanted = {plan.absolute(name): set(lines) for name, lines in plan.lines.items()}
         self._lines = Lines(wanted) if wanted else None
         self._handlers: dict[str, Callable[..., None]] = {
             "exec": self._on_exec,
             "open": self._on_open,
+            "os.listdir": self._on_listing,
+            "os.scandir": self._on_listing,
             "code.__new__": self._on_code_copy,
             "sqlite3.connect": self._on_database,
             **self._contacts.handlers,
@@ -113,6 +126,10 @@ class Tracer:
         lines = self._lines.seen if self._lines and self._lines.intact else {}
         return {
             "functions": list(self._functions),
+            **self._callers.fields(names),
+            "opened": {
+                name: count for path, count in self._opened.items() for name in names.get(path, ())
+            },
             "spans": {
                 name: {
                     **vars(span),
@@ -137,17 +154,36 @@ class Tracer:
         span.opaque |= self._contacts.started_process(is_importing=self._is_importing)
         span.opaque |= not self._calls.intact
         span.service |= self._contacts.used_service()
-        names, functions = self._names, self._functions
-        for code in self._calls.drain():
-            path = code.co_filename
-            name = names[path] if path in names else self._name(path)
-            if name and code.co_name != "<module>":
-                span.calls.add(functions.setdefault((name, code.co_firstlineno), len(functions)))
+        ran, pairs = self._calls.drain()
+        pairs = [pair for pair in pairs if self._is_own(pair[0]) and _is_function(pair[1])]
+        for _, caller in pairs:
+            self._number_of(caller)
+        called = {
+            self._number_of(code)
+            for code in (*ran, *self._hits.drain())
+            if id(code) in self._numbers or (self._is_own(code) and _is_function(code))
+        }
+        span.calls |= called
+        self._callers.add_calls(pairs, called)
         if self._lines:
             self._lines.renew()
 
+    def _is_own(self, code: CodeType) -> bool:
+        path = code.co_filename
+        return bool(self._names[path] if path in self._names else self._name(path))
+
+    def _number_of(self, code: CodeType) -> int:
+        """Number a function. A library's is followed from then on, as it may keep a result."""
+        if id(code) not in self._numbers:
+            name = self._name(code.co_filename)
+            place = name or code.co_filename, code.co_firstlineno
+            self._numbers[id(code)] = self._functions.setdefault(place, len(self._functions)), code
+            if not name:
+                self._calls.watch(code)
+        return self._numbers[id(code)][0]
+
     def _name(self, path: str) -> str | None:
-        """The path from the repository root of a file of the project."""
+        """Return the path from the repository root of a file of the project."""
         if path not in self._names:
             real = "" if path.startswith("<") else self._real(path)
             is_own = real.startswith(self._root) and "site-packages" not in real
@@ -155,7 +191,7 @@ class Tracer:
         return self._names[path]
 
     def _real(self, path: str) -> str:
-        """Hundreds of modules are loaded from a few folders."""
+        """Resolve a path, and each folder only once, since many modules share a few."""
         folder, name = split(path)
         if islink(path) or not isabs(path):
             return realpath(path)
@@ -164,7 +200,7 @@ class Tracer:
         return join(self._folders[folder], name)
 
     def _input_names(self, path: str) -> set[str]:
-        """A link counts under both its names. Files outside the repository stay absolute."""
+        """Return a file's names: two for a link. Those outside the repository stay absolute."""
         passed_over = (sys.prefix + os.sep, join(sys.base_prefix, "lib"), self._plan.scratch)
         return {
             self._plan.relative(each)
@@ -180,14 +216,15 @@ class Tracer:
         if not name or not isinstance(code, CodeType):
             return
         self._loaded.add(name)
-        self._calls.watch(code)
+        for each in nested(code):
+            self._calls.watch(each)
         if self._lines:
             self._lines.watch(code, self._plan.absolute(name))
         if self._stack[-1] not in (SHARED, _LATE, _FILE + name):
             self._share_import()
 
     def _share_import(self) -> None:
-        """A module is imported once, by whichever test comes first, but serves them all."""
+        """Credit an import to every test, though only the first one to need it runs it."""
         locks = list(sys.modules["_frozen_importlib"]._module_locks.values())
         if locks and get_ident() == self._thread:
             span = SHARED if self._is_importing else _LATE
@@ -219,9 +256,29 @@ class Tracer:
             self._sources.append((self._span, path))
         else:
             self._span.reads.add(path)
+            if self._name(path):
+                self._opened[path] += 1
+                self._callers.add_read(path, self._readers())
+
+    def _readers(self) -> Iterator[CodeType]:
+        """Yield the callers of `open`, up to the project's nearest, without Python's own."""
+        frame: FrameType | None = sys._getframe()
+        while frame and is_runner(frame.f_code):
+            frame = frame.f_back
+        while frame and not is_runner(frame.f_code):
+            code, frame = frame.f_code, frame.f_back
+            path = code.co_filename
+            if "site-packages" in path or not path.startswith((_STANDARD, "<")):
+                yield code
+            if self._is_own(code):
+                return
+
+    def _on_listing(self, folder: Any) -> None:
+        if isinstance(folder, (str, os.PathLike)) and not exists(folder):
+            self._span.reads.add(normpath(join(getcwd(), folder)))
 
     def _is_loading(self, path: str) -> bool:
-        """Whether source is read to be run or shown in a traceback, rather than as data."""
+        """Tell whether source is read to be run or shown in a traceback, rather than as data."""
         frame = sys._getframe(3)
         while frame.f_back and basename(frame.f_code.co_filename).startswith(("pathlib", "_local")):
             frame = frame.f_back
@@ -235,6 +292,10 @@ class Tracer:
         if path and "memory" not in path:
             path = path[5:].partition("?")[0] if path.startswith("file:") else path
             self._span.reads.add(normpath(join(getcwd(), path)))
+
+
+def _is_function(code: CodeType) -> bool:
+    return code.co_name != "<module>"
 
 
 def _hook(
