@@ -31,6 +31,8 @@ PROJECT_CHECKS = {
     "pyright": "analyzers.tools.pyright",
     "basedpyright": "analyzers.tools.basedpyright",
     "ty": "analyzers.tools.ty",
+    "pyrefly": "analyzers.tools.pyrefly",
+    "zuban": "analyzers.tools.zuban",
     "pytest": "tests.pytest",
     "unittest": "tests.unittest",
 }

@@ -30,6 +30,8 @@ class Tool(Struct, frozen=True):
     version: str | None = None
     # "project" for the project's own copy, "tool" for a tool environment.
     environment: str = "project"
+    # False where the newest release was installed, since nothing chose a version.
+    pinned: bool = True
 
 
 class TestCounts(Struct, frozen=True):
@@ -120,11 +122,11 @@ class Outcome(Execution, frozen=True, kw_only=True):
     # The files from which tests were collected, if that is known, and each skipped test's file.
     test_files: tuple[str, ...] | None = None
     skipped_tests: dict[str, str] = {}
-    # True when it covered only a part of the project, as a selection of the tests does.
-    is_partial: bool = False
-    # From base only: the symbols that failed on head for want of the part that it left out.
+    # The symbols that may have failed only for want of a test that a selection left out.
+    provisional: tuple[str, ...] = ()
+    # From base only: those of them that were judged anew, so that head's observations are void.
     excused: tuple[str, ...] = ()
-    # From base only: what base has and head has lost.
+    # From base only: observations to add, such as of what base has and head has lost.
     lost: tuple[Observation, ...] = ()
     # A run of the repository's declared command, which the report lists apart from the checks.
     validation: ValidationRecord | None = None

@@ -19,7 +19,7 @@ PLATFORM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platfor
 _BUILT_IN_SETTINGS: Table = {
     "template": BUILT_IN_TEST,
     "dependencies": ["coverage", "pytest", "pytest-mock", "pytest-rerunfailures", "pytest-xdist"],
-    "matrix": [{"python": ["3.14", "3.13", "3.12", "3.11", "3.10"]}],
+    "matrix": [{"python": ["3.15", "3.14", "3.13", "3.12", "3.11", "3.10"]}],
 }
 _MAPPINGS = ("env-vars", "scripts")
 _LISTS = re.compile(r".*(dependencies|commands|features|groups|platforms|include|exclude)")

@@ -42,6 +42,7 @@ class Recipe(Struct, frozen=True):
     title: str
     # What its task runner installs for it.
     requirements: tuple[str, ...] = ()
+    variables: dict[str, str] = {}
 
 
 class Recipes:
@@ -97,6 +98,10 @@ class Recipes:
         is_shell = text and (in_shell or name.endswith(".sh") or re.match(r"#!.*sh\b", text))
         return (text,) if text and is_shell else None
 
+    def is_script(self, command: ShellCommand) -> bool:
+        """Tell whether a command runs a script that a manifest defines."""
+        return self._script_of(command) is not None
+
     def spelled_out(self, command: str, depth: int = 10) -> str:
         """Return the shell text that a manager's script stands for. Anything else stays."""
         commands = list(commands_in(command))
@@ -144,11 +149,15 @@ class Recipes:
         for env in declared_environments(self._files):
             path, manifest = environments_file(self._files), read_manifest(self._files)
             optional = manifest.optional(env.names("features"), env.names("dependency-groups"))
+            declared = table(env.settings, "env-vars").items()
+            variables = {name: str(text) for name, text in declared if "{" not in str(text)}
             for name, lines in expand_scripts(env.settings).items():
                 steps = tuple(_with_defaults(line) for line in lines)
                 number = self._line_of(path, f"envs.{env.family}.scripts", name)
                 title = f"the Hatch script `{env.family}:{name}`"
-                recipe = Recipe(path, number, steps, title, (*env.dependencies, *optional))
+                recipe = Recipe(
+                    path, number, steps, title, (*env.dependencies, *optional), variables
+                )
                 yield f"hatch run {env.family}:{name}".replace(" default:", " "), recipe
 
     def _scripts(self, path: str, keys: str, runner: str) -> Iterator[tuple[str, Recipe]]:

@@ -4,6 +4,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,15 +15,41 @@ UNKNOWN = "\ue000"
 MANAGERS = ("uv", "poetry", "pdm", "hatch", "pipenv", "rye")
 # The options of a launcher that take a value.
 VALUED_OPTIONS = (
-    *("--group", "--only-group", "--no-group", "--extra", "--package", "--python", "-p"),
-    *("--with", "--from", "--spec"),
-    *("--source", "--rcfile", "--omit", "--include", "--data-file", "--concurrency", "--context"),
+    *("--group", "--only-group", "--no-group", "--extra", "--no-extra", "--package", "--spec"),
+    *("--python", "-p", "--python-platform", "--python-preference", "--project", "--directory"),
+    *("--with", "-w", "--with-editable", "--with-requirements", "--from", "--env-file"),
+    *("--constraints", "-c", "--build-constraints", "-b", "--overrides", "--resolution"),
+    *("--prerelease", "--prerelease-package", "--fork-strategy", "--exclude-newer"),
+    *("--exclude-newer-package", "--upgrade-package", "-P", "--upgrade-group", "--link-mode"),
+    *("--reinstall-package", "--refresh-package", "--no-sources-package", "--no-build-package"),
+    *("--no-binary-package", "--no-build-isolation-package", "--no-editable-package"),
+    *("--index", "--default-index", "--index-url", "-i", "--extra-index-url", "--index-strategy"),
+    *("--find-links", "-f", "--keyring-provider", "--torch-backend", "--allow-insecure-host"),
+    *("--config-setting", "-C", "--config-settings-package", "--config-file", "--cache-dir"),
+    *("--color", "--preview-features", "--tls-ca-store", "--env", "--environment", "-e"),
 )
+_COVERAGE_VALUES = (
+    "--source",
+    "--rcfile",
+    "--omit",
+    "--include",
+    "--data-file",
+    "--concurrency",
+    "--context",
+)
+# The programs that run the rest of their line, each with its options that take a value.
+_WRAPPERS = {
+    **dict.fromkeys(("time", "exec", "command", "nohup", "dbus-run-session"), ()),
+    "env": ("-u", "--unset"),
+    "nice": ("-n",),
+    "timeout": ("-k", "--kill-after", "-s", "--signal"),
+    "xargs": ("-I", "-n", "-P"),
+    "xvfb-run": ("-s", "--server-args", "-n", "--server-num", "-e", "-f", "-p", "-w"),
+}
 
 _LONGEST_LINE = 2**14
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _KEYWORDS = {"if", "then", "else", "elif", "do", "while", "until", "!", "{", "}", "$"}
-_WRAPPERS = {"env", "time", "nice", "exec", "command", "nohup", "timeout", "xargs", "xvfb-run"}
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*|py")
 _SUBSTITUTION = re.compile(r"\$\{\{.*?\}\}|\$\([^)]*\)|\$\{[^}]*\}|\$[\w@*]+|`[^`]*`")
 _IGNORES_FAILURE = re.compile(r"\|\|\s*(true|:|echo|exit 0)")
@@ -52,7 +79,16 @@ class ShellCommand(Struct, frozen=True):
     @property
     def is_fetched(self) -> bool:
         """Return whether a launcher installs the program apart from the project."""
-        return bool({"uvx", "pipx"}.intersection(map(posixpath.basename, self.prefix)))
+        return bool({"uvx", "pipx", "tool"}.intersection(map(posixpath.basename, self.prefix)))
+
+    def launcher_values(self, *names: str) -> list[str]:
+        """Return the values of some options of the launcher, as in `uv run --with NAME`."""
+        words = [
+            part
+            for word in self.prefix
+            for part in (word.split("=", 1) if word[:2] == "--" else [word])
+        ]
+        return [value for name, value in pairwise(words) if name in names]
 
     def __str__(self) -> str:
         return " ".join((self.program, *self.args))
@@ -77,6 +113,11 @@ def command_of(words: Sequence[str]) -> ShellCommand | None:
     program = posixpath.basename(words[start])
     program = "python" if _PYTHON.fullmatch(program) else program
     return ShellCommand(program, tuple(words[start + 1 :]), words[start], tuple(words[:start]))
+
+
+def after_options(words: Sequence[str]) -> tuple[str, ...]:
+    """Return a manager's arguments from its subcommand on."""
+    return tuple(words[_leading(words, r"-.*", VALUED_OPTIONS) :])
 
 
 def without_substitutions(text: str) -> str:
@@ -134,11 +175,14 @@ def _launcher_width(words: Sequence[str]) -> int:
     if first in _KEYWORDS or _ASSIGNMENT.fullmatch(words[0]):
         return 1
     if first in _WRAPPERS:
-        return 1 + _leading(rest, r"-.*|[\d.]+[smh]?", ())
+        return 1 + _leading(rest, r"-.*|[\d.]+[smh]?", _WRAPPERS[first])
     if first in ("uvx", UNKNOWN):
         return 1 + _leading(rest, r"-.*", (*VALUED_OPTIONS, "-W", "-X"))
-    if first in (*MANAGERS, "pixi", "pipx", "coverage") and rest and rest[0] == "run":
-        return 2 + _leading(rest[1:], r"-.*", VALUED_OPTIONS)
+    if first in (*MANAGERS, "pixi", "pipx", "coverage"):
+        valued = _COVERAGE_VALUES if first == "coverage" else VALUED_OPTIONS
+        verb = _leading(rest, r"-.*|tool" if first == "uv" else r"-.*", valued)
+        if list(rest[verb : verb + 1]) == ["run"]:
+            return 2 + verb + _leading(rest[verb + 1 :], r"-.*", valued)
     if _PYTHON.fullmatch(first):
         options = _leading(rest, r"-[WX].*|-[^cm]*", ("-W", "-X"))
         if options < len(rest) and re.fullmatch(r"-[A-Za-z]*m", rest[options]):

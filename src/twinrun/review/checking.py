@@ -11,7 +11,7 @@ from twinrun.model.check import CheckRecord, Status
 from twinrun.model.finding import Origin
 from twinrun.model.report import Gap, Impact, Report
 from twinrun.model.request import Request
-from twinrun.review import sources
+from twinrun.review import blind_spots, sources
 from twinrun.review.cache import ResultCache
 from twinrun.review.compare import Result, run_job
 from twinrun.review.execute import Executor
@@ -58,6 +58,7 @@ def check_projects(
         for job, result in zip(jobs, results, strict=True)
         if job.check.is_listed or not (stop or result.record.status.is_conclusive)
     )
+    findings = ranked(once_each([finding for each in results for finding in each.findings]))
     with clock.stage("source"):
         gaps = list(sources.source_gaps(head, diff))
         if stop:
@@ -65,14 +66,18 @@ def check_projects(
         else:
             gaps += (gap for project in projects for gap in project.head.environment.gaps())
             gaps += _unchecked(projects, records, request)
+            gaps += (
+                gap for p in projects for gap in blind_spots.unparsed_files(p, request, findings)
+            )
     report = replace(
         report,
         projects=tuple(project.head.environment.record for project in projects),
         checks=records,
-        findings=ranked(once_each([finding for each in results for finding in each.findings])),
+        findings=findings,
         validations=tuple(result.validation for result in results if result.validation),
         gaps=tuple(dict.fromkeys(gaps)),
-        notes=tuple(sources.notes(comparison)),
+        not_run=tuple(s for p in projects for s in blind_spots.steps_not_run(p, request)),
+        notes=(*sources.notes(comparison), *blind_spots.notes_on_new_linters(records, findings)),
         impact=None if stop else impact(),
     )
     return report, stop

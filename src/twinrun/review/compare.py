@@ -108,9 +108,11 @@ def _compared(job: Job, check: SnapshotCheck, seen: Outcome, executor: Executor)
         observations = [each for each in seen.observations if each.change is not None]
         doubt = _doubt(job, check, seen, base)
         for each, is_old in zip(asked, matched, strict=True):
+            if each.symbol in base.excused:
+                continue
             if is_old and not altered:
                 observations.append(replace(each, change=Change.EXISTING))
-            elif each.symbol not in base.excused:
+            else:
                 observations.append(each)
                 reason = altered if is_old else doubt or _blind_spot(each, check, base, parent)
                 doubts |= {each: reason} if reason else {}

@@ -44,6 +44,8 @@ _CONFIG_OPTION = {
     "pyright": "--project",
     "basedpyright": "--project",
     "ty": "--config-file",
+    "pyrefly": "--config",
+    "zuban": "--config-file",
     "flake8": "--config",
     "pylint": "--rcfile",
     "bandit": "--configfile",

@@ -109,3 +109,32 @@ def test_mypy_runs_for_the_pythons_that_it_still_knows_and_with_no_worker(app):
     assert check["status"] == "failed"
     repo.write({"twinrun.toml": "[checks.mypy]\n" + check["remedy"].split("`")[1]})
     assert repo.review(*MYPY).code == 0
+
+
+@pytest.mark.parametrize(("tool", "rule"), [("pyrefly", "bad-assignment"), ("zuban", "assignment")])
+def test_pyrefly_and_zuban_are_found_and_see_the_projects_packages(app, tool, rule):
+    repo = app({"app/old.py": OLD}, f"\n[tool.{tool}]\n")
+    # Tools pass over hidden folders, and the usual cache is in one.
+    repo.env["TWINRUN_HOME"] = str(repo.root.parent / ".cache")
+    repo.write({"app/new.py": NEW})
+    result = repo.review()
+    assert seen(result) == [(rule, "app/new.py", 3)]
+    assert seen(result, change="existing") == [(rule, "app/old.py", 1)]
+
+
+def test_an_old_error_stays_old_when_a_rename_or_a_grown_type_rewords_it(app):
+    kinds = 'from typing import Literal\n\nState = Literal["a", "b"]\n\ndef move(to: State) -> None: ...\n'
+    calls = 'from app import kinds\n\nkinds.move("void")\n\nkinds.move("a", 1)\n'
+    repo = app({"app/kinds.py": kinds, "app/calls.py": calls})
+    repo.write({"app/kinds.py": kinds.replace('"b"', '"b", "c"').replace("move", "shift")})
+    repo.write({"app/calls.py": calls.replace("move", "shift")})
+    assert {each["change"] for each in repo.review(*MYPY).json["findings"]} == {"existing"}
+
+
+def test_a_result_is_not_reused_once_an_ignored_module_is_generated_again(app):
+    repo = app({".gitignore": "*_pb2.py\n.venv\nuv.lock\n", "app/user_pb2.py": "NAME = ''\n"})
+    repo.sh("uv", "sync", "--quiet")
+    repo.write({"app/new.py": "from app.user_pb2 import NAME\n"})
+    assert repo.review(*MYPY).code == 0
+    repo.write({"app/user_pb2.py": "FULL_NAME = ''\n"})
+    assert seen(repo.review(*MYPY)) == [("attr-defined", "app/new.py", 1)]

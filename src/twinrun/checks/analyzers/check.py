@@ -11,7 +11,7 @@ from typing import ClassVar, NamedTuple
 from msgspec.structs import replace
 from packaging.version import Version
 
-from twinrun.checks.analyzers.installation import Needs, Wanted, identify, install
+from twinrun.checks.analyzers.installation import Needs, Wanted, identify, install, is_pinned
 from twinrun.checks.analyzers.launch import Launch, NothingChecked, Stopped, VersionRefused
 from twinrun.checks.analyzers.setup import Setup, read_setup
 from twinrun.checks.analyzers.tally import Tally
@@ -148,9 +148,10 @@ class Analyzer(SnapshotCheck, ABC):
         plugins = {
             name: installation.packages[name] for name in setup.plugins(installation.packages)
         }
+        environment = "tool" if installation.requirements else "project"
         return replace(
             outcome,
-            tool=Tool(wanted.package, version, "tool" if installation.requirements else "project"),
+            tool=Tool(wanted.package, version, environment, is_pinned(side, wanted, installation)),
             command=_shown(steps[0]),
             configuration=setup.paths,
             executed_on=session.executed_on,

@@ -79,6 +79,12 @@ def identify(side: Side, wanted: Wanted) -> object:
     )
 
 
+def is_pinned(side: Side, wanted: Wanted, installation: Installation) -> bool:
+    """Tell whether the project, the user's own environment or a date chose the tool's version."""
+    is_users_own = side.plan.existing and not installation.requirements
+    return bool(is_users_own or side.config.as_of or _declared_version(side, wanted)[:2] == "==")
+
+
 def _for_source(side: Side, wanted: Wanted) -> Installation:
     try:
         installed = side.environment.packages()

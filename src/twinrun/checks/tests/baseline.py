@@ -1,7 +1,7 @@
 """Ask base about head's failures, and run no more than that takes."""
 
 import json
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -32,18 +32,20 @@ _PHASES = {rule: phase for phase, rule in RULES.items()}
 class Baseline(Struct, frozen=True):
     suite: Suite
     diff: Diff
-    # The tests that the change is known not to reach.
-    unreached: Callable[[], Collection[str]] = tuple
+    _alone_runs: dict[tuple[Test, ...], Run] = {}
 
-    def explain(self, observations: Sequence[Observation], partial_head: Suite | None) -> Outcome:
-        """Return which of head's failures base has too.
+    def failing_alone(self, observations: Iterable[Observation]) -> set[str]:
+        """Return those of head's failing tests that fail on base too, when they run alone."""
+        old = {o.symbol: self._counterpart(o.symbol, o.path) for o in observations if o.symbol}
+        known = list(filter(None, old.values()))
+        failed = self._alone(known).failed if known else ()
+        return {name for name, test in old.items() if test and test.id in failed}
 
-        Where head left tests out, a failure may be for want of one of them. It is excused if
-        base fails so too when the test runs alone, and head passes it in the project's order.
-        """
+    def explain(self, observations: Sequence[Observation]) -> Outcome:
+        """Return which of head's failures base has too."""
         asked = [(each, self._counterpart(each.symbol or "", each.path)) for each in observations]
-        answers, fail_alone = self._answers([(seen, test) for seen, test in asked if test])
-        found, blind, in_doubt = [], [], []
+        answers = self._answers([(seen, test) for seen, test in asked if test])
+        found, blind = [], []
         unknown_to_base = [seen for seen, test in asked if test is None]
         lacking: dict[str, str] = {}
         for seen, test in asked:
@@ -62,14 +64,9 @@ class Baseline(Struct, frozen=True):
                 if not seen.symbol or not run.could_start:
                     return _inconclusive(run)
                 blind.append(seen.symbol)
-            elif seen.symbol and test.id in fail_alone:
-                in_doubt.append(seen.symbol)
             elif seen.symbol and test.id not in run.tests:
                 unknown_to_base.append(seen)
         found += self._under_other_names(unknown_to_base, {test.id for _, test in asked if test})
-        excused: set[str] = set()
-        if partial_head and in_doubt:
-            excused = partial_head.run(RunPlan(through=tuple(in_doubt), serial=True)).passed
         runs = [run for run, _ in answers.values()]
         return Outcome(
             observations=tuple(found),
@@ -79,12 +76,10 @@ class Baseline(Struct, frozen=True):
                 for name, file in lacking.items()
             },
             remedy=_how_to_lend(lacking.values(), self.suite.side) if lacking else None,
-            excused=tuple(name for name in in_doubt if name in excused),
             # What kept a test from running may be back the next time.
             repeatable=not (
                 blind
                 or lacking
-                or in_doubt
                 or any(o.prevented_run for o in found)
                 or any(map(used_service, runs))
             ),
@@ -92,13 +87,13 @@ class Baseline(Struct, frozen=True):
 
     def _answers(
         self, asked: list[tuple[Observation, Test]]
-    ) -> tuple[dict[str, tuple[Run, list[Failed]]], set[str]]:
-        """Return the run that decides each test, with its failures, and those that fail alone."""
+    ) -> dict[str, tuple[Run, list[Failed]]]:
+        """Return the run that decides each test, with its failures there."""
         if not asked:
-            return {}, set()
+            return {}
         if any(seen.rule in _OF_THE_WHOLE_RUN for seen, _ in asked):
             whole = self.suite.run(RunPlan(coverage=True, trace=True))
-            return _answer(whole, [test for _, test in asked]), set()
+            return _answer(whole, [test for _, test in asked])
         tests = list({test.id: test for _, test in asked}.values())
         ordered = {test.id for seen, test in asked if seen.rule == ORDER_DEPENDENT}
         first = self._alone([test for test in tests if test.id not in ordered] or tests)
@@ -107,12 +102,9 @@ class Baseline(Struct, frozen=True):
         old = {name for name in first.failed if name not in first.cut_short}
         old -= {test.id for seen, test in asked if seen.prevented_run}
         if wanted := ordered | old:
-            skip = () if ordered else self.unreached()
-            plan = RunPlan(
-                through=tuple(wanted), skip=tuple(set(skip) - wanted), serial=True, trace=True
-            )
+            plan = RunPlan(through=tuple(wanted), serial=True, trace=True)
             answers |= _answer(self.suite.run(plan), [test for test in tests if test.id in wanted])
-        return answers, old
+        return answers
 
     def _missing_file(self, failures: list[Failed], run: Run) -> str | None:
         side = self.suite.side
@@ -144,7 +136,9 @@ class Baseline(Struct, frozen=True):
         plan = replace(alone(tests), trace=True)
         if not all(test.file for test in tests):
             plan = replace(plan, files=None)
-        return self.suite.run(plan)
+        if (key := tuple(tests)) not in self._alone_runs:
+            self._alone_runs[key] = self.suite.run(plan)
+        return self._alone_runs[key]
 
     def _counterpart(self, name: str, path: str | None) -> Test | None:
         """Return base's form of a test, or None if base lacks its file."""

@@ -39,8 +39,8 @@ class HeadRun(Struct, frozen=True, dict=True):
     index: TraceIndex | None
     # Why every test ran, if it did.
     doubt: str | None
-    # Whether tests were left out, by selection or for another shard.
-    is_partial: bool = False
+    # The tests that newly failed while others were left out, by selection or for another shard.
+    provisional: tuple[str, ...] = ()
 
     @property
     def counts(self) -> TestCounts:
@@ -64,7 +64,7 @@ def run_head(suite: Suite, demand: Demand) -> HeadRun:
     if before and not selection.doubt:
         chosen = plan_for(selection, before, suite.named)
         if not chosen.files and not chosen.must_compile:
-            return HeadRun(None, (), before, None, is_partial=True)
+            return HeadRun(None, (), before, None)
         plan = replace(chosen, trace=True, lines=plan.lines)
     run = suite.run(plan)
     is_selected = plan.files is not None and not run.widened
@@ -76,16 +76,20 @@ def run_head(suite: Suite, demand: Demand) -> HeadRun:
     seen = Retry(suite, run, is_partial, before.failing).observations()
     disturbed = _disturbed_by_tracing(suite, run, plan, seen)
     observations = tuple(each for each in seen if each.symbol not in disturbed)
+    failing = _failing(seen)
+    provisional = [n for n, how in failing.items() if is_partial and how != before.failing.get(n)]
+    failing |= dict.fromkeys(provisional, ())
     after = None
     if run.traces and run.loaded_all and not run.trouble and not plan.shard:
         collected = plan.files if is_selected else None
         after = learn(
-            run, source, _failing(seen), before, collected=collected, outlined=selection.outlines
+            run, source, failing, before, collected=collected, outlined=selection.outlines
         )
         # A failure of the run as a whole would be forgotten by the next selection.
         if demand.uses_index and all(each.symbol for each in observations) and _is_unmoved(source):
             save_index(suite, after)
-    return HeadRun(run, observations, after, None if is_selected else selection.doubt, is_partial)
+    doubt = None if is_selected else selection.doubt
+    return HeadRun(run, observations, after, doubt, tuple(provisional))
 
 
 def _select(suite: Suite, demand: Demand, index: TraceIndex | None) -> Selection:

@@ -8,15 +8,16 @@ from twinrun.checks.protocol import SnapshotCheck, Task, unplaced
 from twinrun.checks.tests.accounting import account_for_base
 from twinrun.checks.tests.baseline import Baseline
 from twinrun.checks.tests.dropped import dropped_tests, plan_for_dropped
+from twinrun.checks.tests.failures import observe
 from twinrun.checks.tests.head import HeadRun
 from twinrun.checks.tests.inputs import inputs
-from twinrun.checks.tests.selection.trace_store import unreached_tests
+from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.shards import combine_shards, shard_work
 from twinrun.checks.tests.shared_run import head_run
 from twinrun.checks.tests.suite import Suite
 from twinrun.checks.tests.suites import suite_of
 from twinrun.model.check import Outcome, ShardWork, Status, Tool
-from twinrun.model.finding import Finding
+from twinrun.model.finding import Change, Finding
 from twinrun.runtime.side import Side
 from twinrun.source.python.roles import FileRoles
 from twinrun.system import store
@@ -55,19 +56,21 @@ class TestRunner(SnapshotCheck):
             for change in task.diff
             if FileRoles(change.head).belongs_to_tests(change.path)
         ]
-        return unplaced(seen), seen.is_partial, dropped and dropped.only, tuple(edited)
+        return unplaced(seen), seen.provisional, dropped and dropped.only, tuple(edited)
 
     def ask_base(self, base: Side, head: Side, seen: Outcome, task: Task) -> Outcome:
         before, after = suite_of(base, task), suite_of(head, task)
-        may_skip = task.request.selects_tests
-        baseline = Baseline(before, task.diff, lambda: unreached_tests(before) if may_skip else ())
-        answer = baseline.explain(unplaced(seen), partial_head=after if seen.is_partial else None)
+        answer = _explain(Baseline(before, task.diff), after, seen)
         run = head_run(head, task).run if _must_account(seen, task) else None
         if run and run.could_start:
-            return replace(answer, lost=account_for_base(before, after, run, task.diff))
+            return replace(
+                answer, lost=answer.lost + account_for_base(before, after, run, task.diff)
+            )
         if plan := plan_for_dropped(seen, task.diff, task.project):
             try:
-                return replace(answer, lost=tuple(dropped_tests(before, plan, seen, task.diff)))
+                return replace(
+                    answer, lost=(*answer.lost, *dropped_tests(before, plan, seen, task.diff))
+                )
             except UnavailableError:
                 # Where base cannot be installed, no test passed there.
                 return replace(answer, repeatable=False)
@@ -78,6 +81,26 @@ class TestRunner(SnapshotCheck):
 
     def test_of(self, finding: Finding) -> str | None:
         return None if finding.reproduction else finding.symbol
+
+
+def _explain(base: Baseline, head: Suite, seen: Outcome) -> Outcome:
+    """Ask base about head's failures. Some may be due to a selection, and run again in order."""
+    asked = unplaced(seen)
+    doubtful = base.failing_alone(each for each in asked if each.symbol in seen.provisional)
+    if not doubtful:
+        return base.explain(asked)
+    again = head.run(RunPlan(through=tuple(doubtful), serial=True))
+    doubtful.intersection_update(again.seconds)
+    real = [observe(each, head.side.source) for each in again.failures if each.test in doubtful]
+    answer = base.explain([*(each for each in asked if each.symbol not in doubtful), *real])
+    old = {each.symbol for each in answer.observations}
+    unsure = {*answer.doubts, *answer.blind_spots}
+    judged = (
+        replace(each, change=Change.EXISTING if each.symbol in old else Change.INTRODUCED)
+        for each in real
+        if each.symbol not in unsure
+    )
+    return replace(answer, excused=tuple(doubtful - unsure), lost=tuple(judged), repeatable=False)
 
 
 def _must_account(seen: Outcome, task: Task) -> bool:
@@ -105,7 +128,7 @@ def _outcome(suite: Suite, result: HeadRun) -> Outcome:
         tests=counts,
         why_all_tests=result.doubt,
         observations=result.observations,
-        is_partial=result.is_partial,
+        provisional=result.provisional,
         test_files=tuple(sorted({test.file for test in tests})) if is_known else None,
         skipped_tests={test.id: test.file for test in tests if test.id in skipped},
         # A run that could not start left no trace of what it lacked.

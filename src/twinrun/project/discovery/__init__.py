@@ -5,8 +5,9 @@ from collections.abc import Collection, Mapping
 from msgspec import Struct
 
 from twinrun.project.discovery.analyzers import declared_analyzers, undeclared_analyzer
-from twinrun.project.discovery.declaration import Declaration, Invocation, Selection
+from twinrun.project.discovery.declaration import Declaration, Invocation, OtherStep, Selection
 from twinrun.project.discovery.evidence import Evidence
+from twinrun.project.discovery.other_steps import steps_like_checks
 from twinrun.project.discovery.runners import (
     declared_runner,
     pytest_declaration,
@@ -25,6 +26,7 @@ class _Found(Struct, frozen=True):
     declarations: dict[str, Declaration]
     # The message and the remedy for a file that could not be read.
     problem: tuple[str, str] | None
+    steps: list[OtherStep]
 
 
 class Discovery:
@@ -40,6 +42,11 @@ class Discovery:
         if strict and found.problem:
             raise InputError(*found.problem)
         return found.declarations
+
+    @property
+    def steps(self) -> list[OtherStep]:
+        """The commands of CI that look like checks."""
+        return self._found().steps
 
     @once
     def declaration(self, check: str) -> Declaration:
@@ -63,4 +70,8 @@ class Discovery:
         evidence = Evidence(files, self._requirements)
         found = declared_analyzers(evidence) | declared_runner(evidence)
         problem = evidence.problem
-        return _Found(found, (problem.message, problem.remedy) if problem else None)
+        return _Found(
+            found,
+            (problem.message, problem.remedy) if problem else None,
+            steps_like_checks(evidence),
+        )

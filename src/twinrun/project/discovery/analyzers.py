@@ -26,7 +26,7 @@ from twinrun.project.manifest import by_package, name_of, specifier_of
 from twinrun.source.git.diff import is_under
 
 _FORMATTERS = ("ruff-format", "black", "isort")
-_NEEDS_IMPORTS = ("mypy", "pyright", "basedpyright", "ty", "pylint")
+_NEEDS_IMPORTS = ("mypy", "pyright", "basedpyright", "ty", "pyrefly", "zuban", "pylint")
 # Seldom imported by the code that a tool reads.
 _DEVELOPMENT_TOOLS = {
     *ANALYZERS,

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
+from twinrun.project.files import join
+
 
 class Selection(Struct, frozen=True):
     """The files that a pre-commit hook is handed, by their paths from the hook's folder."""
@@ -62,6 +64,17 @@ class Declaration(Struct, frozen=True, kw_only=True):
         return next((each.options + each.targets for each in self.invocations), ())
 
 
+class OtherStep(Struct, frozen=True, kw_only=True):
+    """A command of CI's that looks like a check."""
+
+    # The check that it is, or a name for one that would run it.
+    name: str
+    argv: tuple[str, ...]
+    source: str
+    line: int | None
+    folder: str
+
+
 class ToolRun(Struct, frozen=True):
     """A command, as far as it concerns the tool that it runs."""
 
@@ -72,6 +85,8 @@ class ToolRun(Struct, frozen=True):
     # What is installed for the command, as requirement lines.
     requirements: tuple[str, ...] = ()
     env: dict[str, str] = {}
+    # Where its launcher takes it, from the folder of the command.
+    directory: str = "."
 
     def mention(
         self,
@@ -91,7 +106,7 @@ class ToolRun(Struct, frozen=True):
             {**env, **self.env},
             source=source,
             place=place,
-            folder=folder,
+            folder=join(folder, self.directory),
             is_usual=is_usual,
         )
 

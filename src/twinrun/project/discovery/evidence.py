@@ -4,14 +4,17 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from itertools import chain
 
+from msgspec.structs import replace
+
 from twinrun.project.discovery.declaration import Mention
 from twinrun.project.discovery.dependencies import Group, groups_of
 from twinrun.project.discovery.hatch import with_hatch_checks
 from twinrun.project.discovery.nox import nox_mentions
 from twinrun.project.discovery.precommit import hook_mentions
-from twinrun.project.discovery.tasks import recipe_mentions, script_mentions, workflow_mentions
+from twinrun.project.discovery.tasks import recipe_mentions, script_mentions
 from twinrun.project.discovery.tools import ANALYZERS, TOOLS
 from twinrun.project.discovery.tox import tox_mentions
+from twinrun.project.discovery.workflows import workflow_steps
 from twinrun.project.files import ProjectFiles, join
 from twinrun.project.manifest import MANIFESTS
 from twinrun.system.errors import InputError
@@ -19,7 +22,15 @@ from twinrun.system.errors import InputError
 # Fetched from Git in one call.
 _USUAL_FILES = {
     *(place.name for facts in TOOLS.values() for place in facts.places),
-    *(".pre-commit-config.yaml", "tox.toml", "hatch.toml", "noxfile.py", "setup.py", "Makefile"),
+    *(
+        ".pre-commit-config.yaml",
+        "prek.toml",
+        "tox.toml",
+        "hatch.toml",
+        "noxfile.py",
+        "setup.py",
+        "Makefile",
+    ),
 }
 
 
@@ -31,8 +42,10 @@ class Evidence:
         self.problem: InputError | None = None
         paths = (join(folder, name) for folder in files.folders for name in _USUAL_FILES)
         files.source.prefetch(path for path in paths if path in files.source.tree)
-        # The most exact first: tox and Hatch say what to check and what to install for it.
-        self.commands: list[Mention] = []
+        self.steps = list(workflow_steps(files))
+        in_ci = [m for step in self.steps for m in step.mentions() if m.folder in files.folders]
+        # What CI itself runs decides. Then tox and Hatch, which say what to install for a tool.
+        self.commands = [each for each in in_ci if each.tool in ANALYZERS]
         for above in files.above():
             found = (tox_mentions(above), script_mentions(above), nox_mentions(above))
             for mention in chain.from_iterable(map(self._readable, found)):
@@ -40,7 +53,12 @@ class Evidence:
                 if above is files or mention.tool in ANALYZERS:
                     self.commands.append(mention)
         self.commands += self._readable(hook_mentions(files))
-        self.commands += workflow_mentions(files, {each.tool for each in self.commands})
+        has_usual = any(each.is_usual and each.tool == "pytest" for each in self.commands)
+        self.commands += (
+            replace(each, is_usual=not has_usual and each.folder == files.project)
+            for each in in_ci
+            if each.tool not in ANALYZERS
+        )
         self.commands = with_hatch_checks(files, self.commands)
 
     def _readable(self, mentions: Iterable[Mention]) -> list[Mention]:

@@ -1,15 +1,17 @@
-"""`hatch fmt` and `hatch check`, which run Ruff at Hatch's version and over Hatch's rules."""
+"""Read `hatch fmt` and `hatch check`, which run Ruff over Hatch's rules, and Pyrefly."""
 
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from twinrun.project.discovery.declaration import HatchUse, Mention
+from twinrun.project.discovery.settings import nearest_section
 from twinrun.project.files import ProjectFiles, Table, table
 from twinrun.project.hatch import HatchEnvironment, environments_file, hatch_settings
 from twinrun.system.errors import InputError
 
 _FMT = "hatch-static-analysis"
+_TYPES = "hatch-check-types"
 # By tool: its script, its subcommand of `hatch check`, and the flags of `hatch fmt` that skip it.
 _TOOLS = {
     "ruff": ("lint-check", "code", {"-f", "--formatter"}),
@@ -28,6 +30,7 @@ def with_hatch_checks(files: ProjectFiles, mentions: Iterable[Mention]) -> list[
         _FMT: ("fmt",),
         "hatch-check-code": ("check", "code"),
         "hatch-check-fmt": ("check", "fmt"),
+        _TYPES: ("check", "types"),
     }
     # Whoever configures one of these environments runs its command.
     implied = (
@@ -47,6 +50,7 @@ def with_hatch_checks(files: ProjectFiles, mentions: Iterable[Mention]) -> list[
             found.append(mention)
         elif mention.folder == files.project:
             found += _ruff_commands(mention, settings)
+            found += _type_check(mention, settings, files)
     return found
 
 
@@ -66,4 +70,16 @@ def _ruff_commands(mention: Mention, settings: Table) -> Iterator[Mention]:
             words=("--check", *words) if tool == "ruff-format" else tuple(words),
             requirements=HatchEnvironment(command, command, env).dependencies,
             hatch=HatchUse(version="dependencies" not in env, rules=not has_own_rules),
+        )
+
+
+def _type_check(mention: Mention, settings: Table, files: ProjectFiles) -> Iterator[Mention]:
+    command, *words = (word for word in mention.words if not word.startswith("-"))
+    env = table(settings, "envs", _TYPES)
+    if command == "check" and words[:1] in ([], ["types"]) and "check" not in table(env, "scripts"):
+        # Where the project has no settings, Hatch chooses the lenient ones.
+        preset = () if nearest_section(files, "pyrefly") else ("--preset=legacy",)
+        requirements = HatchEnvironment(command, command, env).dependencies
+        yield replace(
+            mention, tool="pyrefly", words=(*preset, *words[1:]), requirements=requirements
         )

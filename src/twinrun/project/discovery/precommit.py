@@ -1,19 +1,23 @@
-"""The hooks of `.pre-commit-config.yaml`."""
+"""Read the hooks of pre-commit and prek."""
 
+import fnmatch
 import re
 from collections.abc import Iterator
 
 from twinrun.project.discovery.commands import recognise
 from twinrun.project.discovery.declaration import Mention, Selection, ToolRun
 from twinrun.project.discovery.tools import ANALYZERS, TOOLS
-from twinrun.project.files import ProjectFiles, Table, join, strings, tables
+from twinrun.project.files import ProjectFiles, Table, join, strings, table, tables
 from twinrun.project.shell import command_of, split_words
+from twinrun.project.tox.factors import expand_names
 from twinrun.system.errors import InputError
 
-_NAMES = (".pre-commit-config.yaml", ".pre-commit-config.yml")
+_NAMES = ("prek.toml", ".pre-commit-config.yaml", ".pre-commit-config.yml", "pyproject.toml")
 _TOOLS_BY_HOOK = {name: name for name in ANALYZERS} | {
     "ruff-check": "ruff",
     "black-jupyter": "black",
+    **dict.fromkeys(("pyrefly-check", "pyrefly-typecheck-specific-version"), "pyrefly"),
+    "pyrefly-typecheck-system": "pyrefly",
 }
 _SUFFIXES = {"python": ".py", "pyi": ".pyi", "jupyter": ".ipynb"}
 # What the published hooks do unless the project says otherwise.
@@ -22,20 +26,32 @@ _DEFAULT_TYPES = {
     **dict.fromkeys(("black", "isort", "mypy", "pyright"), ("python", "pyi")),
 }
 _DEFAULT_ARGS = {"mypy": ["--ignore-missing-imports", "--scripts-are-modules"]}
-_WHOLE_PROJECT = ("ty", "basedpyright")
+_WHOLE_PROJECT = ("ty", "basedpyright", "pyrefly", "zuban")
 _VERSION = r"v?(\d+(?:\.\d+)+(?:[-.]?(?:a|b|rc|post)\d+)?|\d+\.\d+b\d)"
 
 
 def hook_file(files: ProjectFiles) -> str | None:
     paths = (join(folder, name) for folder in files.folders for name in _NAMES)
-    return next((path for path in paths if files.root.has(path)), None)
+    present = (path for path in paths if files.root.has(path))
+    return next(
+        (p for p in present if not _is_manifest(p) or "tool.prek" in files.root.lenient_text(p)),
+        None,
+    )
+
+
+def _is_manifest(path: str) -> bool:
+    return path.endswith("pyproject.toml")
+
+
+def _settings(document: Table, path: str) -> Table:
+    return table(document, "tool", "prek") if _is_manifest(path) else document
 
 
 def hook_mentions(files: ProjectFiles) -> Iterator[Mention]:
     """Yield the tools that hooks run, or raise InputError for a broken file."""
     if not (path := hook_file(files)):
         return
-    config = files.root.parse(path)
+    config = _settings(files.root.parse(path), path)
     for repo in tables(config.get("repos")):
         is_local = repo.get("repo") == "local"
         for hook in tables(repo.get("hooks")):
@@ -55,13 +71,14 @@ def hook_mentions(files: ProjectFiles) -> Iterator[Mention]:
                 selection=_selection(config, hook, path, is_local),
                 requirements=run.requirements + strings(hook.get("additional_dependencies")),
                 is_hook=True,
-                isolated=hook.get("language", "python") == "python",
+                isolated=hook.get("language", "python") == "python" and run.tool != "ty",
             )
 
 
 def running_hooks(files: ProjectFiles) -> set[str]:
     """Return the id of every hook that runs unasked. An analyzer's is that of its check."""
-    config = files.root.document(hook_file(files) or "") or {}
+    path = hook_file(files) or ""
+    config = _settings(files.root.document(path) or {}, path)
     hooks = (hook for repo in tables(config.get("repos")) for hook in tables(repo.get("hooks")))
     names = (str(hook.get("id")) for hook in hooks if not _is_manual(config, hook))
     return {_TOOLS_BY_HOOK.get(name, name) for name in names}
@@ -85,7 +102,8 @@ def _published_run(hook: Table, repo: Table, text: str) -> ToolRun | None:
     # A collection of hooks has versions of its own.
     is_own_repo = package in str(repo.get("repo")).rstrip("/").rpartition("/")[2].lower()
     version = _version(str(repo.get("rev")), text) if is_own_repo else None
-    words = strings(hook.get("args", _DEFAULT_ARGS.get(tool)))
+    # ty's hook runs `uv check`, so its arguments are uv's.
+    words = () if tool == "ty" else strings(hook.get("args", _DEFAULT_ARGS.get(tool)))
     if tool == "ruff" and words[:1] == ("check",):
         words = words[1:]
     extras = ("black[jupyter]",) if name == "black-jupyter" else ()
@@ -103,7 +121,7 @@ def _version(rev: str, text: str) -> str | None:
 
 def _selection(config: Table, hook: Table, path: str, is_local: bool) -> Selection | None:
     name = str(hook.get("id"))
-    if not hook.get("pass_filenames", is_local or name not in _WHOLE_PROJECT):
+    if not hook.get("pass_filenames", is_local or _TOOLS_BY_HOOK.get(name) not in _WHOLE_PROJECT):
         return None
     types = strings(hook.get("types_or")) or strings(hook.get("types"))
     suffixes = [_SUFFIXES[kind] for kind in types if kind in _SUFFIXES] or [
@@ -118,7 +136,8 @@ def _selection(config: Table, hook: Table, path: str, is_local: bool) -> Selecti
 
 
 def _patterns(path: str, *values: object) -> tuple[str, ...]:
-    patterns = tuple(value for value in values if isinstance(value, str) and value)
+    texts = (_from_globs(value) if isinstance(value, dict) else value for value in values)
+    patterns = tuple(text for text in texts if isinstance(text, str) and text)
     for pattern in patterns:
         try:
             re.compile(pattern)
@@ -126,3 +145,10 @@ def _patterns(path: str, *values: object) -> tuple[str, ...]:
             message = f"{path}: `{pattern}` is not a valid pattern: {error}"
             raise InputError(message, "Correct it.") from None
     return patterns
+
+
+def _from_globs(value: Table) -> str:
+    """Return prek's `{ glob = ... }` as a regular expression. `**/` may stand for no folder."""
+    globs = [each for text in strings(value.get("glob")) for each in expand_names(text)]
+    forms = dict.fromkeys(form for each in globs for form in (each, each.replace("**/", "")))
+    return "|".join(f"^{fnmatch.translate(form)}" for form in forms)

@@ -16,10 +16,15 @@ from twinrun.source.python.roles import may_be_collected
 # These decide what is tested. The rest of a command concerns its output, or needs plugins.
 _SELECTING = {
     *("-k", "-m", "-c", "--ignore", "--ignore-glob", "--deselect", "--pyargs", "--import-mode"),
-    *("--doctest-modules", "--doctest-glob", "--strict-markers", "--ds"),
+    *("--doctest-modules", "--doctest-glob", "--strict-markers", "--ds", "-W"),
 }
 _COVERAGE = {"--cov", "--cov-fail-under", "--cov-branch", "--cov-config"}
-_VARIABLES = ("DJANGO_SETTINGS_MODULE", "DJANGO_CONFIGURATION", "TZ")
+# These steer an installer, a report or the machine, all of which twinrun sees to itself.
+_NOT_FOR_TESTS = re.compile(
+    r"(UV|PIP|TOX|POETRY|HATCH|PDM|COVERAGE|COV_CORE|CODECOV|GITHUB|XDG|VIRTUAL|TWINRUN)_?.*"
+    r"|.*COLORS?(_FORCE)?|PATH|HOME|TE?MP(DIR)?|PYTEST_ADDOPTS"
+    r"|PYTHON(HOME|PYCACHEPREFIX|DONTWRITEBYTECODE|HASHSEED)"
+)
 _UNITTEST = ("-m", "unittest")
 _MOST_SAMPLED = 30
 
@@ -56,17 +61,24 @@ def declared_runner(evidence: Evidence) -> dict[str, Declaration]:
 def pytest_declaration(evidence: Evidence, source: str, reason: str) -> Declaration:
     files = evidence.files
     usual = [m for m in evidence.commands if m.tool == "pytest" and m.is_usual]
+    invocations = {_selecting_part(evidence, each) for each in usual}
     # Several commands each run a part, and pytest's own settings say best what the whole is.
-    if len({each.words for each in usual}) != 1 or usual[0].folder != files.project:
-        return Declaration(source=source, reason=reason, env=_variables(usual))
-    found = split_arguments(files, "pytest", usual[0].words, files.project)
+    is_whole = len(invocations) == 1 and usual[0].folder == files.project
+    return Declaration(
+        source=source,
+        reason=reason,
+        invocations=tuple(invocations) if is_whole else (),
+        env=_variables(usual),
+    )
+
+
+def _selecting_part(evidence: Evidence, mention: Mention) -> Invocation:
+    files = evidence.files
+    found = split_arguments(files, "pytest", mention.words, files.project)
     wanted = _SELECTING | (_COVERAGE if _gates_on_coverage(evidence, found.options) else set())
     options = without(found.options, {name for name, _ in pairs(found.options)} - wanted)
     targets = tuple(name for name in found.targets if "--pyargs" in options or files.exists(name))
-    invocation = replace(found, options=options, targets=targets)
-    return Declaration(
-        source=source, reason=reason, invocations=(invocation,), env=_variables(usual)
-    )
+    return replace(found, options=options, targets=targets, patterns=targets)
 
 
 def unittest_declaration(evidence: Evidence) -> Declaration:
@@ -165,4 +177,10 @@ def _gates_on_coverage(evidence: Evidence, options: tuple[str, ...]) -> bool:
 
 
 def _variables(mentions: list[Mention]) -> dict[str, str]:
-    return {name: m.env[name] for m in mentions[:1] for name in _VARIABLES if name in m.env}
+    """Return the variables on which the commands that run the tests agree."""
+    first, *others = [each.env for each in mentions] or [{}]
+    return {
+        name: value
+        for name, value in first.items()
+        if all(each.get(name) == value for each in others) and not _NOT_FOR_TESTS.fullmatch(name)
+    }

@@ -153,6 +153,22 @@ TOOLS = {
         value_options=_words("--project --python --exclude --extra-search-path --baseline"),
         plugins=_STUBS,
     ),
+    "pyrefly": ToolFacts(
+        "pyrefly",
+        Family.TYPES,
+        (Place("pyrefly.toml"), _manifest("pyrefly")),
+        config_options=("-c", "--config"),
+        value_options=_words("--project-excludes --search-path --baseline -o --output"),
+        plugins=_STUBS,
+    ),
+    "zuban": ToolFacts(
+        "zuban",
+        Family.TYPES,
+        (_manifest("zuban"),),
+        config_options=("--config-file",),
+        value_options=_words("--exclude --extra-search-path --python-executable"),
+        plugins=_STUBS,
+    ),
     "pytest": ToolFacts(
         "pytest",
         Family.TESTS,

@@ -11,10 +11,18 @@ class TomlSettings:
     def __init__(self, document: Table) -> None:
         self._base = table(document, "env_run_base")
         self.listed = list(strings(document.get("env_list")))
-        self.sections = {name: table(own) for name, own in table(document, "env").items()}
+        # A template stands for the environments that it generates, whose names begin with its own.
+        templates = {name: table(own) for name, own in table(document, "env_base").items()}
+        self.sections = templates | {
+            name: templates.get(name.partition("-")[0], {}) | table(own)
+            for name, own in table(document, "env").items()
+        }
+        for_tests = (own for own in templates.values() if "test" in str(own.get("commands")))
+        if "commands" not in self._base:
+            self.sections[""] = next(for_tests, {})
 
     def with_commands(self) -> Iterator[str]:
-        return (name for name, own in self.sections.items() if "commands" in own)
+        return (name for name, own in self.sections.items() if name and "commands" in own)
 
     def lines(self, name: str, factors: set[str], key: str) -> list[str]:
         """Return one setting as the lines that it would have in INI."""

@@ -10,6 +10,7 @@ broken, unless the fault is inside one of these:
     f"" and t""    JoinedStr, with its literal parts as they were typed
     except A, B    except (A, B)
     lazy import    import
+    [*x for ...]   the element is Starred, and twice so for `{**x for ...}`
 """
 
 import ast
@@ -25,12 +26,15 @@ from twinrun.source.python import nodes
 _PYTHON = Language(tree_sitter_python.language())
 # Python allows 100 levels, and some hundreds overflow the state of the grammar's scanner.
 _MOST_INDENTS = 250
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp)
 _NAME = rb"[\w\x80-\xff]+"
 _STATEMENT = rb"(?:^|[;:])[ \t]*"
 _GENERIC = re.compile(rb"\b(?:def|class)[ \t]+%b[ \t]*(?=\[)" % _NAME)
 _ALIAS = re.compile(rb"%b(type[ \t]+(%b))[ \t]*(?=[\[=])" % (_STATEMENT, _NAME), re.MULTILINE)
 _EXCEPT = re.compile(rb"^[ \t]*except\b[ \t]*\*?", re.MULTILINE)
 _LAZY = re.compile(rb"%b(lazy[ \t]+(import|from))\b" % _STATEMENT, re.MULTILINE)
+_UNPACKING = re.compile(rb"[\[({]\s*(\*\*?)")
+_FOR = re.compile(rb"\bfor\b")
 _PUNCTUATION = re.compile(rb"[][(){},:]")
 
 
@@ -60,12 +64,14 @@ class _Rewrite:
         self._type_params: dict[int, list[ast.Constant]] = {}
         self._aliases: set[int] = set()
         self._handlers: set[int] = set()
+        self._stars: dict[int, int] = {}
 
     def parse(self) -> ast.Module:
         for node in _strings_and_comments(self._data):
             self._hide(node)
         self._hide_type_syntax()
         self._hide_bare_exceptions()
+        self._hide_unpacking()
         for match in _LAZY.finditer(self._code):
             self._older[slice(*match.span(1))] = match[2].ljust(len(match[1]))
         tree = nodes.parse_natively(self._older.decode())
@@ -166,6 +172,22 @@ class _Rewrite:
                     is_last = self._code[at + 1 : at + 80].lstrip().startswith(b":")
                     self._older[at] = ord(" " if is_last else "|")
 
+    def _hide_unpacking(self) -> None:
+        for match in _UNPACKING.finditer(self._code):
+            # It is a comprehension if `for` stands at its own level, before any comma there.
+            since, level = match.end(), 1
+            for at, depth in self._punctuation(match.start()):
+                if level == 1 and _FOR.search(self._code, since, at):
+                    self._stars[match.start()] = len(match[1])
+                    self._older[slice(*match.span(1))] = b" " * len(match[1])
+                if (
+                    match.start() in self._stars
+                    or depth == 0
+                    or (depth, self._code[at]) == (1, ord(","))
+                ):
+                    break
+                since, level = max(at, since), depth
+
     def _punctuation(self, start: int) -> Iterator[tuple[int, int]]:
         """Yield each punctuation mark's position, and how many brackets are open after it."""
         depth = 0
@@ -177,9 +199,12 @@ class _Rewrite:
             yield mark.start(), depth
 
     def _restored(self, node: object) -> object:
-        if not isinstance(node, ast.stmt | ast.List | ast.ExceptHandler):
+        if not isinstance(node, (ast.stmt, ast.List, ast.ExceptHandler, *_COMPREHENSIONS)):
             return node
         start = self._starts[node.lineno - 1] + node.col_offset
+        if isinstance(node, _COMPREHENSIONS):
+            for _ in range(self._stars.get(start, 0)):
+                node.elt = ast.copy_location(ast.Starred(node.elt, ast.Load()), node.elt)
         if isinstance(node, ast.List):
             return self._strings.get(start, node)
         if isinstance(node, ast.ExceptHandler) and node.type and start in self._handlers:

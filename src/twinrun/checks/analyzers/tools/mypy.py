@@ -29,7 +29,7 @@ _MESSAGE = re.compile(
     r": (?P<kind>error|note): (?P<text>.*?)(?:  \[(?P<code>[\w-]+)\])?\r?$",
     re.MULTILINE,
 )
-_SUMMARY = re.compile(r"^Success: no issues found in|\(checked \d+ source files?\)", re.MULTILINE)
+SUMMARY = re.compile(r"^Success: no issues found in|\(checked \d+ source files?\)", re.MULTILINE)
 _REPORT = re.compile(r"[\w-]+[-_]report")
 _REFUSED = re.compile(r"--python-version: Python ([\d.]+) is not supported")
 _MOST_NOTES = 8
@@ -103,9 +103,9 @@ class Mypy(Analyzer):
             raise NothingChecked
         if refused := _REFUSED.search(completed.stderr):
             raise VersionRefused(refused[1], _for_the_installed_python(launch))
-        finished = _SUMMARY.search(completed.stdout[-500:]) is not None
+        finished = SUMMARY.search(completed.stdout[-500:]) is not None
         # What stops the run may go to either stream.
-        errors = list(_errors(launch, completed.stdout if finished else completed.output))
+        errors = list(read_errors(launch, completed.stdout if finished else completed.output))
         if finished:
             yield from errors
             return
@@ -127,7 +127,7 @@ def _for_the_installed_python(launch: Launch) -> str | None:
     return f"Check for the Python that the packages are for: `args = {args}` under [checks.mypy]."
 
 
-def _errors(launch: Launch, output: str) -> Iterator[Observation]:
+def read_errors(launch: Launch, output: str) -> Iterator[Observation]:
     """Yield the errors, each with the notes that follow it."""
     groups: list[tuple[re.Match[str], list[str]]] = []
     for match in _MESSAGE.finditer(output):

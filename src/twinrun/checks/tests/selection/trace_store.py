@@ -6,7 +6,6 @@ import os
 import msgspec
 
 from twinrun.checks.tests.inputs import state_folder
-from twinrun.checks.tests.selection.choose import changed_files, reached_by_edits
 from twinrun.checks.tests.selection.traces import TestSet, TraceIndex
 from twinrun.checks.tests.suite import Suite
 from twinrun.system import store
@@ -26,17 +25,6 @@ def save_index(suite: Suite, index: TraceIndex) -> None:
     with contextlib.suppress(OSError):
         for old in sorted(folder.parent.iterdir(), key=os.path.getmtime)[:-_MOST_KEPT]:
             store.remove(old)
-
-
-def unreached_tests(base: Suite) -> list[str]:
-    """Return the tests that should go on base as they went in the last run, which was head's."""
-    index, source = load_index(base), base.side.source
-    if index is None:
-        return []
-    reached = reached_by_edits(index, source, changed_files(index, source))
-    if reached.doubt:
-        return []
-    return [test.id for test in index.among(~reached.bits)]
 
 
 def _encode_set(tests: TestSet) -> bytes:
