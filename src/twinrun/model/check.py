@@ -51,6 +51,14 @@ class Unchecked(Struct, frozen=True):
     remedy: str | None = None
 
 
+class Disproved(Struct, frozen=True):
+    """A suspicion whose reproduction ran the suspected line, and passed."""
+
+    path: str
+    line: int | None
+    message: str
+
+
 class ShardWork(Struct, frozen=True):
     """What one shard did, so that a merge can prove that the shards add up to the whole."""
 
@@ -107,6 +115,7 @@ class Execution(Struct, frozen=True, kw_only=True):
     # Counts of what was explored, so that silence does not read as proof.
     explored: dict[str, int] = {}
     unchecked: tuple[Unchecked, ...] = ()
+    disproved: tuple[Disproved, ...] = ()
 
 
 class Outcome(Execution, frozen=True, kw_only=True):

@@ -59,6 +59,7 @@ def _opening(report: Report) -> Iterator[str]:
 
 
 def _closing(report: Report) -> Iterator[str]:
+    yield from (f"**Disproved:** {markup.prose(each)}" for each in summary.disproved(report))
     for step in report.not_run:
         yield f"**Not run:** {markup.prose(summary.about_step(step))}"
         yield markup.folded("To add it", markup.block(step.configuration))

@@ -103,7 +103,7 @@ def _limits(report: Report) -> Iterator[str]:
         if check.left_tests_out and check.tests:
             yield f"{check.tests.selected:,} of {counted(check.tests.total, 'test')} selected"
     if groups := unchecked(report):
-        yield "not checked: " + ", ".join(f"{some_of(g.names)} ({g.cause})" for g in groups)
+        yield "not compared: " + ", ".join(f"{some_of(g.names)} ({g.cause})" for g in groups)
     if report.not_run:
         yield f"{counted(len(report.not_run), 'step')} of CI not run"
 
@@ -128,6 +128,12 @@ def some_of(names: Sequence[str], most: int = 3) -> str:
     """Return the first few names, and a count of the rest."""
     shown = ", ".join(names[:most])
     return f"{shown} and {len(names) - most:,} more" if names[most:] else shown
+
+
+def disproved(report: Report) -> list[str]:
+    """Return the place and message of each suspicion that a run disproved."""
+    suspicions = (each for check in report.checks for each in check.disproved)
+    return [f"{location(each.path, each.line)}  {each.message}" for each in suspicions]
 
 
 def about_step(step: StepNotRun) -> str:

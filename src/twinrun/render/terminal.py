@@ -47,6 +47,10 @@ def render(
         [style("Already there", bold=True), *_findings(old, width, limited=not show_existing)]
         if old
         else [],
+        [
+            f"{style('Disproved', bold=True)}  {one_line(e)[:400]}"
+            for e in summary.disproved(report)
+        ],
         list(validation_lines(summary.telling_validations(report))),
         [*_next_steps(report), *_blind_spots(report, limited=not show_existing)],
         [one_line(note) for note in report.notes],
@@ -157,7 +161,7 @@ def _blind_spots(report: Report, *, limited: bool) -> Iterator[str]:
     for cause, remedy, names in summary.unchecked(report):
         listed = summary.some_of(names, _MOST_PER_CHECK if limited else len(names))
         if remedy or listed != summary.some_of(names):
-            yield f"{mark} not checked ({one_line(cause)}): {one_line(listed)}"
+            yield f"{mark} not compared ({one_line(cause)}): {one_line(listed)}"
         if remedy:
             yield f"{_INDENT}next: {one_line(remedy)}"
     for step in report.not_run:

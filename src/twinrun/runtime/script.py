@@ -24,6 +24,13 @@ class Frame(NamedTuple):
     function: str
 
 
+class Watched(NamedTuple):
+    """A file, by the end of its path, and the lines of which one must run."""
+
+    ending: str
+    lines: tuple[int, ...]
+
+
 class ScriptError(Struct, frozen=True):
     # Its class, then those that it derives from.
     types: tuple[str, ...]
@@ -60,13 +67,15 @@ def run_scripts(
     kind: Literal["script", "test"] = "script",
     import_roots: Sequence[str] = (),
     prelude: str = "",
+    watched: Watched | None = None,
     cwd: Path | None = None,
     env: Mapping[str, str | None] | None = None,
 ) -> list[ScriptResult]:
     """Run each script as `__main__`, or each test by its id, for at most `seconds` each.
 
     `prelude` runs once, first. Several scripts each run in a fork of that process, so they share
-    what it imported. `import_roots` are from the repository root, and are searched last.
+    what it imported. `import_roots` are from the repository root, and are searched last. A single
+    one that passes without reaching what is `watched` has an obstacle.
     """
     folder = session.scratch / f"scripts-{os.urandom(6).hex()}"
     answers = [folder / str(number) / "answer.json" for number in range(len(scripts))]
@@ -82,9 +91,8 @@ def run_scripts(
         return []
     roots = [str(session.root / root) for root in import_roots]
     request = folder / "request.json"
-    request.write_text(
-        json.dumps({"jobs": jobs, "seconds": seconds, "import_roots": roots, "prelude": prelude})
-    )
+    fields = {"seconds": seconds, "import_roots": roots, "prelude": prelude, "watched": watched}
+    request.write_text(json.dumps({"jobs": jobs, **fields}))
     command = Command((str(session.python), str(_GUEST), str(request)), cwd, env or {})
     done = session.run(command, timeout=seconds * len(jobs))
     cut_short = (

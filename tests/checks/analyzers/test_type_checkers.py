@@ -123,7 +123,7 @@ def test_pyrefly_and_zuban_are_found_and_see_the_projects_packages(app, tool, ru
 
 
 def test_an_old_error_stays_old_when_a_rename_or_a_grown_type_rewords_it(app):
-    kinds = 'from typing import Literal\n\nState = Literal["a", "b"]\n\ndef move(to: State) -> None: ...\n'
+    kinds = 'from typing import Literal\n\ndef move(to: Literal["a", "b"]) -> None: ...\n'
     calls = 'from app import kinds\n\nkinds.move("void")\n\nkinds.move("a", 1)\n'
     repo = app({"app/kinds.py": kinds, "app/calls.py": calls})
     repo.write({"app/kinds.py": kinds.replace('"b"', '"b", "c"').replace("move", "shift")})

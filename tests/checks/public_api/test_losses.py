@@ -142,3 +142,25 @@ def test_what_was_announced_goes_last():
     old = 'def a():\n "Deprecated."\ndef b(): ...\ndef c(x): ...\ndef d(): ...'
     new = {"pkg/m.py": "def c(y): ...", "CHANGES.md": "Removed `b`."}
     assert [loss.symbol[-1] for loss in losses(old, new)] == ["d", "a", "b", "c"]
+
+
+FORWARDING = """
+class Base:
+    def __init__(self, size=1, colour=None): ...
+
+class Child(Base):
+    def __init__(self, name="", {}):
+        super().__init__({})
+"""
+
+
+def test_keywords_that_are_passed_on_count_as_those_of_the_function_that_gets_them():
+    old = {"pkg/m.py": FORWARDING.format("**options", "**options")}
+    assert losses(old, {"pkg/m.py": FORWARDING.format("size=1, colour=None", "size, colour")}) == []
+    [loss] = losses(old, {"pkg/m.py": FORWARDING.format("size=1", "size")})
+    assert loss.message == "`pkg.m.Child()`: parameter `colour` was removed"
+
+
+def test_keywords_that_go_to_a_dependency_prove_no_loss():
+    [loss] = losses({"pkg/m.py": "def f(**k): other(**k)"}, {"pkg/m.py": "def f(): other()"})
+    assert loss.is_unproven

@@ -27,7 +27,7 @@ def test_an_old_failure_stays_old_under_another_name_and_is_named(library, how):
     assert changes(library.review(*PYTEST)) == [("failed", "existing")]
     printed = library.twinrun("report", "show").stdout
     assert "pytest ✓" not in printed
-    assert "not checked: test_known" in printed.splitlines()[-1]
+    assert "not compared: test_known" in printed.splitlines()[-1]
 
 
 def test_a_copy_of_a_failing_test_is_a_new_failure(library):

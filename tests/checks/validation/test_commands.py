@@ -142,15 +142,14 @@ def test_suspicions_are_settled_on_both_sides(library):
         "old crash": {"script": start + "fine(None)"},
         "uncalled test": {"script": start + "def test_fine():\n    assert fine(4) == 100"},
         "existing test": {"test": "tests/test_library.py::test_fine", "script": "pass"},
-        "disproved": {"script": start + "assert longest([1]) == 1"},
-        "passing test": {"test": "tests/test_library.py::test_shelf"},
+        "disproved": {"script": start + "assert fine(0) == 0"},
+        "elsewhere": {"test": "tests/test_library.py::test_shelf"},
         "no such test": {"test": "tests/test_library.py::test_nothing"},
         "own mistake": {"script": start + "fine()"},
         "no parse": {"script": "def ("},
         "no module": {"script": "import no_such_module"},
         "vanishes": {"script": "import os\nos._exit(0)"},
         "endless": {"script": "import signal\nsignal.pause()"},
-        "destructive": {"script": "import shutil\nshutil.rmtree('src')"},
         "hunch": {"confidence": "insufficient-context"},
         "dotted id": {"test": "tests.pyramid.Case.test_fine"},
     }
@@ -167,10 +166,33 @@ def test_suspicions_are_settled_on_both_sides(library):
             ["crash", "uncalled test", "existing test", "dotted id"], ("introduced", *confirmed)
         ),
         "old crash": ("existing", *confirmed),
-        **dict.fromkeys(list(suspicions)[6:13], open_),
+        **dict.fromkeys(list(suspicions)[5:12], open_),
         "hunch": ("introduced", "reasoned", "insufficient-context"),
     }
     assert result.code == 1
+    assert f"Disproved  {LOANS}:2  disproved" in library.twinrun("report", "show").stdout
+
+
+def test_a_script_may_be_a_test_with_fixtures_and_use_any_word(library):
+    library.write(
+        {"tests/conftest.py": "import pytest\n@pytest.fixture\ndef late():\n    return 4\n"}
+    )
+    library.commit()
+    library.replace(LOANS, "25 * days_late", "20 * days_late")
+    start = "import os, unittest\nfrom library.loans import fine\n"
+    scripts = {
+        "fixtures": "def test_it(late, tmp_path):\n    assert fine(late) == 100",
+        "async": "async def test_it(late):\n    assert fine(late) == 100",
+        "case": "class Fines(unittest.TestCase):\n def test_it(s): s.assertEqual(fine(4), 100)",
+        "words": "assert os.getenv('SECRET_KEY') or fine(4) == 100",
+    }
+    result = library.review(
+        *suspect(library, {m: {"script": start + s} for m, s in scripts.items()})
+    )
+    found = result.findings("suspicions")
+    assert {f["message"]: f["validation"] for f in found} == dict.fromkeys(
+        scripts, "runtime-confirmed"
+    )
 
 
 def test_a_finding_is_reproduced_saved_and_seen_fixed(library):

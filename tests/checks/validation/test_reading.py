@@ -192,3 +192,20 @@ def test_a_saved_test_ends_as_its_script_does(tmp_path):
     output = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True).stdout
     for name in scripts:
         assert f"{'PASSED' if 'pass' in name else 'FAILED'} test_{name}.py" in output
+
+
+@pytest.mark.parametrize(
+    ("command", "is_a_check"),
+    [
+        ("tox", True),
+        ("tox -e py312", True),
+        ("tox run -e lint", True),
+        ("tox list", False),
+        ("tox -e notes -- new test", False),
+    ],
+)
+def test_tox_is_a_check_only_with_an_environment_that_is_one(command, is_a_check):
+    files = ProjectFiles(
+        source_of({"CONTRIBUTING.md": f"Run the tests:\n\n```sh\n{command}\n```\n"})
+    )
+    assert bool(declarations(Recipes(files))) == is_a_check

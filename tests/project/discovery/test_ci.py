@@ -40,15 +40,13 @@ def test_a_step_runs_a_tool(found, step, check, args, version):
 
 
 def test_only_the_make_targets_that_ci_calls_count(found):
-    rules = "ci: types\ntypes:\n\tmypy --strict app\nreport:\n\tmypy app --html-report x\nold:\n\tflake8\n"
+    rules = "ci: types\ntypes:\n\tmypy --strict app\nloose:\n\tmypy app\nold:\n\tflake8\n"
     [(name, declared)] = found({"Makefile": rules} | workflow("make ci")).items()
     assert (name, [each.options for each in declared.invocations]) == ("mypy", [("--strict",)])
 
 
 def test_ci_beats_a_hook_and_a_release_workflow_does_not_count(found):
-    hook = {
-        ".pre-commit-config.yaml": "repos: [{repo: mirrors-mypy, rev: v1.11.2, hooks: [{id: mypy}]}]"
-    }
+    hook = {".pre-commit-config.yaml": "repos: [{repo: mypy, rev: v1.11.2, hooks: [{id: mypy}]}]"}
     assert found(hook | workflow("mypy --strict app"))["mypy"].args == ("--strict", "app")
     release = workflow("mypy --strict app", on="{push: {tags: ['*']}}")
     assert "--strict" not in found(hook | release)["mypy"].args
@@ -59,7 +57,10 @@ def test_preks_globs_and_the_arguments_of_tys_hook(found):
         [[repos]]
         repo = "https://github.com/astral-sh/ruff-pre-commit"
         rev = "v0.14.0"
-        hooks = [{ id = "ruff-check", files = { glob = "{app,lib}/**/*.py" }, exclude = { glob = ["**/gen_*"] } }]
+        [[repos.hooks]]
+        id = "ruff-check"
+        files = { glob = "{app,lib}/**/*.py" }
+        exclude = { glob = ["**/gen_*"] }
 
         [[repos]]
         repo = "https://github.com/astral-sh/ty-pre-commit"
@@ -78,9 +79,7 @@ def test_the_tests_get_the_variables_of_tox_or_else_of_the_workflow(found):
     ci = workflow("{run: pytest -W error -v, env: {KEY: '${{ secrets.KEY }}'}}", job=job)
     declared = found(ci)["pytest"]
     assert (declared.env, declared.args) == ({"MODE": "ci"}, ("-W", "error"))
-    template = (
-        '[env_base.django]\nfactors = ["3.12"]\ncommands = [["pytest"]]\nset_env.MODE = "tox"\n'
-    )
+    template = '[env_base.dj]\nfactors = []\ncommands = [["pytest"]]\nset_env.MODE = "tox"\n'
     assert found({"tox.toml": template})["pytest"].env == {"MODE": "tox"}
 
 

@@ -211,3 +211,11 @@ def test_a_scan_finds_the_imports_that_a_parse_does():
     scanned = [each[:5] for each in scan_imports(text.replace("\n", "\r\n"))]
     assert scanned == [each[:5] for each in parse(text.encode()).imports]
     assert len(scanned) == 8
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["[*x for x in xs]", "{**f(a, b) for a in xs}", "f((*x for x in xs))", "[*a, [b for b in c]]"],
+)
+def test_unpacking_in_a_comprehension(code):
+    assert syntax.unparse(syntax.parse(f"lazy import a\n{code}\n".encode()).tree.body[1]) == code

@@ -91,12 +91,22 @@ def _is_same_fault(one: Case, other: Case, targets: Targets) -> bool:
         return True
     if _new_refusal(one, targets) and _new_refusal(one, targets) == _new_refusal(other, targets):
         return True
+    if first is not second and _is_one_symptom_of_a_class(one, other):
+        return True
     if one.spot == other.spot or first is not second:
         return one.spot == other.spot
     # Two lines of one function are two causes only where each can act without the other.
     ran = [case.runs(rival.spot, targets) for case, rival in ((one, other), (other, one))]
     is_alike = one.difference.symptom[:3] == other.difference.symptom[:3]
     return all(ran) or (any(ran) and (is_alike or one.spot.target is other.spot.target))
+
+
+def _is_one_symptom_of_a_class(one: Case, other: Case) -> bool:
+    """Return whether edits to one class show alike, and no line that ran tells them apart."""
+    units = [case.spot.target.unit for case in (one, other)]
+    owners = {(unit.path, unit.name.partition(".")[0]) for unit in units}
+    both_ran = all(unit.new and unit.new.is_function for unit in units)
+    return len(owners) == 1 and not both_ran and one.difference.symptom == other.difference.symptom
 
 
 def _new_refusal(case: Case, targets: Targets) -> tuple[str, str] | None:

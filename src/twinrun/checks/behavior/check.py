@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from msgspec.structs import replace
+
 from twinrun.checks.behavior.explore import Exploration, SearchOptions, explore
 from twinrun.checks.protocol import PairCheck, Task
 from twinrun.checks.tests.callers import known_callers
@@ -44,20 +46,20 @@ class Behavior(PairCheck):
             callers=partial(known_callers, head, task),
         )
         found = explore(base, head, task.focus, options)
-        if found is None:
-            return Outcome.not_applicable(
-                "no code changed", "no existing code or dependency changed"
-            )
+        if not isinstance(found, Exploration):
+            summary = "only new code" if found else "no code changed"
+            outcome = Outcome.not_applicable(summary, "no existing code or dependency changed")
+            return replace(outcome, unchecked=found)
         return _outcome(found, task.request.expect_same_behavior)
 
 
 def _outcome(found: Exploration, expect_same: bool) -> Outcome:
     status, remedy, notes = Status.COMPLETED, None, []
     if found.unreached:
-        names = ", ".join(found.unreached[:_MOST_NAMED])
+        names = ", ".join(each.name for each in found.unreached[:_MOST_NAMED])
         if len(found.unreached) > _MOST_NAMED:
             names += f" and {len(found.unreached) - _MOST_NAMED} more"
-        notes.append(f"no call reached the change in {names}")
+        notes.append(f"no call compared the change in {names}")
         if expect_same:
             status, remedy = Status.FAILED, "Add a test or a doctest that runs the changed lines."
     if found.was_cut_short:
@@ -79,6 +81,7 @@ def _outcome(found: Exploration, expect_same: bool) -> Outcome:
         summary=f"{summary}, cut short" if found.was_cut_short else summary,
         executed_on=found.executed_on,
         explored=counts,
+        unchecked=found.unreached,
         observations=found.observations,
         repeatable=not found.was_cut_short,
         makes_required=expect_same,

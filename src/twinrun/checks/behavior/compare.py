@@ -59,6 +59,7 @@ class Difference:
     effect: Effect
     fit: Fit
     base: Run
+    head: Run
     # The watched lines that ran up to it, and those that ran in its own statement.
     lines: frozenset[int]
     own_lines: frozenset[int]
@@ -129,6 +130,7 @@ class Comparer:
                         effect=effect,
                         fit=fit,
                         base=base,
+                        head=head,
                         lines=frozenset(lines),
                         own_lines=frozenset(own),
                         is_unusual=self.usage.is_unusual(old),

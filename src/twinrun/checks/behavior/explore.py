@@ -15,7 +15,7 @@ from twinrun.checks.behavior.compare import Comparer, Effect
 from twinrun.checks.behavior.corpus import Corpus
 from twinrun.checks.behavior.findings import observation, prove
 from twinrun.checks.behavior.mutate.call_index import CallIndex
-from twinrun.checks.behavior.progress import Progress
+from twinrun.checks.behavior.progress import NEW, Progress
 from twinrun.checks.behavior.search import Budget, Search
 from twinrun.checks.behavior.seeds import SeedCollector
 from twinrun.checks.behavior.seeds.recorded import SeedRecorder
@@ -25,7 +25,7 @@ from twinrun.checks.behavior.targets import Targets
 from twinrun.checks.behavior.wire import Raised, Startup
 from twinrun.checks.behavior.workers import Worker, WorkerPair
 from twinrun.checks.tests.callers import KnownCallers
-from twinrun.model.check import ExecutedOn
+from twinrun.model.check import ExecutedOn, Unchecked
 from twinrun.model.finding import Observation
 from twinrun.model.request import Depth, Request, Shard
 from twinrun.runtime.session import Work
@@ -59,22 +59,23 @@ class SearchOptions:
 class Exploration:
     executed_on: ExecutedOn
     observations: tuple[Observation, ...]
-    # The changed functions of which no changed line ran.
-    unreached: tuple[str, ...]
+    # The changed functions of which no changed line was compared.
+    unreached: tuple[Unchecked, ...]
     counts: dict[str, int]
     was_cut_short: bool
 
 
 def explore(
     base_side: Side, head_side: Side, diff: Diff, options: SearchOptions
-) -> Exploration | None:
-    """Search for differences. Return None if nothing that could alter behavior has changed."""
+) -> Exploration | tuple[Unchecked, ...]:
+    """Search for differences. If no old behavior can have changed, return the new functions."""
     base, head = SideFiles(base_side), SideFiles(head_side)
     units = changed_units(base, head, diff)
     # What is only added has no earlier behavior to differ from.
     can_differ = any(u.old or u.kind is UnitKind.OUTSIDE or _joins_old_code(u) for u in units)
     if not can_differ or not any(_owns(options.request.shard, each) for each in units):
-        return None
+        own = (each for each in units if _owns(options.request.shard, each))
+        return tuple(Unchecked(each.name, NEW) for each in own if each.kind is UnitKind.FUNCTION)
     _log.info("changed: %s", ", ".join(unit.symbol for unit in units))
     targets = Targets(units, base, head)
     with ExitStack() as stack:
@@ -137,10 +138,12 @@ def _explore(
     proven = prove(worth, workers, comparer, targets, most)
     _log.info("%d causes, %d worth showing, %d confirmed", len(causes), len(worth), len(proven))
 
-    reach = progress.reach()
+    reach = progress.reach(old.errors | new.errors)
     return Exploration(
         executed_on=workers.head.executed_on,
-        observations=tuple(observation(*each, expect_same=expect_same) for each in proven),
+        observations=tuple(
+            observation(*each, comparer.usage, expect_same=expect_same) for each in proven
+        ),
         unreached=reach.unreached,
         counts={
             "changed_functions": reach.functions,

@@ -3,10 +3,11 @@
 import ast
 import logging
 
+from twinrun.checks.behavior import blame
 from twinrun.checks.behavior.causes import Case
 from twinrun.checks.behavior.changes import Unit, UnitKind
 from twinrun.checks.behavior.compare import STREAMS, Comparer, Difference, Effect
-from twinrun.checks.behavior.fit import Fit
+from twinrun.checks.behavior.fit import ArgumentTypes
 from twinrun.checks.behavior.reproduction import confirmed, write
 from twinrun.checks.behavior.seen import kind_of
 from twinrun.checks.behavior.shrink import shrink
@@ -17,12 +18,6 @@ from twinrun.model.finding import Confidence, Observation, Reproduction, Severit
 from twinrun.system.redact import redact
 
 _log = logging.getLogger(__name__)
-
-_FIT_NOTES = {
-    Fit.ELSEWHERE: "The input has a type that real calls pass only to other functions.",
-    Fit.NONE: "The input passes None where no annotation or real call does. Base accepted it.",
-    Fit.NEAR: "The input has a type that no annotation or real call has. Base accepted it.",
-}
 
 
 def prove(
@@ -51,14 +46,12 @@ def prove(
     return list(by_script.values())
 
 
-def observation(case: Case, reproduction: Reproduction, *, expect_same: bool) -> Observation:
+def observation(
+    case: Case, reproduction: Reproduction, usage: ArgumentTypes, *, expect_same: bool
+) -> Observation:
     difference, (target, line) = case.difference, case.spot
-    unit = target.unit
-    is_crash = (
-        difference.effect in (Effect.CRASHES, Effect.HANGS)
-        and difference.fit is Fit.RIGHT
-        and unit.keeps_signature
-    )
+    unit, doubt = target.unit, next(blame.doubts(case, usage), None)
+    is_crash = blame.is_crash(case) and not doubt
     change = f"{_subject(unit)} {_predicate(difference)}"
     if difference.effect is Effect.GONE:
         change = f"{unit.name} can no longer be used as it was"
@@ -71,7 +64,7 @@ def observation(case: Case, reproduction: Reproduction, *, expect_same: bool) ->
         line=line if text else None,
         symbol=unit.symbol,
         signature=" ".join(b"".join(text).decode(errors="replace").split()) or unit.name,
-        detail=_FIT_NOTES.get(difference.fit),
+        detail=doubt,
         confidence=Confidence.CONFIRMED,
         validation=ValidationState.RUNTIME_CONFIRMED,
         reproduction=reproduction,

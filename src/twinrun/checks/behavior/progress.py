@@ -1,32 +1,40 @@
 """How much of the change has run, and whether the search still learns anything about it."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from twinrun.checks.behavior.changes import UnitKind
+from twinrun.checks.behavior.changes import Unit, UnitKind
+from twinrun.checks.behavior.fit import ArgumentTypes, Fit
 from twinrun.checks.behavior.outline import FlatStatement
 from twinrun.checks.behavior.targets import Target, Targets
-from twinrun.checks.behavior.wire import Run
+from twinrun.checks.behavior.wire import Raised, Run, Step
+from twinrun.guest.behavior.observe import VALUE
 from twinrun.guest.behavior.tracing import line_of
+from twinrun.model.check import Unchecked
 
 # Of one program. A few slow ones say no more about a change than a few quick ones.
 _MOST_WORK_COUNTED = 1_500
+# Why a function that base does not have is not compared.
+NEW = "new"
 
 
 class ChangeCoverage(NamedTuple):
     """The changed functions and their changed lines, and how much of them ran."""
 
     functions: int
-    unreached: tuple[str, ...]
+    # Those that were not compared, each with the cause.
+    unreached: tuple[Unchecked, ...]
     lines: int
     lines_run: int
 
 
 class Progress:
     def __init__(self, targets: Targets, own_targets: Sequence[Target]) -> None:
-        # The lines that ran in a program that ended on both sides.
+        # The lines that ran in a statement that ended on both sides, and not in a crash.
         self.compared: set[int] = set()
+        # By file and line of head, an error with which a sound call crashed on both sides.
+        self._crashes: dict[tuple[str, int], str] = {}
         # The work on programs that ran a changed line, since one last showed something new.
         self.quiet_work = 0
         self._spots, self._own_targets = targets.spots, set(own_targets)
@@ -52,7 +60,19 @@ class Progress:
         elif not base.stopped and not self._spots.keys().isdisjoint(lines):
             self.quiet_work += min(work, _MOST_WORK_COUNTED)
 
-    def reach(self) -> ChangeCoverage:
+    def note_compared(self, base: Run, head: Run, usage: ArgumentTypes) -> None:
+        self.compared.update(head.last_lines)
+        pairs = list(zip(base.steps, head.steps, strict=False))
+        pairs += [
+            (old, head.variables[n]) for n, old in base.variables.items() if n in head.variables
+        ]
+        for old, new in pairs:
+            if not (_crash(old) and (error := _crash(new))):
+                self.compared.update(new.lines, (-line for line in old.lines))
+            elif usage.fit(base.steps) is Fit.RIGHT:
+                self._crashes = dict.fromkeys(error.stack, error.name) | self._crashes
+
+    def reach(self, import_errors: Mapping[str, str]) -> ChangeCoverage:
         spots = [
             (number, spot.target.unit, spot.line)
             for number, some in self._spots.items()
@@ -63,10 +83,33 @@ class Progress:
         on_head = [each for each in spots if each[0] > 0]
         return ChangeCoverage(
             functions=len(self._functions),
-            unreached=tuple(unit.symbol for unit in self._functions if unit not in reached),
+            unreached=tuple(
+                self._unchecked(unit, import_errors)
+                for unit in self._functions
+                if unit not in reached
+            ),
             lines=len({(unit, line) for _, unit, line in on_head}),
             lines_run=len({(unit, line) for n, unit, line in on_head if n in self.compared}),
         )
+
+    def _unchecked(self, unit: Unit, import_errors: Mapping[str, str]) -> Unchecked:
+        lines = unit.new.span if unit.new else ()
+        crashes = (self._crashes.get((unit.path, line)) for line in lines)
+        if not unit.old:
+            return Unchecked(unit.name, NEW)
+        if error := import_errors.get(unit.module):
+            remedy = f"{unit.module} raises {error}. Set what it needs in [checks.behavior] `env`."
+            return Unchecked(unit.name, "no import in the sandbox", remedy)
+        if name := next(filter(None, crashes), None):
+            return Unchecked(unit.name, f"{name} on both sides")
+        return Unchecked(unit.name, "no call reached the change")
+
+
+def _crash(step: Step) -> Raised | None:
+    """Return the error of a statement, or of its iterator, unless the project meant to raise it."""
+    *first, last = step.values.values() or [""]
+    error = step.values.get(VALUE) if len(first) != 1 or first[0] != "<Iterator>" else last
+    return error if isinstance(error, Raised) and not error.deliberate else None
 
 
 def _goals(aim: Target, targets: Targets) -> list[set[int]]:

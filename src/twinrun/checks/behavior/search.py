@@ -158,8 +158,8 @@ class Search:
     def _try(self, batch: Sequence[tuple[Target | None, Program]]) -> list[Run]:
         """Run programs on both sides, note what they show, and return head's runs."""
         runs = self._workers.run([program for _, program in batch])
-        for (_, program), (base, _) in zip(batch, runs, strict=True):
-            self._comparer.usage.learn(program, base)
+        for (_, program), (base, head) in zip(batch, runs, strict=True):
+            self._comparer.usage.learn(program, base, head)
         found = []
         for (target, program), (base, head) in zip(batch, runs, strict=True):
             cost = max(_cost(program, base), _cost(program, head))
@@ -170,7 +170,7 @@ class Search:
             self._progress.note(base, head, lines, cost)
             self.symptoms.note_run(lines, differences)
             if not base.stopped and (differences or not head.stopped):
-                self._progress.compared |= lines
+                self._progress.note_compared(base, head, self._comparer.usage)
             found += differences
             is_new = self._corpus.add(program, base, head, self._comparer.usage.fit(base.steps))
             if target:

@@ -20,6 +20,8 @@ class Raised(Struct, frozen=True):
     stack: tuple[tuple[str, int], ...]
     # By a `raise` of the project's, or of a class of its own.
     deliberate: bool
+    # By a statement of the program, or in a function that the program defines.
+    in_program: bool = False
 
     @property
     def is_missing_name(self) -> bool:
@@ -54,6 +56,8 @@ class Run(Struct, frozen=True, gc=False):
     seconds: float = 0
     features: tuple[int, ...] = ()
     operands: tuple[tuple[str, str], ...] = ()
+    # The environment variables that it asked for and did not find.
+    absent_variables: tuple[str, ...] = ()
 
     @property
     def work(self) -> int:

@@ -101,6 +101,9 @@ class SchemaComparison:
         self._seen.add(pair)
         if old.content and new.content:
             yield from self.compare(old.content, new.content, f"{at}[]")
+        # A removed field is told by its name below.
+        if self._sent and new.closed and not old.closed and old.fields.keys() <= new.fields.keys():
+            yield Mismatch("narrowed-type", at, "open to unknown fields", "closed to them", True)
         if not new.fields or not (old.fields or self._sent):
             return
         before, after = self._fields(old), self._fields(new)

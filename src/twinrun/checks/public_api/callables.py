@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from twinrun.checks.public_api.library import Members
+from twinrun.checks.public_api.forwarding import forwarding_call, with_forwarded
+from twinrun.checks.public_api.library import Library, Members
 from twinrun.checks.public_api.loss import Loss, PublicName
 from twinrun.checks.public_api.namespace import Binding
 from twinrun.checks.public_api.signatures import generated_constructor, incompatibilities
@@ -16,7 +17,7 @@ _TRANSPARENT = re.compile(
 )
 
 
-def function_losses(name: PublicName, old: Binding, new: Binding) -> Iterator[Loss]:
+def function_losses(name: PublicName, old: Binding, new: Binding, base: Library) -> Iterator[Loss]:
     before, after = old.definition, new.definition
     assert before
     assert after
@@ -37,16 +38,20 @@ def function_losses(name: PublicName, old: Binding, new: Binding) -> Iterator[Lo
     elif not was and "overload" not in "".join(after.decorators):
         unbound = all(each.kind == "method" and not _is_static(each) for each in (before, after))
         if unbound and "." in name.local:
-            yield from _signature(name, old, new, before.parameters, after.parameters, unbound=1)
+            yield from _signature(
+                name, old, new, before.parameters, after.parameters, base, unbound=1
+            )
         else:
             first, second = (_as_reached(each, "." in name.local) for each in (before, after))
-            yield from _signature(name, old, new, first, second)
+            yield from _signature(name, old, new, first, second, base)
 
 
-def constructor_losses(name: PublicName, before: Members, after: Members) -> Iterator[Loss]:
+def constructor_losses(
+    name: PublicName, before: Members, after: Members, base: Library
+) -> Iterator[Loss]:
     (old, was), (new, now) = _constructor_of(before), _constructor_of(after)
     if was is not None and now is not None:
-        yield from _signature(name, old, new, was, now)
+        yield from _signature(name, old, new, was, now, base)
 
 
 def _constructor_of(members: Members) -> tuple[Binding, tuple[Parameter, ...] | None]:
@@ -66,8 +71,11 @@ def _signature(
     new: Binding,
     before: tuple[Parameter, ...],
     after: tuple[Parameter, ...],
+    base: Library,
     unbound: int = 0,
 ) -> Iterator[Loss]:
+    if not any(each.kind == "var-keyword" for each in after):
+        before = with_forwarded(before, old, base)
     found = list(incompatibilities(before, after, unbound=unbound))
     if not found:
         return
@@ -82,8 +90,10 @@ def _signature(
     if len(said) > 3:
         said[2:] = [f"and {len(said) - 2} more"]
     message = f"`{name}()`: {'; '.join(said)}"
+    # The signature takes anything, but the function that gets it may not.
+    is_unproven = found[0].message.startswith("`*") and forwarding_call(old) is not None
     needs_run = old.varies or new.varies or is_wrapped
-    yield Loss(found[0].rule, str(name), message, old, new, proof, needs_run)
+    yield Loss(found[0].rule, str(name), message, old, new, proof, needs_run, is_unproven)
 
 
 def _as_reached(definition: Definition, through_class: bool) -> tuple[Parameter, ...]:

@@ -63,7 +63,7 @@ class PublicApi(PairCheck):
     def _try(
         self, scripts: list[str], base: Side, head: Side, task: Task
     ) -> tuple[list[Trial | None], ExecutedOn | None]:
-        """With no sandbox or no environment, what was read stands by itself."""
+        """Run the scripts on both sides. With no sandbox or environment, there are no trials."""
         failures, executed_on = [], None
         try:
             for side in (base, head) if scripts else ():

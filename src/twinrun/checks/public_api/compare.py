@@ -97,7 +97,7 @@ class Comparison:
         if is_class(old) and is_class(new):
             yield from self._class(name, old, new)
         elif not is_class(old) and not is_class(new):
-            yield from function_losses(name, old, new)
+            yield from function_losses(name, old, new, self._base)
         elif is_class(old):
             proof = name.script(f"assert isinstance({name.local}, type)")
             yield Loss(

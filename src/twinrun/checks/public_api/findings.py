@@ -42,8 +42,9 @@ def observations(
 ) -> Iterator[Observation]:
     scripts = 0
     for (loss, intent, trial), detail in _folded(standing):
-        is_shown = trial is not None and trial.before is None
-        has_script = (trial is None or is_shown) and scripts < _MOST_REPRODUCTIONS
+        is_shown = trial is not None and trial.before is None and not loss.is_unproven
+        may_show = is_shown or (trial is None and not loss.is_unproven)
+        has_script = may_show and scripts < _MOST_REPRODUCTIONS
         reproduction, validation = None, ValidationState.REASONED
         if has_script:
             scripts += 1
@@ -67,7 +68,7 @@ def observations(
 
 
 def _folded(standing: Sequence[Standing]) -> Iterator[tuple[Standing, str | None]]:
-    """A module that loses many variables, as when a grammar is rewritten, has one finding."""
+    """Yield each loss, but just one for a module that loses many variables."""
     variables = defaultdict(list)
     for each in standing:
         if is_variable(each.loss):

@@ -19,6 +19,8 @@ class Loss(Struct, frozen=True):
     proof: str
     # Reading cannot settle it, as when a module has `__getattr__`. Only a run can.
     needs_run: bool = False
+    # Its script tries the signature alone, with arguments that base may have refused further on.
+    is_unproven: bool = False
 
 
 class PublicName(NamedTuple):

@@ -4,7 +4,7 @@ import re
 import textwrap
 from pathlib import Path
 
-from twinrun.checks.validation.trial import runnable
+from twinrun.checks.validation.trial import defines_tests
 from twinrun.model.finding import Finding
 from twinrun.source import python as syntax
 from twinrun.system.errors import InputError
@@ -32,9 +32,11 @@ def {name}(tmp_path, monkeypatch):
 
 
 def as_test(script: str, name: str, about: str) -> str:
-    """A module with one test, which passes exactly when the script does."""
+    """Return a module of tests that passes exactly when the script does."""
     script = script.replace("\r\n", "\n").strip("\n") + "\n"
     heading = "".join(f"# {line}\n" for line in textwrap.wrap(about, 86)) + "\n"
+    if defines_tests(script):
+        return heading + script
     module = syntax.parse(script.encode(errors="replace"))
     if not (module.ok and module.tree.body) or _NEEDS_A_MODULE.search(script):
         return heading + _AS_A_SCRIPT.format(literal=_literal(script), name=name)
@@ -51,8 +53,7 @@ def save_as_test(finding: Finding, path: Path) -> None:
     if not finding.reproduction:
         raise InputError(f"this finding is a test already: {finding.symbol}", "Leave out --save.")
     about = f"{finding.path}: {finding.message}" if finding.path else finding.message
-    script = runnable(finding.reproduction.script)
-    test = as_test(script, f"test_reproduction_{finding.id}", printable(about))
+    test = as_test(finding.reproduction.script, f"test_reproduction_{finding.id}", printable(about))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8", errors="replace") as file:

@@ -2,10 +2,11 @@
 
 import ast
 import errno
+import posixpath
 import re
+from collections import Counter
 from enum import StrEnum
 from pathlib import Path, PurePath
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,15 +14,19 @@ from msgspec.structs import replace
 from twinrun.checks.validation.hazards import script_hazard
 from twinrun.checks.validation.supplied import supplied_session
 from twinrun.model.check import ExecutedOn
-from twinrun.runtime.script import Frame, ScriptError, ScriptResult, run_scripts
+from twinrun.runtime.script import Frame, ScriptError, ScriptResult, Watched, run_scripts
 from twinrun.runtime.session import Session, Work
 from twinrun.runtime.side import Side
+from twinrun.runtime.trust import place
 from twinrun.source import python as syntax
+from twinrun.source.python.nodes import DEFINITIONS
+from twinrun.source.python.roles import FileRoles
 from twinrun.system.errors import UnavailableError
 from twinrun.system.scrub import mask_locations, relative_paths
 
 SCRIPT_TIMEOUT = 30
 TEST_TIMEOUT = 300
+_TEST_FILE = "test_twinrun_reproduction.py"
 _ASSERTIONS = {"AssertionError", "Failed"}
 # What the sandbox, and not the code, is to blame for.
 _WALLS = {"gaierror", "MemoryError"}
@@ -55,58 +60,82 @@ class Trial(Struct, frozen=True):
         return self
 
 
-def try_script(side: Side, script: str, work: Work = Work.SUPPLIED) -> Trial:
-    if hazard := script_hazard(script):
-        return Trial(Ending.INCONCLUSIVE, f"it was skipped, because it {hazard}")
+def try_script(
+    side: Side, script: str, work: Work = Work.SUPPLIED, watched: Watched | None = None
+) -> Trial:
+    """Run a script, or the pytest or unittest tests that it defines."""
     try:
-        return _try(side, work, "script", runnable(script), SCRIPT_TIMEOUT)
+        # What the sandbox contains cannot do harm, whatever its words.
+        if place(work, side.trust) is not ExecutedOn.SANDBOX and (hazard := script_hazard(script)):
+            return Trial(Ending.INCONCLUSIVE, f"it was skipped, because it {hazard}")
+        return _try(side, work, watched, script=script)
     except UnavailableError as error:
         return Trial(Ending.INCONCLUSIVE, error.message, remedy=error.remedy)
 
 
-def try_test(side: Side, test: str, work: Work = Work.SUPPLIED) -> Trial:
+def try_test(
+    side: Side, test: str, work: Work = Work.SUPPLIED, watched: Watched | None = None
+) -> Trial:
     if side.read(test.partition("::")[0]) is None:
         test = test.removeprefix(f"{side.project}/")
     try:
-        return _try(side, work, "test", test, TEST_TIMEOUT)
+        return _try(side, work, watched, test=test)
     except UnavailableError as error:
         return Trial(Ending.INCONCLUSIVE, error.message, remedy=error.remedy)
 
 
-def runnable(script: str) -> str:
-    """Return the script with a call of each test that it defines and would never run."""
-    module = syntax.parse(script.encode(errors="replace"))
-    used = {node.id for node in ast.walk(module.tree) if isinstance(node, ast.Name)}
-    calls = []
-    for node in module.tree.body if module.ok else ():
-        name = getattr(node, "name", "")
-        if name in used or not name.lower().startswith("test"):
-            continue
-        if isinstance(node, ast.FunctionDef):
-            calls.append(f"{name}()")
-        elif isinstance(node, ast.AsyncFunctionDef):
-            calls.append(f"__import__('asyncio').run({name}())")
-        elif ".main(" not in script:
-            raise UnavailableError(
-                f"it defines {name} and never runs it", "Write the script as plain statements."
-            )
-    return "\n".join([script, *calls])
+def defines_tests(script: str) -> bool:
+    """Tell whether a script defines tests, and leaves it to a runner to run them."""
+    tree = syntax.parse(script.encode(errors="replace")).tree
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    return ".main(" not in script and any(
+        node.name not in used
+        and re.search(
+            r"^test|Test", " ".join([node.name, *map(syntax.dotted, getattr(node, "bases", ()))])
+        )
+        for node in tree.body
+        if isinstance(node, DEFINITIONS)
+    )
 
 
 def _try(
-    side: Side, work: Work, kind: Literal["script", "test"], subject: str, default_timeout: float
+    side: Side, work: Work, watched: Watched | None, script: str = "", test: str = ""
 ) -> Trial:
-    timeout = side.config.check("suspicions").timeout or default_timeout
-    env = {"PYTHONHASHSEED": "0", **(side.config.check("pytest").env or {})}
+    is_test = bool(test) or defines_tests(script)
+    timeout = side.config.check("suspicions").timeout or (
+        TEST_TIMEOUT if is_test else SCRIPT_TIMEOUT
+    )
+    declared = side.authority.discovery.declaration("pytest").env
+    env = {"PYTHONHASHSEED": "0", **declared, **(side.config.check("pytest").env or {})}
     with supplied_session(side, work) as session:
         [result] = run_scripts(
-            session, [subject], kind=kind, seconds=timeout, import_roots=side.import_roots, env=env
+            session,
+            [test or (_as_test_file(script, side, session) if is_test else script)],
+            kind="test" if is_test else "script",
+            seconds=timeout,
+            import_roots=side.import_roots,
+            watched=watched,
+            env=env,
         )
     if result.timed_out:
         trial = Trial(Ending.INCONCLUSIVE, f"it did not finish in {timeout:g} s")
     else:
-        trial = _judge(result, subject if kind == "script" else "", session)
+        trial = _judge(result, script, session)
     return replace(trial, executed_on=session.executed_on)
+
+
+def _as_test_file(script: str, side: Side, session: Session) -> str:
+    """Write a file of tests. In the sandbox it stands where the project's fixtures serve it."""
+    data = script.encode(errors="replace")
+    if session.executed_on is not ExecutedOn.SANDBOX:
+        (session.scratch / _TEST_FILE).write_bytes(data)
+        return str(session.scratch / _TEST_FILE)
+    tests = FileRoles(side.source).test_files(side.project)
+    folders = Counter(posixpath.dirname(path) for path in tests)
+    folder = max(folders, key=folders.__getitem__, default=side.project)
+    path = posixpath.normpath(posixpath.join(folder, _TEST_FILE))
+    session.write({path: data})
+    return str(session.root / path)
 
 
 def _judge(answer: ScriptResult, script: str, session: Session) -> Trial:
@@ -121,8 +150,8 @@ def _judge(answer: ScriptResult, script: str, session: Session) -> Trial:
     said = _stable(str(error), session)
     if any(name in _WALLS or number in _WALL_NUMBERS for name, number in error.causes):
         return Trial(Ending.INCONCLUSIVE, f"it needs what it cannot have here: {said}")
-    ours = [frame for frame in error.frames if _is_in(frame, session.root)]
-    own = [frame for frame in error.frames if _is_in(frame, session.scratch)]
+    own = [f for f in error.frames if _is_in(f, session.scratch) or f.file.endswith(_TEST_FILE)]
+    ours = [frame for frame in error.frames if _is_in(frame, session.root) and frame not in own]
     if "ImportError" in error.types:
         said = f"it imports what is not there: {said}"
         # The script or the environment may be at fault, unless base has what it imports.

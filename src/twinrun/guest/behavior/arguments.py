@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import inspect
 import itertools
@@ -14,6 +15,7 @@ from .shapes import fits, shape_of
 
 PROGRAM = "<program>"
 RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_CACHE = type(functools.lru_cache(len))
 _ANY_ARGUMENTS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 
@@ -26,12 +28,20 @@ class Arguments:
         # Where a value went, its type, and whether it fits the annotation.
         self.passed: set[tuple[str, str, bool | None]] = set()
         self.started_generators: set[FrameType] = set()
+        self._caches: list[Any] = []
 
-    def find_functions(self) -> None:
-        """Find the project's functions among the objects made since the last `gc.freeze()`."""
+    def find_functions(self, *, with_arguments: bool) -> None:
+        """Find the project's functions and caches that were made since the last `gc.freeze()`."""
         for thing in gc.get_objects():
-            if type(thing) is FunctionType and self._project.owns(thing):
+            if with_arguments and type(thing) is FunctionType and self._project.owns(thing):
                 self.functions[id(thing.__code__)] = thing
+            elif type(thing) is _CACHE and self._project.owns(thing) and not thing.cache_info()[3]:
+                self._caches.append(thing)
+
+    def clear_caches(self) -> None:
+        """Empty the caches that no import filled. A hit would hide a call's lines and types."""
+        for cache in self._caches:
+            cache.cache_clear()
 
     def called(self) -> list[int]:
         return list(self._parameters)

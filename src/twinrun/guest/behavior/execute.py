@@ -6,6 +6,7 @@ import contextlib
 import dis
 import functools
 import io
+import os
 import random
 import signal
 import sys
@@ -42,6 +43,24 @@ class _OutputBuffer(io.TextIOWrapper):
         return text
 
 
+class AbsentVariables:
+    """Notes the environment variables that are asked for and not set."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        kind: Any = type(os.environ)
+        original = kind.__getitem__
+
+        def get(environment: Any, name: Any) -> Any:
+            try:
+                return original(environment, name)
+            except KeyError:
+                self.names.add(ascii(name)[:80])
+                raise
+
+        kind.__getitem__ = get
+
+
 def stop(*_: object, **__: object) -> None:
     raise Stop
 
@@ -56,6 +75,7 @@ class ProgramRunner:
         signal.signal(signal.SIGPROF, stop)
         signal.signal(signal.SIGALRM, self._stop_if_blocked)
         self._compiled: dict[str, types.CodeType] = {}
+        self._variables = AbsentVariables()
 
     def _compile(self, statement: str) -> types.CodeType:
         if statement not in self._compiled:
@@ -69,6 +89,8 @@ class ProgramRunner:
     def run(self, program: list[str], seed: int, compares: bool) -> dict[str, Any]:
         tracer = self._tracer
         tracer.reset(compares)
+        tracer.arguments.clear_caches()
+        self._variables.names.clear()
         random.seed(seed)
         module = sys.modules["__main__"] = types.ModuleType("__main__")
         streams = {STDOUT: _OutputBuffer(), STDERR: _OutputBuffer()}
@@ -102,6 +124,7 @@ class ProgramRunner:
             "seconds": _cpu_clock() - started,
             "features": list(tracer.features),
             "operands": list(tracer.operands),
+            "absent_variables": sorted(self._variables.names),
         }
 
     def _evaluate(self, statement: str, module: types.ModuleType) -> Any:
@@ -183,4 +206,5 @@ def _describe(error: BaseException, project: ProjectModules) -> dict[str, Any]:
         "stack": stack[-12:],
         "deliberate": project.owns(type(error))
         or (by_raise and (code.co_filename in project.paths or code.co_filename == PROGRAM)),
+        "in_program": code.co_filename == PROGRAM,
     }

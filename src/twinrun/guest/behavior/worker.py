@@ -58,8 +58,7 @@ class Server:
     def answer(self, request: dict[str, Any]) -> list[bytes]:
         lines = (line for program in request["programs"] for line in program)
         self._preload(line.split()[1] for line in lines if line.startswith(("import ", "from ")))
-        if self._notes_arguments:
-            self._arguments.find_functions()
+        self._arguments.find_functions(with_arguments=self._notes_arguments)
         # A collection in a fork would copy every page that holds an object.
         gc.freeze()
 
