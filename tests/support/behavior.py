@@ -70,7 +70,7 @@ class Change:
         programs = [*map(program, real), *(program(text, distance=1) for text in texts)]
         symptoms = SymptomLog(self.targets, self.comparer, self.workers)
         for each, (base, head) in zip(programs, self.workers.run(programs), strict=True):
-            self.comparer.usage.learn(each, base, head)
+            self.comparer.usage.learn(each, base)
             found = self.comparer.differences(each, base, head)
             symptoms.note_run(head.lines | {-line for line in base.lines}, found)
             symptoms.keep_repeatable(found)

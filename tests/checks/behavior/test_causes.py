@@ -61,3 +61,19 @@ def test_a_difference_that_does_not_repeat_is_dropped(change):
     source = "import random\n\n\ndef draw():\n    return random.random()\n"
     shop = change(source, ("random.random()", "1 + random.random()"))
     assert shop.causes("shop.draw()") == []
+
+
+def test_one_difference_of_a_rewritten_class_has_one_cause(change):
+    by_hand = """class Money:
+    def __init__(self, cents):
+        self.cents = cents
+
+    def __repr__(self):
+        return f"Money(cents={self.cents})"
+"""
+    shop = change(
+        by_hand,
+        (by_hand, "import dataclasses\n@dataclasses.dataclass\nclass Money:\n    cents: int\n"),
+    )
+    own = "class Own(shop.Money): pass"
+    assert len(shop.causes(f"{own}; repr(Own(3))", f"{own}; money = Own(1)")) == 1

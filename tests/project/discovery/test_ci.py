@@ -75,7 +75,7 @@ def test_preks_globs_and_the_arguments_of_tys_hook(found):
 
 
 def test_the_tests_get_the_variables_of_tox_or_else_of_the_workflow(found):
-    job = "    services: {db: {image: postgres}}\n    env: {MODE: ci, DATABASE_URL: x, UV_PYTHON: y}\n"
+    job = "    services: {db: {image: pg}}\n    env: {MODE: ci, DATABASE_URL: x, UV_PYTHON: y}\n"
     ci = workflow("{run: pytest -W error -v, env: {KEY: '${{ secrets.KEY }}'}}", job=job)
     declared = found(ci)["pytest"]
     assert (declared.env, declared.args) == ({"MODE": "ci"}, ("-W", "error"))

@@ -12,6 +12,7 @@ from twinrun.source.python import (
     module_name,
     parse,
     scan_imports,
+    unparse,
 )
 
 
@@ -218,4 +219,4 @@ def test_a_scan_finds_the_imports_that_a_parse_does():
     ["[*x for x in xs]", "{**f(a, b) for a in xs}", "f((*x for x in xs))", "[*a, [b for b in c]]"],
 )
 def test_unpacking_in_a_comprehension(code):
-    assert syntax.unparse(syntax.parse(f"lazy import a\n{code}\n".encode()).tree.body[1]) == code
+    assert unparse(parse(f"lazy import a\n{code}\n".encode()).tree.body[1]) == code

@@ -4,12 +4,13 @@ It may only if a real caller could pass that input, the error is the project's o
 did not mean it. In any doubt, the finding is one to read.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from twinrun.checks.behavior.causes import Case
+from twinrun.checks.behavior.changes import Unit
 from twinrun.checks.behavior.compare import Effect
 from twinrun.checks.behavior.fit import ArgumentTypes, Fit
-from twinrun.checks.behavior.wire import Raised
+from twinrun.checks.behavior.wire import Raised, Step
 
 _FIT_NOTES = {
     Fit.ELSEWHERE: "The input has a type that real calls pass only to other functions.",
@@ -35,13 +36,27 @@ def doubts(case: Case, usage: ArgumentTypes) -> Iterator[str]:
         yield "The change gives the function other parameters."
     if lacking := set(difference.head.absent_variables) - set(difference.base.absent_variables):
         yield f"Head reads the variable {min(lacking)}, which the sandbox does not have."
-    if usage.is_replaced_type(difference.head.steps[: difference.index + 1]):
+    steps = difference.base.steps[: difference.index + 1]
+    if usage.is_replaced_type(steps) or _passes_an_old_type(steps, unit):
         yield "The input has a type that head's annotations or tests no longer use."
-    if usage.is_unreal_combination(difference.base.steps[: difference.index + 1]):
+    if usage.is_unreal_combination(steps):
         yield "The input combines types that no real call does."
     program = difference.program
     if program.is_edited and not program.is_new and program.distance == 0:
         yield "The call is from a test or an example that the change edits or removes."
+
+
+def _passes_an_old_type(steps: Sequence[Step], unit: Unit) -> bool:
+    """Return whether a parameter gets a type that its new annotation no longer names."""
+    old, new = (part.annotations if part else {} for part in (unit.old, unit.new))
+    replaced = {
+        f"{unit.name}:{name}": new[name] for name in old if new.get(name, old[name]) != old[name]
+    }
+    return any(
+        kind.removesuffix("Type").lower() not in replaced.get(place.rstrip("[]{}"), kind).lower()
+        for step in steps
+        for place, kind, _ in step.arguments
+    )
 
 
 def _doubts_about_error(error: Raised, case: Case) -> Iterator[str]:

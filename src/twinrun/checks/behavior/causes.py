@@ -5,6 +5,7 @@ difference goes away, that function is the cause.
 """
 
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -106,7 +107,14 @@ def _is_one_symptom_of_a_class(one: Case, other: Case) -> bool:
     units = [case.spot.target.unit for case in (one, other)]
     owners = {(unit.path, unit.name.partition(".")[0]) for unit in units}
     both_ran = all(unit.new and unit.new.is_function for unit in units)
-    return len(owners) == 1 and not both_ran and one.difference.symptom == other.difference.symptom
+    first, second = one.difference, other.difference
+    is_alike = first.symptom == second.symptom or _changed_words(first) == _changed_words(second)
+    return len(owners) == 1 and not both_ran and is_alike
+
+
+def _changed_words(difference: Difference) -> set[str]:
+    before, after = (set(re.findall(r"\w+", str(e))) for e in (difference.before, difference.after))
+    return before ^ after
 
 
 def _new_refusal(case: Case, targets: Targets) -> tuple[str, str] | None:

@@ -48,9 +48,9 @@ class ArgumentTypes:
         # By parameter: the types that head's own tests and examples pass.
         self._on_head: dict[str, set[str]] = defaultdict(set)
 
-    def learn(self, program: Program, base: Run, head: Run) -> None:
+    def learn(self, program: Program, base: Run) -> None:
         if program.distance == 0:
-            self._learn_real(program, base, head)
+            self._learn_real(program, base)
         for step in base.steps:
             is_real = program.distance == 0 and _returns(step)
             for place, kind, verdict in step.arguments:
@@ -64,12 +64,12 @@ class ArgumentTypes:
                 if is_real or verdict:
                     self._fitting[place].add(kind)
 
-    def _learn_real(self, program: Program, base: Run, head: Run) -> None:
+    def _learn_real(self, program: Program, base: Run) -> None:
         statements = [_passed([step]) for step in base.steps if _returns(step)]
         self._in_one_statement.update(statements)
         self._in_one_program.add(frozenset[_Argument]().union(*statements))
         if program.is_new or not program.is_edited:
-            for place, kind in _passed(filter(_returns, head.steps)):
+            for place, kind in _passed(base.steps):
                 self._on_head[place].add(kind)
 
     def is_unreal_combination(self, steps: Iterable[Step]) -> bool:
@@ -86,9 +86,9 @@ class ArgumentTypes:
         return False
 
     def is_replaced_type(self, steps: Iterable[Step]) -> bool:
-        """Return whether head's annotations, or else its tests, rule out a type in its steps."""
+        """Return whether steps pass a type that only tests which the change removed did."""
         return any(
-            verdict is False or (verdict is None and kind not in (self._on_head[place] or {kind}))
+            verdict is None and kind not in (self._on_head[place] or {kind})
             for step in steps
             for place, kind, verdict in step.arguments
         )

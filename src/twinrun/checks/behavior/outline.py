@@ -70,6 +70,13 @@ class Part:
         return [each.arg for each in arguments if isinstance(each, ast.arg)]
 
     @property
+    def annotations(self) -> dict[str, str]:
+        """The annotation of each parameter that has one."""
+        arguments = ast.walk(self.node.args) if isinstance(self.node, FUNCTIONS) else ()
+        named = (each for each in arguments if isinstance(each, ast.arg))
+        return {each.arg: syntax.unparse(each.annotation) for each in named if each.annotation}
+
+    @property
     def docstring(self) -> str | None:
         return ast.get_docstring(self.node) if isinstance(self.node, DEFINITIONS) else None
 

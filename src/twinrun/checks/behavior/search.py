@@ -158,8 +158,8 @@ class Search:
     def _try(self, batch: Sequence[tuple[Target | None, Program]]) -> list[Run]:
         """Run programs on both sides, note what they show, and return head's runs."""
         runs = self._workers.run([program for _, program in batch])
-        for (_, program), (base, head) in zip(batch, runs, strict=True):
-            self._comparer.usage.learn(program, base, head)
+        for (_, program), (base, _) in zip(batch, runs, strict=True):
+            self._comparer.usage.learn(program, base)
         found = []
         for (target, program), (base, head) in zip(batch, runs, strict=True):
             cost = max(_cost(program, base), _cost(program, head))

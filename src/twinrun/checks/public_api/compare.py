@@ -107,7 +107,7 @@ class Comparison:
     def _class(self, name: PublicName, old: Binding, new: Binding) -> Iterator[Loss]:
         before, after = self._base.members(old), self._head.members(new)
         yield from self._bases(name, before, after)
-        yield from constructor_losses(name, before, after)
+        yield from constructor_losses(name, before, after, self._base)
         for local, binding in before.bindings.items():
             is_public = not local.startswith("_") or _PROTOCOL.fullmatch(local)
             if not is_public or local in _OPTION_CLASSES:
