@@ -46,7 +46,7 @@ def dropped_tests(base: Suite, plan: RunPlan, seen: Outcome, diff: Diff) -> Iter
     for (file, is_skipped), tests in dropped.items():
         change, names = diff.by_old_path.get(file), [_short(test.id) for test in tests]
         which = names[0] + (f" and {len(names) - 1} more" if names[1:] else "")
-        fate = "now skipped" if is_skipped else "no longer collected"
+        fate = "now skipped or expected to fail" if is_skipped else "no longer collected"
         line = tests[0].line
         yield Observation(
             message=f"passed on base, and {fate}: {which}",
