@@ -1,20 +1,17 @@
-"""Is test selection safe? Review seeded edits of real projects with it, and with --all-tests.
+"""Is test selection safe? Review seeded edits of real projects with it, and run plain pytest too.
 
-    python benchmarks/selection.py [--edits 40] [--seed 1] [--one-run] [PROJECT...]
+    python benchmarks/selection.py [--edits 40] [--seed 1] [PROJECT...]
 
-Every edit starts from the index of one full run. The two reviews must agree on the verdict
-and on the set of newly failing tests. Where selection itself ran every test, there is nothing to
+Every edit starts from the index of one full run. The review and pytest must agree on whether the
+edit fails, and on which tests do. Where selection itself ran every test, there is nothing to
 compare. The exit status is 1 if any pair disagrees.
-
---one-run is several times cheaper: it runs the whole suite once for each edit, with no retry and
-no base, and asks whether the tests that fail are among those that selection chooses.
 """
 
 import argparse
 import ast
 import json
-import os
 import random
+import re
 import statistics
 import sys
 import tempfile
@@ -25,22 +22,13 @@ from typing import NamedTuple
 
 from support.projects import TWINRUN, Checkout, check_out
 from support.timing import machine
-from twinrun.checks.tests.plan import RunPlan
-from twinrun.checks.tests.run import Run
-from twinrun.checks.tests.selection.choose import select
-from twinrun.checks.tests.selection.traces import TraceIndex, learn
-from twinrun.checks.tests.suite import Suite
-from twinrun.model.config import read_project_config
-from twinrun.runtime.side import Side
-from twinrun.runtime.workspace import Workspace
-from twinrun.source.git import Repository, Source
 
 
 class Project(NamedTuple):
     version: str
     # From 3.12 on, tracing uses sys.monitoring, and before it the profile hook.
     python: str
-    code: str
+    code: str | None
     data: str | None = None
     args: tuple[str, ...] = ()
     requirements: tuple[str, ...] = ()
@@ -54,6 +42,26 @@ PROJECTS = {
     ),
     "jinja2": Project("3.1.6", "3.12", "src/jinja2/*.py", requirements=("trio",)),
     "itsdangerous": Project("2.2.0", "3.12", "src/itsdangerous/*.py", requirements=("freezegun",)),
+    # Django's cached loader serves its templates.
+    "crispy-bootstrap5": Project(
+        "2025.6",
+        "3.12",
+        None,
+        "crispy_bootstrap5/templates/**/*.html",
+        requirements=("pytest-django", "django<6"),
+    ),
+    "django-tables2": Project(
+        "2.7.5",
+        "3.11",
+        "django_tables2/columns/*.py",
+        "django_tables2/templates/**/*.html",
+        ("--ds=tests.app.settings",),
+        ("pytest-django", "django<5.2", "django-filter", "lxml", "pytz", "tablib[xls,xlsx,yaml]"),
+    ),
+    # Each database is loaded once, behind a flag.
+    "pycountry": Project(
+        "24.6.1", "3.12", "src/pycountry/db.py", "src/pycountry/databases/iso[34]*.json"
+    ),
 }
 # Most edits are to function bodies, where selection leaves out the most.
 WEIGHTS = {
@@ -63,7 +71,8 @@ WEIGHTS = {
     "edit constant": 1,
     "add constant": 1,
     "delete constant": 1,
-    "edit data": 3,
+    "edit data": 2,
+    "edit a line of data": 10,
     "add data": 1,
     "delete data": 1,
 }
@@ -110,6 +119,13 @@ def data_edits(path: Path) -> Iterator[tuple[str, Edit]]:
     text = path.read_text()
     yield "edit data", Edit(path, 1, f"?{text}")
     yield "edit data", Edit(path, 1, text[: len(text) // 2])
+    lines = text.splitlines(keepends=True)
+    for number in range(0, len(lines), len(lines) // 50 + 1):
+        line = re.sub(r"\w+(?=\W*$)", "edited", lines[number])
+        yield (
+            "edit a line of data",
+            Edit(path, number + 1, "".join([*lines[:number], line, *lines[number + 1 :]])),
+        )
     yield "add data", Edit(path.with_stem(f"{path.stem}_copy"), 1, text)
     yield "delete data", Edit(path, 1, None)
 
@@ -147,9 +163,10 @@ def prepare(name: str, folder: Path) -> Checkout:
 
 
 def review(checkout: Checkout, *args: str) -> tuple[tuple[str, set[str]], dict]:
-    argv = (TWINRUN, "review", "--json", "--check", "pytest", *args)
+    argv = (TWINRUN, "review", "--json", "--check", "pytest", "--select-tests", *args)
     report = json.loads(checkout.run(*argv, check=False).stdout)
-    failing = {f.get("symbol") or "" for f in report["findings"] if f["change"] == "introduced"}
+    new = (f for f in report["findings"] if f["change"] == "introduced" and f["severity"] != "P2")
+    failing = {each["symbol"] or "" for each in new}
     return (report["verdict"], failing), report["checks"][0].get("tests") or {}
 
 
@@ -162,7 +179,16 @@ class Trial(NamedTuple):
     same_tests: bool = True
 
 
-def by_reviews(checkout: Checkout) -> Callable[[], Trial]:
+def plain_pytest(checkout: Checkout, project: Project) -> tuple[bool, set[str]]:
+    """Return whether the whole suite fails, and the tests that do. twinrun only installs it."""
+    pytest = ("python", "-m", "pytest", "-o", "addopts=", "-rfE", "--tb=no", *project.args)
+    done = checkout.run(TWINRUN, "runtime", "exec", "--", "env", "COLUMNS=1", *pytest, check=False)
+    return done.returncode != 0, set(
+        re.findall(r"(?m)^(?:FAILED|ERROR) (.+?)(?: - .*)?$", done.stdout)
+    )
+
+
+def by_reviews(checkout: Checkout, project: Project) -> Callable[[], Trial]:
     if review(checkout, "--scope", "full")[0][0] != "pass":
         raise SystemExit(f"the tests of {checkout.root.name} do not pass unedited")
     state = Path(checkout.env["TWINRUN_HOME"])
@@ -174,38 +200,9 @@ def by_reviews(checkout: Checkout) -> Callable[[], Trial]:
         chosen, counts = review(checkout)
         if counts.get("selected", 0) >= counts.get("total", 0):
             return Trial(1)
-        whole, _ = review(checkout, "--all-tests", "--no-cache")
+        fails, failing = plain_pytest(checkout, project)
         share = counts["selected"] / counts["total"]
-        return Trial(share, whole[0] != "pass", chosen[0] == whole[0], chosen[1] == whole[1])
-
-    return trial
-
-
-def by_one_run(checkout: Checkout) -> Callable[[], Trial]:
-    os.environ.update(checkout.env)
-    repository = Repository.find(checkout.root)
-    source = Source.of_working_tree(repository)
-    config = read_project_config(source.read)
-
-    def run(source: Source, plan: RunPlan) -> Run:
-        with Workspace(source, "head") as workspace:
-            return Suite.of(Side(workspace, ".", config), "pytest").run(plan)
-
-    first = run(source, RunPlan(trace=True))
-    if first.failures or first.trouble or not first.tests:
-        raise SystemExit(f"the tests of {checkout.root.name} do not pass unedited")
-    index = learn(first, source, {}, TraceIndex(), collected=None, outlined={})
-
-    def trial() -> Trial:
-        edited = Source.of_working_tree(repository)
-        selection = select(index, edited)
-        chosen = {test.id for test in index.among(selection.bits)}
-        if selection.doubt or len(chosen) == index.total:
-            return Trial(1)
-        whole = run(edited, RunPlan())
-        failing = {failure.test for failure in whole.failures} | set(whole.cut_short)
-        share = len(chosen) / index.total
-        return Trial(share, bool(failing), not failing or bool(failing & chosen), failing <= chosen)
+        return Trial(share, fails, (chosen[0] != "pass") == fails, chosen[1] == failing)
 
     return trial
 
@@ -213,7 +210,7 @@ def by_one_run(checkout: Checkout) -> Callable[[], Trial]:
 def trials(name: str, folder: Path, options: argparse.Namespace) -> Iterator[Trial]:
     checkout = prepare(name, folder)
     edits = seeded_edits(checkout.root, PROJECTS[name], f"{name} {options.seed}", options.edits)
-    trial = (by_one_run if options.one_run else by_reviews)(checkout)
+    trial = by_reviews(checkout, PROJECTS[name])
     for kind, edit in edits:
         edit.path.unlink() if edit.text is None else edit.path.write_text(edit.text)
         result = trial()
@@ -228,7 +225,6 @@ def main() -> int:
     parser.add_argument("projects", nargs="*", default=list(PROJECTS))
     parser.add_argument("--edits", type=int, default=40, help="for each project")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--one-run", action="store_true")
     options = parser.parse_args()
     all_agree = True
     print("| project | edits | partial | failing | median share | other verdict | other tests |")

@@ -10,7 +10,8 @@ def review(repo, *args, **options):
 
 
 def names(result, change="introduced"):
-    return sorted(each["symbol"].rpartition("::")[2] for each in result.findings("pytest", change))
+    failures = (each for each in result.findings("pytest", change) if each["rule"] != "skipped")
+    return sorted(each["symbol"].rpartition("::")[2] for each in failures)
 
 
 def test_only_the_same_failure_is_existing(library):

@@ -66,7 +66,7 @@ def steps_like_checks(evidence: Evidence) -> list[OtherStep]:
                 numbers = (n for n, line in enumerate(lines, 1) if f" {command.path}" in line)
                 other = OtherStep(
                     name=name,
-                    argv=tuple(word for word in words if UNKNOWN not in word),
+                    argv=tuple(word.replace(UNKNOWN, "…") for word in words),
                     source=step.source,
                     line=next((n for n in numbers if "name:" not in lines[n - 1]), None),
                     folder=step.folder,
