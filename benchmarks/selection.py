@@ -43,24 +43,21 @@ PROJECTS = {
     "jinja2": Project("3.1.6", "3.12", "src/jinja2/*.py", requirements=("trio",)),
     "itsdangerous": Project("2.2.0", "3.12", "src/itsdangerous/*.py", requirements=("freezegun",)),
     # Django's cached loader serves its templates.
-    "crispy-bootstrap5": Project(
-        "2025.6",
-        "3.12",
-        None,
-        "crispy_bootstrap5/templates/**/*.html",
-        requirements=("pytest-django", "django<6"),
-    ),
     "django-tables2": Project(
         "2.7.5",
         "3.11",
         "django_tables2/columns/*.py",
         "django_tables2/templates/**/*.html",
-        ("--ds=tests.app.settings",),
+        ("--ds=tests.app.settings", "--ignore=tests/columns/test_jsoncolumn.py"),
         ("pytest-django", "django<5.2", "django-filter", "lxml", "pytz", "tablib[xls,xlsx,yaml]"),
     ),
     # Each database is loaded once, behind a flag.
     "pycountry": Project(
-        "24.6.1", "3.12", "src/pycountry/db.py", "src/pycountry/databases/iso[34]*.json"
+        "24.6.1",
+        "3.12",
+        "src/pycountry/db.py",
+        "src/pycountry/databases/iso[34]*.json",
+        requirements=("pytest-cov", "importlib_metadata"),
     ),
 }
 # Most edits are to function bodies, where selection leaves out the most.

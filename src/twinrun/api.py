@@ -99,7 +99,10 @@ class PreparedProject:
     _side: Side = field(repr=False)
 
     def run(self, command: Command, *, timeout: float | None = None) -> Completed:
-        """On the host, from the project's folder. Raises UnavailableError if it cannot start."""
+        """Run a command on the host, in the project's folder.
+
+        Raises UnavailableError if it cannot start.
+        """
         with self._side.session() as session:
             return session.run(command, timeout=timeout)
 

@@ -26,7 +26,7 @@ _SUSPICION_FIELDS = ("path", "line", "severity", "message", "test", "script")
 
 
 def review_change(revisions: Revisions) -> Report | str:
-    """The findings, the declared command's result and the impact; or why there are none."""
+    """Return the findings, the declared command's result and the impact; or why there are none."""
     commits = revisions.commits
     request = Request(
         scope=Scope.RANGE, base_ref=commits.merge_base, head_ref=commits.head, untrusted=True
@@ -43,7 +43,7 @@ class Examiner(Struct, frozen=True):
     obstacle: str = "no Python project holds the changed files"
 
     def examine(self, claim: Claim) -> Claim | None:
-        """The claim with what a run showed, or None if the run disproved it."""
+        """Return the claim with what a run showed, or None if the run disproved it."""
         if not (claim.test or claim.script):
             return claim
         if not self.projects:

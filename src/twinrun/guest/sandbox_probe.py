@@ -52,7 +52,7 @@ def in_a_child(attempt: Callable[[], bool]) -> bool:
 
 
 def leave_sleepers(count: int) -> None:
-    """They leave the process group too, and must still end with the sandbox."""
+    """Start processes that leave the process group, and must still end with the sandbox."""
     for _ in range(count):
         if not os.fork():
             os.setsid()

@@ -28,7 +28,7 @@ class _Selection(msgspec.Struct):
 
 
 def read_report(path: Path) -> Report:
-    """Any 2.x report. Fields that a later minor version added are passed over."""
+    """Read any 2.x report. Fields that a later minor version added are passed over."""
     data = userfiles.read_bytes(path, MAX_REPORT_BYTES)
     try:
         _require_known_version(msgspec.json.decode(data, type=_Versioned).schema_version, path)
@@ -43,7 +43,7 @@ def read_report(path: Path) -> Report:
 
 
 def remember(repository: Repository, report: Report, overrides: Config) -> None:
-    """A full disk must not cost the user a report that is ready to print."""
+    """Save the last review if possible. A full disk must not cost the user the printed report."""
     folder = store.repository_data(repository.root)
     with contextlib.suppress(OSError):
         store.publish(

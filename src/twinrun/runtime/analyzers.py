@@ -13,7 +13,7 @@ from twinrun.system import locks, store
 def beside_project(
     prepared: Prepared, requirements: Sequence[str], workspace: Workspace
 ) -> Prepared:
-    """The tool is resolved against the project's exact versions, so the two make one graph."""
+    """Install tools beside the project, resolved against its exact versions."""
     project, checkout = prepared.environment, workspace.source.repository.root
     found = project.distributions()
     local = [name for name, each in found.items() if each.folder]

@@ -71,7 +71,7 @@ def build_in_snapshot(
 def install_on_host(
     plan: ProjectPlan, workspace: Workspace, dependencies: Dependencies, environment: Environment
 ) -> None:
-    """This runs the project's build hooks, so it is only for code that is trusted."""
+    """Build the project on the host. This runs its build hooks, so the code must be trusted."""
     job, manager = job_for(plan, workspace), manager_of(plan)
 
     def run_hooks(lines: Sequence[str]) -> None:
@@ -110,7 +110,7 @@ def _key(plan: ProjectPlan, snapshot: Snapshot, dependencies: Dependencies, reac
 
 
 def _holds_copies(environment: Environment) -> bool:
-    """Whether the backend installed files of the project, where most install a pointer to them."""
+    """Tell whether the backend installed the project's files, and not a pointer to them."""
     for each in installed.distributions([environment.site]).values():
         launchers = re.findall(r"(?m)^(\S+?) *=", each.text("entry_points.txt"))
         for name in each.files:

@@ -19,7 +19,10 @@ from twinrun.runtime.plan import Existing, Selection
 def compare_with(
     environment: Environment, selection: Selection, files: ProjectFiles, *, everything: bool
 ) -> tuple[Existing, str | None]:
-    """With `everything`, the closure is all that is installed: nothing says what is needed."""
+    """Compare what is installed with what is needed.
+
+    With `everything`, all of it counts as needed.
+    """
     walk = _Walk(environment, selection, files)
     problems = list(walk.problems())  # To its end, since the walk also finds the closure.
     names = walk.installed if everything or selection.wanted is None else walk.reached
@@ -111,7 +114,7 @@ class _Walk:
             yield f"{has}, not {wanted.specifier}"
 
     def _needs(self, found: Distribution, extra: str) -> list[str]:
-        """A local project's needs are those of its manifest now, not when it was installed."""
+        """Return a package's needs. A local project's are those of its manifest as it is now."""
         if found.name in self.local:
             manifest = read_manifest(self.files.at(self.local[found.name]))
             if manifest.is_static and manifest.is_package:
@@ -159,7 +162,7 @@ def _allows(wanted: Requirement, version: str) -> bool:
 
 
 def _same(declared: str, installed: str) -> bool:
-    """A version that is left to the build matches any."""
+    """Tell whether two versions agree. One that is left to the build matches any."""
     try:
         return not declared or Version(declared) == Version(installed)
     except InvalidVersion:

@@ -24,7 +24,7 @@ class _Examined(Struct):
 
 
 def named_environment(name: str | None, checkout: Path) -> Path | None:
-    """The folder that `environment` names, unless it is one of a manager's own names."""
+    """Return the folder that `environment` names, unless it is one of a manager's own names."""
     if not name:
         return None
     path = Path(os.path.abspath(checkout / os.path.expanduser(name)))
@@ -59,7 +59,7 @@ def examine(
     *,
     is_named: bool = False,
 ) -> tuple[Existing, str | None]:
-    """What it holds, and the first way in which that differs from the declarations."""
+    """Return what it holds, and the first way in which that differs from the declarations."""
     environment = Environment(prefix, python)
 
     def compare(asking: ProjectFiles) -> _Examined:

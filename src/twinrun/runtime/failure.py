@@ -47,7 +47,7 @@ _TELLING = r"(?i)error\b|fatal|×|Because "
 
 
 def diagnose(done: Completed, doing: str, credentials: str = "") -> PreparationError:
-    """`doing` reads like "installing the dependencies"; `credentials` is the manager's way."""
+    """Explain a failed step. `doing` reads like "installing the dependencies"."""
     text = done.output
 
     def error(capability: Capability, problem: str, remedy: str) -> PreparationError:

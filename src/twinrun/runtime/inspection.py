@@ -38,7 +38,10 @@ class _Outline(msgspec.Struct, frozen=True):
 def plan_project(
     source: Source, project: str, config: Config, *, may_borrow: bool = True
 ) -> ProjectPlan:
-    """A failure is part of the plan. `may_borrow` allows a search for the user's environment."""
+    """Plan how to prepare a project, or why that fails.
+
+    `may_borrow` allows the user's environment.
+    """
     planner = _Planner(ProjectFiles(source, project), config, may_borrow)
     failure = None
     try:

@@ -31,7 +31,7 @@ class Kept(Struct, frozen=True):
     manager: str | None = None
 
     def size(self) -> int:
-        """In bytes. A file that is linked from a manager's cache counts in full."""
+        """Count its bytes. A file that is linked from a manager's cache counts in full."""
         total = 0
         for folder, _, names in os.walk(self.path):
             with contextlib.suppress(OSError):
@@ -40,12 +40,12 @@ class Kept(Struct, frozen=True):
 
 
 def list_kept() -> list[Kept]:
-    """The most recently used first."""
+    """List what is stored, the most recently used first."""
     return sorted(_scan(), key=lambda kept: -kept.last_used)
 
 
 def remove(kept: Kept) -> bool:
-    """False if a run is using it."""
+    """Remove it, or return False if a run is using it."""
     folder = Path(kept.path)
     with (_if_free if kept.kind == "snapshot" else shared.if_unused)(folder) as is_unused:
         if is_unused:
@@ -69,7 +69,7 @@ def remove_leftovers() -> None:
 
 
 def remove_forgotten() -> None:
-    """What no run has used for a month."""
+    """Remove what no run has used for a month."""
     for kept in list_kept():
         if time.time() - kept.last_used > _KEPT_DAYS * DAY:
             remove(kept)

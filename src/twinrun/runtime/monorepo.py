@@ -30,7 +30,7 @@ Graph = dict[str, list[str]]
 
 
 def affected_projects(source: Source, changed: Collection[str] | None) -> list[str]:
-    """The changed projects and those that depend on them. With no list of changes, all."""
+    """Return the changed projects and those that depend on them. With no list of changes, all."""
     graph = remembered(ProjectFiles(source), "projects", Graph, _read_graph)
     if changed is None or len(graph) == 1:
         return list(graph)
@@ -49,7 +49,7 @@ def affected_projects(source: Source, changed: Collection[str] | None) -> list[s
 
 
 def project_of(path: str, projects: Iterable[str]) -> str | None:
-    """The innermost project that holds a file or a folder."""
+    """Return the innermost project that holds a file or a folder."""
     holders = (p for p in projects if p in (".", path) or path.startswith(f"{p}/"))
     return max(holders, key=lambda project: (project != ".", len(project)), default=None)
 
@@ -97,7 +97,7 @@ def _is_candidate(files: ProjectFiles) -> bool:
 
 
 def _is_project(files: ProjectFiles, outer: str | None, folders: set[str]) -> bool:
-    """A manifest that only configures tools, or lists a workspace, makes no project."""
+    """Tell whether a folder is a project. One that only configures tools or a workspace is not."""
     try:
         document = files.toml("pyproject.toml")
     except InputError:
@@ -157,7 +157,7 @@ def _needs(files: ProjectFiles, names: dict[str | None, str]) -> list[str]:
 
 
 def _quietly(read: Callable[[ProjectFiles], list[str]], files: ProjectFiles) -> list[str]:
-    """A broken manifest is reported when its own project is planned."""
+    """Read past a broken manifest, which is reported when its own project is planned."""
     try:
         return read(files)
     except InputError:

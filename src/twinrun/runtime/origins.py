@@ -22,7 +22,7 @@ from twinrun.system import process, store
 def verify_origins(
     plan: ProjectPlan, environment: Environment, root: Path, folders: Sequence[str]
 ) -> None:
-    """`root` is the side's top. A package's compiled modules are found through its own path."""
+    """Raise unless each of the project's modules would be imported from `root`, this side's top."""
     names = _top_level(plan, folders)
     if not names:
         return

@@ -53,7 +53,7 @@ def link_outside(selection: Selection, snapshot: Snapshot) -> None:
 
 
 def editable_state(origins: Iterable[str]) -> list[tuple[str, int]]:
-    """The files of packages installed from a folder, which change with no new version."""
+    """Return the files of packages installed from a folder, which change with no new version."""
     state = []
     for origin in origins:
         if not origin.startswith("file://"):

@@ -86,7 +86,7 @@ class Selection(Struct, frozen=True, kw_only=True):
     stale: Failure | None = None
 
     def admits(self, variable: str) -> bool:
-        """Whether the manager lets one of the user's variables into the environment."""
+        """Tell whether the manager lets one of the user's variables into the environment."""
         is_included = any(fnmatch(variable, each) for each in self.included_variables or ("*",))
         return is_included and not any(fnmatch(variable, each) for each in self.excluded_variables)
 
@@ -123,7 +123,7 @@ class ProjectPlan(Struct, frozen=True):
 
     @property
     def pins(self) -> Mapping[str, Pin]:
-        """Those, with what the lock and the groups and extras that were not selected name."""
+        """The requirements, with those of the lock and of unselected groups and extras."""
         return self.selection.pins if self.selection else {}
 
     @property

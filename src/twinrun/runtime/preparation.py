@@ -45,7 +45,7 @@ class Prepared(Struct, frozen=True):
 
     @property
     def state(self) -> Path:
-        """For the caches and environments that belong with these files."""
+        """The folder for the caches and environments that belong with these files."""
         if self.snapshot:
             return self.snapshot.state
         return (

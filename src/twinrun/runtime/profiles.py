@@ -55,7 +55,7 @@ _CONFIG_OPTION = {
 
 
 def with_profile(config: Config, workspace: Workspace, project: str) -> Config:
-    """The configuration over its profile. No provider is loaded unless one is selected."""
+    """Return the configuration over its profile. No provider is loaded unless one is selected."""
     if not config.profile:
         return config
     source = workspace.source

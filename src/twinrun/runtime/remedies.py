@@ -49,7 +49,7 @@ def _selecting(module: str, side: Side, selection: Selection) -> str | None:
 
 
 def _provides(requirements: Iterable[str], module: str) -> bool:
-    """By the usual ways to name a package after its module, as in pyyaml and python-dateutil."""
+    """Tell whether a package seems named after a module, as pyyaml and python-dateutil are."""
     pattern = re.compile(rf"(py|python-)?{normalise(module)}(-python|-binary|py)?")
     return any(pattern.fullmatch(name_of(line) or "") for line in requirements)
 

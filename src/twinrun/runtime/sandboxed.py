@@ -91,7 +91,7 @@ def open_sandboxed(
 
 
 def _shows_checkout(path: Path, source: Source) -> bool:
-    """An environment may stand in the checkout, even at its top, where `src` is the project's."""
+    """Tell whether a mount would show the checkout, in which an environment may stand."""
     root, path = source.repository.root, path.resolve()
     return root.is_relative_to(path) or (path.parent == root and bool(source.files(path.name)))
 

@@ -53,10 +53,13 @@ class Session(Protocol):
 
     @property
     def cache(self) -> Path:
-        """For tools' own caches. On the host it stays warm; in the sandbox it is thrown away."""
+        """The folder for tools' caches.
+
+        It stays warm on the host, and is thrown away in the sandbox.
+        """
 
     def run(self, command: Command, *, timeout: float | None) -> Completed:
-        """A bare program name is sought in the environment first, then on PATH."""
+        """Run a command. A bare program name is sought in the environment first, then on PATH."""
 
     def start(self, command: Command) -> Process: ...
 

@@ -15,12 +15,12 @@ _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "{": "&#123;", "@": "@&#820
 
 
 def printable(text: str) -> str:
-    """Each character that a screen would obey is spelled out. Line breaks and tabs stay."""
+    """Spell out each character that a screen would obey. Line breaks and tabs stay."""
     if text.replace("\n", "").isprintable():
         return text
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def markdown(line: str) -> str:
-    """One line, which then reads as itself wherever it stands."""
+    """Escape text as one line, which then reads as itself wherever it stands."""
     return re.sub(_MARKDOWN, lambda mark: _ENTITIES.get(mark[0], f"\\{mark[0]}"), line)

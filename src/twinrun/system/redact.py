@@ -44,7 +44,7 @@ def remember(values: Iterable[str]) -> None:
 
 
 def secrets_in(variables: Mapping[str, str]) -> set[str]:
-    """The values that look like credentials, by their name or their place in a URL."""
+    """Return the values that look like credentials, by their name or their place in a URL."""
     found = {value for name, value in variables.items() if is_secret_name(name)}
     for value in variables.values():
         if "@" in value:

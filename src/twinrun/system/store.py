@@ -45,13 +45,16 @@ def drop_cache_if_damaged() -> None:
 
 @functools.cache
 def installation() -> str:
-    """For cache keys: twinrun's own code is an input, and a version does not tell commits apart."""
+    """Return a digest of twinrun's own code, for cache keys.
+
+    A version does not tell commits apart.
+    """
     stamps = sorted(_stamps(os.path.dirname(twinrun.__file__)))
     return digest(msgspec.msgpack.encode([twinrun.__version__, stamps]))
 
 
 def repository_key(root: Path) -> str:
-    """A folder name for one checkout's state."""
+    """Return a folder name for one checkout's state."""
     readable = "".join(c if c.isascii() and c.isalnum() else "-" for c in root.name)[:32]
     return f"{readable}-{digest(os.fsencode(root))[:10]}"
 
@@ -65,7 +68,7 @@ def repository_data(root: Path) -> Path:
 
 
 def digest(value: object) -> str:
-    """A stable SHA-256 of bytes, or of anything that can be stored."""
+    """Return a stable SHA-256 of bytes, or of anything that can be stored."""
     data = value if isinstance(value, bytes) else _canonical(value)
     return hashlib.sha256(data).hexdigest()
 
@@ -101,7 +104,7 @@ def save_cached(path: Path, value: object) -> None:
 
 
 def load_cached(path: Path, shape: type[T]) -> T | None:
-    """A cached value, or None if it is missing, damaged or of another shape."""
+    """Return a cached value, or None if it is missing, damaged or of another shape."""
     try:
         data = path.read_bytes()
         checksum, body = data[:32], memoryview(data)[32:]
@@ -114,7 +117,7 @@ def load_cached(path: Path, shape: type[T]) -> T | None:
 
 @contextlib.contextmanager
 def scratch_dir() -> Iterator[Path]:
-    """A private, empty folder for the length of the block."""
+    """Yield a private, empty folder for the length of the block."""
     path = Path(tempfile.mkdtemp(prefix="twinrun-")).resolve()
     try:
         yield path

@@ -104,7 +104,7 @@ def parse_json(data: bytes, name: str, limit: int = MAX_BYTES) -> Any:
 
 
 def parse_yaml(data: bytes, name: str, *, version_1_2: bool = False) -> Any:
-    """Python's tools read YAML 1.1, and OpenAPI is written in 1.2."""
+    """Parse YAML, as 1.1 for Python's tools or as 1.2 for OpenAPI."""
     import yaml
 
     text, loader = decode(data, name), _yaml_loader(version_1_2)
@@ -120,7 +120,7 @@ def parse_yaml(data: bytes, name: str, *, version_1_2: bool = False) -> Any:
 
 
 def ignore_rules(data: bytes, name: str) -> "GitIgnoreSpec":
-    """One rule for each line of a file in .gitignore syntax, so that an index names a line."""
+    """Return one rule for each line in .gitignore syntax, so that an index names a line."""
     from pathspec import GitIgnoreSpec
 
     def readable(line: str) -> str:

@@ -90,7 +90,7 @@ def _against_base(base: Side, head: Side, task: Task) -> Outcome:
 
 
 def _against_file(head: Side, task: Task) -> Outcome:
-    """With no base, the promise to clients is the project's OpenAPI file."""
+    """Compare with the project's OpenAPI file, the only promise to clients without a base."""
     named = head.config.openapi
     files = [head.path(named)] if named else find_descriptions(_codebase(head))
     if len(files) != 1 or len(_apps(head)) != 1:
@@ -107,7 +107,7 @@ def _against_file(head: Side, task: Task) -> Outcome:
 
 
 def _placed(found: Observation, app: App, diff: Diff) -> Observation:
-    """A route that is gone has only its place in base."""
+    """Place a finding in head. A route that is gone has only its place in base."""
     change = diff.by_old_path.get(found.path or "")
     if found.rule == "removed-route" and change and found.line:
         return replace(found, path=change.path, line=change.line_near(found.line))

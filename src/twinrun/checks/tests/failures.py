@@ -63,7 +63,7 @@ def observe(
 
 
 def _statement(failure: Failed, source: Source) -> str:
-    """The test's own line that failed, whatever a formatter has done to it."""
+    """Return the test's own line that failed, whatever a formatter has done to it."""
     lines = (source.read(failure.file) or b"").splitlines() if failure.file else []
     if not failure.line or failure.line > len(lines):
         return ""

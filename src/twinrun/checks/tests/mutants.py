@@ -47,7 +47,7 @@ class Mutant(NamedTuple):
 
 
 def mutants_of(data: bytes, statement: Statement, lines: Collection[int]) -> Iterator[Mutant]:
-    """Those that start on one of these lines."""
+    """Return a statement's mutants that start on one of these lines."""
     module = syntax.parse(data)
     if _is_uninteresting(statement.node):
         return
@@ -64,7 +64,7 @@ def mutants_of(data: bytes, statement: Statement, lines: Collection[int]) -> Ite
 
 
 def _parts(statement: ast.stmt) -> Iterator[ast.stmt | ast.expr]:
-    """A statement and the expressions of its header."""
+    """Yield a statement and the expressions of its header."""
     yield statement
     fields = [v for name, v in ast.iter_fields(statement) if name not in _NOT_RUN_OR_NOT_OURS]
     pending = [each for value in fields for each in (value if isinstance(value, list) else [value])]
@@ -90,7 +90,7 @@ def _is_uninteresting(node: ast.AST) -> bool:
 
 
 def _replacements(node: ast.stmt | ast.expr, statement: ast.stmt) -> Iterator[tuple[int, str]]:
-    """With their ranks: boundaries and logic first, then values, then whole statements."""
+    """Yield replacements with their ranks: boundaries and logic, then values, then statements."""
     match node:
         case ast.Compare(ops=[first, *rest]) if type(first) in _COMPARISONS:
             yield 0, _with(node, ops=[_COMPARISONS[type(first)](), *rest])
@@ -121,7 +121,7 @@ def _with(node: ast.AST, **fields: object) -> str:
 def _spliced(
     data: bytes, module: syntax.Module, node: ast.stmt | ast.expr, after: str
 ) -> bytes | None:
-    """None for a file in another encoding than UTF-8, in which columns are counted."""
+    """Return the file with a node replaced, or None if it is not UTF-8, in which columns count."""
     text = module.text.encode(errors="replace")
     if text.splitlines() != data.removeprefix(b"\xef\xbb\xbf").splitlines():
         return None

@@ -76,7 +76,7 @@ class OldTests(PairCheck):
 
 
 def _new_failures(run: Run, base: Side, head: Side, task: Task) -> list[Failed]:
-    """One for each test that passes on base, and whose new form is not failing as well."""
+    """Return a failure for each test that passes on base, and whose new form does not fail too."""
     failing_now = {each.symbol or "" for each in head_run(head, task).observations}
     first = {each.test: each for each in reversed(run.failures)}
     failures = [
@@ -101,7 +101,7 @@ def _new_failures(run: Run, base: Side, head: Side, task: Task) -> list[Failed]:
 def _grouped(
     failures: list[Failed], base: Side, diff: Diff
 ) -> list[tuple[Observation, syntax.Module, str]]:
-    """One observation for all the cases of a test, with its old module and its name there."""
+    """Make one observation of all the cases of a test, with its old module and its name there."""
     cases = defaultdict(list)
     for failure in failures:
         cases[failure.test.partition("[")[0]].append(failure)
@@ -143,7 +143,7 @@ def _observe(failure: Failed, name: str, others: int, base: Side, diff: Diff) ->
 def _with_reproductions(
     found: list[tuple[Observation, syntax.Module, str]], base: Side, head: Side
 ) -> tuple[Observation, ...]:
-    """Only a script that was seen to pass on base and to fail on head is given."""
+    """Add the scripts that were seen to pass on base and to fail on head."""
     observations = [observation for observation, _, _ in found]
     is_of_tests = partial(_is_of_tests, roles=FileRoles(base.source), roots=base.import_roots)
     scripts = {
@@ -174,7 +174,7 @@ def _verified(scripts: dict[int, str], base: Side, head: Side) -> list[int]:
 
 
 def _is_of_tests(module: str, roles: FileRoles, roots: tuple[str, ...]) -> bool:
-    """An editable install can make the tests importable, as a released package would not."""
+    """Tell whether a module belongs to the tests, which only an editable install can import."""
     inside = (posixpath.normpath(f"{root}/{module.replace('.', '/')}/x") for root in roots)
     return module == "conftest" or any(map(roles.test_folder, inside))
 

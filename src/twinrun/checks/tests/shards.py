@@ -17,7 +17,7 @@ _Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 
 
 def read_durations(path: Path) -> dict[str, float]:
-    """A JSON object of seconds by test id, as pytest-split writes."""
+    """Read a JSON object of seconds by test id, as pytest-split writes."""
     document = userfiles.parse_json(userfiles.read_bytes(path), str(path))
     listed = userfiles.convert(document, dict[str, object], str(path))
     # One by one, so that an error names the test.

@@ -12,7 +12,7 @@ _CLASS_HOOKS = ("setup_class", "setup_method")
 
 
 def script_for(module: syntax.Module, name: str, is_test_code: Callable[[str], bool]) -> str | None:
-    """`name` is as within the module. `is_test_code` says which modules belong to the tests."""
+    """Write a test as a script. `is_test_code` says which modules belong to the tests."""
     test = module.definition(name)
     if not test or not isinstance(test.node, ast.FunctionDef) or not module.is_native:
         return None
@@ -39,7 +39,7 @@ def script_for(module: syntax.Module, name: str, is_test_code: Callable[[str], b
 
 
 def _call(test: syntax.Definition, tables: list[ast.expr]) -> str | None:
-    """The statements that run a test, once for each row of its `parametrize` tables."""
+    """Return the statements that run a test, once for each row of its `parametrize` tables."""
     name, holder = test.node.name, test.parent
     wanted = [each.name for each in test.parameters[bool(holder) :] if each.default is None]
     loops, given = [], set()
@@ -62,7 +62,7 @@ def _call(test: syntax.Definition, tables: list[ast.expr]) -> str | None:
 
 
 def _needed(body: list[ast.stmt], ending: list[ast.stmt]) -> list[ast.stmt]:
-    """The module's statements that the ending depends on, and then the ending."""
+    """Return the module's statements that the ending depends on, and then the ending."""
     own = {name for each in ending for name in _bound(each)}
     used = _used(ending) - own
     kept: dict[int, ast.stmt] = {}

@@ -33,7 +33,7 @@ def precompile(environment: Environment) -> None:
 
 
 def link_existing_bytecode(environment: Environment) -> None:
-    """With a prefix for bytecode, Python ignores `__pycache__`. Link what is there into it."""
+    """Link `__pycache__` folders into the prefix for bytecode, since Python then ignores them."""
     python = environment.interpreter
     sites = [each.site for each in (environment, *environment.layers)]
     users = [site for site in sites if not site.is_relative_to(store.cache_dir())]

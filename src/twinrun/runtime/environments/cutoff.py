@@ -8,7 +8,7 @@ OLDEST_POETRY = ">=2.4"
 
 
 def cutoff_variables(day: date | None) -> dict[str, str]:
-    """For uv, pip and Poetry. The day itself counts, to its end in UTC."""
+    """Return the variables that hold uv, pip and Poetry to the end of a day, in UTC."""
     if day is None or (age := (datetime.now(UTC).date() - day).days) <= 0:
         return {}
     moment = f"{day + timedelta(days=1)}T00:00:00Z"

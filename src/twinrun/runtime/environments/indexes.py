@@ -17,7 +17,7 @@ _UV_INDEXES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_CONFIG_FILE")
 
 
 def pip_settings() -> dict[str, str]:
-    """pip's index settings, from its files and variables."""
+    """Return pip's index settings, from its files and variables."""
     settings: dict[str, str] = {}
     for file in _pip_files():
         with contextlib.suppress(InputError):
@@ -32,7 +32,7 @@ def pip_settings() -> dict[str, str]:
 
 
 def pips_local_folders() -> list[str]:
-    """The places on this machine that pip takes packages from. Their files have no dates."""
+    """Return the places on this machine that pip takes packages from. Their files have no dates."""
     settings = pip_settings()
     places = " ".join(
         settings.get(key, "") for key in ("index-url", "extra-index-url", "find-links")
@@ -66,7 +66,7 @@ def uv_follows_pip(options: Iterable[tuple[str, str]] = ()) -> tuple[list[str], 
 
 
 def _present(places: str) -> list[str]:
-    """pip passes over a local index that is not there; uv would stop."""
+    """Leave out a local index that is not there. pip passes over one, but uv would stop."""
     return [
         place
         for place in places.split()

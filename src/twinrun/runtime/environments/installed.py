@@ -61,7 +61,7 @@ class Distribution(Struct, frozen=True, dict=True):
 
     @property
     def files(self) -> list[str]:
-        """From the site folder."""
+        """Return the package's files, as paths from the site folder."""
         return [row[0] for row in csv.reader(self.text("RECORD").splitlines()) if row]
 
     def remove(self, prefix: Path) -> None:
@@ -79,7 +79,7 @@ class Distribution(Struct, frozen=True, dict=True):
 
 
 def distributions(sites: Iterable[Path]) -> dict[str, Distribution]:
-    """By normalised name. An earlier site hides a later one."""
+    """Return the installed packages by normalised name. An earlier site hides a later one."""
     found: dict[str, Distribution] = {}
     for site in sites:
         for entry in _names(site):

@@ -41,7 +41,7 @@ class Interpreter(msgspec.Struct, frozen=True):
 
 
 def probe(program: Path) -> Interpreter | None:
-    """None if it is not a Python of 3.8 or later that works. The answer is cached."""
+    """Describe an interpreter, or return None unless it is a working Python of 3.8 or later."""
     real = os.path.realpath(program)
     try:
         found = os.stat(real)

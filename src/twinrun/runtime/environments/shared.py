@@ -90,7 +90,7 @@ def read_info(folder: Path) -> EnvironmentInfo | None:
 
 
 def bytecode_home() -> Path:
-    """Where Python writes the bytecode of all that runs on the host, by each file's full path."""
+    """Return the folder for the bytecode of all that runs on the host."""
     return store.cache_dir() / "bytecode"
 
 
@@ -114,7 +114,7 @@ def lease(folder: Path, held: contextlib.ExitStack) -> None:
 
 @contextlib.contextmanager
 def if_unused(folder: Path) -> Iterator[bool]:
-    """Whether no run is building or using it. None can start to within the block."""
+    """Yield whether no run is building or using it. None can start to within the block."""
     leases = _lock(folder).parent.glob(f"{folder.name}-*.lock")
     with contextlib.ExitStack() as stack:
         for path in itertools.chain([_lock(folder)], leases):

@@ -31,11 +31,11 @@ class Toolbox(Struct, frozen=True):
     day: date | None = None
 
     def as_of(self, day: date | None) -> "Toolbox":
-        """One that prefers the releases of that day."""
+        """Return a toolbox that prefers the releases of that day."""
         return replace(self, day=day)
 
     def standalone(self, requirements: Sequence[str], python: Interpreter | None) -> Environment:
-        """On the project's Python where the tools run on it, since they may parse with it."""
+        """Install tools alone, on the project's Python if they can, since they may parse with it."""
         own = own_interpreter()
         if python and python != own:
             shared = self._shared(requirements, python, {}, ())
@@ -56,7 +56,10 @@ class Toolbox(Struct, frozen=True):
         exactly: Mapping[str, str] | None = None,
         without: Collection[str] = (),
     ) -> Environment:
-        """`exactly` fixes the version of any package that the tools need; `without` drops some."""
+        """Return an environment with some tools.
+
+        `exactly` fixes versions, and `without` drops packages.
+        """
         title = redact.redact(" ".join(requirements))
 
         def fill(environment: Environment) -> EnvironmentInfo:
@@ -84,7 +87,7 @@ class Toolbox(Struct, frozen=True):
 
 
 def own_interpreter() -> Interpreter:
-    """The installation under twinrun itself. It runs tools and managers, never a project."""
+    """Return the installation under twinrun itself. It runs tools and managers, never a project."""
     if found := probe(Path(getattr(sys, "_base_executable", sys.executable))):
         return found
     raise UnavailableError("twinrun's own Python does not answer", "Install twinrun again.")

@@ -50,7 +50,7 @@ class Environment(Struct, frozen=True):
 
     @property
     def folders(self) -> list[Path]:
-        """All that must be readable for it to run."""
+        """The folders that must be readable for it to run."""
         own = [self.prefix, *(layer.prefix for layer in self.layers)]
         return list(dict.fromkeys([*own, Path(self.interpreter.prefix)]))
 
@@ -97,7 +97,7 @@ class Environment(Struct, frozen=True):
         (self.site / _LAYERS_FILE).write_bytes(os.fsencode("\n".join(lines) + "\n"))
 
     def _adopt(self, program: Path, own: Path) -> None:
-        """A console script must run this environment's Python, or it would not see the project."""
+        """Make a console script run this environment's Python, so that it sees the project."""
         if not program.is_file():
             return
         with program.open("rb") as file:
@@ -123,7 +123,7 @@ UV_NEUTRAL: dict[str, str | None] = dict.fromkeys(
 
 
 def own_uv() -> str:
-    """The uv that twinrun ships with."""
+    """Return the uv that twinrun ships with."""
     # It asks sysconfig, which before Python 3.12 shows other threads a half-filled table.
     with _FINDING_UV:
         return uv.find_uv_bin()
@@ -132,7 +132,7 @@ def own_uv() -> str:
 def _startup_lines(
     layer: Environment, hidden: Collection[str], moved: tuple[Path, Path]
 ) -> list[str]:
-    """Python reads `.pth` files only in its own site folder, so they are repeated there."""
+    """Return the lines of the `.pth` files, which Python reads only in its own site folder."""
     found = installed.distributions([layer.site])
     own = (found[name] for name in hidden if name in found and not layer.layers)
     skipped = {file for each in own for file in each.files}

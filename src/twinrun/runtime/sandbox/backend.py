@@ -50,4 +50,4 @@ class Backend(Protocol):
         """The user and group that writable files must belong to, if not twinrun's own."""
 
     def start(self, command: Command, mounts: Mounts, limits: Limits, *, piped: bool) -> Process:
-        """`command.env` is the whole environment, and `command.cwd` is a path inside."""
+        """Start a command inside. `command.env` is its whole environment."""

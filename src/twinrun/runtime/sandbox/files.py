@@ -16,7 +16,7 @@ READ_LIMIT = 64 * 2**20
 
 
 def read_file(folder: Path, name: str | PurePath, limit: int = READ_LIMIT) -> bytes | None:
-    """A plain file below a folder, by no link. None if there is none; raises if it is too large."""
+    """Read a plain file below a folder, by no link. Return None if there is none."""
     path = PurePath(name)
     if path.is_absolute():
         path = path.relative_to(folder)
@@ -130,7 +130,10 @@ def _copy_file(old: str, new: str, found: os.stat_result) -> None:
 
 @contextlib.contextmanager
 def _parent(folder: Path, path: PurePath, *, make: bool = False) -> Iterator[int]:
-    """A descriptor of the folder that holds a path. Swapping a link in later cannot move it."""
+    """Yield a descriptor of the folder that holds a path.
+
+    Swapping a link in later cannot move it.
+    """
     if path.is_absolute() or ".." in path.parts:
         raise ValueError(f"{path} is not below {folder}")
     with contextlib.ExitStack() as opened:

@@ -79,7 +79,10 @@ class Gate(Struct, frozen=True):
 
 
 def verified() -> Backend:
-    """The backend, if every gate holds. A pass stands until a reboot, or a change of program."""
+    """Return the backend, if every gate holds.
+
+    A pass stands until a reboot, or a change of program.
+    """
     with _probing:
         found = _verdict(os.environ.get("TWINRUN_BWRAP"))
     if isinstance(found, Gate):
@@ -117,7 +120,7 @@ def _verdict(_named: str | None) -> Backend | Gate:
 
 
 def find_backend() -> Backend:
-    """Not yet verified, so only for saying what is installed."""
+    """Return the backend that is installed, without verifying it."""
     if sys.platform != "linux":
         raise UnavailableError(
             "the sandbox needs Linux", "Run twinrun on Linux: in CI, a virtual machine or WSL 2."
@@ -130,7 +133,7 @@ def _pass_file() -> Path:
 
 
 def _circumstances(backend: Backend) -> str:
-    """All that a pass depends on: the program, this code, the running kernel, and who asks."""
+    """Return all that a pass depends on: the program, this code, the kernel and the user."""
     files = [backend.program, _SCRIPT, *sorted(Path(__file__).parent.glob("*.py"))]
     stats = [(file, (found := file.stat()).st_size, found.st_ctime_ns) for file in files]
     boot = Path("/proc/sys/kernel/random/boot_id").read_text()

@@ -9,7 +9,7 @@ _OF_AN_ENVIRONMENT = ("pyvenv.cfg", "share", "src", "etc/jupyter", "ssl")
 
 
 def installation(python: Path) -> list[Path]:
-    """The parts of an interpreter's environment, and of the interpreter that it was made from."""
+    """Return the parts of an environment, and of the interpreter that it was made from."""
     prefixes = [python.parent.parent, python.resolve().parent.parent]
     found = [python]
     with contextlib.suppress(OSError):

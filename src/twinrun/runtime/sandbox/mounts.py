@@ -79,7 +79,10 @@ def _place(
 
 
 def _links_on_the_way(path: Path, allowed: int = _LONGEST_LINK_CHAIN) -> Iterator[Path]:
-    """Each link that resolving a path passes through. An interpreter is often behind several."""
+    """Find each link that resolving a path passes through.
+
+    An interpreter is often behind several.
+    """
     folder = Path(path.anchor)
     for part in path.parts[1:]:
         step = folder / part

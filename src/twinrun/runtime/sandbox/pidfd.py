@@ -12,7 +12,7 @@ _PIDFD_SEND_SIGNAL, _PIDFD_OPEN = 424, 434
 
 
 def open_process(pid: int) -> int:
-    """A descriptor that becomes readable when the process ends."""
+    """Return a descriptor that becomes readable when the process ends."""
     return _call(_PIDFD_OPEN, pid, 0)
 
 

@@ -25,7 +25,7 @@ _HOLD = "echo 0 >/proc/sys/user/max_user_namespaces && echo ready && read -r _"
 
 @functools.cache
 def runs_as_nobody() -> bool:
-    """Whether twinrun is root, and has another user to offer. A rootless container may not."""
+    """Tell whether twinrun is root, and has another user to offer. A rootless container may not."""
     if os.geteuid() != 0 or not shutil.which("unshare"):
         return False
     ranges = [line.split() for line in Path("/proc/self/uid_map").read_text().splitlines()]
@@ -33,7 +33,7 @@ def runs_as_nobody() -> bool:
 
 
 def open_namespace() -> int:
-    """A descriptor of a new user namespace for `nobody`, in which no other can be made."""
+    """Return a descriptor of a new user namespace for `nobody`, in which no other can be made."""
     holder = Command(["unshare", "--user", "--keep-caps", "/bin/sh", "-c", _HOLD])
     with process.start(holder) as held:
         try:

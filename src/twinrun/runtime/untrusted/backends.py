@@ -47,7 +47,7 @@ def build_tools(
 
 
 def make_stub_history(session: SandboxedSession, approved: Source, source: Source) -> None:
-    """A new repository in the copy, with the approved side's last tag, for a version from Git."""
+    """Make a repository in the copy, with the approved side's last tag, for a version from Git."""
     history = approved.history or "HEAD"
     tag = approved.repository.ask("describe", "--tags", "--abbrev=0", history) or ""
     tagged = tag and approved.repository.commit(f"refs/tags/{tag}")
@@ -64,7 +64,7 @@ def _declared(files: ProjectFiles) -> tuple[str, ...]:
 
 
 def _asked_for(files: ProjectFiles, workspace: Workspace, python: Interpreter) -> list[str]:
-    """What the backend adds for the approved files, as Hatchling does `editables`."""
+    """Return what the backend adds for the approved files, as Hatchling does `editables`."""
     system, inputs = _system(files), inputs_of(files)
     file = store.cache_dir() / "build-needs" / store.digest([inputs.declared, python.identity])[:24]
     if (known := store.load_cached(file, list[str])) is not None:

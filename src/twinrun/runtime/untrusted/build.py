@@ -47,7 +47,7 @@ def install_in_sandbox(
     dependencies: Dependencies,
     environment: Environment,
 ) -> None:
-    """The counterpart of `install_on_host`. Whatever stops it is a failed preparation."""
+    """Build the project in the sandbox. Whatever stops that is a failed preparation."""
     try:
         _install(approved, plan, workspace, dependencies, environment)
     except PreparationError:
@@ -169,7 +169,7 @@ def _walk(top: Path) -> Iterator[tuple[str, os.stat_result]]:
 
 
 def _check_metadata(plan: ProjectPlan, environment: Environment) -> None:
-    """Only a build shows the dependencies that setup.py computes."""
+    """Check the built metadata, which alone shows the dependencies that setup.py computes."""
     assert plan.selection
     below = installed.distributions(layer.site for layer in environment.layers)
     packages, extras = environment.packages(), ("", *plan.selection.extras)

@@ -47,7 +47,7 @@ def require_same_dependencies(
 
 
 def unmet(lines: Iterable[str], known: Iterable[str], packages: Mapping[str, str]) -> Iterator[str]:
-    """The new requirements that what is installed does not plainly satisfy."""
+    """Yield the new requirements that what is installed does not plainly satisfy."""
     for line in sorted(set(lines) - set(known)):
         try:
             wanted = Requirement(line)
@@ -102,7 +102,7 @@ def _in_locks(base: Selection, head: Selection, packages: Mapping[str, str]) -> 
 def _in_sources(
     old: Selection, new: Selection, base: ProjectFiles, head: ProjectFiles
 ) -> Iterator[str]:
-    """What may name a package by its place, so that no version tells the two apart."""
+    """Yield what may name a package by its place, so that no version tells the two apart."""
     if old.index_options != new.index_options or any(
         base.tool("uv").get(key) != head.tool("uv").get(key)
         for key in ("sources", "index", "override-dependencies")

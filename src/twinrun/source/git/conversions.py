@@ -28,7 +28,10 @@ class Conversions:
         return self._settings.get("core.filemode") != "false"
 
     def checked_out_with_crlf(self, attribute_files: Sequence[str]) -> set[str]:
-        """The files that are stored with LF. Git reads each to tell, so it is seldom asked."""
+        """Return the files that are stored with LF.
+
+        Git reads each to tell, so it is seldom asked.
+        """
         settings, root = self._settings, self._repository.root
         native = "crlf" if os.name == "nt" else "lf"
         if settings.get("core.autocrlf") == "true" or settings.get("core.eol", native) == "crlf":
@@ -46,7 +49,7 @@ class Conversions:
         }
 
     def ids_with_lf(self, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """The ids that `git add` would give those of the files that have CRLF line ends."""
+        """Yield the ids that `git add` would give those of the files that have CRLF line ends."""
         repository = self._repository
         paths = [path for path in paths if b"\r\n" in _start_of(repository.root / path)]
         for start in range(0, len(paths), _PATHS_AT_A_TIME):
@@ -74,7 +77,7 @@ def is_lfs_pointer(data: bytes) -> bool:
 
 
 def lfs_objects(repository: Repository) -> dict[str, Path]:
-    """The large files that have been fetched, by the id of the pointer that stands for each."""
+    """Return the large files that have been fetched, by the id of each one's pointer."""
     found = {}
     for file in (repository.common_dir / "lfs" / "objects").glob("??/??/*"):
         if (size := file.stat().st_size) <= _LARGEST_LFS_FILE:
@@ -89,7 +92,7 @@ def holds_lfs_object(file: Path, stored: Path) -> bool:
 
 
 def with_crlf(data: bytes) -> bytes:
-    """As Git does, this leaves alone what already has a CR, or is binary."""
+    """Convert line ends to CRLF. As Git does, leave alone what has a CR already, or is binary."""
     return data if b"\r" in data or b"\0" in data else data.replace(b"\n", b"\r\n")
 
 

@@ -66,7 +66,7 @@ class FileChange(Struct, frozen=True, eq=False, dict=True):
         return frozenset(line for hunk in self.hunks for line in hunk.old)
 
     def line_in_head(self, line: int) -> int | None:
-        """Where a line of base went, or None if it was changed."""
+        """Return where a line of base went, or None if it was changed."""
         position = bisect_right(self.hunks, line, key=lambda hunk: hunk.old.start)
         if position == 0:
             return line
@@ -74,7 +74,10 @@ class FileChange(Struct, frozen=True, eq=False, dict=True):
         return None if line in old else line + new.stop - old.stop
 
     def line_near(self, line: int) -> int | None:
-        """The line of head that best stands for one of base. None if the file is gone or empty."""
+        """Return the line of head that best stands for one of base.
+
+        None if the file is gone or empty.
+        """
         for old, new in self.hunks:
             if line in old:
                 near = min(new.start + line - old.start, max(new.stop - 1, new.start))
@@ -98,7 +101,7 @@ class Diff(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def paths(self) -> frozenset[str]:
-        """Every name involved, old and new."""
+        """The old and new paths of the changed files."""
         return frozenset(self.by_old_path) | frozenset(self.by_new_path)
 
     @cached_property
@@ -110,7 +113,7 @@ class Diff(Struct, frozen=True, eq=False, dict=True):
         return {change.new_path: change for change in self if change.new_path}
 
     def under(self, *paths: str) -> "Diff":
-        """The changes at or below any of these paths."""
+        """Return the changes at or below any of these paths."""
         return Diff(
             tuple(
                 change
@@ -125,7 +128,7 @@ def is_under(path: str, places: tuple[str, ...]) -> bool:
 
 
 def diff_sources(base: Source | None, head: Source) -> Diff:
-    """With no base, every file counts as added."""
+    """Compare two sources. With no base, every file counts as added."""
     old, new = base.tree if base else {}, head.tree
     added = sorted(new.keys() - old.keys())
     deleted = sorted(old.keys() - new.keys())

@@ -60,7 +60,10 @@ class Repository(Struct, frozen=True):
 
     @classmethod
     def find(cls, folder: Path, *, nested: bool = False) -> "Repository":
-        """The checkout that holds a folder. A nested one ignores the index that a hook names."""
+        """Return the checkout that holds a folder.
+
+        A nested one ignores the index that a hook names.
+        """
         answer = run_git(
             folder,
             *("rev-parse", "--show-object-format", "--is-shallow-repository"),
@@ -75,7 +78,7 @@ class Repository(Struct, frozen=True):
         return cls(root, git_dir, common_dir, index_file, hash_name, shallow == "true")
 
     def with_submodule_objects(self) -> "Repository":
-        """Git keeps those of a submodule that was removed, or that another worktree checked out."""
+        """Add the objects of submodules that were removed, or that another worktree checked out."""
         stores = []
         for top in {self.git_dir / "modules", self.common_dir / "modules"}:
             for folder, children, files in os.walk(top):
@@ -91,7 +94,7 @@ class Repository(Struct, frozen=True):
         return answer.stdout
 
     def ask(self, *args: str) -> str | None:
-        """Git's answer, or None if it has none."""
+        """Return Git's answer, or None if it has none."""
         answer = run_git(self.root, *args, env=self._variables)
         return None if answer.returncode else os.fsdecode(answer.stdout).rstrip("\n")
 
@@ -104,7 +107,7 @@ class Repository(Struct, frozen=True):
         return blob.hexdigest()
 
     def file_id(self, path: str, size: int) -> str:
-        """The blob id of a file of any size."""
+        """Return the blob id of a file of any size."""
         blob = hashlib.new(self.hash_name, b"blob %d\0" % size, usedforsecurity=False)
         with open(path, "rb", buffering=0) as file:
             while chunk := file.read(2**18):

@@ -84,7 +84,10 @@ def resolve_commit(repository: Repository, ref: str) -> str:
 
 
 def default_branches(repository: Repository) -> list[str]:
-    """The default branch, local and remote, as far as each exists. Empty if there is no other."""
+    """Return the default branch, local and remote, as far as each exists.
+
+    Empty if there is no other.
+    """
     listing = repository.ask(
         "for-each-ref", "--format=%(refname) %(symref) %(HEAD)", "refs/heads", "refs/remotes"
     )
@@ -151,7 +154,7 @@ def _fetches_one_branch(repository: Repository) -> bool:
 
 
 def _lacking(repository: Repository, what: str) -> InputError:
-    """The error for a clone that holds too little, with the command that fetches the rest."""
+    """Return the error for an incomplete clone, with the command that fetches the rest."""
     kind, command = "single-branch", "git fetch"
     if repository.is_shallow:
         kind, command = "shallow", "git fetch --unshallow"

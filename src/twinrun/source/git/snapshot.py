@@ -54,7 +54,7 @@ class Snapshot:
         return [os.fsdecode(name) for name in self._contents.outputs]
 
     def files(self) -> list[str]:
-        """The source and its build outputs: no linked file, no `.git`, nothing a test left."""
+        """Return the source and its build outputs, without links, `.git` or tests' leftovers."""
         paths = (path for path, entry in self.source.tree.items() if entry.mode != SUBMODULE)
         return list(dict.fromkeys([*paths, *self.outputs]))
 
@@ -85,7 +85,7 @@ class Snapshot:
         self.link(self._links)
 
     def keep_outputs(self) -> None:
-        """After a build: let what it wrote survive later updates."""
+        """Let what a build has just written survive later updates."""
         files = self._contents.files
         self._contents.outputs = {
             name: stat
@@ -96,7 +96,7 @@ class Snapshot:
         store.save_cached(self._contents_file, self._contents)
 
     def discard_outputs(self, folder: str = ".") -> None:
-        """Before a build: start from the source alone, below one folder."""
+        """Remove all but the source below one folder, before a build."""
         prefix = b"" if folder == "." else os.fsencode(f"{folder}/")
         outputs = self._contents.outputs
         self._contents.outputs = {
@@ -152,7 +152,7 @@ class Snapshot:
         self._contents.files[name] = _Written(mode, oid, _stat(file.lstat()))
 
     def _place(self, path: str) -> Path:
-        """Where a path goes, with its folders made. A crafted tree cannot lead outside."""
+        """Return where a path goes, with its folders made. A crafted tree cannot lead outside."""
         parts = path.split("/")
         folder = self.root
         if any(part.lower() in ("", ".", "..", ".git") for part in parts):

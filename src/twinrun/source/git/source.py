@@ -73,7 +73,7 @@ class Source(Struct, frozen=True, eq=False, dict=True):
 
     @classmethod
     def of_working_tree(cls, repository: Repository, history: str | None = None) -> "Source":
-        """`history` is the commit at HEAD, for a caller that has already asked."""
+        """Read the working tree. `history` is the commit at HEAD, if the caller knows it."""
         found = working_tree(repository)
         return cls(
             repository,
@@ -93,14 +93,14 @@ class Source(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def lfs_files(self) -> Mapping[str, Path]:
-        """By path, the content of each Git LFS file that has been fetched."""
+        """The content of each Git LFS file that has been fetched, by path."""
         if not (stored := lfs_objects(self.repository)):
             return {}
         return {path: stored[entry.oid] for path, entry in self.tree.items() if entry.oid in stored}
 
     @cached_property
     def as_read(self) -> Tree:
-        """`tree`, with other ids for the files that are not read as Git stores them."""
+        """The tree, with other ids for the files that are not read as Git stores them."""
         marks = dict.fromkeys(self.crlf & self.tree.keys(), "crlf")
         marks |= dict.fromkeys(self.lfs_files, "lfs")
         if not marks:
@@ -121,22 +121,25 @@ class Source(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def record(self) -> SourceRecord:
-        """Its identity is of the files as Git stores them, so every checkout of them agrees."""
+        """The record, whose identity is of the files as Git stores them, so checkouts agree."""
         stored = self.identity if self.as_read is self.tree else _digest(self.tree, self.tree)
         return SourceRecord(self.label, stored, self.commit)
 
     def digest(self, paths: Iterable[str]) -> str:
-        """The identity of some of the files. Paths that it does not have are passed over."""
+        """Return the identity of some of the files. Paths that it does not have are passed over."""
         return _digest(self.as_read, paths)
 
     def files(self, folder: str = ".") -> list[str]:
-        """Every path below a folder."""
+        """Return every path below a folder."""
         if folder == ".":
             return list(self.tree)
         return [path for path in self.tree if path.startswith(f"{folder}/")]
 
     def read(self, path: str) -> bytes | None:
-        """A file's bytes, or None if there is none. A link is followed only within the source."""
+        """Return a file's bytes, or None if there is none.
+
+        A link is followed only within the source.
+        """
         path = posixpath.normpath(path)
         for _ in range(_LONGEST_LINK_CHAIN):
             entry = self.tree.get(path)
@@ -177,7 +180,7 @@ class Source(Struct, frozen=True, eq=False, dict=True):
                 yield name, with_crlf(blob) if name in self.crlf else blob
 
     def with_files(self, files: Mapping[str, bytes | None]) -> "Source":
-        """This source with some files written or, where the content is None, removed."""
+        """Return this source with some files written or, where the content is None, removed."""
         tree = {path: entry for path, entry in self.tree.items() if path not in files}
         written = {path: data for path, data in files.items() if data is not None}
         for path, data in written.items():
@@ -191,7 +194,7 @@ class Source(Struct, frozen=True, eq=False, dict=True):
         return self.is_working_tree and not (self.overlay or self.absent)
 
     def moved(self) -> list[str]:
-        """The files of the working tree that no longer are as they were read."""
+        """Return the files of the working tree that no longer are as they were read."""
         if not self.is_working_tree:
             return []
         # An untracked file that is not code may be a log that the tests rewrite on each run.
@@ -255,7 +258,7 @@ class Source(Struct, frozen=True, eq=False, dict=True):
         return replace(inner, absent=frozenset(inner.tree)) if self.is_working_tree else inner
 
     def _including(self, folder: str, inner: "Source") -> "Source":
-        """This source, with a submodule's files in the place of its link."""
+        """Return this source, with a submodule's files in the place of its link."""
 
         def below(paths: Iterable[str]) -> frozenset[str]:
             return frozenset(f"{folder}/{path}" for path in paths)

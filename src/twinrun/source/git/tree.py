@@ -67,7 +67,7 @@ def commit_tree(repository: Repository, commit: str) -> dict[str, Entry]:
 
 
 def index_tree(repository: Repository) -> tuple[dict[str, Entry], list[str]]:
-    """What a commit would hold, and the paths whose conflicts are not yet resolved."""
+    """Return what a commit would hold, and the paths whose conflicts are not yet resolved."""
     index = _read_index(repository)
     tree = {path: staged.entry for path, staged in index.items() if not staged.intent_to_add}
     return tree, [path for path, staged in index.items() if staged.in_conflict]
@@ -106,7 +106,7 @@ def working_tree(repository: Repository) -> WorkingTree:
 
 
 def touched_since(repository: Repository, paths: Iterable[str], moment: int) -> list[str]:
-    """The files that are gone, or that may have been written after a moment."""
+    """Return the files that are gone, or that may have been written after a moment."""
     folders = _RealFolders(str(repository.root))
     return [
         path
@@ -180,7 +180,7 @@ def _untracked(repository: Repository) -> list[str]:
 
 
 def _is_saved_report(file: str) -> bool:
-    """A report cannot be part of the source that it vouches for. A redirection starts it empty."""
+    """Tell whether a file is a report, or is about to be. A report cannot vouch for itself."""
     if not os.path.isfile(file):
         return False
     with open(file, "rb") as opened:

@@ -79,7 +79,7 @@ class GitHub:
         return _decode(self._request("GET", self._url(path)), shape)
 
     def pages(self, path: str, shape: type[T]) -> Iterator[T]:
-        """Every item of a list, however many pages it takes."""
+        """Yield every item of a list, however many pages it takes."""
         url = f"{self._url(path)}{'&' if '?' in path else '?'}per_page=100"
         for _ in range(_MOST_PAGES):
             response = self._request("GET", url)
@@ -141,7 +141,7 @@ class GitHub:
 
 
 def connect(checkout: Repository | None, slug: str | None = None) -> GitHub:
-    """A client for a checkout's repository. It makes no request yet."""
+    """Return a client for a checkout's repository. It makes no request yet."""
     return GitHub(find_remote(checkout, slug))
 
 

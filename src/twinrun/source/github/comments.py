@@ -53,7 +53,7 @@ def post_summary(github: GitHub, pull: PullRequest, text: str) -> str:
 
 
 def post_remarks(github: GitHub, pull: PullRequest, remarks: Sequence[Remark]) -> int:
-    """Those not made before, on lines that the diff shows, as one review. Returns how many."""
+    """Post the new remarks on lines that the diff shows, as one review, and return how many."""
     if not remarks:
         return 0
     earlier = _own(github, f"pulls/{pull.number}/comments")

@@ -26,14 +26,14 @@ def is_commit_id(text: str) -> bool:
 
 
 def mirror_holding(commit: str) -> Repository | None:
-    """The cache into which an earlier run fetched a commit."""
+    """Return the cache into which an earlier run fetched a commit."""
     roots = (git_dir.parent for git_dir in (store.cache_dir() / "mirrors").glob("*/*/.git"))
     repositories = (Repository.find(root, nested=True) for root in roots)
     return next((each for each in repositories if each.commit(commit)), None)
 
 
 def default_branch_tip(url: str) -> str | None:
-    """The commit of a remote's default branch, or None if the remote does not say."""
+    """Return the commit of a remote's default branch, or None if the remote does not say."""
     command = process.Command(["git", "ls-remote", "--end-of-options", url, "HEAD"], env=_REMOTE)
     answer = process.run(command, timeout=_QUERY_SECONDS)
     found = re.search(r"^([0-9a-f]{40})\tHEAD$", answer.stdout, re.MULTILINE)
@@ -78,7 +78,7 @@ class Mirror:
                     raise self._failure(f"the commit {commit}", answer)
 
     def fetch_branch(self, name: str) -> str:
-        """The commit that a branch of the remote is at now."""
+        """Return the commit that a branch of the remote is at now."""
         kept = f"refs/branches/{store.digest(name)[:16]}"
         with self._open():
             answer = self._fetch(f"refs/heads/{name}:{kept}")
@@ -102,7 +102,7 @@ class Mirror:
             yield
 
     def _missing(self, commits: Sequence[str]) -> list[str]:
-        """By ref, since Git writes one only when a commit's whole history has arrived."""
+        """Find what is not fetched, by ref, since Git writes one only once its history is here."""
         repository = self.repository
         return [c for c in dict.fromkeys(commits) if repository.commit(f"refs/kept/{c}") != c]
 

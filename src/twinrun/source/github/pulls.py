@@ -86,7 +86,7 @@ def resolve_pull(github: GitHub, number: int) -> PullRequest:
 
 
 def fetch_pull(github: GitHub, pull: PullRequest) -> Mirror:
-    """The private cache, holding base and head with their history and the repository's tags."""
+    """Return the private cache, once it holds base, head, their history and the tags."""
     api_host, host = urlsplit(github.api_url).hostname, urlsplit(pull.clone_url).hostname
     mirror = Mirror(pull.clone_url, github.token if api_host in (host, f"api.{host}") else None)
     refs = (f"refs/pull/{pull.number}/head", f"refs/heads/{pull.base_ref}")

@@ -26,7 +26,7 @@ class Remote(NamedTuple):
 
 
 def find_remote(checkout: Repository | None, slug: str | None = None) -> Remote:
-    """The repository that `slug`, GITHUB_REPOSITORY or the checkout's remotes name."""
+    """Return the repository that `slug`, GITHUB_REPOSITORY or the checkout's remotes name."""
     host, own = _named_by_remotes(checkout) if checkout else (None, None)
     slug = slug or os.environ.get("GITHUB_REPOSITORY") or own
     if slug is None:
@@ -50,7 +50,7 @@ def find_remote(checkout: Repository | None, slug: str | None = None) -> Remote:
 
 
 def remote_names(checkout: Repository) -> list[str]:
-    """The project's own first: in a fork's clone, that is `upstream`."""
+    """Return the remotes, the project's own first. In a fork's clone that is `upstream`."""
     names = (checkout.ask("remote") or "").split()
     return sorted(names, key=lambda name: (name != "upstream", name != "origin"))
 

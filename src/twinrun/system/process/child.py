@@ -61,7 +61,7 @@ class Process:
     """A running child in a process group of its own. Leaving the `with` block ends its tree."""
 
     def __init__(self, command: Command, *, piped: bool, sandboxed: Command | None = None) -> None:
-        """`sandboxed` is what `command` runs in a sandbox. The log shows that one."""
+        """Start a command. `sandboxed` is what it runs in a sandbox, and is what the log shows."""
         raise_if_cancelled()
         self._shown = sandboxed or command
         self._note = "sandboxed" if sandboxed else ""

@@ -32,12 +32,12 @@ _FLEETING = re.compile(
 
 
 def without_site_packages(output: str) -> str:
-    """Each side has its own environment, whose place must not tell them apart."""
+    """Remove the place of the environment, which must not tell the sides apart."""
     return relative_paths(output)
 
 
 def inherited_environment() -> dict[str, str]:
-    """The user's variables, as every child receives them."""
+    """Return the user's variables, as every child receives them."""
     return {name: value for name, value in os.environ.items() if _is_passed_on(name)}
 
 
@@ -47,7 +47,7 @@ def _is_passed_on(name: str) -> bool:
 
 
 def lasting_environment() -> dict[str, str]:
-    """The inherited variables on which a stored result may depend."""
+    """Return the inherited variables on which a stored result may depend."""
     return {n: v for n, v in inherited_environment().items() if not _FLEETING.fullmatch(n)}
 
 
@@ -87,5 +87,5 @@ class Completed(Struct, frozen=True):
         return "\n".join(filter(None, (self.stdout.rstrip(), self.stderr.rstrip())))
 
     def excerpt(self, lines: int = 20) -> str:
-        """The end of the output, redacted."""
+        """Return the end of the output, redacted."""
         return "\n".join(line[:400] for line in redact(self.output).splitlines()[-lines:])

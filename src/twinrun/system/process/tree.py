@@ -43,7 +43,7 @@ class Reaper:
         self._shell: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
-        """Before the first child, which is otherwise unwatched while the shell starts."""
+        """Start the shell before the first child, so that the child is never unwatched."""
         with self._lock:
             if self._shell is None:
                 self._send()

@@ -75,7 +75,7 @@ class MonitoredCalls:
         return codes, pairs[:]
 
     def stop(self) -> None:
-        """What is still armed costs only a few calls each."""
+        """Do nothing, since what is still armed costs only a few calls each."""
 
     def _on_call(self, code: CodeType, _offset: int) -> None:
         key = id(code)
@@ -124,7 +124,7 @@ class ProfiledCalls:
         return getprofile() is self._profiler
 
     def watch(self, code: CodeType) -> None:
-        """Every call is seen."""
+        """Do nothing, since every call is seen."""
 
     def drain(self) -> tuple[list[CodeType], list[Pair]]:
         """Return the code that ran since the last time, and each callee with its callers."""
@@ -226,7 +226,7 @@ class Lines:
                     monitoring.set_local_events(_LINE_TOOL, code, monitoring.events.LINE)
 
     def renew(self) -> None:
-        """There is one trace hook. Take it back if it is free, but never from another tool."""
+        """Take the one trace hook back if it is free, but never from another tool."""
         if monitoring:
             return
         if gettrace() is None:

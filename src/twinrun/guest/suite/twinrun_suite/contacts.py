@@ -28,7 +28,7 @@ class Contacts:
 
     @property
     def handlers(self) -> dict[str, Callable[..., None]]:
-        """By audit event."""
+        """The handler of each audit event."""
         starts: dict[str, Callable[..., None]] = dict.fromkeys(_STARTS, self._on_process)
         return {
             **starts,
@@ -38,13 +38,16 @@ class Contacts:
         }
 
     def started_process(self, *, is_importing: bool) -> bool:
-        """On import, only an event counts, since the work of a system query would count too."""
+        """Tell whether a process ran.
+
+        On import only an event counts, so that system queries do not.
+        """
         started, self._started = self._started, False
         children, self._children = self._children, _children_work()
         return started or (not is_importing and (children != self._children or _has_workers()))
 
     def used_service(self) -> bool:
-        """A pooled connection serves later tests with no new event."""
+        """Tell whether a connection was open. A pooled one serves later tests with no new event."""
         used = bool(self._connections)
         self._connections = [ref for ref in self._connections if _is_open(ref())]
         return used
@@ -75,7 +78,7 @@ def _is_open(socket: Any) -> bool:
 
 
 def _has_workers() -> bool:
-    """`multiprocessing` can start a process with no audit event."""
+    """Tell whether `multiprocessing` has children, which it can start with no audit event."""
     return bool(getattr(sys.modules.get("multiprocessing.process"), "_children", None))
 
 

@@ -13,7 +13,7 @@ def _plugin(config: Any) -> Any:
 
 
 def take_threshold(config: Any, plan: Plan) -> float | None:
-    """The project's threshold. A shard is not held to it, since it applies to the whole."""
+    """Return the project's threshold. A shard is not held to it, since it applies to the whole."""
     plugin = _plugin(config)
     threshold = plugin and plugin.options.cov_fail_under
     if threshold and plan.shard:
@@ -40,7 +40,7 @@ def measure(config: Any, plan: Plan, threshold: float | None) -> dict[str, objec
 
 
 def _by_file(coverage: Any, plan: Plan) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
-    """From coverage.py's JSON report, which honours the project's exclusions."""
+    """Read each file's coverage from the JSON report, which honours the project's exclusions."""
     import json
     import os
 

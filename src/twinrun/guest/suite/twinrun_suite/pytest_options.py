@@ -32,7 +32,7 @@ _SEEDS = {"randomly_seed": 1, "random_order_seed": "1", "hypothesis_seed": "1"}
 
 
 def override_early(options: Any, arguments: list[str], plan: Plan) -> None:
-    """pytest-cov reads its options before anything else does."""
+    """Override pytest-cov's options, which it reads before anything else does."""
     if not getattr(options, "cov_source", None):
         return
     options.cov_report = {"": None}

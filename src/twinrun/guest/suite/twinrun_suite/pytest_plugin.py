@@ -220,7 +220,7 @@ def _file_of(node: Any) -> str:
 
 
 def _gist(detail: str) -> str:
-    """The error, in a report that is only text: an import's, a doctest's or a plugin's."""
+    """Return the error, in a report that is only text: an import's, a doctest's or a plugin's."""
     errors = [line[1:].strip() for line in detail.splitlines() if line.startswith("E ")]
     if errors:
         return next((line for line in errors if re.match(r"[\w.]+(:|$)", line)), errors[0])

@@ -125,7 +125,7 @@ class _Listener:
             self._recorder.fail("", "session", f"{case}: {message}", detail, None, None)
 
     def _stand_in_for(self, case: Any) -> list[Test]:
-        """The tests that will not start, because their class or module could not be set up."""
+        """Return the tests that will not start, since their class or module was not set up."""
         group = _GROUP.fullmatch(case.id())
         prefix = f"{group[2]}." if group and group[1] == "setUp" else None
         names = [n for n in self._waiting if n == case.id() or (prefix and n.startswith(prefix))]
