@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -82,6 +83,17 @@ class Recipes:
                 if step not in texts and len(texts) < _MOST_STEPS:
                     texts.append(step)
         return texts
+
+    def heeded(self, script: str) -> list[str]:
+        """Return a script, and the recipes and shell scripts whose failure would fail it."""
+        scripts = [script]
+        for each in scripts:
+            for command in takewhile(lambda c: c.program not in ("cd", "pushd"), commands_in(each)):
+                # A manager's script is read apart, with what its environment installs.
+                if not (command.may_fail or "-C" in command.args or self.is_script(command)):
+                    called = [step for step in self.steps_of(command) or () if step not in scripts]
+                    scripts += called if len(scripts) < _MOST_STEPS else ()
+        return scripts
 
     def steps_of(self, command: ShellCommand) -> tuple[str, ...] | None:
         """Return the shell text that a command runs, or None if the repository defines none."""

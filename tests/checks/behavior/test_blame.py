@@ -44,6 +44,12 @@ CASES = {
         "shop.first('ab')",
         [],
     ),
+    "base does not know": (
+        "def load(options):\n    return 0\n",
+        ("return 0", "return len(options.get('depth', ''))"),
+        "shop.load(dict(depth=None))",
+        ["shop.load(dict(size=None))"],
+    ),
     "that assertion": (
         "def half(n: int):\n    return n // 2\n",
         ("    return", "    assert n > 0\n    return"),

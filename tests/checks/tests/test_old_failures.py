@@ -178,3 +178,13 @@ def test_a_line_deleted_from_a_statement_changes_it(library):
     library.replace("src/library/text.py", "        .strip()\n", "")
     [finding] = library.review(*PYTEST, "--check", "diff-coverage").findings()
     assert (finding["rule"], finding["line"]) == ("not-run", 2)
+
+
+def test_an_old_failure_stays_old_when_its_id_comes_from_a_file_that_changed(library):
+    rows = "\nimport pytest\n@pytest.mark.parametrize('row', open('rows').read().split())"
+    library.write(
+        {"rows": "a", "tests/test_more.py": HEAD + rows + BROKEN[1:].replace("()", "(row)")}
+    )
+    library.commit()
+    library.write({"rows": "b"})
+    assert changes(library.review(*PYTEST)) == [("failed", "existing")]

@@ -3,7 +3,9 @@
 import pytest
 
 from twinrun.project.discovery.evidence import Evidence
+from twinrun.project.discovery.installed_in_ci import installed_in_ci
 from twinrun.project.discovery.other_steps import steps_like_checks
+from twinrun.project.manifest import read_manifest
 
 
 def workflow(*steps, on="push", job=""):
@@ -102,3 +104,30 @@ def test_the_steps_that_look_like_checks(files):
         ("manage", "python manage.py makemigrations --check", 9),
         ("deptry", "python -m deptry .", None),
     ]
+
+
+def test_a_formatter_that_nothing_runs_yields_to_one_that_a_hook_runs_through_make(found):
+    written = {
+        "pyproject.toml": "[tool.black]\n[dependency-groups]\nlint = ['black']\n",
+        "Makefile": "lint:\n\truff format --check app\n",
+        ".pre-commit-config.yaml": "repos: [{repo: local, hooks: [{id: lint, entry: make lint}]}]",
+    }
+    assert {name: each.place for name, each in found(written).items()} == {
+        "ruff-format": "the pre-commit hook `lint`"
+    }
+
+
+@pytest.mark.parametrize(
+    ("install", "parts"),
+    [
+        ("uv sync --group qa --all-extras", [("extra", "aws"), ("extra", "yaml"), ("group", "qa")]),
+        ("pip install -e '.[yaml,unknown]'", [("extra", "yaml")]),
+        ("poetry install -E aws --with qa", [("extra", "aws"), ("group", "qa")]),
+        ("sudo apt-get install libyaml-dev && uv sync --all-extras", []),
+    ],
+)
+def test_what_ci_installs_for_the_tests(files, install, parts):
+    manifest = "[project]\nname = 'app'\noptional-dependencies = {aws = ['a'], yaml = ['b']}\n"
+    manifest += "[dependency-groups]\nqa = ['c']\n"
+    project = files(workflow(install, "pytest") | {"pyproject.toml": manifest})
+    assert installed_in_ci(project, read_manifest(project)) == parts

@@ -4,12 +4,15 @@ It may only if a real caller could pass that input, the error is the project's o
 did not mean it. In any doubt, the finding is one to read.
 """
 
+import ast
+import re
 from collections.abc import Iterator, Sequence
 
 from twinrun.checks.behavior.causes import Case
 from twinrun.checks.behavior.changes import Unit
 from twinrun.checks.behavior.compare import Effect
 from twinrun.checks.behavior.fit import ArgumentTypes, Fit
+from twinrun.checks.behavior.program import Program
 from twinrun.checks.behavior.wire import Raised, Step
 
 _FIT_NOTES = {
@@ -42,8 +45,19 @@ def doubts(case: Case, usage: ArgumentTypes) -> Iterator[str]:
     if usage.is_unreal_combination(steps):
         yield "The input combines types that no real call does."
     program = difference.program
+    if keyword := _keyword_new_in_head(program, unit):
+        yield f"The input passes `{keyword}`, which base does not know and so ignores."
     if program.is_edited and not program.is_new and program.distance == 0:
         yield "The call is from a test or an example that the change edits or removes."
+
+
+def _keyword_new_in_head(program: Program, unit: Unit) -> str | None:
+    if not unit.file:
+        return None
+    old, new = (set(re.findall(rb"\w+", data)) for data in (unit.file.old, unit.file.new))
+    nodes = (node for each in program.statements for node in ast.walk(each.node))
+    keywords = (node.arg for node in nodes if isinstance(node, ast.keyword) and node.arg)
+    return next((word for word in keywords if word.encode() in new - old), None)
 
 
 def _passes_an_old_type(steps: Sequence[Step], unit: Unit) -> bool:

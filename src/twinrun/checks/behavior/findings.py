@@ -40,10 +40,11 @@ def prove(
                     proven[number] = (open_[number], each)
                 else:
                     _log.info("not confirmed in fresh processes: %s", each.call)
-    by_script: dict[str, tuple[Case, Reproduction]] = {}
-    for number in sorted(proven):
-        by_script.setdefault(proven[number][1].script, proven[number])
-    return list(by_script.values())
+    # A difference is told once, whichever edits led to it.
+    distinct: dict[object, tuple[Case, Reproduction]] = {}
+    for _, (case, proof) in sorted(proven.items()):
+        distinct.setdefault((proof.call or proof.script, proof.before, proof.after), (case, proof))
+    return list(distinct.values())
 
 
 def observation(

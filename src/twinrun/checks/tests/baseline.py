@@ -114,10 +114,14 @@ class Baseline(Struct, frozen=True):
         return next(filter(None, (missing_file(each, run, ignored) for each in failures)), None)
 
     def _under_other_names(self, unknown: list[Observation], asked: set[str]) -> list[Observation]:
-        """Return the failures that base has in a test that the change renamed or moved."""
+        """Return the failures that base has in a test that the change gave another id."""
         roles = FileRoles(self.suite.side.source)
         edited = (path for path, change in self.diff.by_old_path.items() if change.removed_lines)
-        files = tuple(sorted(filter(roles.holds_tests, edited)))
+        # A test's parameters, and so its id, may come from another file.
+        own = (
+            file_on_base(o.path, self.diff) for o in unknown if o.path and "[" in (o.symbol or "")
+        )
+        files = tuple(sorted({*filter(roles.holds_tests, edited), *filter(None, own)}))
         if not unknown or not files:
             return []
         run = self.suite.run(RunPlan(only=files, files=files, serial=True, trace=True))

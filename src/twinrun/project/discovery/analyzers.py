@@ -63,6 +63,10 @@ def _declared(evidence: Evidence, tool: str) -> Declaration | None:
     if not sources or _is_for_other_projects(evidence, tool, sources):
         return None
     recipes = _usable(evidence.files, tool, evidence.recipes)
+    # Two formatters would undo each other's work, so the one that is run is the project's.
+    run = {each.tool for each in (*evidence.commands, *evidence.recipes)}
+    if tool not in run and {"black": "ruff-format", "ruff-format": "black"}.get(tool) in run:
+        return None
     signs = [section, groups and tool != "ruff-format", recipes]
     if sum(map(bool, signs)) < (2 if _has_rival(evidence, tool) else 1):
         return None

@@ -4,10 +4,11 @@ import fnmatch
 import re
 from collections.abc import Iterator
 
-from twinrun.project.discovery.commands import recognise
+from twinrun.project.discovery.commands import recognise, runs_in_script
 from twinrun.project.discovery.declaration import Mention, Selection, ToolRun
 from twinrun.project.discovery.tools import ANALYZERS, TOOLS
 from twinrun.project.files import ProjectFiles, Table, join, strings, table, tables
+from twinrun.project.recipes import Recipes
 from twinrun.project.shell import command_of, split_words
 from twinrun.project.tox.factors import expand_names
 from twinrun.system.errors import InputError
@@ -51,7 +52,7 @@ def hook_mentions(files: ProjectFiles) -> Iterator[Mention]:
     """Yield the tools that hooks run, or raise InputError for a broken file."""
     if not (path := hook_file(files)):
         return
-    config = _settings(files.root.parse(path), path)
+    config, folder = _settings(files.root.parse(path), path), path.rpartition("/")[0] or "."
     for repo in tables(config.get("repos")):
         is_local = repo.get("repo") == "local"
         for hook in tables(repo.get("hooks")):
@@ -60,14 +61,21 @@ def hook_mentions(files: ProjectFiles) -> Iterator[Mention]:
                 if is_local
                 else _published_run(hook, repo, files.root.lenient_text(path))
             )
-            if not run or run.tool not in (*ANALYZERS, "hatch") or _is_manual(config, hook):
+            if _is_manual(config, hook):
+                continue
+            place = f"the pre-commit hook `{hook.get('id')}`"
+            if is_local and not run:
+                scripts = Recipes(files.at(folder)).heeded(str(hook.get("entry", "")))[1:]
+                runs = (each for script in scripts for each in runs_in_script(script))
+                yield from (r.mention(path, place, folder) for r in runs if r.tool in ANALYZERS)
+            if not run or run.tool not in (*ANALYZERS, "hatch"):
                 continue
             yield Mention(
                 tool=run.tool,
                 words=run.words,
                 source=path,
-                place=f"the pre-commit hook `{hook.get('id')}`",
-                folder=path.rpartition("/")[0] or ".",
+                place=place,
+                folder=folder,
                 selection=_selection(config, hook, path, is_local),
                 requirements=run.requirements + strings(hook.get("additional_dependencies")),
                 is_hook=True,

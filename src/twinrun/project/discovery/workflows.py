@@ -17,7 +17,6 @@ _ONLY_FOR_TAGS = re.compile(r"tags(-ignore)?")
 _FOR_A_SERVICE = re.compile(
     r"URL|URI|DSN|HOST|PORT|DATABASE|(^|_)(DB|PG)|POSTGRES|MYSQL|REDIS|MONGO"
 )
-_MOST_SCRIPTS = 200
 
 
 class Step(Struct, frozen=True):
@@ -80,7 +79,7 @@ def _job_steps(files: ProjectFiles, path: str, name: str, job: Table, top: Table
             and not ("services" in job and _FOR_A_SERVICE.search(str(key)))
         }
         title = f"{name} {job.get('name', '')} {step.get('name', '')}"
-        for script in _scripts_behind(_script_of(step), Recipes(files.at(folder))):
+        for script in Recipes(files.at(folder)).heeded(_script_of(step)):
             yield Step(script, path, name, title, folder, variables, pinned)
 
 
@@ -97,17 +96,3 @@ def _script_of(step: Table) -> str:
     if action in ("pre-commit/action", "j178/prek-action"):
         return "pre-commit run --all-files"
     return str(step.get("run", ""))
-
-
-def _scripts_behind(script: str, recipes: Recipes) -> list[str]:
-    """Return a script, and the recipes and shell scripts that it calls."""
-    scripts = [script]
-    for each in scripts:
-        for command in commands_in(each):
-            if command.program in ("cd", "pushd"):
-                break
-            # A manager's script is read apart, with what its environment installs.
-            if not command.may_fail and "-C" not in command.args and not recipes.is_script(command):
-                called = [step for step in recipes.steps_of(command) or () if step not in scripts]
-                scripts += called if len(scripts) < _MOST_SCRIPTS else ()
-    return scripts

@@ -35,7 +35,7 @@ class Toolbox(Struct, frozen=True):
         return replace(self, day=day)
 
     def standalone(self, requirements: Sequence[str], python: Interpreter | None) -> Environment:
-        """Install tools alone, on the project's Python if they can, since they may parse with it."""
+        """Install tools alone, on the project's Python if possible, as they may parse with it."""
         own = own_interpreter()
         if python and python != own:
             shared = self._shared(requirements, python, {}, ())

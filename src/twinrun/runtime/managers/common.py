@@ -17,6 +17,7 @@ from packaging.specifiers import SpecifierSet
 from twinrun.model.config import Config
 from twinrun.model.project import Capability, Choice
 from twinrun.project import conventions
+from twinrun.project.discovery.installed_in_ci import REASON, installed_in_ci
 from twinrun.project.errors import PreparationError
 from twinrun.project.files import ProjectFiles, Table, is_inside
 from twinrun.project.manifest import Manifest, name_of, specifier_of
@@ -40,11 +41,14 @@ class Parts(Struct, frozen=True):
     choices: tuple[Choice, ...]
 
 
-def choose_parts(manifest: Manifest, config: Config, defaults: Collection[str]) -> Parts:
+def choose_parts(
+    files: ProjectFiles, manifest: Manifest, config: Config, defaults: Collection[str]
+) -> Parts:
     """Return the default groups, with those selected or else those for the tests."""
     groups = conventions.checked("group", config.groups or (), manifest.groups, manifest.file)
     extras = conventions.checked("extra", config.extras or (), manifest.extras, manifest.file)
     reason = "selected"
+    in_ci = installed_in_ci(files, manifest) if config.groups is config.extras is None else []
     if config.groups is None:
         options = {name: manifest.expand(lines) for name, lines in manifest.extras.items()}
         options = options if config.extras is None else {}
@@ -56,6 +60,11 @@ def choose_parts(manifest: Manifest, config: Config, defaults: Collection[str]) 
     choices = [Choice("group", name, "installed by default") for name in defaults]
     choices += [Choice("group", name, reason) for name in groups if name not in defaults]
     choices += [Choice("extra", name, "selected" if config.extras else reason) for name in extras]
+    for kind, name in in_ci:
+        if name not in (extras if kind == "extra" else (*defaults, *groups)):
+            groups += (name,) if kind == "group" else ()
+            extras += (name,) if kind == "extra" else ()
+            choices.append(Choice(kind, name, REASON))
     return Parts(tuple(dict.fromkeys([*defaults, *groups])), extras, tuple(choices))
 
 

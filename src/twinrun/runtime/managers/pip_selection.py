@@ -8,6 +8,7 @@ from msgspec import Struct
 from twinrun.model.config import Config
 from twinrun.model.project import Choice, Failure
 from twinrun.project import conventions
+from twinrun.project.discovery.installed_in_ci import REASON, installed_in_ci
 from twinrun.project.errors import PreparationError
 from twinrun.project.files import ProjectFiles, is_inside
 from twinrun.project.manifest import Manifest, dependency_digests, extras_of, name_of, read_manifest
@@ -122,6 +123,10 @@ def _choose(
         chosen.add("requirements", main, "the project's requirements")
     if config.groups is None:
         _add_for_tests(chosen, files, manifest, by_purpose, python)
+    for kind, name in (
+        installed_in_ci(files, manifest) if config.groups is config.extras is None else ()
+    ):
+        chosen.add(kind, name, REASON)
     return chosen
 
 

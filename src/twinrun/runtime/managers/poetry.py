@@ -45,7 +45,7 @@ class Poetry(Manager):
     def select(self, files: ProjectFiles, config: Config, python: Interpreter | None) -> Selection:
         common.refuse_keys(config, "poetry", "requirements", "constraints")
         manifest, file = poetry_manifest(files), files.path("pyproject.toml")
-        parts = common.choose_parts(manifest, config, default_groups(files, manifest))
+        parts = common.choose_parts(files, manifest, config, default_groups(files, manifest))
         wanted = common.applicable(manifest.requirements(parts.extras, parts.groups), python)
         lock = files.path("poetry.lock") if files.has("poetry.lock") else None
         locked, folders = _locked(files, python), _local_folders(files)

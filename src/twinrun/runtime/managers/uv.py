@@ -44,7 +44,7 @@ class Uv(Manager):
         top = workspace_of(files)
         manifest = _manifest(files)
         lock = top.path("uv.lock") if top.has("uv.lock") else None
-        parts = common.choose_parts(manifest, config, _default_groups(files, manifest))
+        parts = common.choose_parts(files, manifest, config, _default_groups(files, manifest))
         wanted = manifest.requirements(parts.extras, parts.groups)
         file = files.path("pyproject.toml")
         lines = [(line, file) for line in wanted]
