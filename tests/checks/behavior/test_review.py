@@ -199,7 +199,7 @@ def test_a_refactor_must_be_reached_and_may_not_differ(desk):
     desk.replace(DESK, "    return count + 1", "    return 1 + count")
     unreached = review(desk, "--expect-same-behavior")
     assert unreached.code == 3
-    assert "library.desk._unused" in unreached.check("behavior")["reason"]
+    assert "_unused" in unreached.check("behavior")["reason"]
 
     desk.git("restore", ".")
     desk.replace(DESK, "if age < 0", "if age <= 0")

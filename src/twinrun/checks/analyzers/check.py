@@ -25,7 +25,7 @@ from twinrun.project.discovery.targets import selected_files
 from twinrun.project.files import join, relative
 from twinrun.runtime.side import Side
 from twinrun.system import store
-from twinrun.system.process import Command, Completed
+from twinrun.system.process import Command, Completed, lasting_environment
 
 _MOST_OUTPUT = 256 * 2**20
 _LONGEST_COMMAND = 24_000 if os.name == "nt" else 200_000
@@ -98,7 +98,10 @@ class Analyzer(SnapshotCheck, ABC):
         wanted = self._wanted(side, setup)
         whole_repository = wanted.needs is not Needs.SOURCE
         ignored = side.environment.ignored_files()
+        # A tool that imports the project runs its code, which can read anything.
+        anything = side.source.identity, ignored, store.digest(lasting_environment())
         return (
+            anything if wanted.needs is Needs.IMPORTS else None,
             side.source.digest(setup.files_read(self.suffixes, self.widening, whole_repository)),
             [each for each in ignored if each[0].endswith((*self.suffixes, *_SETTINGS))],
             setup.digest,
