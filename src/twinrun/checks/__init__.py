@@ -43,10 +43,12 @@ SUPPLEMENTAL_CHECKS = {
     "security": Entry("analyzers.security", Depth.STANDARD),
     "contracts": Entry("contracts.check", Depth.STANDARD),
     "http-api": Entry("http_api.check", Depth.STANDARD),
+    "db-schema": Entry("db_schema.check", Depth.STANDARD),
     "public-api": Entry("public_api.check", Depth.STANDARD),
     "behavior": Entry(
         "behavior.check", Depth.STANDARD, lambda task: task.request.expect_same_behavior
     ),
+    "cost": Entry("behavior.cost", Depth.STANDARD),
     "old-tests": Entry("tests.old_tests", Depth.STANDARD),
     "diff-coverage": Entry("tests.diff_coverage", Depth.STANDARD),
     "mutation": Entry("tests.mutation", Depth.DEEP),

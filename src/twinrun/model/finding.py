@@ -39,12 +39,14 @@ class ValidationState(StrEnum):
 
 
 class Reproduction(Struct, frozen=True):
-    """A standalone script that passes on base and fails on head."""
+    """A script that passes on base and fails on head."""
 
     script: str
     call: str | None = None
     before: str | None = None
     after: str | None = None
+    # False for one that runs a test of the project's, and so must start in the project's folder.
+    standalone: bool = True
 
 
 class Observation(Struct, frozen=True, kw_only=True):

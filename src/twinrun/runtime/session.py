@@ -18,6 +18,8 @@ class Work(Enum):
     # A command read from the repository's prose, or a supplied reproduction.
     SUPPLIED = auto()
     CONTRACTS = auto()
+    # The project's own tests, unchanged, while twinrun watches them.
+    OBSERVED = auto()
     # Inputs that twinrun generates, and mutants.
     GENERATED = auto()
 

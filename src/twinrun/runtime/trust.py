@@ -26,7 +26,7 @@ def _place(work: Work, trust: Trust) -> ExecutedOn:
         _log.info("there is no sandbox: %s", error.message)
         if trust.untrusted or trust.sandbox_only or work is Work.GENERATED:
             raise
-        if work is Work.CONTRACTS:
+        if work in (Work.CONTRACTS, Work.OBSERVED):
             return ExecutedOn.HOST
         if trust.allow_host:
             return ExecutedOn.TRUSTED_HOST

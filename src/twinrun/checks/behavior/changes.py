@@ -88,7 +88,9 @@ def changed_units(base: SideFiles, head: SideFiles, diff: Diff) -> list[Unit]:
         module = head.modules.get(change.path) or base.modules.get(change.path)
         if module:
             units += _in_module(change, module)
-        elif head.is_data(change.path) and change.status == "modified":
+        elif change.status == "modified" and (
+            head.is_data(change.path) or head.is_template(change.path)
+        ):
             units.append(Unit(UnitKind.OUTSIDE, change.path.rpartition("/")[2], change.path))
     return units + _dependencies(base, head)
 

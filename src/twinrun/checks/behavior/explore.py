@@ -10,12 +10,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from twinrun.checks.behavior.causes import Case, by_cause
-from twinrun.checks.behavior.changes import Unit, UnitKind, changed_units
+from twinrun.checks.behavior.changes import Unit
 from twinrun.checks.behavior.compare import Comparer, Effect
 from twinrun.checks.behavior.corpus import Corpus
 from twinrun.checks.behavior.findings import observation, prove
 from twinrun.checks.behavior.mutate.call_index import CallIndex
-from twinrun.checks.behavior.progress import NEW, Progress
+from twinrun.checks.behavior.progress import Progress
 from twinrun.checks.behavior.search import Budget, Search
 from twinrun.checks.behavior.seeds import SeedCollector
 from twinrun.checks.behavior.seeds.recorded import SeedRecorder
@@ -29,7 +29,6 @@ from twinrun.model.check import ExecutedOn, Unchecked
 from twinrun.model.finding import Observation
 from twinrun.model.request import Depth, Request, Shard
 from twinrun.runtime.session import Work
-from twinrun.runtime.side import Side
 from twinrun.source.git import Diff
 from twinrun.system.errors import UnavailableError
 
@@ -60,29 +59,20 @@ class Exploration:
     executed_on: ExecutedOn
     observations: tuple[Observation, ...]
     # The changed functions of which no changed line was compared.
-    unreached: tuple[Unchecked, ...]
+    unreached: Mapping[Unit, Unchecked]
     counts: dict[str, int]
     was_cut_short: bool
 
 
 def explore(
-    base_side: Side, head_side: Side, diff: Diff, options: SearchOptions
-) -> Exploration | tuple[Unchecked, ...]:
-    """Search for differences. If no old behavior can have changed, return the new functions."""
-    base, head = SideFiles(base_side), SideFiles(head_side)
-    units = changed_units(base, head, diff)
-    # What is only added has no earlier behavior to differ from.
-    can_differ = any(u.old or u.kind is UnitKind.OUTSIDE or _joins_old_code(u) for u in units)
-    if not can_differ or not any(_owns(options.request.shard, each) for each in units):
-        own = (each for each in units if _owns(options.request.shard, each))
-        return tuple(Unchecked(each.name, NEW) for each in own if each.kind is UnitKind.FUNCTION)
-    _log.info("changed: %s", ", ".join(unit.symbol for unit in units))
-    targets = Targets(units, base, head)
+    base: SideFiles, head: SideFiles, targets: Targets, diff: Diff, options: SearchOptions
+) -> Exploration:
+    """Search for differences with generated programs, in the sandbox."""
     with ExitStack() as stack:
         workers = []
         for role, side, setup in (
-            ("base", base_side, targets.for_base),
-            ("head", head_side, targets.for_head),
+            ("base", base.side, targets.for_base),
+            ("head", head.side, targets.for_head),
         ):
             session = stack.enter_context(side.session(Work.GENERATED))
             workers.append(stack.enter_context(Worker(role, session, setup(), options.env)))
@@ -104,7 +94,7 @@ def _explore(
     near = (
         path for unit in targets.units for ring in targets.places_around(unit) for path, _ in ring
     )
-    known = None if is_thorough else options.callers(set(near))
+    known = None if is_thorough or not options.use_cache else options.callers(set(near))
     callers = find_callers(known, base, head, targets) if known else None
     _log.info(
         "recording %s",
@@ -121,7 +111,7 @@ def _explore(
         _require_an_import(targets, old, new)
         seeds = collector.seeds(base, head, old.catalog, use_cache=options.use_cache)
 
-    own_targets = [each for each in targets.all if _owns(request.shard, each.unit)]
+    own_targets = [each for each in targets.all if owns(request.shard, each.unit)]
     versions = (old.version, new.version) if old.version and new.version else None
     comparer = Comparer([*workers.base.places, *workers.head.places], versions)
     corpus = Corpus(targets, own_targets, CallIndex(old.catalog, [*seeds.likely, *seeds.unlikely]))
@@ -146,8 +136,6 @@ def _explore(
         ),
         unreached=reach.unreached,
         counts={
-            "changed_functions": reach.functions,
-            "functions_reached": reach.functions - len(reach.unreached),
             "changed_lines": reach.lines,
             "lines_run": reach.lines_run,
             "seeds": len(seeds.likely) + len(seeds.unlikely),
@@ -168,7 +156,7 @@ def _budget(request: Request) -> Budget:
 def _is_ours(case: Case, options: SearchOptions) -> bool:
     """Return whether this shard, and this check, should report a difference."""
     shows_removals = options.shows_removals or options.request.expect_same_behavior
-    is_owned = _owns(options.request.shard, case.spot.target.unit)
+    is_owned = owns(options.request.shard, case.spot.target.unit)
     return is_owned and (shows_removals or not _is_removal(case))
 
 
@@ -180,16 +168,9 @@ def _is_removal(case: Case) -> bool:
     return case.difference.effect is Effect.GONE or not unit.keeps_signature
 
 
-def _owns(shard: Shard | None, unit: Unit) -> bool:
+def owns(shard: Shard | None, unit: Unit) -> bool:
     """Return whether a unit is this shard's, by a hash that is the same on every machine."""
     return not shard or zlib.crc32(unit.symbol.encode()) % shard.count == shard.index - 1
-
-
-def _joins_old_code(unit: Unit) -> bool:
-    """Return whether added code can act on old code, as an override or a table's entry can."""
-    is_plain_function = unit.new and unit.new.is_function and "." not in unit.name
-    is_decorated = bool(unit.new and getattr(unit.new.node, "decorator_list", None))
-    return bool(unit.file and unit.file.old_path) and (is_decorated or not is_plain_function)
 
 
 def _require_an_import(targets: Targets, old: Startup, new: Startup) -> None:

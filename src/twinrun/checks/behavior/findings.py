@@ -50,21 +50,21 @@ def prove(
 def observation(
     case: Case, reproduction: Reproduction, usage: ArgumentTypes, *, expect_same: bool
 ) -> Observation:
-    difference, (target, line) = case.difference, case.spot
-    unit, doubt = target.unit, next(blame.doubts(case, usage), None)
+    difference = case.difference
+    unit, doubt = case.spot.target.unit, next(blame.doubts(case, usage), None)
     is_crash = blame.is_crash(case) and not doubt
     change = f"{_subject(unit)} {_predicate(difference)}"
     if difference.effect is Effect.GONE:
         change = f"{unit.name} can no longer be used as it was"
-    text = unit.file.new.splitlines()[line - 1 : line] if unit.file and line else []
+    line, signature = case.spot.in_head
     return Observation(
         message=change if is_crash else f"behavior changed: {change}",
         severity=Severity.P1 if is_crash or expect_same else Severity.P2,
         rule="new-crash" if is_crash else None,
         path=unit.path,
-        line=line if text else None,
+        line=line,
         symbol=unit.symbol,
-        signature=" ".join(b"".join(text).decode(errors="replace").split()) or unit.name,
+        signature=signature,
         detail=doubt,
         confidence=Confidence.CONFIRMED,
         validation=ValidationState.RUNTIME_CONFIRMED,

@@ -205,3 +205,9 @@ def _is_wording(node: ast.AST) -> bool:
     return isinstance(node, ast.JoinedStr) or (
         isinstance(node, ast.Constant) and isinstance(node.value, str)
     )
+
+
+def parameter_names(part: Part) -> list[str]:
+    """Return the parameters of a function, and of those inside it."""
+    names = (each.arg for each in ast.walk(part.node) if isinstance(each, ast.arg))
+    return [name for name in names if name not in ("self", "cls", "request")]

@@ -22,9 +22,8 @@ NEW = "new"
 class ChangeCoverage(NamedTuple):
     """The changed functions and their changed lines, and how much of them ran."""
 
-    functions: int
     # Those that were not compared, each with the cause.
-    unreached: tuple[Unchecked, ...]
+    unreached: dict[Unit, Unchecked]
     lines: int
     lines_run: int
 
@@ -82,12 +81,9 @@ class Progress:
         reached = {unit for number, unit, _ in spots if number in self.compared}
         on_head = [each for each in spots if each[0] > 0]
         return ChangeCoverage(
-            functions=len(self._functions),
-            unreached=tuple(
-                self._unchecked(unit, import_errors)
-                for unit in self._functions
-                if unit not in reached
-            ),
+            unreached={
+                u: self._unchecked(u, import_errors) for u in self._functions if u not in reached
+            },
             lines=len({(unit, line) for _, unit, line in on_head}),
             lines_run=len({(unit, line) for n, unit, line in on_head if n in self.compared}),
         )

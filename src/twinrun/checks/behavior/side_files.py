@@ -14,6 +14,7 @@ from twinrun.source.python.roles import FileRoles, Role, role_of
 # What stands beside a flat package without being part of what it offers.
 _NOT_OFFERED = {Role.DOCS, Role.BENCHMARKS, Role.TOOLING}
 _CHANGELOG = re.compile(r"change|history|news|release", re.IGNORECASE)
+_TEMPLATE = re.compile(r"(^|/)templates/.*(?<!\.py)$|\.(sql|j2|jinja2?)$")
 _DOCUMENTS = (".md", ".rst", ".txt")
 
 
@@ -82,6 +83,11 @@ class SideFiles:
         if path.endswith((".py", ".pyi", ".typed", ".md", ".rst")) or self._is_test(path):
             return False
         return path.startswith(self._package_folders)
+
+    def is_template(self, path: str) -> bool:
+        """Return whether a file is a template or SQL, which an application reads from anywhere."""
+        is_offered = role_of(self.local(path).partition("/")[0]) not in _NOT_OFFERED
+        return bool(_TEMPLATE.search(path)) and is_offered and not self._is_test(path)
 
     def from_root(self, path: str) -> str:
         root = max((r for r in self.roots if r == "." or path.startswith(f"{r}/")), key=len)

@@ -48,6 +48,14 @@ class Spot(NamedTuple):
     target: Target
     line: int | None
 
+    @property
+    def in_head(self) -> tuple[int | None, str]:
+        """The line, if head has it, and the text from which a finding's id is made."""
+        unit, line = self.target.unit, self.line
+        text = unit.file.new.splitlines()[line - 1 : line] if unit.file and line else []
+        words = b"".join(text).decode(errors="replace").split()
+        return line if text else None, " ".join(words) or unit.name
+
 
 class Targets:
     """The edits of a change, with the lines to trace for each.

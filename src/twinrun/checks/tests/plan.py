@@ -28,3 +28,5 @@ class RunPlan(Struct, frozen=True, kw_only=True):
     trace: bool = False
     # With `trace`: report the lines that run in the code around these.
     lines: dict[str, tuple[int, ...]] = {}
+    # A file in the session's scratch folder that asks for the tests to be replayed and observed.
+    replay: str | None = None

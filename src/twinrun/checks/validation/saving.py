@@ -53,7 +53,10 @@ def save_as_test(finding: Finding, path: Path) -> None:
     if not finding.reproduction:
         raise InputError(f"this finding is a test already: {finding.symbol}", "Leave out --save.")
     about = f"{finding.path}: {finding.message}" if finding.path else finding.message
-    test = as_test(finding.reproduction.script, f"test_reproduction_{finding.id}", printable(about))
+    # One that does not stand alone is a test already, for pytest and unittest alike.
+    test = finding.reproduction.script
+    if finding.reproduction.standalone:
+        test = as_test(test, f"test_reproduction_{finding.id}", printable(about))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8", errors="replace") as file:

@@ -19,7 +19,13 @@ def main() -> None:
     sys.path.insert(0, os.getcwd() if is_module else os.path.dirname(os.path.abspath(target)))
 
     recorder = import_module("twinrun_suite.recorder").current()
+    if recorder.plan.replay:
+        recorder.journal = import_module("twinrun_replay.session").start_replay(
+            recorder.plan.replay
+        )
     if recorder.plan.runner == "unittest":
+        if recorder.journal:
+            import_module("twinrun_replay.runners").take_over_unittest(recorder.journal)
         import_module("twinrun_suite.unittest_hooks").install(recorder)
         if "--keepdb" in sys.argv:
             sys.argv.remove("--keepdb")

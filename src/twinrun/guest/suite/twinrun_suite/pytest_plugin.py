@@ -9,6 +9,7 @@ import gc
 import os
 import re
 import sys
+from importlib import import_module
 from typing import Any, Iterator
 
 import pytest
@@ -46,6 +47,9 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Iterato
 def pytest_cmdline_main(config: Any) -> Iterator[None]:
     pytest_options.override(config, plan)
     config.pluginmanager.register(_Hooks(config), "twinrun")
+    if recorder.journal:
+        runners = import_module("twinrun_replay.runners")
+        config.pluginmanager.register(runners.pytest_plugin(recorder.journal))
     if plan.files is not None:
         is_modern = hasattr(pytest, "version_tuple")
         config.pluginmanager.register(_Narrowing() if is_modern else _OldNarrowing())

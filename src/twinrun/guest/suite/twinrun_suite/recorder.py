@@ -21,6 +21,8 @@ class Recorder:
         path = os.path.join(plan.folder, f"events-{self._pid}.jsonl")
         self._events = open(path, "ab", buffering=0)  # noqa: SIM115
         self._closed = False
+        # What `twinrun_replay` records in, where the tests are replayed.
+        self.journal: object = None
         self.tracer = Tracer(plan) if plan.trace else None
 
     @property

@@ -1,0 +1,132 @@
+"""Compare the sides once, with programs and with the project's tests, for the checks that ask."""
+
+import logging
+from dataclasses import dataclass, field
+from functools import partial
+
+from msgspec.structs import replace
+
+from twinrun.checks.behavior.changes import Unit, UnitKind, changed_units
+from twinrun.checks.behavior.explore import Exploration, SearchOptions, explore, owns
+from twinrun.checks.behavior.replay import findings
+from twinrun.checks.behavior.replay.aims import Aims
+from twinrun.checks.behavior.replay.cost import Costs, measure_costs
+from twinrun.checks.behavior.replay.run import Replay
+from twinrun.checks.behavior.replay.setting import replayed
+from twinrun.checks.behavior.side_files import SideFiles
+from twinrun.checks.behavior.targets import Targets
+from twinrun.checks.protocol import Task
+from twinrun.checks.tests.callers import known_callers
+from twinrun.checks.tests.suite import RUNNERS
+from twinrun.model.check import ExecutedOn
+from twinrun.model.finding import Observation
+from twinrun.runtime.side import Side
+from twinrun.system.errors import DamagedCacheError, UnavailableError
+from twinrun.system.once import once
+
+_log = logging.getLogger(__name__)
+
+DEFAULT_TIMEOUT = 900
+# The tests show which of them reach the change, and `public-api` reports removed names.
+EARLIER_CHECKS = (*RUNNERS, "public-api")
+
+
+@dataclass
+class Examination:
+    # This shard's part of the change.
+    units: list[Unit]
+    # False where all of it is new, and so has no earlier behavior to differ from.
+    can_differ: bool
+    search: Exploration | None = None
+    # Why there was no search, or else no replay.
+    obstacle: UnavailableError | None = None
+    # Where the tests were replayed, if any was.
+    replayed_on: ExecutedOn | None = None
+    tests: int = 0
+    variations: int = 0
+    compared: set[Unit] = field(default_factory=set)
+    observations: tuple[Observation, ...] = ()
+    costs: Costs | None = None
+
+
+def examine(base: Side, head: Side, task: Task) -> Examination:
+    earlier = {name: record for name, record in task.earlier.items() if name in EARLIER_CHECKS}
+    settings = head.config.check("behavior")
+    return _examine(head, base, replace(task, id="behavior", settings=settings, earlier=earlier))
+
+
+@once
+def _examine(head_side: Side, base_side: Side, task: Task) -> Examination:
+    base, head = SideFiles(base_side), SideFiles(head_side)
+    units = changed_units(base, head, task.focus)
+    own = [unit for unit in units if owns(task.request.shard, unit)]
+    result = Examination(own, bool(own) and any(map(_can_differ, units)))
+    if not result.can_differ:
+        return result
+    _log.info("changed: %s", ", ".join(unit.symbol for unit in units))
+    targets = Targets(units, base, head)
+
+    def search() -> None:
+        result.search = explore(base, head, targets, task.focus, _options(head_side, task))
+
+    def replay() -> None:
+        with replayed(base_side, head_side, Aims(targets, base, head), task) as played:
+            if played and played.tests:
+                _add_replay(result, played, head_side, task)
+
+    for step in (search, replay) if _is_wanted("behavior", head_side, task) else (replay,):
+        try:
+            step()
+        except DamagedCacheError:
+            raise
+        except UnavailableError as error:
+            _log.info("no %s: %s", step.__name__, error.message)
+            result.obstacle = result.obstacle or error
+    return result
+
+
+def _add_replay(result: Examination, replay: Replay, head: Side, task: Task) -> None:
+    result.replayed_on, result.tests = replay.players.head.session.executed_on, replay.tests
+    search, may_vary = result.search, result.replayed_on is ExecutedOn.SANDBOX
+    if _is_wanted("behavior", head, task):
+        if may_vary:
+            replay.vary(searched=set(result.units) - search.unreached.keys() if search else ())
+        own = [each for each in replay.differences() if each[1][0].target.unit in result.units]
+        told = {each.symbol for each in search.observations} if search else ()
+        expect_same = task.request.expect_same_behavior
+        result.observations = tuple(
+            findings.observations(own, replay.players, told, expect_same=expect_same)
+        )
+        result.variations, result.compared = replay.variations, replay.compared()
+    if _is_wanted("cost", head, task):
+        result.costs = measure_costs(replay, result.units, may_grow=may_vary)
+
+
+def _is_wanted(check: str, head: Side, task: Task) -> bool:
+    request = task.request
+    if check == "behavior" and request.expect_same_behavior:
+        return True
+    return (
+        check in request.checks if request.checks else head.config.check(check).enabled is not False
+    )
+
+
+def _can_differ(unit: Unit) -> bool:
+    """Tell whether a unit is old code, or new code that can act on old, as an override can."""
+    is_plain_function = unit.new and unit.new.is_function and "." not in unit.name
+    is_decorated = bool(unit.new and getattr(unit.new.node, "decorator_list", None))
+    joins_old_code = unit.file and unit.file.old_path and (is_decorated or not is_plain_function)
+    return bool(unit.old or unit.kind is UnitKind.OUTSIDE or joins_old_code)
+
+
+def _options(head: Side, task: Task) -> SearchOptions:
+    tests, declared = head.config.check("pytest"), head.discovery.declaration("pytest")
+    return SearchOptions(
+        task.request,
+        task.settings.timeout or DEFAULT_TIMEOUT,
+        declared.args if tests.args is None else tests.args,
+        {**declared.env, **(tests.env or {}), **(task.settings.env or {})},
+        shows_removals="public-api" not in task.earlier,
+        use_cache=task.use_cache,
+        callers=partial(known_callers, head, task),
+    )

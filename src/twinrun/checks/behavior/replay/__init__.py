@@ -1,0 +1,1 @@
+"""Compare what the project's own tests see on both sides, and vary their inputs as they run."""

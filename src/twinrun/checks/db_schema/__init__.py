@@ -1,0 +1,1 @@
+"""The `db-schema` check, for Django and Alembic."""
