@@ -14,6 +14,7 @@ quick: .venv/dev-installed
 test: lint .tools/installed
 	scripts/install-bubblewrap
 	scripts/install-actionlint
+	scripts/install-postgres
 	$(BIN)/pytest -n auto --dist worksteal -q
 
 lint: .venv/dev-installed

@@ -54,3 +54,13 @@ def test_a_latin_1_patch_is_shown_as_it_was_typed(library):
     }
     assert patches["notes.txt"].endswith("+café")
     assert patches["old.py"].endswith("+A = 'да'")
+
+
+def test_a_formatter_that_ci_leaves_out_does_not_block(library):
+    library.append("pyproject.toml", "\n[tool.ruff.format]\nquote-style = 'double'\n")
+    library.write({"tox.ini": "[testenv:lint]\ncommands = ruff check\n"})
+    library.commit()
+    library.write({"src/library/new.py": "A  =  1\n"})
+    assert [(f["check"], f["severity"]) for f in library.review().findings()] == [
+        ("ruff-format", "P2")
+    ]

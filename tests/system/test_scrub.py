@@ -15,6 +15,7 @@ from twinrun.system.scrub import IN_COMMAND_IDS, IN_TEST_IDS, mask_locations, re
         ("at {} it broke", "2024-01-02T10:11:12.5", "2025-03-04 09:00:01"),
         ("app.py:{}: wrong", "10:4", "12"),
         ("Line {} of PID {}", "3", "40"),
+        ("plugins: mock-3.1{}", ".dev5+g4c4c223", ".dev6+gccd1a15.d20260813"),
         ("http://localhost:{}/a", "40001", "51234"),
     ],
 )

@@ -18,6 +18,8 @@ _LINE = r"(?<=line )\d+"
 _POSITION = r"(?<=\w):\d+(?::\d+)?(?=[:\s]|$)"
 _PYTHON_POSITION = r"(?<=\.py:)\d+|(?<=\.py\", )\d+"
 _PID = r"(?<=pid[ =:])\d+"
+# The part of a version that a build takes from Git, which no two commits share.
+_BUILD = r"(?<=\d)\.(?:dev|post)\d+\+g?[0-9a-f]{6,}(?:\.d\d{8})?"
 _PORT = r"(?<=localhost:)\d{5}|(?<=127\.0\.0\.1:)\d{5}"
 
 # It starts only where a word does, so that one long word costs no more than its length.
@@ -25,7 +27,7 @@ _SITE_PACKAGES = r"""(?<![^\s"'`(])[^\s"'`(]*[/\\]site-packages[/\\]"""
 
 ANYTHING = (
     f"(?i:{_ADDRESS}|{_UUID}|{_LINE}|{_PID}|{_DURATION})|{_OBJECT}|{_TEMPORARY}|{_PYTEST_PATH}"
-    f"|{_DATE_AND_TIME}|{_TIME}|{_TIMESTAMP}|{_POSITION}|{_PYTHON_POSITION}|{_PORT}"
+    f"|{_DATE_AND_TIME}|{_TIME}|{_TIMESTAMP}|{_POSITION}|{_PYTHON_POSITION}|{_PORT}|{_BUILD}"
 )
 # Users keep finding ids in `[[accept]]`, so what these two rules match must never change.
 IN_TEST_IDS = (

@@ -17,7 +17,7 @@ from twinrun.checks.analyzers.setup import Setup, read_setup
 from twinrun.checks.analyzers.tally import Tally
 from twinrun.checks.protocol import SnapshotCheck, Task
 from twinrun.model.check import Outcome, Status, Tool
-from twinrun.model.finding import Observation
+from twinrun.model.finding import Observation, Severity
 from twinrun.project.discovery import Invocation
 from twinrun.project.discovery.arguments import without
 from twinrun.project.discovery.settings import nearest_section, sections_of
@@ -106,6 +106,7 @@ class Analyzer(SnapshotCheck, ABC):
             [each for each in ignored if each[0].endswith((*self.suffixes, *_SETTINGS))],
             setup.digest,
             setup.declaration,
+            setup.declaration.is_enforced or task.id in task.request.checks,
             setup.invocations,
             side.import_roots,
             identify(side, wanted),
@@ -148,6 +149,12 @@ class Analyzer(SnapshotCheck, ABC):
                 for batch in self.batches(launch, self._targets(setup, invocation))
             ]
             outcome = self._run_steps(steps, setup, task)
+        if not (
+            setup.declaration.is_enforced
+            or task.id in task.request.checks
+            or task.id in side.config.checks
+        ):
+            outcome = replace(outcome, observations=tuple(map(_to_read, outcome.observations)))
         plugins = {
             name: installation.packages[name] for name in setup.plugins(installation.packages)
         }
@@ -234,6 +241,13 @@ class Analyzer(SnapshotCheck, ABC):
             pass
         finally:
             tally.add(seen, tool_passed=completed.ok)
+
+
+def _to_read(seen: Observation) -> Observation:
+    reason = "no command of the project's runs this formatter"
+    return (
+        replace(seen, severity=Severity.P2, reason=reason) if seen.severity is Severity.P1 else seen
+    )
 
 
 def _for_any_python(invocation: Invocation) -> Invocation:

@@ -70,9 +70,12 @@ def _declared(evidence: Evidence, tool: str) -> Declaration | None:
     signs = [section, groups and tool != "ruff-format", recipes]
     if sum(map(bool, signs)) < (2 if _has_rival(evidence, tool) else 1):
         return None
-    if section:
-        return _declaration(evidence, tool, section.path, "configured there", recipes)
-    return _declaration(evidence, tool, groups[0].source, "a development dependency", recipes)
+    reason = "configured there" if section else "a development dependency"
+    found = _declaration(
+        evidence, tool, section.path if section else groups[0].source, reason, recipes
+    )
+    runs_others = any(each.tool in ANALYZERS for each in evidence.commands)
+    return replace(found, is_enforced=not (tool in _FORMATTERS and runs_others and not recipes))
 
 
 def _is_for_other_projects(evidence: Evidence, tool: str, sources: list[str]) -> bool:

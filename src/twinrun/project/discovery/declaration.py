@@ -53,6 +53,8 @@ class Declaration(Struct, frozen=True, kw_only=True):
     companions: tuple[str, ...] = ()
     # True for a hook that pre-commit runs in an environment of its own.
     isolated: bool = False
+    # False for a formatter that the project has, but leaves out where it runs its other checks.
+    is_enforced: bool = True
     env: dict[str, str] = {}
     # For `unittest`, the words between `python` and the arguments.
     program: tuple[str, ...] = ()

@@ -149,7 +149,9 @@ def _add_for_tests(
     }
 
     def given() -> list[str]:
-        return [line for line, _ in chosen.lines(files, manifest)]
+        # A plugin depends on pytest, which says nothing of what its own tests need.
+        own = manifest.requirements((), ())
+        return [line for line, _ in chosen.lines(files, manifest) if line not in own]
 
     def add(names: list[str], reason: str) -> None:
         for name in names:

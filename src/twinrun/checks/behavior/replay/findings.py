@@ -4,12 +4,11 @@ import logging
 import re
 from collections.abc import Container, Iterator, Sequence
 
-from twinrun.checks.behavior.changes import Unit
 from twinrun.checks.behavior.replay.differences import ERROR, EventChange, FieldChange
 from twinrun.checks.behavior.replay.player import Player, Players
 from twinrun.checks.behavior.replay.script import expectation, write_test
 from twinrun.checks.behavior.replay.transcripts import Event, Scenario
-from twinrun.checks.behavior.targets import Spot
+from twinrun.checks.behavior.targets import Spot, Target
 from twinrun.model.check import ExecutedOn
 from twinrun.model.finding import Confidence, Observation, Reproduction, Severity, ValidationState
 from twinrun.runtime.host_lock import host_lock
@@ -33,18 +32,18 @@ def observations(
     *,
     expect_same: bool,
 ) -> Iterator[Observation]:
-    """Yield the plainest proven difference of each unit, unless its symbol is already `told`."""
-    by_unit: dict[Unit, list[tuple[EventChange, Spot]]] = {}
+    """Yield the plainest proven difference of each edit, unless its symbol is already `told`."""
+    by_edit: dict[Target, list[tuple[EventChange, Spot]]] = {}
     for change, spots in sorted(found, key=lambda each: _rank(each[0])):
         # One that an earlier finding's edit may explain is taken for the same.
-        spot = next((each for each in spots if each.target.unit in by_unit), spots[0])
+        spot = next((each for each in spots if each.target in by_edit), spots[0])
         is_plain_result = all(
             f.name.startswith(("result", "argument ", ERROR)) for f in change.fields
         )
         is_told = any(each.target.unit.symbol in told for each in spots)
         if not (is_told and is_plain_result and not change.base.is_request):
-            by_unit.setdefault(spot.target.unit, []).append((change, spot))
-    for candidates in list(by_unit.values())[:_MOST_SHOWN]:
+            by_edit.setdefault(spot.target, []).append((change, spot))
+    for candidates in list(by_edit.values())[:_MOST_SHOWN]:
         for change, spot in candidates[:_MOST_PROOFS_FOR_ONE]:
             message = _message(change)
             proof = _reproduction(change, message, players.base)

@@ -6,6 +6,8 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
 
+from msgspec.structs import replace
+
 from twinrun.checks.behavior.changes import Unit
 from twinrun.checks.behavior.outline import parameter_names
 from twinrun.checks.behavior.replay.aims import Aims
@@ -49,14 +51,15 @@ class Replay:
         _log.info("replayed %d tests, of which %d pass on both sides", len(base), self.tests)
 
     def vary(self, searched: Container[Unit]) -> None:
-        """Vary the events that ran the change, but for plain calls of what the search compared."""
+        """Vary the events that ran the change. The search has varied plain calls' arguments."""
         hints = self._hints()
         by_name: dict[str, tuple[str, Event]] = {}
         for scenario, base, head in self.pairs:
-            spots = self._spots(base, head)
-            if spots and (_needs_its_test(base) or spots[0].target.unit not in searched):
+            if spots := self._spots(base, head):
+                is_searched = spots[0].target.unit in searched and not _needs_its_test(base)
                 name = f"{base.key.rpartition(' #')[0]} {base.status} {sorted(base.marks)}"
-                by_name.setdefault(name, (scenario.test, base))
+                event = replace(base, inputs={}) if is_searched else base
+                by_name.setdefault(name, (scenario.test, event))
         proposals = (
             islice(variations(*each, hints), _MOST_FOR_AN_EVENT * self.effort)
             for each in by_name.values()

@@ -18,8 +18,8 @@ from .journal import Channel, Event, Journal
 MOST_ROWS = 2000
 SQLITE_TABLES = "select name from sqlite_master where type = 'table' and name not like 'sqlite_%'"
 POSTGRES_TABLES = (
-    "select tablename from pg_tables where schemaname = current_schema()"
-    " and has_table_privilege(quote_ident(tablename), 'select')"
+    "select relname from pg_class where relkind = 'r' and has_table_privilege(oid, 'select')"
+    " and relnamespace = current_schema()::regnamespace"
 )
 SQL_VALUE = re.compile(r"'(?:[^']|'')*'|\b\d+(?:\.\d+)?\b|%\(\w+\)s|%s")
 # libpq's states of a connection.
@@ -69,11 +69,17 @@ def read_tables(connection: Any) -> Tables:
         cursor.execute(query)
         return [tuple(r.values() if isinstance(r, dict) else r) for r in cursor.fetchall()]
 
+    # A failed query must not spoil the test's own transaction.
+    needs_savepoint = is_postgres and not was_idle
+    if needs_savepoint:
+        cursor.execute("savepoint twinrun")
     try:
         for (name,) in rows_of(POSTGRES_TABLES if is_postgres else SQLITE_TABLES):
             rows = rows_of(f'select * from "{name}" limit {MOST_ROWS}')
             tables[name] = [column[0] for column in cursor.description], rows
     finally:
+        if needs_savepoint:
+            cursor.execute("rollback to twinrun; release twinrun")
         cursor.close()
         if was_idle and is_postgres:
             connection.rollback()
