@@ -94,6 +94,14 @@ SETUP = "from setuptools import setup\n"
             ["extra fast", "deps pytest, django<6"],
         ),
         (
+            {
+                "pyproject.toml": '[project]\nname = "a"\ndependencies = ["pytest"]',
+                "tox.ini": "[testenv]\ndeps = pytest-asyncio",
+            },
+            "pip",
+            ["deps pytest-asyncio"],
+        ),
+        (
             {"pyproject.toml": manifest(more='[tool.tox.env_run_base]\ndeps = ["pytest"]')},
             "pip",
             ["deps pytest"],
