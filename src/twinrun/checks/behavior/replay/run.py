@@ -43,6 +43,8 @@ class Replay:
     def play_tests(self, tests: Sequence[str]) -> None:
         """Play some tests as they are or, with none given, as many of all as there is time for."""
         scenarios = [Scenario(test) for test in tests]
+        for test in tests:
+            _log.debug("replaying %s", test)
         base, head = self.players.play(scenarios, _SECONDS_TO_REPLAY * self.effort)
         # A test that fails is the business of the tests' own check, or of `old-tests`.
         passing = {s: t for s, t in base.items() if t.passed and s in head and head[s].passed}
