@@ -32,6 +32,8 @@ class Project(NamedTuple):
     requirements: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
     import_root: str = "."
+    # Django settings that get a cheap password hasher, without which the tests take a minute.
+    settings: str | None = None
 
 
 PROJECTS = {
@@ -42,14 +44,18 @@ PROJECTS = {
         ("pytest-django", "django<5.2"),
         ("--ds=tests.settings",),
         "src",
+        "tests/settings.py",
     ),
-    "dataset": Project("1.6.2", "dataset/*.py"),
-    "td-watson": Project("2.1.0", "watson/*.py", ("py", "pytest-datafiles<3", "pytest-mock")),
+    "sqlalchemy-mixins": Project("2.0.5", "sqlalchemy_mixins/*.py", ("aiosqlite", "greenlet")),
+    "td-watson": Project(
+        "2.1.0", "watson/*.py", ("mock", "py", "pytest-datafiles<3", "pytest-mock")
+    ),
     "pandas-schema": Project("0.3.6", "pandas_schema/*.py", ("pandas<2", "numpy<1.24")),
     "fastapi-users": Project(
         "14.0.1",
-        "fastapi_users/**/*.py",
+        "fastapi_users/router/[aru]*.py",
         ("pytest-asyncio<1", "pytest-mock", "httpx-oauth", "asgi-lifespan", "redis", "bcrypt<5"),
+        ("-o", "python_files=test_router_[aru]*.py"),
     ),
     "django-contrib-comments": Project(
         "2.2.0",
@@ -78,9 +84,14 @@ def prepare(name: str, folder: Path) -> PlainTests:
         f'manager = "pip"\npython = "3.11"\nrequirements = ["{requirements}"]\n'
         f"groups = []\nextras = []\n[checks.pytest]\nargs = {json.dumps(project.options)}\n"
     )
+    if project.settings:
+        with (checkout.root / project.settings).open("a") as file:
+            file.write('PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]\n')
     checkout.commit()
     tests = PlainTests.install(checkout, requirements, project.import_root, project.options)
-    if not take_out(checkout.root, tests.failing()):
+    failing = tests.failing()
+    print(f"{name}: taking out the tests that fail unedited: {failing}", flush=True)
+    if failing is None or not take_out(checkout.root, failing):
         raise SystemExit(f"the tests of {name} cannot be made to pass")
     checkout.run("git", "clean", "-xfdq")
     checkout.commit()
@@ -142,6 +153,8 @@ def replay_ratio(tests: PlainTests) -> float | None:
 def measure(name: str, folder: Path, options: argparse.Namespace) -> Tally:
     tests, tally, seed = prepare(name, folder), Tally(), f"{name} {options.seed}"
     checkout, running = tests.checkout, tests.by_line(PROJECTS[name].code)
+    if not running:
+        raise SystemExit(f"the tests of {name} do not run")
     for path, text, label in islice(refactors(checkout.root, running, seed), options.refactors):
         print(f"{name}: refactor of {label}", flush=True)
         (checkout.root / path).write_text(text)

@@ -63,7 +63,7 @@ class PlainTests:
                 env={**self.checkout.env, "PYTHONPATH": self.import_root, "COLUMNS": "1"},
                 capture_output=True,
                 text=True,
-                timeout=120 if "--cov" in arguments else 30,
+                timeout=30 if arguments and "--cov" not in arguments else 180,
             )
         except subprocess.TimeoutExpired:
             return None

@@ -285,14 +285,17 @@ def test_calls_are_replayed_when_a_dependency_changes(library, sandbox):
     assert "passerby" in finding["reproduction"]["script"].lower()
 
 
-def test_nothing_runs_without_a_sandbox_or_a_change_of_code(library):
+def test_nothing_is_generated_without_a_sandbox_or_a_change_of_code(library):
     library.replace(
         LOANS, "def fine(days_late: int) -> int:", 'def fine(days_late):\n    """Cents."""'
     )
     assert review(library, env=NO_SANDBOX).check("behavior")["status"] == "not_applicable"
 
     library.replace(LOANS, "25 *", "26 *")
-    result = review(library, "--allow-trusted-host-execution", env=NO_SANDBOX)
+    check = review(library, "--allow-trusted-host-execution", env=NO_SANDBOX).check("behavior")
+    assert (check["executed_on"], check["explored"]["variations_tried"]) == ("host", 0)
+    assert "calls_tried" not in check["explored"]
+    result = review(library, "--sandbox-only", env=NO_SANDBOX)
     assert (result.check("behavior")["status"], result.code) == ("unavailable", 3)
 
 

@@ -15,6 +15,7 @@ from twinrun.checks.behavior.progress import NEW
 from twinrun.checks.protocol import PairCheck, Task
 from twinrun.checks.tests.suite import RUNNERS
 from twinrun.model.check import ExecutedOn, Outcome, Status, Unchecked
+from twinrun.model.finding import Observation
 from twinrun.runtime.side import Side
 
 _MOST_NAMED = 5
@@ -83,7 +84,6 @@ def _outcome(found: Examination, expect_same: bool) -> Outcome:
         f"{found.tests} replayed" if found.tests else "",
         "cut short" if is_cut_short else "",
     ]
-    observations = (*found.observations, *(search.observations if search else ()))
     is_on_host = found.replayed_on is ExecutedOn.HOST
     return Outcome(
         status=status,
@@ -93,11 +93,18 @@ def _outcome(found: Examination, expect_same: bool) -> Outcome:
         executed_on=found.replayed_on if is_on_host or not search else search.executed_on,
         explored=counts,
         unchecked=unchecked,
-        observations=observations,
+        observations=_one_for_each_line(found),
         # On the host the tests can read anything, and a sandbox may be there the next time.
         repeatable=not (is_cut_short or is_on_host),
         makes_required=expect_same,
     )
+
+
+def _one_for_each_line(found: Examination) -> tuple[Observation, ...]:
+    """Return the replay's observations, and the search's that are elsewhere or more severe."""
+    told = {(each.path, each.line, each.severity) for each in found.observations}
+    searched = found.search.observations if found.search else ()
+    return *found.observations, *(o for o in searched if (o.path, o.line, o.severity) not in told)
 
 
 def _notes(found: Examination, unchecked: tuple[Unchecked, ...]) -> Iterator[str]:
