@@ -15,7 +15,7 @@ from twinrun.checks.behavior.progress import NEW
 from twinrun.checks.protocol import PairCheck, Task
 from twinrun.checks.tests.suite import RUNNERS
 from twinrun.model.check import ExecutedOn, Outcome, Status, Unchecked
-from twinrun.model.finding import Observation
+from twinrun.model.finding import Observation, Severity
 from twinrun.runtime.side import Side
 
 _MOST_NAMED = 5
@@ -102,9 +102,13 @@ def _outcome(found: Examination, expect_same: bool) -> Outcome:
 
 def _one_for_each_line(found: Examination) -> tuple[Observation, ...]:
     """Return the replay's observations, and the search's that are elsewhere or more severe."""
-    told = {(each.path, each.line, each.severity) for each in found.observations}
-    searched = found.search.observations if found.search else ()
-    return *found.observations, *(o for o in searched if (o.path, o.line, o.severity) not in told)
+    told = {(each.path, each.line): each.severity for each in found.observations}
+    others = (
+        each
+        for each in (found.search.observations if found.search else ())
+        if told.get((each.path, each.line)) not in (each.severity, Severity.P1)
+    )
+    return *found.observations, *others
 
 
 def _notes(found: Examination, unchecked: tuple[Unchecked, ...]) -> Iterator[str]:
