@@ -48,7 +48,10 @@ PROJECTS = {
     ),
     "sqlalchemy-mixins": Project("2.0.5", "sqlalchemy_mixins/*.py", ("aiosqlite", "greenlet")),
     "td-watson": Project(
-        "2.1.0", "watson/*.py", ("mock", "py", "pytest-datafiles<3", "pytest-mock")
+        "2.1.0",
+        "watson/*.py",
+        ("mock", "py", "pytest-datafiles<3", "pytest-mock", "click<8.2"),
+        ("--ignore=tests/test_autocompletion.py",),
     ),
     "pandas-schema": Project("0.3.6", "pandas_schema/*.py", ("pandas<2", "numpy<1.24")),
     "fastapi-users": Project(
