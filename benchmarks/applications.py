@@ -101,16 +101,16 @@ def prepare(name: str, folder: Path) -> PlainTests:
     return tests
 
 
-def review(checkout: Checkout, checks: str) -> tuple[list[dict], dict, list[str]]:
+def review(checkout: Checkout, *options: str) -> tuple[list[dict], dict, list[str]]:
     """Return the findings, the record of `behavior`, and the tests that it replayed."""
-    done = checkout.run(TWINRUN, "review", "-vv", "--json", "--check", checks, check=False)
+    done = checkout.run(TWINRUN, "review", "-vv", "--json", *options, check=False)
     report = json.loads(done.stdout)
     record = next(each for each in report["checks"] if each["id"] == "behavior")
-    return report["findings"], record, re.findall(r"(?m)replaying ([^\s\[]+)", done.stderr)
+    return report["findings"], record, re.findall(r"checks: replaying (.+)", done.stderr)
 
 
 def search(checkout: Checkout, tally: Tally) -> list[dict]:
-    findings, record, _ = review(checkout, "pytest,behavior,cost")
+    findings, record, _ = review(checkout, "--check=pytest,behavior,cost")
     tally.seconds.append(record["seconds"])
     print(f"  {record['summary'] or record['reason']}; {record['seconds']:.0f} s")
     for each in findings:
@@ -147,10 +147,10 @@ def _has_long_text(function: syntax.Definition) -> bool:
 def replay_ratio(tests: PlainTests) -> float | None:
     """Time the replay without a sandbox, where nothing else is tried, against plain pytest."""
     bare = replace(tests.checkout, env={**tests.checkout.env, "TWINRUN_BWRAP": "/nonexistent"})
-    _, record, replayed = review(bare, "pytest,behavior")
+    _, record, replayed = review(bare, "--check=pytest,behavior", "--no-cache")
     if not replayed:
         return None
-    return record["seconds"] / timed(lambda: tests.failing(*dict.fromkeys(replayed))).wall
+    return record["seconds"] / timed(lambda: tests.failing(*replayed)).wall
 
 
 def measure(name: str, folder: Path, options: argparse.Namespace) -> Tally:

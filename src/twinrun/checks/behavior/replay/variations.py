@@ -101,6 +101,7 @@ def _of_query(query: str, hints: Hints) -> Iterator[_Change]:
     sent = dict(parse_qsl(query, keep_blank_values=True))
     for name in sent:
         yield {"query": urlencode({k: v for k, v in sent.items() if k != name})}, ""
+        yield {"query": urlencode([*sent.items(), (name, "a")])}, ""
     read = (text for text in (*hints.texts, *hints.parameters) if re.fullmatch(r"[a-z]\w*", text))
     names = list(dict.fromkeys([*sent, *read]))[:_MOST_NAMES]
     words = [text for text in hints.texts if text.isidentifier()][:3]
