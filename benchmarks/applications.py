@@ -165,7 +165,8 @@ def measure(name: str, folder: Path, options: argparse.Namespace) -> Tally:
         if not tally.ratios and (ratio := replay_ratio(tests)):
             tally.ratios.append(ratio)
         checkout.restore()
-    for regression in islice(regressions(tests, running, seed), options.regressions):
+    left = regressions(tests, running, seed)
+    while len(tally.shown) < options.regressions and (regression := next(left, None)):
         print(f"{name}: {regression.label}", flush=True)
         take_out(checkout.root, regression.noticed_by)
         checkout.commit()
