@@ -46,7 +46,13 @@ PROJECTS = {
         "src",
         "tests/settings.py",
     ),
-    "sqlalchemy-mixins": Project("2.0.5", "sqlalchemy_mixins/*.py", ("aiosqlite", "greenlet")),
+    "sqlservice": Project(
+        "3.0.0",
+        "src/sqlservice/*.py",
+        ("aiosqlite", "greenlet", "pytest-asyncio<1", "sqlalchemy<2.1"),
+        ("-o", "addopts="),
+        "src",
+    ),
     "td-watson": Project(
         "2.1.0",
         "watson/*.py",
