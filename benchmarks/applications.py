@@ -46,13 +46,6 @@ PROJECTS = {
         "src",
         "tests/settings.py",
     ),
-    "sqlservice": Project(
-        "3.0.0",
-        "src/sqlservice/*.py",
-        ("aiosqlite", "greenlet", "pytest-asyncio<1", "sqlalchemy<2.1"),
-        ("-o", "addopts="),
-        "src",
-    ),
     "td-watson": Project(
         "2.1.0",
         "watson/*.py",
