@@ -82,10 +82,7 @@ def prepare(name: str, folder: Path) -> PlainTests:
     checkout = check_out(name, project.version, folder / name)
     requirements = folder / f"{name}.txt"
     requirements.write_text("\n".join(["pytest<9", *project.requirements]))
-    (checkout.root / "twinrun.toml").write_text(
-        f'manager = "pip"\npython = "3.11"\nrequirements = ["{requirements}"]\n'
-        f"groups = []\nextras = []\n[checks.pytest]\nargs = {json.dumps(project.options)}\n"
-    )
+    checkout.configure(requirements, project.options)
     if project.settings:
         with (checkout.root / project.settings).open("a") as file:
             file.write('PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]\n')

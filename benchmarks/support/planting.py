@@ -87,9 +87,8 @@ def take_out(root: Path, tests: Collection[str]) -> bool:
     """Delete some tests' functions. Return False if one is not where its id says."""
     for test in tests:
         path, *names = test.split("::")
-        module = syntax.parse((root / path).read_bytes())
-        own = next((each for each in module.definitions if each.name == ".".join(names)), None)
-        if own is None:
+        module = syntax.parse((root / path).read_bytes() if names else b"")
+        if not (own := module.definition(".".join(names))):
             return False
         lines = module.text.split("\n")
         lines[own.start - 1 : own.end] = [" " * own.node.col_offset + "pass"]

@@ -1,12 +1,16 @@
 """Time commands, and report medians with their spread."""
 
+import contextlib
 import os
 import platform
 import resource
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple
+
+import psutil
 
 
 class Timing(NamedTuple):
@@ -40,3 +44,18 @@ def machine() -> str:
 def _children_cpu() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
+
+
+def peak_megabytes(work: Callable[[], object]) -> float:
+    """Return the most memory that all the processes below this one held together, by sampling."""
+    most = 0
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(work)
+        while not wait([running], timeout=1).done:
+            held = 0
+            for process in psutil.Process().children(recursive=True):
+                with contextlib.suppress(psutil.Error):
+                    held += process.memory_full_info().pss
+            most = max(most, held)
+        running.result()
+    return most / 2**20

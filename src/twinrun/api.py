@@ -55,6 +55,7 @@ def review(
     use_cache: bool = True,
     select_tests: bool = False,
     time_limit: float | None = None,
+    context: str = "",
 ) -> Report:
     """Review a change, as `twinrun review` does. `paths` are from the repository's root."""
     arguments = {
@@ -68,7 +69,12 @@ def review(
         "select_tests": select_tests,
     }
     request = convert(arguments, Request, "review()")
-    options = Options(overrides=_overrides(config), use_cache=use_cache, time_limit=time_limit)
+    options = Options(
+        overrides=_overrides(config),
+        context={"the context": context},
+        use_cache=use_cache,
+        time_limit=time_limit,
+    )
     return run_review(Repository.find(Path(root)), request, options)
 
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from msgspec.structs import replace
 
 from support.sources import source_of
-from twinrun.checks.behavior.causes import by_cause
+from twinrun.checks.behavior.causes import by_cause, cases_of
 from twinrun.checks.behavior.changes import changed_units
 from twinrun.checks.behavior.compare import Comparer
 from twinrun.checks.behavior.program import Program
@@ -74,7 +74,8 @@ class Change:
             found = self.comparer.differences(each, base, head)
             symptoms.note_run(head.lines | {-line for line in base.lines}, found)
             symptoms.keep_repeatable(found)
-        return [cases[0] for cases in by_cause(symptoms, self.workers.head, self.comparer, "")]
+        cases = cases_of(symptoms, self.workers, self.comparer)
+        return [group[0] for group in by_cause(cases, self.targets, lambda _: False)]
 
 
 def program(text, **fields):

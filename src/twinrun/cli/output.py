@@ -19,6 +19,7 @@ class Output(Struct, frozen=True):
     format: str | None
     file: Path | None
     show_existing: bool
+    show_intended: bool
     timings: bool
 
     def write(self, report: Report) -> None:
@@ -40,6 +41,7 @@ class Output(Struct, frozen=True):
             report,
             colour=colour,
             show_existing=self.show_existing,
+            show_intended=self.show_intended,
             timings=self.timings,
             width=shutil.get_terminal_size((terminal.WIDTH, 0)).columns,
         )
@@ -54,6 +56,7 @@ _options = stacked(
         help="Save the report in this file: as JSON, unless --format says otherwise.",
     ),
     click.option("--show-existing", is_flag=True, help="List every finding, old ones too."),
+    click.option("--show-intended", is_flag=True, help="Unfold the intended differences."),
     click.option("--timings", is_flag=True, help="Say where the time went."),
 )
 
@@ -68,6 +71,7 @@ def output_options(function: Decorated) -> Decorated:
         format_name: str | None,
         out: Path | None,
         show_existing: bool,
+        show_intended: bool,
         timings: bool,
         **kwargs: Any,
     ) -> Any:
@@ -75,7 +79,9 @@ def output_options(function: Decorated) -> Decorated:
             raise InputError(f"--json and --format {format_name} disagree", "Give one of them.")
         if out and not out.absolute().parent.is_dir():
             raise InputError(f"cannot write {out}: its folder does not exist", "Create the folder.")
-        output = Output("json" if as_json else format_name, out, show_existing, timings)
+        output = Output(
+            "json" if as_json else format_name, out, show_existing, show_intended, timings
+        )
         return function(*args, output=output, **kwargs)
 
     return _options(collect)

@@ -37,7 +37,7 @@ def _publish(pull: Pull, github: forge.GitHub, report: Report) -> str:
     remarks = [
         comments.Remark(f.id, f.path, f.line, markdown.finding_text(f, with_place=False))
         for f in summary.new_findings(report)
-        if f.path and f.line and not f.accepted
+        if f.path and f.line and summary.kind(f) not in ("accepted", "intended")
     ]
     added = comments.post_remarks(github, pull.about, remarks)
     return f"Posted {address}, and {counted(added, 'new inline comment')}."

@@ -21,6 +21,7 @@ from twinrun.review.pull import Pull
 from twinrun.review.saved import remember
 from twinrun.runtime.session import Trust
 from twinrun.source.git import Repository
+from twinrun.system import userfiles
 from twinrun.system.errors import InputError
 
 EXAMPLES = """\b
@@ -87,6 +88,11 @@ def _check_ids(_context: click.Context, _option: click.Parameter, start: str) ->
     help="Run just this check.",
 )
 @click.option("--expect-same-behavior", is_flag=True, help="Block on any change in behavior.")
+@click.option(
+    "--context",
+    type=_FILE,
+    help="The author's words on the change, such as a task. What they speak of is `announced`.",
+)
 @click.option("--suspicions", type=_FILE, help="Your own findings, as JSON, to be tested.")
 @click.option("--untrusted", is_flag=True, help="Run all of head's code in the sandbox.")
 @click.option(
@@ -123,6 +129,7 @@ def command(
     depth: str,
     checks: tuple[str, ...],
     expect_same_behavior: bool,
+    context: Path | None,
     suspicions: Path | None,
     untrusted: bool,
     enforcement: str,
@@ -157,15 +164,18 @@ def command(
     if post and not pr:
         raise InputError("--post needs a pull request", "Name it with --pr N.")
     pull, is_interrupted = None, False
+    prose = {"the context": userfiles.read_text(context)} if context else {}
     with progress() as listener:
         if pr:
             listener.working(f"fetching pull request {pr}")
             pull = Pull.open(repository, pr, request, post=post)
             request = pull.request(request)
+            prose["the pull request"] = f"{pull.about.title}\n\n{pull.about.body}"
         options = Options(
             overrides=overrides,
             trust=trust,
             suspicions=read_suspicions(suspicions) if suspicions else (),
+            context=prose,
             jobs=jobs,
             time_limit=time_limit,
             use_cache=not no_cache,

@@ -19,6 +19,16 @@ class Change(StrEnum):
     UNKNOWN = "unknown"
 
 
+class Intent(StrEnum):
+    """Whether the author meant a difference. The members are in the order of the report."""
+
+    UNEXPLAINED = "unexplained"
+    # Only prose speaks of it.
+    ANNOUNCED = "announced"
+    # A test that fails on base and passes on head shows this kind of difference.
+    INTENDED = "intended"
+
+
 class Origin(StrEnum):
     PROJECT = "project"
     SUPPLEMENTAL = "supplemental"
@@ -68,6 +78,11 @@ class Observation(Struct, frozen=True, kw_only=True):
     signature: str | None = None
     # Stands for the signature in the finding's id, which users keep, where the two rules differ.
     id_signature: str | None = None
+    # The signature from which earlier releases made its id, where that was another.
+    former_signature: str | None = None
+    intent: Intent | None = None
+    # The names by which prose would speak of it.
+    subjects: tuple[str, ...] = ()
     # It kept something from running, so a check that meets it on both sides is incomplete.
     prevented_run: bool = False
     # Set by a check that has itself compared the sides.
@@ -84,6 +99,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     rule: str | None = None
     severity: Severity
     change: Change
+    intent: Intent | None = None
     confidence: Confidence = Confidence.CREDIBLE
     validation: ValidationState = ValidationState.REASONED
     path: str | None = None

@@ -13,7 +13,13 @@ _MOST_ANNOTATIONS = 50
 _LONGEST_MESSAGE = 4000
 # In characters, each of up to four bytes. A summary past 1 MiB is dropped whole.
 _LONGEST_SUMMARY = 250_000
-_LEVELS = {"blocking": "error", "unknown": "error", "to read": "warning", "accepted": "notice"}
+_LEVELS = {
+    "blocking": "error",
+    "unknown": "error",
+    "to read": "warning",
+    "intended": "notice",
+    "accepted": "notice",
+}
 
 
 def render(report: Report) -> str:

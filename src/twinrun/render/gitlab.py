@@ -16,7 +16,9 @@ def render(report: Report) -> str:
             summary.label(finding),
             "; ".join([finding.message, *summary.evidence(finding), *summary.remarks(finding)]),
             finding.id,
-            "info" if finding.accepted else _SEVERITIES[finding.severity],
+            "info"
+            if summary.kind(finding) in ("accepted", "intended")
+            else _SEVERITIES[finding.severity],
             finding.path or summary.fallback_path(report, finding.project),
             finding.line,
         )

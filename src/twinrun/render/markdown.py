@@ -11,10 +11,14 @@ from twinrun.render.text import counted
 def render(report: Report, *, limit: int | None = None) -> str:
     """Return the report in at most `limit` characters, leaving out findings first."""
     opening, closing = list(_opening(report)), list(_closing(report))
-    others, marks = summary.split_suppressions(summary.new_findings(report))
+    to_read, intended = summary.split_intended(summary.new_findings(report))
+    others, marks = summary.split_suppressions(to_read)
     findings = [finding_text(finding) for finding in (others if marks[1:] else others + marks)]
     if marks[1:]:
         findings.append(f"**P2** {markup.prose(summary.about_suppressions(marks))}")
+    if intended:
+        lines = "\n".join(f"{summary.place(each)}  {summary.gist(each)}" for each in intended)
+        findings.append(markup.folded(f"{len(intended):,} intended", markup.block(lines)))
     blocks = [*opening, *findings, *closing]
     if limit is None or sum(len(block) + 2 for block in blocks) <= limit:
         return "\n\n".join(blocks)

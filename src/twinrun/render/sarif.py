@@ -53,6 +53,8 @@ def _result(finding: Finding, rule_index: int, report: Report) -> dict[str, Any]
         "change": finding.change,
         "confidence": finding.confidence,
     }
+    if finding.intent:
+        properties["intent"] = finding.intent
     if finding.reproduction:
         properties["reproduction"] = plain(finding.reproduction.script)
     result = {

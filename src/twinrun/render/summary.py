@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from textwrap import shorten
 from typing import NamedTuple
 
 from twinrun.model.check import CheckRecord, ExecutedOn, Status, ValidationOutcome, ValidationRecord
-from twinrun.model.finding import Change, Confidence, Finding, ValidationState
+from twinrun.model.finding import Change, Confidence, Finding, Intent, ValidationState
 from twinrun.model.project import ProjectRecord
 from twinrun.model.report import Report, SourceRecord, StepNotRun, Verdict
 from twinrun.render.text import counted, location
@@ -80,13 +81,13 @@ def kind(finding: Finding) -> str:
         return "accepted"
     if finding.is_serious:
         return "blocking" if finding.blocks else "unknown"
-    return "to read"
+    return "intended" if finding.intent is Intent.INTENDED else "to read"
 
 
 def tally(report: Report, about_old: str = "") -> str:
     """Return counts such as "2 blocking, 1 to read", with `about_old` after the old ones."""
     kinds = Counter(map(kind, report.findings))
-    order = ("blocking", "unknown", "to read", "accepted", "already there")
+    order = ("blocking", "unknown", "to read", "intended", "accepted", "already there")
     counts = [f"{kinds[each]:,} {each}" for each in order if kinds[each]]
     if kinds["already there"]:
         counts[-1] += about_old
@@ -157,6 +158,21 @@ def split_suppressions(findings: Sequence[Finding]) -> tuple[list[Finding], list
         return finding.check == "suppressions" and is_in_source and not finding.detail
 
     return [f for f in findings if not is_mark(f)], [f for f in findings if is_mark(f)]
+
+
+def split_intended(findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
+    """Return the other findings, and those that the change's own tests ask for."""
+    intended = [each for each in findings if kind(each) == "intended"]
+    return [each for each in findings if kind(each) != "intended"], intended
+
+
+def gist(finding: Finding) -> str:
+    """Return a finding in one short line: its evidence if that is short, or else its message."""
+    proof = finding.reproduction
+    said = f"{proof.call}: {proof.before} → {proof.after}" if proof and proof.call else ""
+    if not said or "\n" in said or len(said) > 100:
+        said = finding.message.removeprefix("behavior changed: ")
+    return shorten(said, 140, placeholder="…")
 
 
 def about_suppressions(marks: Sequence[Finding]) -> str:
@@ -252,10 +268,15 @@ def evidence(finding: Finding) -> list[str]:
     return [part for part in (proof.call, before, after) if part]
 
 
+def explanation(finding: Finding) -> str:
+    """Return the finding's intent and its reason, as far as it has them."""
+    return ": ".join(filter(None, (finding.intent, finding.reason)))
+
+
 def remarks(finding: Finding) -> list[str]:
     said = ["cannot tell whether this is new"] if finding.change is Change.UNKNOWN else []
-    if finding.reason:
-        said.append(finding.reason)
+    if why := explanation(finding):
+        said.append(why)
     if finding.validation is ValidationState.ATTEMPTED_INCONCLUSIVE:
         said.append(finding.validation)
     if finding.confidence not in (Confidence.CREDIBLE, Confidence.CONFIRMED):

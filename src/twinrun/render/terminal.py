@@ -30,6 +30,7 @@ def render(
     *,
     colour: bool = False,
     show_existing: bool = False,
+    show_intended: bool = False,
     timings: bool = False,
     width: int = WIDTH,
 ) -> str:
@@ -41,9 +42,11 @@ def render(
         if finding.change is Change.EXISTING
         and (show_existing or is_under(finding.path or "", named))
     ]
+    to_read, folded = (new, []) if show_existing or show_intended else summary.split_intended(new)
     sections = [
         list(_heading(report)),
-        list(_new_findings(new, width, limited=not show_existing)),
+        list(_new_findings(to_read, width, limited=not show_existing)),
+        list(_intended(folded)),
         [style("Already there", bold=True), *_findings(old, width, limited=not show_existing)]
         if old
         else [],
@@ -96,6 +99,17 @@ def _new_findings(findings: Sequence[Finding], width: int, *, limited: bool) -> 
     yield f"{severity} {one_line(summary.about_suppressions(marks))} {hint}"
 
 
+def _intended(findings: Sequence[Finding]) -> Iterator[str]:
+    if findings:
+        hint = style("the change's own tests ask for these (--show-intended)", dim=True)
+        yield f"{style('Intended', bold=True)}  {hint}"
+    for finding in findings[:_MOST_PER_CHECK]:
+        words = (summary.place(finding), finding.check, summary.gist(finding))
+        yield style(f"   {'  '.join(map(one_line, filter(None, words)))}", dim=True)
+    if more := len(findings[_MOST_PER_CHECK:]):
+        yield style(f"   … and {more:,} more", dim=True)
+
+
 def _findings(findings: Sequence[Finding], width: int, *, limited: bool) -> Iterator[str]:
     shown: Counter[str] = Counter()
     for finding in findings:
@@ -123,7 +137,7 @@ def _details(finding: Finding, detailed: bool, width: int) -> Iterator[str]:
     if finding.change is Change.UNKNOWN:
         yield style("cannot tell whether this is new", fg="yellow")
     elif finding.reason:
-        yield one_line(finding.reason)
+        yield one_line(summary.explanation(finding))
     if finding.validation is not ValidationState.REASONED and not (proof and proof.after):
         yield f"{finding.validation}, {finding.confidence}"
     elif finding.confidence not in (Confidence.CREDIBLE, Confidence.CONFIRMED):

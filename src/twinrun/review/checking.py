@@ -19,6 +19,7 @@ from twinrun.review.interruption import RUN_AGAIN
 from twinrun.review.options import Options
 from twinrun.review.plan import Job, plan_jobs
 from twinrun.review.projects import Project
+from twinrun.review.prose import Prose
 from twinrun.review.schedule import Stop, run_jobs
 from twinrun.review.stopwatch import Stopwatch
 from twinrun.review.verdict import once_each, ranked
@@ -37,12 +38,13 @@ def check_projects(
     """Run the checks, and return the report with all that they showed, and any early stop."""
     head, stored = comparison.head, ResultCache()
     executor = Executor(stored, lambda: not head.moved())
+    prose = Prose(comparison, diff, options.context)
     impact = cache(partial(_impact, comparison, diff, request))
 
     def run(job: Job, earlier: Mapping[str, CheckRecord]) -> Result:
         options.listener.check_started(job.name)
         job = replace(job, task=replace(job.task, earlier=earlier))
-        result = run_job(job, executor, clock.epoch)
+        result = run_job(job, executor, prose, clock.epoch)
         options.listener.check_finished(job.name, result.record, result.findings)
         return result
 

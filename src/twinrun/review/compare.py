@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun.checks.matching import already_in_base, finding_ids
+from twinrun.checks.matching import acceptances, already_in_base, finding_ids
 from twinrun.checks.protocol import PairCheck, SnapshotCheck, unplaced
 from twinrun.model.check import CheckRecord, Execution, Outcome, Status, Unchecked, ValidationRecord
 from twinrun.model.config import Acceptance
@@ -15,6 +15,7 @@ from twinrun.model.finding import Change, Finding, Observation, Origin
 from twinrun.review.execute import Executor
 from twinrun.review.plan import Job
 from twinrun.review.projects import Parent
+from twinrun.review.prose import Prose
 from twinrun.runtime import relock
 from twinrun.runtime.remedies import environment_remedy
 from twinrun.source.git.diff import is_under
@@ -42,7 +43,7 @@ class Result(Struct, frozen=True):
     validation: ValidationRecord | None = None
 
 
-def run_job(job: Job, executor: Executor, epoch: float) -> Result:
+def run_job(job: Job, executor: Executor, prose: Prose, epoch: float) -> Result:
     started = time.monotonic()
     check, project = job.check, job.project
     if isinstance(check, SnapshotCheck):
@@ -54,7 +55,8 @@ def run_job(job: Job, executor: Executor, epoch: float) -> Result:
     else:
         assert isinstance(check, PairCheck)
         run = executor.on_pair(job, check)
-        outcome = run.outcome
+        observations = tuple(map(prose.applied_to, run.outcome.observations))
+        outcome = replace(run.outcome, observations=observations)
     result = to_result(job.task.id, job.origin, project.root, outcome, project.config.accept)
     record = replace(
         result.record,
@@ -75,18 +77,18 @@ def to_result(
     # Old copies of a fault are numbered first, so that a new copy does not take their ids.
     observations = sorted(outcome.observations, key=lambda each: each.change != Change.EXISTING)
     ids = finding_ids(name, root, observations)
-    accepted = {entry.id: entry.reason for entry in accept}
+    accepted = acceptances(name, root, observations, {entry.id: entry.reason for entry in accept})
     findings = [
         Finding(
             id=finding_id,
             check=name,
             origin=origin,
             change=observation.change or Change.INTRODUCED,
-            accepted=accepted.get(finding_id),
+            accepted=reason,
             project=root,
             **{field: getattr(observation, field) for field in _SHARED_FIELDS},
         )
-        for finding_id, observation in zip(ids, observations, strict=True)
+        for finding_id, observation, reason in zip(ids, observations, accepted, strict=True)
     ]
     execution = {field: getattr(outcome, field) for field in Execution.__struct_fields__}
     record = CheckRecord(id=name, project=root, origin=origin, required=False, **execution)

@@ -32,6 +32,8 @@ class Options(Struct, frozen=True):
     # Where an untrusted review takes its configuration and dependencies. By default, base.
     policy: Source | None = None
     suspicions: tuple[Suspicion, ...] = ()
+    # The author's own words on the change, by what to call each text.
+    context: Mapping[str, str] = {}
     jobs: int | None = None
     # Seconds after which the review stops, and reports what it has.
     time_limit: float | None = None

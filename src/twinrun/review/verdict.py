@@ -1,14 +1,16 @@
 """The verdict, which follows mechanically from the checks and findings."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from twinrun.model.finding import Change, Finding
+from twinrun.model.finding import Change, Finding, Intent
 from twinrun.model.project import ProjectStatus
 from twinrun.model.report import Report, Verdict
 
 _CHANGE_ORDER = {Change.INTRODUCED: 0, Change.UNKNOWN: 1, Change.EXISTING: 2}
+_INTENT_ORDER = (Intent.UNEXPLAINED, None, Intent.ANNOUNCED, Intent.INTENDED)
 
 
 def decide(report: Report) -> Report:
@@ -26,8 +28,19 @@ def decide(report: Report) -> Report:
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """Sort new before old, then by severity. Within that, each check's own order stays."""
-    return tuple(sorted(findings, key=lambda f: (_CHANGE_ORDER[f.change], f.severity)))
+    """Sort new before old, then blocking, unexplained, other, announced and intended.
+
+    Each check's own order stays. Among the unexplained, the checks take turns, so that the best
+    finding of each comes early.
+    """
+    turns: Counter[object] = Counter()
+
+    def place(finding: Finding) -> tuple[object, ...]:
+        rank = _CHANGE_ORDER[finding.change], finding.severity, _INTENT_ORDER.index(finding.intent)
+        turns[finding.check, rank] += finding.intent is Intent.UNEXPLAINED
+        return *rank, turns[finding.check, rank]
+
+    return tuple(sorted(findings, key=place))
 
 
 def once_each(findings: list[Finding]) -> list[Finding]:

@@ -77,3 +77,23 @@ def test_one_difference_of_a_rewritten_class_has_one_cause(change):
     )
     own = "class Own(shop.Money): pass"
     assert len(shop.causes(f"{own}; repr(Own(3))", f"{own}; money = Own(1)")) == 1
+
+
+def test_a_wrong_input_that_base_never_looked_at_is_dropped(change):
+    shop = change(
+        "def join(words, gap=' '):\n    return ' '.join(words)\n", ("' '.join", "gap.join")
+    )
+    real = ["shop.join(['a', 'b'], ' ')"]
+    assert shop.causes("shop.join(['a', 'b'], None)", real=real) == []
+    assert blamed(shop.causes("shop.join(['a', 'b'], '+')", real=real)) == ["join"]
+
+
+def test_a_value_that_comes_from_where_a_side_is_installed_is_dropped(change):
+    source = "import os\n\n\ndef inode():\n    return os.stat(__file__).st_ino\n"
+    assert change(source, (".st_ino", ".st_ino + 0")).causes("shop.inode()") == []
+
+
+def test_a_new_warning_and_another_order_of_keys_are_differences(change):
+    source = "from warnings import warn\ndef old(): pass\ndef row(): return dict(b=1, a=2)\n"
+    shop = change(source, ("pass", "warn('x', DeprecationWarning)"), ("b=1, a=2", "a=2, b=1"))
+    assert blamed(shop.causes("shop.old()", "shop.row()")) == ["row", "old"]

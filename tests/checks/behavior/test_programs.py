@@ -61,7 +61,7 @@ def test_a_small_edit_is_a_change(old, new):
     ("before", "after"),
     [
         ("[nan, 0.30000000000000004]", "[nan, 0.3]"),
-        ("{'a': 1, 'b': 2}", "{'b': 2, 'a': 1}"),
+        ("[{'a': 1, 'b': 2}]", "[{'b': 2, 'a': 1}]"),
         ("'<a at 0x7f3a2b1c0d90>'", "'<a at 0x7f3a2b1c0e10>'"),
         ("'/srv/base/a.txt'", "'/srv/head/a.txt'"),
         ("'shop/1.0'", "'shop/1.1'"),

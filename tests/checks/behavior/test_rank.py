@@ -26,7 +26,6 @@ def is_falling(scores):
 def test_a_crash_leads_and_a_fixed_crash_comes_last():
     ordered = [
         difference("1", raised("KeyError")),
-        difference("1", "'1'"),
         difference("1", "2"),
         difference(raised("ValueError", deliberate=True), "1"),
         difference("1", "2", arguments=[("fee:days", "NoneType", False)]),
@@ -35,9 +34,14 @@ def test_a_crash_leads_and_a_fixed_crash_comes_last():
     assert is_falling(map(difference_score, ordered))
 
 
-def test_a_result_that_loses_part_of_the_input_leads():
-    lost, other = (difference("'a b'", after, "fee('a b')") for after in ("'a'", "'b a'"))
-    assert difference_score(lost) > difference_score(other)
+def test_a_wrong_result_for_a_plain_input_beats_a_crash_on_an_odd_one():
+    crash = raised("TypeError")
+    ordered = [
+        difference("1", "2"),
+        difference("1", crash, arguments=[("fee:days", "NoneType", False)]),
+        difference("1", crash, arguments=[("fee:days", "list", None)]),
+    ]
+    assert is_falling(map(example_score, ordered))
 
 
 def test_a_short_input_near_a_real_one_is_the_best_example():
@@ -49,11 +53,10 @@ def test_a_short_input_near_a_real_one_is_the_best_example():
     assert is_falling(map(example_score, ordered))
 
 
-def test_a_cause_goes_later_if_it_is_indirect_announced_or_deprecated():
+def test_a_cause_goes_later_if_it_is_indirect_or_deprecated():
     source = "def fee(days):\n    return 1\n\n\ndef old():\n    return warn('deprecated')\n"
-    fee, old = Change(
-        source, ("return 1", "return 2"), (source[source.index("def old") :], "")
-    ).units
+    change = Change(source, ("return 1", "return 2"), (source[source.index("def old") :], ""))
+    fee, old = change.units
     direct, indirect = difference("1", "2"), difference("1", "2", "total(1)")
-    ordered = [(direct, fee, ""), (indirect, fee, ""), (indirect, fee, "fee"), (indirect, old, "")]
-    assert is_falling(cause_score(*each) for each in ordered)
+    ordered = [(direct, fee), (indirect, fee), (indirect, old)]
+    assert is_falling(cause_score(*each, change.targets) for each in ordered)

@@ -8,7 +8,7 @@ import pytest
 
 from twinrun.checks.behavior.replay import script
 from twinrun.checks.behavior.replay.differences import changed_fields
-from twinrun.checks.behavior.replay.transcripts import Event
+from twinrun.checks.behavior.replay.transcripts import Event, Scenario
 from twinrun.checks.behavior.replay.variations import Hints, variations
 from twinrun.guest.suite.twinrun_replay.fields import flatten
 
@@ -74,17 +74,22 @@ def test_a_request_is_varied_in_its_identity_its_path_its_query_and_its_body():
     request = Event(
         "POST #1", "POST", {"<request>": ("request", ["/notes/7", "", headers, '{"size": 3}'])}
     )
-    hints = Hints([10, "page"], [], {"authorization": {"Token a", "Token b"}})
-    changes = [json.loads(each.change) for each in variations("test", request, hints)]
+    hints = Hints([10, "page"], [], {"authorization": ["Token a", "Token b"], "size": [77]})
+    changes = [json.loads(each.change) for each in variations(Scenario("test"), request, hints)]
     for wanted in (
         {"headers": {"authorization": None}},
         {"headers": {"authorization": "Token b"}},
-        {"segments": [[2, "8"]]},
+        {"segments": {"2": "8"}},
+        {"body": '{"size": 77}', "headers": {}},
         {"query": "page=2"},
         {"body": "{}", "headers": {}},
         {"body": '{"size": 11}', "headers": {}},
     ):
         assert {"event": "POST #1", **wanted} in changes
+
+    parent = Scenario("test", json.dumps({"event": "POST #1", "headers": {"x-user": "b"}}))
+    further = [json.loads(each.change) for each in variations(parent, request, hints)]
+    assert {"event": "POST #1", "headers": {"x-user": "b", "authorization": None}} in further
 
 
 def test_no_two_of_the_recorders_modules_define_one_name():

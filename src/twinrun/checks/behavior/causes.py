@@ -5,23 +5,26 @@ difference goes away, that function is the cause.
 """
 
 import logging
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from twinrun.checks.behavior.changes import Unit
-from twinrun.checks.behavior.compare import Comparer, Difference, Effect
-from twinrun.checks.behavior.rank import cause_score
-from twinrun.checks.behavior.seen import kind_of
-from twinrun.checks.behavior.symptoms import SymptomLog
+from twinrun.checks.behavior.compare import Comparer, Difference, Effect, is_restored
+from twinrun.checks.behavior.intent import Judge, Judgement, Kind
+from twinrun.checks.behavior.luck import by_luck, from_surroundings
+from twinrun.checks.behavior.rank import cause_score, example_score
+from twinrun.checks.behavior.reverts import Revert, whole
+from twinrun.checks.behavior.symptoms import SymptomLog, changed_words
 from twinrun.checks.behavior.targets import Spot, Targets
-from twinrun.checks.behavior.wire import Raised, Run
-from twinrun.checks.behavior.workers import Worker
+from twinrun.checks.behavior.wire import Raised
+from twinrun.checks.behavior.workers import Worker, WorkerPair
+from twinrun.model.finding import Intent
 
 _log = logging.getLogger(__name__)
 
-_MOST_EXAMINED = 150
+_MOST_EXAMINED = 400
 _MOST_SUSPECTS = 4
 _MOST_REVERTS = 40
 # Further causes in one function, or with one error, are often the same mistake. Others go first.
@@ -33,41 +36,67 @@ class Case:
     difference: Difference
     spot: Spot
     score: float
+    judgement: Judgement = field(default_factory=Judgement)
 
     def runs(self, spot: Spot, targets: Targets) -> bool:
         return any(spot in targets.spots.get(line, ()) for line in self.difference.lines)
 
 
-def by_cause(
-    symptoms: SymptomLog, head: Worker, comparer: Comparer, changelog: str
-) -> list[list[Case]]:
-    """Return the best differences of each cause, the likeliest accident first."""
-    groups: list[list[Case]] = []
-    for case in sorted(_cases(symptoms, head, comparer, changelog), key=lambda each: -each.score):
-        group = next((g for g in groups if _is_same_fault(g[0], case, symptoms.targets)), None)
-        if group is None:
-            groups.append([case])
-        else:
-            group.append(case)
-    return _with_repeats_later(groups)
-
-
-def _cases(
-    symptoms: SymptomLog, head: Worker, comparer: Comparer, changelog: str
-) -> Iterator[Case]:
-    """Yield each kept difference with the edit that caused it."""
-    scored = [
-        (group.score(each) - 10 * place, each)
-        for group in symptoms.groups.values()
-        for place, each in enumerate(group.best)
-    ]
-    scored.sort(key=lambda pair: -pair[0])
-    differences = [each for _, each in scored]
+def cases_of(symptoms: SymptomLog, workers: WorkerPair, comparer: Comparer) -> list[Case]:
+    """Return each kept difference with the edit that caused it, the likeliest accident first."""
+    targets = symptoms.targets
+    kept = [each for group in symptoms.groups.values() for each in group.examples]
+    idle = by_luck(kept, workers, comparer, targets) | from_surroundings(
+        kept, workers, targets.units
+    )
+    _log.info("%d differences, of which %d say nothing of the change", len(kept), len(idle))
+    differences = [each for position, each in enumerate(kept) if position not in idle]
+    differences.sort(key=example_score, reverse=True)
     suspects = [symptoms.suspects(each) for each in differences]
-    blamed = _by_reverting(differences, suspects, head, comparer)
-    for number, (score, each) in enumerate(scored):
-        spot = blamed.get(number) or suspects[number][0]
-        yield Case(each, spot, score + cause_score(each, spot.target.unit, changelog))
+    blamed = _by_reverting(differences, suspects, workers.head, comparer)
+    spots = (blamed.get(number) or each[0] for number, each in enumerate(suspects))
+    return [
+        Case(each, spot, example_score(each) + cause_score(each, spot.target.unit, targets))
+        for each, spot in zip(differences, spots, strict=True)
+    ]
+
+
+def with_intent(
+    cases: list[Case], judge: Judge, symptoms: SymptomLog, head: Worker, comparer: Comparer
+) -> Iterator[Case]:
+    by_unit = defaultdict(list)
+    for case in cases:
+        by_unit[case.spot.target.unit].append(case)
+    for unit, own in by_unit.items():
+        differences = [case.difference for case in own]
+        kinds = [Kind(e.effect, e.error, e.symptom in symptoms.tested) for e in differences]
+        removed = partial(removed_by, differences, head, comparer)
+        for case, judgement in zip(own, judge(unit, kinds, removed), strict=True):
+            line = judgement.revert and judgement.revert.line
+            spot = symptoms.targets.spot_at(unit, line) if line else case.spot
+            yield replace(case, spot=spot, judgement=judgement)
+
+
+def removed_by(
+    differences: Sequence[Difference], head: Worker, comparer: Comparer, revert: Revert
+) -> list[int]:
+    """Return the positions of the differences that go when something is taken back."""
+    runs = head.run([each.program for each in differences], {revert.path: revert.text})
+    return [n for n, run in enumerate(runs) if is_restored(differences[n], run, comparer)]
+
+
+def by_cause(
+    cases: Iterable[Case], targets: Targets, is_accepted: Callable[[Case], bool]
+) -> list[list[Case]]:
+    """Group the cases of one cause and intent. An accepted one hides no other."""
+    groups: dict[tuple[bool, bool], list[list[Case]]] = defaultdict(list)
+    for case in sorted(cases, key=lambda each: -each.score):
+        rivals = groups[is_accepted(case), case.judgement.intent is Intent.INTENDED]
+        if group := next((g for g in rivals if _is_same_fault(g[0], case, targets)), None):
+            group.append(case)
+        else:
+            rivals.append([case])
+    return [group for key in sorted(groups) for group in _with_repeats_later(groups[key])]
 
 
 def _with_repeats_later(groups: list[list[Case]]) -> list[list[Case]]:
@@ -108,13 +137,8 @@ def _is_one_symptom_of_a_class(one: Case, other: Case) -> bool:
     owners = {(unit.path, unit.name.partition(".")[0]) for unit in units}
     both_ran = all(unit.new and unit.new.is_function for unit in units)
     first, second = one.difference, other.difference
-    is_alike = first.symptom == second.symptom or _changed_words(first) == _changed_words(second)
+    is_alike = first.symptom == second.symptom or changed_words(first) == changed_words(second)
     return len(owners) == 1 and not both_ran and is_alike
-
-
-def _changed_words(difference: Difference) -> set[str]:
-    before, after = (set(re.findall(r"\w+", str(e))) for e in (difference.before, difference.after))
-    return before ^ after
 
 
 def _new_refusal(case: Case, targets: Targets) -> tuple[str, str] | None:
@@ -148,12 +172,10 @@ def _by_reverting(
             for n, units in open_.items()
             if unit in units and not _settled(units, cleared[n], unit)
         ]
-        if reverts < _MOST_REVERTS and numbers and (text := unit.reverted()):
+        if reverts < _MOST_REVERTS and numbers and (revert := whole(unit)):
             reverts += 1
-            head.send([differences[n].program for n in numbers], replace=(unit.path, text))
-            for number, run in zip(numbers, head.receive(), strict=True):
-                if _is_restored(differences[number], run, comparer):
-                    cleared[number].append(unit)
+            for position in removed_by([differences[n] for n in numbers], head, comparer, revert):
+                cleared[numbers[position]].append(unit)
             gone = sum(unit in cleared[number] for number in numbers)
             _log.info("reverting %s removes %d of %d differences", unit.symbol, gone, len(numbers))
     return {
@@ -176,10 +198,3 @@ def _is_plain(difference: Difference, spot: Spot) -> bool:
         path, line = after.stack[-1]
         return path == spot.target.unit.path and line in spot.target.edit.new_lines
     return difference.effect is Effect.GONE
-
-
-def _is_restored(difference: Difference, run: Run, comparer: Comparer) -> bool:
-    before, now = difference.before, difference.seen_in(run)
-    if isinstance(before, str) and isinstance(now, str):
-        return comparer.is_same(before, now)
-    return isinstance(before, Raised) and isinstance(now, Raised) and kind_of(now) == before.name

@@ -57,6 +57,12 @@ class Unit:
         return self.name.rpartition(".")[2]
 
     @property
+    def spoken_names(self) -> tuple[str, ...]:
+        """The names by which prose would speak of it. A special method goes by its class's."""
+        owner, _, name = self.name.rpartition(".")
+        return (name, owner.rpartition(".")[2]) if name.startswith("__") else (name,)
+
+    @property
     def keeps_signature(self) -> bool:
         return not (self.old and self.new) or self.old.parameters == self.new.parameters
 
@@ -68,18 +74,6 @@ class Unit:
             return False
         target = getattr(part.node, "targets", [None])[0]
         return not isinstance(part.node, ast.Expr) and not isinstance(target, ast.Subscript)
-
-    def reverted(self) -> str | None:
-        """Return head's file with base's text for this unit alone."""
-        if not self.file or not self.new or self.new.is_import:
-            return None
-        old, new = (syntax.parse(data).text.split("\n") for data in (self.file.old, self.file.new))
-        span = self.new.span
-        indent = " " * self.new.node.col_offset
-        was = (
-            old[self.old.span.start - 1 : self.old.span.stop - 1] if self.old else [f"{indent}pass"]
-        )
-        return "\n".join([*new[: span.start - 1], *was, *new[span.stop - 1 :]])
 
 
 def changed_units(base: SideFiles, head: SideFiles, diff: Diff) -> list[Unit]:

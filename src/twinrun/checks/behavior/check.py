@@ -34,6 +34,7 @@ class Behavior(PairCheck):
             side.source.identity,
             side.environment.identity(),
             [side.config.check(name) for name in (*RUNNERS, "behavior")],
+            side.config.accept,
             sorted(task.focus.paths),
             "public-api" in task.earlier,
         )
@@ -93,20 +94,20 @@ def _outcome(found: Examination, expect_same: bool) -> Outcome:
         executed_on=found.replayed_on if is_on_host or not search else search.executed_on,
         explored=counts,
         unchecked=unchecked,
-        observations=_one_for_each_line(found),
+        observations=_one_for_each_cause(found),
         # On the host the tests can read anything, and a sandbox may be there the next time.
         repeatable=not (is_cut_short or is_on_host),
         makes_required=expect_same,
     )
 
 
-def _one_for_each_line(found: Examination) -> tuple[Observation, ...]:
-    """Return the replay's observations, and the search's that are elsewhere or more severe."""
-    told = {(each.path, each.line): each.severity for each in found.observations}
+def _one_for_each_cause(found: Examination) -> tuple[Observation, ...]:
+    """Return the replay's observations, and the search's that tell more."""
+    told = {(each.path, each.line, each.intent): each.severity for each in found.observations}
     others = (
         each
         for each in (found.search.observations if found.search else ())
-        if told.get((each.path, each.line)) not in (each.severity, Severity.P1)
+        if told.get((each.path, each.line, each.intent)) not in (each.severity, Severity.P1)
     )
     return *found.observations, *others
 

@@ -12,20 +12,26 @@ from itertools import islice
 
 from twinrun.checks.behavior.fit import ArgumentTypes, Fit
 from twinrun.checks.behavior.program import Program
-from twinrun.checks.behavior.seen import is_equal, kind_of, value_of
+from twinrun.checks.behavior.seen import is_equal, is_reordered, kind_of, value_of
 from twinrun.checks.behavior.wire import Raised, Run, Seen, Step
 from twinrun.guest.behavior.observe import MOST_PROBES, VALUE
 from twinrun.system.scrub import mask_locations
 
 MISSING = "<missing>"
-STREAMS = ("<stdout>", "<stderr>")
+WARNINGS = "<warnings>"
+STREAMS = ("<stdout>", "<stderr>", WARNINGS)
 # A run that stops counts as endless only if base needed no more steps than this.
 _QUICK = 4000
 # A traceback or a pickle. A value that holds one, or an address or a path, is not compared.
 _UNREPEATABLE = re.compile(r"Traceback \(most recent|b['\"]\\x80\\x0[2-5]|copy_?reg\\n")
 # The part of an error message that quotes the input.
 _VARYING = re.compile(r"""['"<(:\d].*""")
+# A caller can rely on the order of a dictionary that it is given, and not of one inside an object.
+_WHOLE_RESULTS = (VALUE, f"dict({VALUE})")
 _IDENTITY = re.compile(r"\b(hash|id|__hash__|__sizeof__|len\(pickle.dumps)\(")
+
+
+_EXTREME = re.compile(r"10 ?\*\* ?\d\d|\de[+-]?\d{3}")
 
 
 class Effect(Enum):
@@ -35,6 +41,8 @@ class Effect(Enum):
     GONE = auto()
     REJECTS = auto()
     RESULT = auto()
+    # A warning is new or gone.
+    WARNS = auto()
     OTHER_ERROR = auto()
     # What the project refused on purpose now passes.
     ACCEPTS = auto()
@@ -81,6 +89,16 @@ class Difference:
         is_plain = self.effect is Effect.RESULT and name.isidentifier()
         return name if is_plain and {kind_of(self.before), kind_of(self.after)} != {"str"} else ""
 
+    @property
+    def error(self) -> str:
+        """The class of head's error, if it raises one."""
+        return self.after.name if isinstance(self.after, Raised) else ""
+
+    @property
+    def is_extreme(self) -> bool:
+        """Whether the input holds a number far outside those that programs usually meet."""
+        return self.program.distance > 0 and any(map(_EXTREME.search, self.program.lines))
+
     def calls(self, name: str) -> bool:
         """Return whether the statement that shows the difference calls this name directly."""
         return any(f"{name}(" in line for line in self.program.lines[: self.index + 1][-1:])
@@ -97,6 +115,14 @@ class Difference:
         steps = run.steps[self.index : self.index + 1]
         step = run.variables.get(self.variable) if self.variable else next(iter(steps), None)
         return _read(step, self.probe) if step else None
+
+
+def is_restored(difference: Difference, run: Run, comparer: Comparer) -> bool:
+    """Tell whether a run shows base's side of a difference."""
+    before, now = difference.before, difference.seen_in(run)
+    if isinstance(before, str) and isinstance(now, str):
+        return comparer.is_same(before, now) and now != difference.after
+    return isinstance(before, Raised) and isinstance(now, Raised) and now.name == before.name
 
 
 def _read(step: Step, probe: str) -> Seen:
@@ -170,7 +196,9 @@ class Comparer:
                 continue
             if after == MISSING and not _is_lost_attribute(probe, before, new):
                 continue
-            effect = self._effect(before, after)
+            effect = Effect.WARNS if probe == WARNINGS else self._effect(before, after)
+            if not effect and probe in _WHOLE_RESULTS and is_reordered(before, after):
+                effect = Effect.RESULT
             if effect or kind_of(before) != kind_of(after):
                 explained += [probe, *STREAMS] if isinstance(after, Raised) else [probe]
             if effect and not _is_private(probe, before, after, program.lines[: index + 1]):
@@ -250,8 +278,9 @@ def _is_private(probe: str, before: Seen, after: Seen, lines: Iterable[str]) -> 
 
 def _counts(before: Seen, fit: Fit) -> bool:
     """Return whether a caller could rely on base's result. A crash on a wrong type is none."""
-    is_accident = isinstance(before, Raised) and not before.deliberate
-    return fit is Fit.RIGHT or (fit is not Fit.WRONG and not is_accident)
+    if isinstance(before, Raised):
+        return before.deliberate or fit is Fit.RIGHT
+    return fit is not Fit.WRONG
 
 
 def _is_lost_attribute(probe: str, before: Seen, new: Step) -> bool:

@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 from random import Random
 
 from twinrun.checks.behavior.fit import Fit
@@ -14,9 +16,16 @@ from twinrun.checks.behavior.mutate.sequences import from_signature
 from twinrun.checks.behavior.mutate.values import ValueMaker
 from twinrun.checks.behavior.program import Program
 from twinrun.checks.behavior.seen import kind_of
+from twinrun.checks.behavior.sweep import sweep
+from twinrun.checks.behavior.sweep.objects import of_each_class
 from twinrun.checks.behavior.targets import Target, Targets
 from twinrun.checks.behavior.wire import PublicCallable, Raised, Run, Seen
 from twinrun.guest.behavior.observe import VALUE
+from twinrun.system.turns import in_turn
+
+_SHARE_FOR_SWEEPS = 0.5
+_PARENTS_AT_ONCE = 3
+_MOST_STEPS = 250
 
 
 @dataclass(eq=False)
@@ -29,6 +38,20 @@ class CorpusEntry:
     # Slow, long, ill-typed and failing programs make poor parents.
     penalty: float
     picks: int = 0
+
+    @cached_property
+    def route(self) -> frozenset[int]:
+        return frozenset[int]().union(*self.lines)
+
+
+@dataclass
+class _Sweeps:
+    """The state of the sweeps for one changed unit."""
+
+    steps: Iterator[Program] = field(default_factory=lambda: iter(()))
+    parents: set[CorpusEntry] = field(default_factory=set)
+    routes: Counter[frozenset[int]] = field(default_factory=Counter)
+    rounds: int = 0
 
 
 class Corpus:
@@ -47,6 +70,7 @@ class Corpus:
         self._weights = {
             t: (1 if t.unit.old else 0.5) / math.sqrt(edits[t.unit]) for t in own_targets
         }
+        self._sweeps = {unit: _Sweeps() for unit in edits}
         self._approaches: dict[Target, list[list[int]]] = {}
         self._signatures: dict[Target, list[tuple[PublicCallable, PublicCallable | None]]] = {}
         # The work spent on each target since it last showed something new.
@@ -88,6 +112,8 @@ class Corpus:
         random = self._random
         rivals = (random.choice(self._own_targets) for _ in range(3))
         target = min(rivals, key=lambda each: self.spent[each] / self._weights[each])
+        if random.random() < _SHARE_FOR_SWEEPS and (step := self._next_step(target)):
+            return target, step
         line, parents = self._parents(target)
         is_reached = any(each in self._by_line for each in self._lines[target])
         if not parents or random.random() < (0.06 if is_reached else 0.4):
@@ -101,6 +127,35 @@ class Corpus:
         return target, mutate(
             Draft(self._focus(parent, line), values, parent.classes, parent.operands)
         )
+
+    @property
+    def has_swept(self) -> bool:
+        """Tell whether each changed unit has had its first sweeps."""
+        return all(each.rounds > 1 for each in self._sweeps.values())
+
+    def _next_step(self, target: Target) -> Program | None:
+        """Return the next program of a unit's sweeps, which take the plainest parents first."""
+        sweeps = self._sweeps[target.unit]
+        if step := next(sweeps.steps, None):
+            return step
+        values, drafts = ValueMaker(self._random, self._calls, target), []
+        for _ in range(_PARENTS_AT_ONCE):
+            line, parents = self._parents(target)
+            # One that takes a path or makes a call that no swept one did comes first.
+            if parent := min(
+                (each for each in parents if each not in sweeps.parents),
+                key=lambda each: (
+                    each.penalty * (1 + each.program.distance) * 8 ** sweeps.routes[each.route]
+                ),
+                default=None,
+            ):
+                sweeps.parents.add(parent)
+                sweeps.routes[parent.route] += 1
+                drafts.append(Draft(self._focus(parent, line), values, parent.classes, ()))
+        sources = [*map(sweep, drafts), *([] if sweeps.rounds else [of_each_class(values)])]
+        sweeps.steps = in_turn(islice(each, _MOST_STEPS) for each in sources)
+        sweeps.rounds += 1
+        return next(sweeps.steps, None)
 
     def _parents(self, target: Target) -> tuple[int, list[CorpusEntry]]:
         """Return a line of the target, or the nearest that ran, and the programs that run it."""
@@ -151,7 +206,7 @@ class Corpus:
         return from_signature(ValueMaker(self._random, self._calls, target), entry, method)
 
     def _public_ways(self, names: set[str]) -> list[tuple[PublicCallable, PublicCallable | None]]:
-        catalog = self._calls.catalog
+        catalog = [*(e for e in self._calls.catalog if not e.bases), *self._calls.concrete_classes]
         own: list[tuple[PublicCallable, PublicCallable | None]] = [
             (entry, None) for entry in catalog if {entry.defined_as, entry.name} & names
         ]

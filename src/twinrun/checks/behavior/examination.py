@@ -1,6 +1,7 @@
 """Compare the sides once, with programs and with the project's tests, for the checks that ask."""
 
 import logging
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from twinrun.checks.behavior.changes import Unit, UnitKind, changed_units
 from twinrun.checks.behavior.explore import Exploration, SearchOptions, explore, owns
+from twinrun.checks.behavior.intent import Intents, Judge
 from twinrun.checks.behavior.replay import findings
 from twinrun.checks.behavior.replay.aims import Aims
 from twinrun.checks.behavior.replay.cost import Costs, measure_costs
@@ -15,6 +17,7 @@ from twinrun.checks.behavior.replay.run import Replay
 from twinrun.checks.behavior.replay.setting import replayed
 from twinrun.checks.behavior.side_files import SideFiles
 from twinrun.checks.behavior.targets import Targets
+from twinrun.checks.matching import finding_ids
 from twinrun.checks.protocol import Task
 from twinrun.checks.tests.callers import known_callers
 from twinrun.checks.tests.suite import RUNNERS
@@ -64,28 +67,30 @@ def _examine(head_side: Side, base_side: Side, task: Task) -> Examination:
     if not result.can_differ:
         return result
     _log.info("changed: %s", ", ".join(unit.symbol for unit in units))
-    targets = Targets(units, base, head)
+    targets, held = Targets(units, base, head), ExitStack()
+    judge = Intents(base_side, head_side, targets, task, held).judge
 
     def search() -> None:
-        result.search = explore(base, head, targets, task.focus, _options(head_side, task))
+        result.search = explore(base, head, targets, _options(head, judge, task))
 
     def replay() -> None:
         with replayed(base_side, head_side, Aims(targets, base, head), task) as played:
             if played and played.tests:
-                _add_replay(result, played, head_side, task)
+                _add_replay(result, played, head_side, judge, task)
 
-    for step in (search, replay) if _is_wanted("behavior", head_side, task) else (replay,):
-        try:
-            step()
-        except DamagedCacheError:
-            raise
-        except UnavailableError as error:
-            _log.info("no %s: %s", step.__name__, error.message)
-            result.obstacle = result.obstacle or error
+    with held:
+        for step in (search, replay) if _is_wanted("behavior", head_side, task) else (replay,):
+            try:
+                step()
+            except DamagedCacheError:
+                raise
+            except UnavailableError as error:
+                _log.info("no %s: %s", step.__name__, error.message)
+                result.obstacle = result.obstacle or error
     return result
 
 
-def _add_replay(result: Examination, replay: Replay, head: Side, task: Task) -> None:
+def _add_replay(result: Examination, replay: Replay, head: Side, judge: Judge, task: Task) -> None:
     result.replayed_on, result.tests = replay.players.head.session.executed_on, replay.tests
     search, may_vary = result.search, result.replayed_on is ExecutedOn.SANDBOX
     if _is_wanted("behavior", head, task):
@@ -94,8 +99,11 @@ def _add_replay(result: Examination, replay: Replay, head: Side, task: Task) -> 
         own = [each for each in replay.differences() if each[1][0].target.unit in result.units]
         told = {each.symbol for each in search.observations} if search else ()
         expect_same = task.request.expect_same_behavior
+        cases = findings.with_intent(findings.cases_of(own, told), replay, judge)
         result.observations = tuple(
-            findings.observations(own, replay.players, told, expect_same=expect_same)
+            findings.observations(
+                cases, replay.players, partial(_is_accepted, head), expect_same=expect_same
+            )
         )
         result.variations, result.compared = replay.variations, replay.compared()
     if _is_wanted("cost", head, task):
@@ -119,7 +127,13 @@ def _can_differ(unit: Unit) -> bool:
     return bool(unit.old or unit.kind is UnitKind.OUTSIDE or joins_old_code)
 
 
-def _options(head: Side, task: Task) -> SearchOptions:
+def _is_accepted(head: Side, observation: Observation) -> bool:
+    [own] = finding_ids("behavior", head.project, [observation])
+    return any(entry.id == own for entry in head.config.accept)
+
+
+def _options(files: SideFiles, judge: Judge, task: Task) -> SearchOptions:
+    head = files.side
     tests, declared = head.config.check("pytest"), head.discovery.declaration("pytest")
     return SearchOptions(
         task.request,
@@ -128,5 +142,8 @@ def _options(head: Side, task: Task) -> SearchOptions:
         {**declared.env, **(tests.env or {}), **(task.settings.env or {})},
         shows_removals="public-api" not in task.earlier,
         use_cache=task.use_cache,
+        edits_tests=not task.diff.paths.isdisjoint(files.tests),
+        judge=judge,
+        is_accepted=partial(_is_accepted, head),
         callers=partial(known_callers, head, task),
     )

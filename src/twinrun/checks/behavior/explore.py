@@ -8,19 +8,22 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 
-from twinrun.checks.behavior.causes import Case, by_cause
+from twinrun.checks.behavior.causes import Case, by_cause, cases_of, with_intent
 from twinrun.checks.behavior.changes import Unit
 from twinrun.checks.behavior.compare import Comparer, Effect
 from twinrun.checks.behavior.corpus import Corpus
 from twinrun.checks.behavior.findings import observation, prove
+from twinrun.checks.behavior.intent import Judge
 from twinrun.checks.behavior.mutate.call_index import CallIndex
 from twinrun.checks.behavior.progress import Progress
 from twinrun.checks.behavior.search import Budget, Search
 from twinrun.checks.behavior.seeds import SeedCollector
 from twinrun.checks.behavior.seeds.recorded import SeedRecorder
 from twinrun.checks.behavior.seeds.sample import find_callers
-from twinrun.checks.behavior.side_files import SideFiles, is_changelog
+from twinrun.checks.behavior.side_files import SideFiles
+from twinrun.checks.behavior.symptoms import SymptomLog
 from twinrun.checks.behavior.targets import Targets
 from twinrun.checks.behavior.wire import Raised, Startup
 from twinrun.checks.behavior.workers import Worker, WorkerPair
@@ -29,7 +32,6 @@ from twinrun.model.check import ExecutedOn, Unchecked
 from twinrun.model.finding import Observation
 from twinrun.model.request import Depth, Request, Shard
 from twinrun.runtime.session import Work
-from twinrun.source.git import Diff
 from twinrun.system.errors import UnavailableError
 
 _log = logging.getLogger(__name__)
@@ -50,6 +52,9 @@ class SearchOptions:
     # False when another check reports the public names that are gone.
     shows_removals: bool
     use_cache: bool
+    edits_tests: bool
+    judge: Judge
+    is_accepted: Callable[[Observation], bool]
     # Gives the tests that call the functions in some files, if an earlier run has shown them.
     callers: Callable[[Iterable[str]], KnownCallers | None]
 
@@ -65,7 +70,7 @@ class Exploration:
 
 
 def explore(
-    base: SideFiles, head: SideFiles, targets: Targets, diff: Diff, options: SearchOptions
+    base: SideFiles, head: SideFiles, targets: Targets, options: SearchOptions
 ) -> Exploration:
     """Search for differences with generated programs, in the sandbox."""
     with ExitStack() as stack:
@@ -76,7 +81,7 @@ def explore(
         ):
             session = stack.enter_context(side.session(Work.GENERATED))
             workers.append(stack.enter_context(Worker(role, session, setup(), options.env)))
-        return _explore(WorkerPair(*workers), base, head, targets, diff, options)
+        return _explore(WorkerPair(*workers), base, head, targets, options)
 
 
 def _explore(
@@ -84,7 +89,6 @@ def _explore(
     base: SideFiles,
     head: SideFiles,
     targets: Targets,
-    diff: Diff,
     options: SearchOptions,
 ) -> Exploration:
     request = options.request
@@ -117,30 +121,35 @@ def _explore(
     corpus = Corpus(targets, own_targets, CallIndex(old.catalog, [*seeds.likely, *seeds.unlikely]))
     progress = Progress(targets, own_targets)
     budget = _budget(request).for_edits(len(own_targets))
-    search = Search(workers, targets, corpus, progress, comparer, budget, deadline)
+    symptoms = SymptomLog(targets, comparer, workers, keeps_variety=options.edits_tests)
+    search = Search(workers, targets, corpus, progress, comparer, symptoms, budget, deadline)
     _log.info("%d likely seeds, %d in reserve; %s", len(seeds.likely), len(seeds.unlikely), budget)
     search.run(seeds)
 
-    causes = by_cause(search.symptoms, workers.head, comparer, _changelog(diff))
-    causes = [cases for cases in causes if _is_ours(cases[0], options)]
-    worth = [c for c in causes if expect_same or c[0].difference.effect is not Effect.FIXED]
+    ours = [each for each in cases_of(symptoms, workers, comparer) if _is_ours(each, options)]
+    fixed = {each.spot.target for each in ours if _is_fix(each) and not expect_same}
+    cases = [each for each in ours if expect_same or not _is_fix(each)]
+    observe = partial(observation, usage=comparer.usage, expect_same=expect_same)
+    worth = by_cause(
+        with_intent(cases, options.judge, symptoms, workers.head, comparer),
+        targets,
+        lambda case: options.is_accepted(observe(case, None)),
+    )
     most = _MOST_SHOWN_ON_REQUEST if is_thorough else _MOST_SHOWN
     proven = prove(worth, workers, comparer, targets, most)
-    _log.info("%d causes, %d worth showing, %d confirmed", len(causes), len(worth), len(proven))
+    _log.info("%d causes, %d confirmed", len(worth), len(proven))
 
     reach = progress.reach(old.errors | new.errors)
     return Exploration(
         executed_on=workers.head.executed_on,
-        observations=tuple(
-            observation(*each, comparer.usage, expect_same=expect_same) for each in proven
-        ),
+        observations=tuple(observe(*each) for each in proven),
         unreached=reach.unreached,
         counts={
             "changed_lines": reach.lines,
             "lines_run": reach.lines_run,
             "seeds": len(seeds.likely) + len(seeds.unlikely),
             "calls_tried": search.tried,
-            "used_to_crash": len(causes) - len(worth),
+            "used_to_crash": len(fixed - {group[0].spot.target for group in worth}),
             "causes_not_shown": max(0, len(worth) - most) if len(proven) == most else 0,
         },
         was_cut_short=search.was_cut_short,
@@ -158,6 +167,10 @@ def _is_ours(case: Case, options: SearchOptions) -> bool:
     shows_removals = options.shows_removals or options.request.expect_same_behavior
     is_owned = owns(options.request.shard, case.spot.target.unit)
     return is_owned and (shows_removals or not _is_removal(case))
+
+
+def _is_fix(case: Case) -> bool:
+    return case.difference.effect is Effect.FIXED
 
 
 def _is_removal(case: Case) -> bool:
@@ -181,14 +194,3 @@ def _require_an_import(targets: Targets, old: Startup, new: Startup) -> None:
             f"{name} cannot be imported in the sandbox: {new.errors[name]}",
             "Give it the settings that it needs as `env` under [checks.behavior].",
         )
-
-
-def _changelog(diff: Diff) -> str:
-    logs = (change for change in diff if is_changelog(change.path))
-    lines = (
-        line
-        for change in logs
-        for number, line in enumerate(change.new.splitlines(), 1)
-        if number in change.added_lines
-    )
-    return b"\n".join(lines).decode(errors="replace")

@@ -8,8 +8,9 @@ from twinrun.checks.behavior.causes import Case
 from twinrun.checks.behavior.changes import Unit, UnitKind
 from twinrun.checks.behavior.compare import STREAMS, Comparer, Difference, Effect
 from twinrun.checks.behavior.fit import ArgumentTypes
+from twinrun.checks.behavior.intent import signature_of
 from twinrun.checks.behavior.reproduction import confirmed, write
-from twinrun.checks.behavior.seen import kind_of
+from twinrun.checks.behavior.seen import is_reordered, kind_of
 from twinrun.checks.behavior.shrink import shrink
 from twinrun.checks.behavior.targets import Targets
 from twinrun.checks.behavior.wire import Raised
@@ -48,7 +49,7 @@ def prove(
 
 
 def observation(
-    case: Case, reproduction: Reproduction, usage: ArgumentTypes, *, expect_same: bool
+    case: Case, reproduction: Reproduction | None, usage: ArgumentTypes, *, expect_same: bool
 ) -> Observation:
     difference = case.difference
     unit, doubt = case.spot.target.unit, next(blame.doubts(case, usage), None)
@@ -56,7 +57,7 @@ def observation(
     change = f"{_subject(unit)} {_predicate(difference)}"
     if difference.effect is Effect.GONE:
         change = f"{unit.name} can no longer be used as it was"
-    line, signature = case.spot.in_head
+    line, text = case.spot.in_head
     return Observation(
         message=change if is_crash else f"behavior changed: {change}",
         severity=Severity.P1 if is_crash or expect_same else Severity.P2,
@@ -64,12 +65,22 @@ def observation(
         path=unit.path,
         line=line,
         symbol=unit.symbol,
-        signature=signature,
+        signature=signature_of(text, _kind(difference), case.judgement.intent),
+        former_signature=text,
+        intent=case.judgement.intent,
+        reason=case.judgement.reason,
+        subjects=unit.spoken_names,
         detail=doubt,
         confidence=Confidence.CONFIRMED,
         validation=ValidationState.RUNTIME_CONFIRMED,
         reproduction=reproduction,
     )
+
+
+def _kind(difference: Difference) -> str:
+    """Return what tells a difference from the others on its line, whatever input shows it."""
+    stream = difference.probe if difference.probe in STREAMS else ""
+    return f"{difference.effect.name} {difference.error or stream}"
 
 
 def _subject(unit: Unit) -> str:
@@ -93,6 +104,10 @@ def _predicate(difference: Difference) -> str:
         return f"now raises {after.name} where it {was}"
     if isinstance(before, Raised):
         return f"now returns where it raised {before.name}"
+    if difference.effect is Effect.WARNS:
+        return "no longer warns" if after == "''" else "gives another warning"
+    if is_reordered(before, after):
+        return "gives its keys in another order"
     if difference.probe in STREAMS:
         return "prints something else"
     if difference.variable and not difference.program.lines[-1].startswith(difference.variable):

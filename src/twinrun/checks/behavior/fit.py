@@ -97,6 +97,11 @@ class ArgumentTypes:
         fits = (self._fit(*argument) for step in steps for argument in step.arguments)
         return min(fits, default=Fit.RIGHT)
 
+    def misfits(self, steps: Iterable[Step]) -> set[str]:
+        """Return the types that some steps pass where they do not fit."""
+        arguments = (argument for step in steps for argument in step.arguments)
+        return {each[1] for each in arguments if self._fit(*each) is not Fit.RIGHT}
+
     def is_unusual(self, step: Step) -> bool:
         """Return whether a step uses an unannotated parameter that few real calls do."""
         return any(not verdict and self._uses[place] < 3 for place, _, verdict in step.arguments)

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from twinrun.checks.behavior.patterns import samples
 from twinrun.source import python as syntax
 from twinrun.source.python.nodes import DEFINITIONS, FUNCTIONS
 
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
-_NOT_CODE = {"annotation", "returns", "type_comment", "type_params", "kind", "ctx"}
+NOT_CODE = {"annotation", "returns", "type_comment", "type_params", "kind", "ctx"}
 _PLAIN = ast.Name | ast.Attribute | ast.Constant | ast.BinOp | ast.UnaryOp | ast.Subscript
 
 
@@ -104,12 +105,13 @@ def words(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 def literals(rows: Iterable[FlatStatement]) -> tuple[Any, ...]:
-    """Return the numbers and short texts in these statements, without error messages."""
+    """Return the numbers and short texts in these statements, and matches of their patterns."""
     nodes = (node for row in rows if "Raise(" not in row.code for node in row.nodes)
     values = (n.value for node in nodes for n in ast.walk(node) if isinstance(n, ast.Constant))
     kept = (
         value
-        for value in values
+        for literal in values
+        for value in (*samples(literal), literal)
         if (isinstance(value, str | bytes) and len(value) < 200 and value[:2] != "__")
         or (type(value) in (int, float) and abs(value) < 1e30)  # type: ignore[arg-type]
     )
@@ -161,7 +163,7 @@ def _bound_names(node: ast.stmt) -> list[str]:
 
 def _rows(node: Any, place: str = "") -> Iterator[FlatStatement]:
     blocks = [(field, child) for field in _BLOCKS for child in getattr(node, field, ())]
-    fields = (v for name, v in ast.iter_fields(node) if name not in (*_BLOCKS, *_NOT_CODE))
+    fields = (v for name, v in ast.iter_fields(node) if name not in (*_BLOCKS, *NOT_CODE))
     listed = (item for value in fields for item in (value if isinstance(value, list) else [value]))
     nodes = [item for item in listed if isinstance(item, ast.AST)]
     placed: list[Any] = [n for top in nodes for n in ast.walk(top) if hasattr(n, "lineno")]
@@ -196,7 +198,7 @@ def _code(node: object) -> str:
         # The wording of an error is not behavior.
         rest = [each for each in node.exc.args if not _is_wording(each)]
         return f"Raise({_code([node.exc.func, rest, node.exc.keywords])})"
-    unseen = _NOT_CODE if isinstance(node, ast.expr) else (*_NOT_CODE, *_BLOCKS)
+    unseen = NOT_CODE if isinstance(node, ast.expr) else (*NOT_CODE, *_BLOCKS)
     fields = (_code(value) for field, value in ast.iter_fields(node) if field not in unseen)
     return f"{type(node).__name__}({','.join(fields)})"
 

@@ -98,6 +98,8 @@ class Program:
     is_new: bool = False
     # How many mutations lie between it and something that a person wrote.
     distance: int = 0
+    # It began with a call that was made from a signature alone.
+    is_invented: bool = field(default=False, compare=False)
     origin: Origin | None = field(default=None, compare=False)
 
     @property

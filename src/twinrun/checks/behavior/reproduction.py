@@ -1,6 +1,5 @@
 """Write a difference as a script that passes on base and fails on head, and prove that it does."""
 
-import ast
 import contextlib
 import re
 import textwrap
@@ -9,9 +8,10 @@ from functools import partial
 
 import msgspec
 
-from twinrun.checks.behavior.compare import MISSING, STREAMS, Difference, Effect
+from twinrun.checks.behavior.claims import claim, common_start
+from twinrun.checks.behavior.compare import MISSING, STREAMS, WARNINGS, Difference, Effect
 from twinrun.checks.behavior.program import statement
-from twinrun.checks.behavior.seen import kind_of, value_of
+from twinrun.checks.behavior.seen import kind_of
 from twinrun.checks.behavior.wire import Raised, Seen
 from twinrun.checks.behavior.workers import Worker, WorkerPair
 from twinrun.guest.behavior.observe import VALUE
@@ -21,7 +21,9 @@ from twinrun.system.process.overlap import side_by_side
 from twinrun.system.scrub import mask_locations
 
 _SECONDS_TO_HANG = 2
-_HELPERS = ("asyncio", "contextlib", "faulthandler", "io", "itertools")
+_ENDLESS = "does not end"
+_MOST_LINES_SHOWN = 6
+_HELPERS = ("asyncio", "contextlib", "faulthandler", "io", "itertools", "warnings")
 _COLLECT = "async def collect(items):\n    return [item async for item in items]"
 # Each fresh process has its own hash seed, and its own date: a year, a month, a day... later.
 _ROUNDS = range(1, 4)
@@ -48,21 +50,21 @@ def write(difference: Difference) -> Reproduction:
         value = lines[-1].partition(" = ")[2]
         if len(value) < 70 and statement(value).is_expression:
             subject, lines = value, lines[:-1]
-    shown = _probed(difference.probe, subject)
+    shown = [*program.lines[: len(lines)], _probed(difference.probe, subject)]
     if len(subject) > 60 and difference.probe not in (VALUE, *STREAMS):
         name = program.fresh_name("result")
         lines.append(f"{name} = {subject}")
         subject = name
     lines += _ending(difference, _probed(difference.probe, subject))
-    if len(shown) < 25 and difference.variable and lines[:-1]:
-        shown = f"{program.lines[-1]}; {shown}"
     is_silent = not statement(subject).is_expression and difference.before == "None"
     return Reproduction(
         _script(lines),
-        _clipped(_last_call(shown), 160),
+        _shown_input(shown),
         *_contrasted(
-            "no error" if is_silent else _described(difference.before),
-            _described(difference.after, difference.effect),
+            "no error" if is_silent else _described(difference.before, difference.effect),
+            _ENDLESS
+            if difference.effect is Effect.HANGS
+            else _described(difference.after, difference.effect),
         ),
     )
 
@@ -137,30 +139,24 @@ def _ending(difference: Difference, action: str) -> list[str]:
     if difference.probe in STREAMS:
         if isinstance(difference.base.steps[difference.index].values[VALUE], Raised):
             action = _block("with contextlib.suppress(BaseException)", action)
+        if difference.probe == WARNINGS:
+            return _warning_claim(action, before, after)
         capture = f"with contextlib.redirect_{difference.probe[1:-1]}(io.StringIO()) as output"
-        return [_block(capture, action), f"assert output.getvalue() == {before}"]
-    return [f"assert {syntax.unparse(statement(_claim(f'({action})', before, after)).node)}"]
+        return [_block(capture, action), f"assert {claim('output.getvalue()', before, after)}"]
+    return [f"assert {claim(action, before, after)}"]
 
 
-def _claim(value: str, before: str, after: str) -> str:
-    if before == "<Iterator>":
-        return f"hasattr({value}, '__next__')"
-    if before == "<>":
-        return f"{value} is not None" if after == "None" else f"{value} != {after}"
-    if before.startswith("<"):
-        return f"{kind_of(before)!r} in [kind.__name__ for kind in type({value}).__mro__]"
-    if before in ("None", "True", "False"):
-        return f"{value} is {before}"
-    with contextlib.suppress(ValueError, SyntaxError, TypeError):
-        # `1 == 1.0` would hide a change of type, and NaN has no literal.
-        has_names = any(
-            isinstance(n, ast.Name) and n.id != "set" for n in ast.walk(statement(before).node)
-        )
-        if has_names or value_of(before) == value_of(after):
-            return f"repr({value}) == {before!r}"
-    if after.startswith("<") and kind_of(before) != "None":
-        return f"type(found := {value}) is {kind_of(before)} and found == {before}"
-    return f"{value} == {before}"
+def _warning_claim(action: str, before: str, after: str) -> list[str]:
+    old, new = (set(each.strip("'").split()) for each in (before, after))
+    name = min(old ^ new)
+    relation = "in" if name in old else "not in"
+    return [
+        _block(
+            "with warnings.catch_warnings(record=True) as caught",
+            f"warnings.simplefilter('always')\n{action}",
+        ),
+        f"assert {name!r} {relation} [each.category.__name__ for each in caught]",
+    ]
 
 
 def _block(heading: str, body: str) -> str:
@@ -186,9 +182,9 @@ def _script(lines: list[str]) -> str:
     return "\n\n".join(part.strip("\n") for part in paragraphs if part) + "\n"
 
 
-def _described(seen: Seen, effect: Effect | None = None) -> str:
-    if effect is Effect.HANGS:
-        return "does not end"
+def _described(seen: Seen, effect: Effect) -> str:
+    if effect is Effect.WARNS:
+        return str(seen).strip("'") or "no warning"
     if isinstance(seen, Raised):
         message = mask_locations(seen.message.partition(" (/")[0])
         return f"{seen.classes[0]}: {message}".removesuffix(": ")
@@ -199,16 +195,20 @@ def _described(seen: Seen, effect: Effect | None = None) -> str:
 
 def _contrasted(before: str, after: str) -> tuple[str, str]:
     """Return both values, with long ones cut to the part where they start to differ."""
-    same = next((i for i, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), None)
-    same = min(len(before), len(after)) if same is None else same
-    if same > 60:
+    if (same := common_start(before, after)) > 60:
         before, after = (f"…{text[same - 30 :]}" for text in (before, after))
     return _clipped(before, 120), _clipped(after, 120)
 
 
-def _last_call(source: str) -> str:
-    lines = source.split("\n")
-    return next((line for line in reversed(lines) if "(" in line), lines[-1]).strip()
+def _shown_input(statements: list[str]) -> str:
+    """Return the statements that make an input. Of a long one, the outline of each is left."""
+    own = [each for each in statements if not statement(each).is_import]
+    lines = [line for each in own for line in each.split("\n") if line.strip()]
+    if len(lines) > _MOST_LINES_SHOWN:
+        lines = [re.sub(r"(?s)^(?:@.*?\n)*([^@\n][^\n]*)\n.*", r"\1 …", each) for each in own]
+    if len(lines) > _MOST_LINES_SHOWN:
+        lines = ["…", *lines[1 - _MOST_LINES_SHOWN :]]
+    return "\n".join(_clipped(line, 160) for line in lines)
 
 
 def _clipped(text: str, width: int) -> str:

@@ -61,10 +61,11 @@ class Search:
         corpus: Corpus,
         progress: Progress,
         comparer: Comparer,
+        symptoms: SymptomLog,
         budget: Budget,
         deadline: float,
     ) -> None:
-        self.symptoms = SymptomLog(targets, comparer, workers)
+        self.symptoms = symptoms
         self.tried = 0
         self.was_cut_short = False
         self._workers, self._targets, self._corpus, self._comparer = (
@@ -102,7 +103,7 @@ class Search:
     def _has_room(self, share: float) -> bool:
         budget, progress = self._budget, self._progress
         is_quiet = budget.quiet_work and progress.quiet_work >= share * budget.quiet_work
-        if is_quiet and progress.is_covered:
+        if is_quiet and progress.is_covered and (share < 1 or self._corpus.has_swept):
             return False
         work = max(self._work, self._seconds / SECONDS_PER_STEP)
         if self.tried >= share * budget.programs or work >= share * budget.work:
@@ -146,8 +147,7 @@ class Search:
             filters = may_filter and sum(bool(run.features) for run in runs) < len(runs) / 2
 
     def _filter_on_head(self, batch: list[Program]) -> list[Run]:
-        self._workers.head.send(batch)
-        runs = self._workers.head.receive()
+        runs = self._workers.head.run(batch)
         pairs = list(zip(batch, runs, strict=True))
         self._work += sum(_cost(each, run) for each, run in pairs if not run.features) // 2
         # A few of the others stay, in case no name shows the way to the change.

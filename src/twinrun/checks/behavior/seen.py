@@ -1,6 +1,7 @@
 """Read the literals in which the workers describe values."""
 
 import ast
+import contextlib
 import math
 from typing import Any
 
@@ -45,3 +46,13 @@ def is_equal(old: Any, new: Any) -> bool:
     if isinstance(old, list | tuple):
         return len(old) == len(new) and all(map(is_equal, old, new))
     return bool(old == new)
+
+
+def is_reordered(before: Seen, after: Seen) -> bool:
+    """Return whether two literals are dictionaries with the same keys in another order."""
+    if not (isinstance(before, str) and isinstance(after, str)):
+        return False
+    with contextlib.suppress(SyntaxError, ValueError, TypeError, RecursionError):
+        old, new = value_of(before), value_of(after)
+        return type(old) is type(new) is dict and old.keys() == new.keys() and [*old] != [*new]
+    return False

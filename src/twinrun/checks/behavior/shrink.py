@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from twinrun.checks.behavior.causes import Case
+from twinrun.checks.behavior.causes import Case, removed_by
 from twinrun.checks.behavior.compare import Comparer, Difference
 from twinrun.checks.behavior.mutate.sites import constant, sites
 from twinrun.checks.behavior.program import Program, Statement, statement
 from twinrun.checks.behavior.rank import difference_score
+from twinrun.checks.behavior.seeds.flatten import SEEN
 from twinrun.checks.behavior.targets import Targets
 from twinrun.checks.behavior.wire import Raised
 from twinrun.checks.behavior.workers import WorkerPair
@@ -35,19 +36,24 @@ def shrink(
             for number, case in enumerate(best)
             for change, program in islice(_untried(case.difference, tried[number]), _PER_ROUND)
         ]
-        improved: dict[int, Difference] = {}
+        improved: dict[int, tuple[object, Difference]] = {}
         runs = workers.run([program for _, _, program in attempts])
         for (number, change, program), pair in zip(attempts, runs, strict=True):
             alike = (
                 d for d in comparer.differences(program, *pair) if _keeps(cases[number], d, targets)
             )
             if found := next(alike, None):
-                if number not in improved or program.size < improved[number].program.size:
-                    improved[number] = found
+                if number not in improved or program.size < improved[number][1].program.size:
+                    improved[number] = change, found
             else:
                 tried[number].add(change)
-        for number, found in improved.items():
-            best[number] = replace(best[number], difference=found)
+        for number, (change, found) in improved.items():
+            # It must not turn into the difference that the tests ask for.
+            revert = best[number].judgement.revert
+            if not revert or removed_by([found], workers.head, comparer, revert):
+                best[number] = replace(best[number], difference=found)
+            else:
+                tried[number].add(change)
         if not attempts:
             break
     return best
@@ -123,6 +129,9 @@ def _inlined(program: Program) -> Iterator[Program]:
     for index, each in enumerate(statements):
         if not isinstance(each.node, ast.Assign) or len(each.binds) != 1 or len(each.text) > 70:
             continue
+        # What is put into a container is lost if that has no name.
+        if any(f"{name}.append(" in line for name in each.binds for line in program.lines):
+            continue
         uses = [
             (place, later, node)
             for place, later in enumerate(statements[index + 1 :], index + 1)
@@ -138,6 +147,10 @@ def _inlined(program: Program) -> Iterator[Program]:
 
 def _without_parts(each: Statement) -> Iterator[str]:
     lines = each.text.split("\n")
+    if isinstance(each.node, ast.For | ast.With | ast.If):
+        yield from map(syntax.unparse, each.node.body)
+    if each.text.startswith(f"{SEEN}.append("):
+        yield each.text.removeprefix(f"{SEEN}.append(")[:-1]
     for node in ast.walk(each.node):
         inner = (
             [*children(node), *getattr(node, "decorator_list", ())]

@@ -9,17 +9,13 @@ from functools import cached_property
 
 from twinrun.runtime.side import Side
 from twinrun.source import python as syntax
+from twinrun.source.changelog import is_changelog
 from twinrun.source.python.roles import FileRoles, Role, role_of
 
 # What stands beside a flat package without being part of what it offers.
 _NOT_OFFERED = {Role.DOCS, Role.BENCHMARKS, Role.TOOLING}
-_CHANGELOG = re.compile(r"change|history|news|release", re.IGNORECASE)
 _TEMPLATE = re.compile(r"(^|/)templates/.*(?<!\.py)$|\.(sql|j2|jinja2?)$")
 _DOCUMENTS = (".md", ".rst", ".txt")
-
-
-def is_changelog(path: str) -> bool:
-    return not path.endswith(".py") and bool(_CHANGELOG.search(path))
 
 
 @functools.lru_cache(maxsize=2000)

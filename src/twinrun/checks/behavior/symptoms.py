@@ -1,16 +1,18 @@
 """The differences found so far, a few for each symptom, and the changed lines that ran in them."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from twinrun.checks.behavior.compare import Comparer, Difference, Effect
-from twinrun.checks.behavior.rank import TESTED, difference_score, example_score
+from twinrun.checks.behavior.rank import difference_score, example_score
 from twinrun.checks.behavior.targets import Spot, Target, Targets
 from twinrun.checks.behavior.wire import Raised
 from twinrun.checks.behavior.workers import WorkerPair
 
 _KEPT_PER_SYMPTOM = 2
+_MOST_OTHERS = 12
 # After this many that did not repeat, differences of that sort in that call are taken for noise.
 _MOST_UNREPEATED = 2
 
@@ -18,17 +20,29 @@ _MOST_UNREPEATED = 2
 @dataclass
 class SymptomGroup:
     best: list[Difference] = field(default_factory=list)
-    # A test or example that the change edits shows it as it stands.
-    is_tested: bool = False
+    # By the changed lines that ran, and by what changed in the value. These have run only once.
+    others: dict[object, Difference] = field(default_factory=dict)
 
-    def score(self, difference: Difference) -> float:
-        is_meant = self.is_tested and difference.effect is not Effect.GONE
-        return example_score(difference) + (TESTED if is_meant else 0)
+    @property
+    def examples(self) -> list[Difference]:
+        """The best, and where tests ask for the change, some that may be an accident beside it."""
+        others = (each for each in self.others.values() if all(each is not b for b in self.best))
+        return [*self.best, *others] if self.best else []
 
 
 class SymptomLog:
-    def __init__(self, targets: Targets, comparer: Comparer, workers: WorkerPair) -> None:
+    def __init__(
+        self,
+        targets: Targets,
+        comparer: Comparer,
+        workers: WorkerPair,
+        *,
+        keeps_variety: bool = False,
+    ) -> None:
+        self._keeps_variety = keeps_variety
         self.groups: dict[object, SymptomGroup] = defaultdict(SymptomGroup)
+        # The symptoms that a test or example which the change edits shows as it stands.
+        self.tested: set[object] = set()
         self.ran: Counter[int] = Counter()
         self.targets, self._comparer, self._workers = targets, comparer, workers
         self._showed: dict[object, Counter[int]] = defaultdict(Counter)
@@ -64,7 +78,11 @@ class SymptomLog:
             is_direct = each.calls(spots[0].target.unit.own_name)
             key = (each.symptom, each.attribute or spots[0], difference_score(each), is_direct)
             group = self.groups[key]
-            group.is_tested |= each.program.is_edited and each.program.distance == 0
+            if each.program.is_edited and each.program.distance == 0:
+                self.tested.add(each.symptom)
+            if self._keeps_variety and len(group.others) < _MOST_OTHERS:
+                path = frozenset(self.targets.spots.keys() & each.lines)
+                group.others.setdefault((path, changed_words(each)), each)
             rivals = [*group.best, candidates[key]] if key in candidates else group.best
             if all(example_score(each) > example_score(rival) for rival in rivals):
                 candidates[key] = each
@@ -120,6 +138,12 @@ class SymptomLog:
         named = [t for t in all_ if all(word in text for word in t.unit.name.split(".")[:1])]
         named.sort(key=lambda each: each.unit.own_name not in text)
         return named[:3] if named or is_explained else all_[:3]
+
+
+def changed_words(difference: Difference) -> frozenset[str]:
+    """Return the words that only one side's value has."""
+    before, after = (re.findall(r"\w+", str(e)) for e in (difference.before, difference.after))
+    return frozenset(before) ^ frozenset(after)
 
 
 def _is_in_code(targets: Targets, line: int) -> bool:

@@ -91,6 +91,21 @@ class Targets:
         return [t for t in self.all if t.unit.kind is not UnitKind.FUNCTION or not t.unit.new]
 
     @cached_property
+    def guarded_lines(self) -> frozenset[int]:
+        """Return the changed lines of base that run only for some inputs, as under a guard."""
+        return frozenset(
+            -self.number(unit.path, row.lines[0])
+            for unit in self.units
+            for row in (unit.old.rows if unit.old else ())
+            if row.depth > 1 and any(row.lines[0] in edit.old_lines for edit in unit.edits)
+        )
+
+    def spot_at(self, unit: Unit, line: int) -> Spot:
+        """Return the edit of a unit that is nearest to a line of head."""
+        own = (target for target in self.all if target.unit is unit)
+        return Spot(min(own, key=lambda each: abs((each.line or 0) - line)), line)
+
+    @cached_property
     def names(self) -> frozenset[str]:
         """Return the words by which tests and documents would refer to the changed code."""
         qualified = [unit.name for unit in self.units] + [part.name for part in self.near.values()]
@@ -205,7 +220,7 @@ class Targets:
             if part.name in function.mentions
             or (each == path and function.mentions.keys() & part.binds and not part.is_function)
         ]
-        return literals(row for part in used if len(part.rows) < 12 for row in part.rows)[:40]
+        return literals(row for part in used if len(part.rows) < 12 for row in part.rows)[:80]
 
     def _readers(self, unit: Unit) -> Iterator[tuple[str, Part, list[int]]]:
         part = unit.new or unit.old

@@ -68,9 +68,9 @@ class Worker:
         programs: Sequence[Program],
         *,
         seed: int = 0,
-        replace: tuple[str, str] | None = None,
+        replace: Mapping[str, str] | None = None,
     ) -> None:
-        """Start programs in one fresh fork. `replace` is a path and the text to import for it."""
+        """Start programs in one fresh fork. `replace` has the text to import for some paths."""
         self._awaited = len(programs)
         self._write(
             {
@@ -87,6 +87,14 @@ class Worker:
             self._restart()
             return [Run(stopped=True)] * self._awaited
         return [_decode(answer, Run) or Run(stopped=True) for answer in answers]
+
+    def run(
+        self, programs: Sequence[Program], replace: Mapping[str, str] | None = None
+    ) -> list[Run]:
+        if not programs:
+            return []
+        self.send(programs, replace=replace)
+        return self.receive()
 
     def run_once(
         self, module: str, setup: Mapping[str, Any], *, timeout: float, hash_seed: int = 0

@@ -9,6 +9,7 @@ from twinrun.checks.http_api.description import find_descriptions, hold_to
 from twinrun.checks.http_api.extract import extract
 from twinrun.checks.http_api.locate import App, Codebase, find_apps, uses_framework
 from twinrun.checks.protocol import PairCheck, Task
+from twinrun.checks.tests.asking import with_intent
 from twinrun.model.check import Outcome
 from twinrun.model.finding import Observation
 from twinrun.runtime.guests import NoAnswerError
@@ -82,7 +83,7 @@ def _against_base(base: Side, head: Side, task: Task) -> Outcome:
         observations += [_placed(each, new, task.diff) for each in found]
         routes += len(before.operations)
     return Outcome(
-        observations=tuple(observations),
+        observations=with_intent(observations, base, head, task),
         summary="1 route" if routes == 1 else f"{routes:,} routes",
         explored={"applications": len(pairs), "routes": routes},
         executed_on=after.executed_on,

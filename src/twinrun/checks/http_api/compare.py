@@ -1,13 +1,15 @@
 """Compare two lists of operations: base with head, or an OpenAPI file with its application."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from twinrun.checks.http_api.operation import ANY_METHOD, JSON, Operation
 from twinrun.checks.http_api.schema import ANY, Node
 from twinrun.checks.http_api.values import ABSENT, Direction, Mismatch, SchemaComparison, need
-from twinrun.model.finding import Confidence, Observation, Severity
+from twinrun.model.finding import Confidence, Intent, Observation, Severity
 
+_QUOTED = re.compile(r"`([^`]+)`")
 _BODY_NOW_REQUIRED = Mismatch("required-field", "the request body", "optional", "required", True)
 
 
@@ -174,4 +176,10 @@ def _observed(
         path=operation.place.path,
         line=operation.place.line,
         symbol=operation.name,
+        intent=Intent.UNEXPLAINED,
+        # The route, and the field or parameter if it is about one.
+        subjects=(
+            operation.path,
+            *(each.rpartition(".")[2] for each in _QUOTED.findall(message)[:1]),
+        ),
     )

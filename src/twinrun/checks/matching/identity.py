@@ -4,7 +4,9 @@ import functools
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
 
 from twinrun.model.finding import Observation
 
@@ -29,6 +31,26 @@ def finding_ids(check: str, project: str, observations: Iterable[Observation]) -
         text = f"{fault}\0{seen[fault]}".encode(errors="backslashreplace")
         ids.append(hashlib.sha256(text).hexdigest()[:12])
     return ids
+
+
+def acceptances(
+    check: str, project: str, observations: Sequence[Observation], reasons: Mapping[str, str]
+) -> list[str | None]:
+    """Return the reason for which each observation is accepted, if it is.
+
+    An id from an earlier release does not say which of the differences on a line it is for, so it
+    holds only where each of them has an accepted one.
+    """
+    as_released = [replace(each, id_signature=each.former_signature) for each in observations]
+    former = [reasons.get(each) for each in finding_ids(check, project, as_released)]
+    faults = [(each.rule, each.path, each.symbol, each.former_signature) for each in observations]
+    doubtful = {fault for fault, reason in zip(faults, former, strict=True) if reason is None}
+    return [
+        reasons.get(own, old if fault[-1] and fault not in doubtful else None)
+        for own, old, fault in zip(
+            finding_ids(check, project, observations), former, faults, strict=True
+        )
+    ]
 
 
 @functools.lru_cache(maxsize=4096)

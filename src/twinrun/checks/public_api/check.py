@@ -8,6 +8,7 @@ from twinrun.checks.public_api.compare import Comparison
 from twinrun.checks.public_api.findings import Standing, Trial, observations, stands
 from twinrun.checks.public_api.library import Library
 from twinrun.checks.public_api.rank import ranked
+from twinrun.checks.tests.asking import with_intent
 from twinrun.model.check import ExecutedOn, Outcome, Status
 from twinrun.runtime.script import run_scripts
 from twinrun.runtime.session import Work
@@ -54,7 +55,7 @@ class PublicApi(PairCheck):
             if stands(loss, trial)
         ]
         return Outcome(
-            observations=tuple(observations(standing, old, new, task.diff)),
+            observations=with_intent(observations(standing, old, new, task.diff), base, head, task),
             explored={"modules": len(modules | changed)},
             executed_on=executed_on,
             repeatable=None not in trials,

@@ -7,7 +7,14 @@ from typing import NamedTuple
 from twinrun.checks.public_api.library import Library
 from twinrun.checks.public_api.loss import Loss
 from twinrun.checks.public_api.rank import is_variable
-from twinrun.model.finding import Confidence, Observation, Reproduction, Severity, ValidationState
+from twinrun.model.finding import (
+    Confidence,
+    Intent,
+    Observation,
+    Reproduction,
+    Severity,
+    ValidationState,
+)
 from twinrun.source.git import Diff
 
 # A release that drops fifty names needs a list of them, not fifty scripts.
@@ -60,7 +67,9 @@ def observations(
             severity=Severity.P2,
             path=path,
             line=line,
-            reason=intent and f"probably meant: {intent}",
+            intent=Intent.ANNOUNCED if intent else None,
+            subjects=(loss.symbol.removesuffix(".__init__").rpartition(".")[2],),
+            reason=intent,
             confidence=Confidence.CONFIRMED if is_shown else Confidence.CREDIBLE,
             validation=validation,
             reproduction=reproduction,

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from twinrun.checks.public_api.loss import Loss
 from twinrun.source import python as syntax
+from twinrun.source.changelog import added_notes
 from twinrun.source.git import Diff
 
-_CHANGELOG = re.compile(r"change|history|news|release|versions|upgrad|migrat", re.IGNORECASE)
 _GRAVEST_FIRST = (
     "removed-name",
     "removed-member",
@@ -23,7 +23,7 @@ _GRAVEST_FIRST = (
 
 def ranked(losses: Iterable[Loss], diff: Diff) -> list[tuple[Loss, str | None]]:
     """Return the losses in order, each with the sign that it was meant, if there is one."""
-    notes = _added_notes(diff)
+    notes = {path: set(re.findall(r"\w+", text)) for path, text in added_notes(diff).items()}
     signs = [(loss, _sign_of_intent(loss, notes)) for loss in losses]
     return sorted(
         signs,
@@ -41,17 +41,6 @@ def is_variable(loss: Loss) -> bool:
     return loss.rule == "removed-name" and loss.old.kind == "variable"
 
 
-def _added_notes(diff: Diff) -> dict[str, set[str]]:
-    """Return the words that the change adds to each changelog."""
-    notes = {}
-    for change in diff:
-        if _CHANGELOG.search(change.path) and not change.path.endswith((".py", ".yml", ".yaml")):
-            lines = change.new.splitlines()
-            added = b" ".join(lines[number - 1] for number in change.added_lines)
-            notes[change.path] = set(re.findall(r"\w+", added.decode(errors="replace")))
-    return notes
-
-
 def _sign_of_intent(loss: Loss, notes: dict[str, set[str]]) -> str | None:
     if (definition := loss.old.definition) and loss.new is None:
         node = definition.node
@@ -59,4 +48,4 @@ def _sign_of_intent(loss: Loss, notes: dict[str, set[str]]) -> str | None:
         if "deprecat" in opening.lower():
             return "it was marked as deprecated"
     name = loss.symbol.rpartition(".")[2]
-    return next((f"{path} mentions it" for path, words in notes.items() if name in words), None)
+    return next((f"{path} speaks of it" for path, words in notes.items() if name in words), None)

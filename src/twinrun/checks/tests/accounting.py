@@ -1,7 +1,7 @@
 """A stranger's change must not pass by deleting, hiding or skipping the tests that it breaks."""
 
 from twinrun.checks.tests.events import Test
-from twinrun.checks.tests.old_form import with_old_tests
+from twinrun.checks.tests.old_form import with_tests_of
 from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.renames import id_on_base, id_on_head
 from twinrun.checks.tests.retry import alone
@@ -33,7 +33,7 @@ def account_for_base(base: Suite, head: Suite, run: Run, diff: Diff) -> tuple[Ob
     ]
     if not missing:
         return ()
-    old = with_old_tests(base.side.source, head, diff).run(alone(missing))
+    old = with_tests_of(base.side.source, head, diff).run(alone(missing))
     passed = old.passed
     if not (left := [test for test in missing if test.id not in passed]):
         return ()

@@ -1,4 +1,4 @@
-"""Base's version of the tests, on head's code."""
+"""One side's version of the tests, on the other side's code."""
 
 from twinrun.checks.tests.suite import Suite
 from twinrun.source import python as syntax
@@ -6,20 +6,16 @@ from twinrun.source.git import Diff, FileChange, Source
 from twinrun.source.python.roles import FileRoles
 
 
-def with_old_tests(base: Source, head: Suite, diff: Diff) -> Suite:
-    """Return head with base's tests, helpers, fixtures and data in place of its own."""
-    before, after = FileRoles(base), FileRoles(head.side.source)
-    files: dict[str, bytes | None] = {
-        path: None for path in diff.by_new_path if after.belongs_to_tests(path)
+def with_tests_of(other: Source, suite: Suite, diff: Diff) -> Suite:
+    """Return a suite with the other side's tests, helpers, fixtures and data for its own."""
+    own = suite.side.source
+    theirs, ours = FileRoles(other).belongs_to_tests, FileRoles(own).belongs_to_tests
+    files = {
+        path: other.read(path)
+        for path in {*diff.by_old_path, *diff.by_new_path}
+        if (theirs(path) if path in other.tree else ours(path))
     }
-    for path, change in diff.by_old_path.items():
-        if before.belongs_to_tests(path):
-            files[path] = change.old
-        elif path in files:
-            del files[path]
-    if not files:
-        return head
-    return head.on(head.side.variant(files))
+    return suite.on(suite.side.variant(files)) if files else suite
 
 
 def edits_to_tests(base: Source, diff: Diff) -> list[FileChange]:

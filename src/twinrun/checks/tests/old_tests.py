@@ -1,28 +1,30 @@
 """Base's version of each edited or deleted test, run on head's code."""
 
 import posixpath
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from twinrun.checks.protocol import PairCheck, Task
+from twinrun.checks.tests.asking import asked_for_by, asking_tests, functions_called, name_in
 from twinrun.checks.tests.baseline import used_service
 from twinrun.checks.tests.events import Failed
 from twinrun.checks.tests.failures import observe
 from twinrun.checks.tests.inputs import circumstances
-from twinrun.checks.tests.old_form import edits_to_tests, with_old_tests
+from twinrun.checks.tests.old_form import edits_to_tests, with_tests_of
 from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.renames import id_on_head
 from twinrun.checks.tests.retry import alone
 from twinrun.checks.tests.run import Run
 from twinrun.checks.tests.shared_run import head_run
 from twinrun.checks.tests.standalone import script_for
-from twinrun.checks.tests.suite import RUNNERS
+from twinrun.checks.tests.suite import RUNNERS, Suite
 from twinrun.checks.tests.suites import runner_of, suite_of
 from twinrun.model.check import Outcome, Status
-from twinrun.model.finding import Observation, Reproduction, Severity
+from twinrun.model.finding import Intent, Observation, Reproduction, Severity
 from twinrun.runtime.script import run_scripts
 from twinrun.runtime.session import Work
 from twinrun.runtime.side import Side
@@ -34,6 +36,17 @@ from twinrun.system.errors import UnavailableError
 # Each costs two runs, and most edits to a test are meant.
 _MOST_REPRODUCTIONS = 3
 _SCRIPT_SECONDS = 20
+_MOST_NAMED = 8
+
+
+class _OldTest(NamedTuple):
+    """A test whose old form fails, with its old module and its name there."""
+
+    observation: Observation
+    module: syntax.Module
+    name: str
+    # The id of its first failing case.
+    id: str
 
 
 class OldTests(PairCheck):
@@ -47,18 +60,19 @@ class OldTests(PairCheck):
         # Any test may use an edited helper, fixture or data file.
         only_tests = all(map(FileRoles(base.source).is_test_file, files))
         plan = RunPlan(files=files if only_tests else None, serial=only_tests, trace=True)
-        suite = with_old_tests(base.source, suite_of(head, task), task.diff)
+        suite = with_tests_of(base.source, suite_of(head, task), task.diff)
         with suite.session() as session:
             run = suite.run_in(session, plan, timeout=task.settings.timeout)
         failures = _new_failures(run, base, head, task) if run.failures else []
         if tests := [run.tests[each.test] for each in failures if each.test in run.tests]:
             flaky = suite.run(alone(tests)).passed
             failures = [each for each in failures if each.test not in flaky]
+        found = list(_by_test(failures, base, head, task))
         outcome = Outcome(
             executed_on=run.executed_on,
             command=run.command,
             explored={"tests": len(run.seconds)},
-            observations=_with_reproductions(_grouped(failures, base, task.diff), base, head),
+            observations=_with_reproductions(_by_cause(found, run, suite, task), base, head),
             repeatable=not used_service(run),
         )
         return replace(outcome, **run.trouble._asdict()) if run.trouble else outcome
@@ -98,21 +112,68 @@ def _new_failures(run: Run, base: Side, head: Side, task: Task) -> list[Failed]:
     ]
 
 
-def _grouped(
-    failures: list[Failed], base: Side, diff: Diff
-) -> list[tuple[Observation, syntax.Module, str]]:
-    """Make one observation of all the cases of a test, with its old module and its name there."""
+def _by_test(failures: list[Failed], base: Side, head: Side, task: Task) -> Iterator[_OldTest]:
+    """Make one observation of all the cases of a test. It is intended if its new form asks."""
     cases = defaultdict(list)
     for failure in failures:
         cases[failure.test.partition("[")[0]].append(failure)
-    found = []
     for test, (failure, *others) in cases.items():
         module = syntax.parse(base.source.read(failure.file or "") or b"")
-        words = re.split(r"::|\.", test)
-        name = next((n for n in (".".join(words[-2:]), words[-1]) if module.definition(n)), "")
-        observation = _observe(failure, name, len(others), base, diff)
-        found.append((observation, module, name))
-    return found
+        name, now = name_in(module, test), id_on_head(test, failure.file or "", task.diff)
+        asking = [
+            each
+            for each in asking_tests(base, head, task)
+            if now in (each.test.id.partition("[")[0], each.test.file)
+        ]
+        observation = replace(
+            _observe(failure, name, len(others), base, task.diff),
+            intent=Intent.INTENDED if asking else Intent.UNEXPLAINED,
+            reason=asked_for_by(asking) if asking else None,
+        )
+        yield _OldTest(observation, module, name, failure.test)
+
+
+def _by_cause(found: list[_OldTest], run: Run, suite: Suite, task: Task) -> list[_OldTest]:
+    """Merge the tests that fail for one cause and with one intent, the unexplained first.
+
+    A test's cause is the changed function of which the largest share of the callers fail.
+    """
+    changed = {
+        (change.path, each.name)
+        for change in task.diff
+        if change.path.endswith(".py")
+        and not FileRoles(suite.side.source).belongs_to_tests(change.path)
+        for each in syntax.changed_functions(syntax.parse(change.old), syntax.parse(change.new))
+    }
+    called = {t: calls & changed for t, calls in functions_called(run, suite, task.diff).items()}
+    callers = Counter(each for test in run.tests for each in called.get(test, ()))
+    failing = Counter(each for test in run.failed for each in called.get(test, ()))
+    groups = defaultdict(list)
+    for each in sorted(found, key=lambda each: each.observation.intent is Intent.INTENDED):
+        suspects = sorted(called.get(each.id, ()))
+        cause = max(suspects, key=lambda name: failing[name] ** 2 / callers[name], default=None)
+        # Without a changed function, the same words of failure show the same cause.
+        words = "" if cause else run.failures_of(each.id)[0].message.partition("\n")[0]
+        groups[cause[1] if cause else "", words, each.observation.intent].append(each)
+    return [_merged(tests, function) for (function, _, _), tests in groups.items()]
+
+
+def _merged(tests: list[_OldTest], function: str) -> _OldTest:
+    first, *others = tests
+    subject = function.removesuffix(".__init__").rpartition(".")[2]
+    observation = replace(first.observation, subjects=(subject, first.name))
+    if others:
+        names = [each.name or each.id for each in others]
+        listed = ", ".join(names[:_MOST_NAMED]) + ", …" * (len(names) > _MOST_NAMED)
+        through = f", through {function}()" if function else ""
+        observation = replace(
+            observation,
+            message=f"the old forms of {len(tests)} tests fail{through}. {observation.message}",
+            detail="\n".join(filter(None, (observation.detail, f"The others: {listed}"))),
+            # An accepted id must not cover a test that joins these later.
+            id_signature=" ".join(sorted(each.id for each in tests)),
+        )
+    return first._replace(observation=observation)
 
 
 def _observe(failure: Failed, name: str, others: int, base: Side, diff: Diff) -> Observation:
@@ -140,16 +201,14 @@ def _observe(failure: Failed, name: str, others: int, base: Side, diff: Diff) ->
     )
 
 
-def _with_reproductions(
-    found: list[tuple[Observation, syntax.Module, str]], base: Side, head: Side
-) -> tuple[Observation, ...]:
+def _with_reproductions(found: list[_OldTest], base: Side, head: Side) -> tuple[Observation, ...]:
     """Add the scripts that were seen to pass on base and to fail on head."""
-    observations = [observation for observation, _, _ in found]
+    observations = [each.observation for each in found]
     is_of_tests = partial(_is_of_tests, roles=FileRoles(base.source), roots=base.import_roots)
     scripts = {
         position: script
-        for position, (_, module, name) in enumerate(found)
-        if (script := script_for(module, name, is_of_tests))
+        for position, each in enumerate(found)
+        if (script := script_for(each.module, each.name, is_of_tests))
     }
     shortest = sorted(scripts, key=lambda n: len(scripts[n]))[: 2 * _MOST_REPRODUCTIONS]
     for position in _verified({n: scripts[n] for n in shortest}, base, head)[:_MOST_REPRODUCTIONS]:

@@ -15,6 +15,8 @@ from .shapes import fits, shape_of
 
 PROGRAM = "<program>"
 RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+# Without an annotation, a default of such a type shows what a parameter takes.
+_SCALARS = (bool, int, float, str, bytes)
 _CACHE = type(functools.lru_cache(len))
 _ANY_ARGUMENTS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
@@ -91,6 +93,12 @@ class Arguments:
                 given = [(name, value) for value in values[name][:8]]
             for label, value in given:
                 verdict = fits(value, shape)
+                if (
+                    verdict is None
+                    and type(value) is type(parameter.default)
+                    and type(value) in _SCALARS
+                ):
+                    verdict = True
                 for place, kind in _types(f"{function}:{label}", value):
                     self.passed.add((place, kind, verdict))
 

@@ -13,6 +13,7 @@ import sys
 import time
 import traceback
 import types
+import warnings
 from typing import Any, Callable
 
 from .arguments import PROGRAM
@@ -21,7 +22,7 @@ from .observe import VALUE, Observer
 from .project import ProjectModules
 from .tracing import ProgramTracer, Stop
 
-STDOUT, STDERR = "<stdout>", "<stderr>"
+STDOUT, STDERR, WARNINGS = "<stdout>", "<stderr>", "<warnings>"
 _CPU_SECONDS = 0.25
 _TICK_SECONDS = 0.25
 # Taken now, since a program may replace it.
@@ -76,6 +77,12 @@ class ProgramRunner:
         signal.signal(signal.SIGALRM, self._stop_if_blocked)
         self._compiled: dict[str, types.CodeType] = {}
         self._variables = AbsentVariables()
+        self._warnings: set[str] = set()
+        warnings.showwarning = lambda _, kind, *__, **___: self._warnings.add(kind.__name__)
+        warnings.simplefilter("always")
+        # These come when garbage happens to be collected, or when a module is first loaded.
+        for kind in (ResourceWarning, ImportWarning, SyntaxWarning):
+            warnings.simplefilter("ignore", kind)
 
     def _compile(self, statement: str) -> types.CodeType:
         if statement not in self._compiled:
@@ -103,7 +110,10 @@ class ProgramRunner:
                 if statement.startswith(("import ", "from ")):
                     steps.append(self._import(statement, vars(module)))
                     continue
+                self._warnings.clear()
                 steps.append(self._step(functools.partial(self._evaluate, statement, module)))
+                if self._warnings:
+                    steps[-1]["values"][WARNINGS] = repr(" ".join(sorted(self._warnings)))
                 for name, stream in streams.items():
                     if text := stream.take():
                         steps[-1]["values"][name] = repr(text)

@@ -64,13 +64,13 @@ class ProjectModules:
                 errors[name] = f"{type(error).__name__}: {error}"
         return errors
 
-    def replace(self, path: str, text: str) -> None:
-        """Make imports start afresh, and read `text` in place of one file."""
+    def replace(self, texts: Mapping[str, str]) -> None:
+        """Make imports start afresh, and read these texts in place of some files."""
         loader: Any = importlib.machinery.SourceFileLoader
         get_code = loader.get_code
 
         def get_replaced_code(own: Any, name: str) -> Any:
-            if self.paths.get(own.path) == path:
+            if (text := texts.get(self.paths.get(own.path, ""))) is not None:
                 return compile(text, own.path, "exec", dont_inherit=True)
             return get_code(own, name)
 

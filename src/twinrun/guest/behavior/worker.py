@@ -25,7 +25,6 @@ def main(setup: dict[str, Any]) -> None:
     os.dup2(void, 0)
     os.dup2(void, 1)
     warnings.simplefilter("ignore")
-    warnings.showwarning = lambda *_, **__: None
     logging.disable()
     _refuse_long_sleeps()
     project = ProjectModules(setup)
@@ -70,7 +69,7 @@ class Server:
         def prepare() -> None:
             _refuse_other_programs()
             if request["replace"]:
-                self._project.replace(*request["replace"])
+                self._project.replace(request["replace"])
 
         *runs, used = in_forks([*request["programs"], None], run, seconds=3, prepare=prepare)
         modules, functions = json.loads(used) or ([], [])

@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from twinrun.checks.behavior.mutate.sites import Site, callee, sites
 from twinrun.checks.behavior.program import BUILTINS, Fragment, Program, Statement, statement
@@ -37,6 +38,26 @@ class CallIndex:
             [each for each in program.statements if f"def {name}(" in each.text] if program else []
         )
         return [e for each in own for e in _defined(each, name)] or self._entries.get(name, [])
+
+    def free_parameters(self, call: ast.Call, entry: PublicCallable | None) -> list[Parameter]:
+        """Return the parameters that a call could still give by name."""
+        parameters = entry.parameters if entry else ()
+        used = {keyword.arg for keyword in call.keywords}
+        used |= {each.name for each in parameters[: len(call.args)] if each.is_positional}
+        options = {each.name: each for each in parameters if each.is_nameable}
+        if not entry or any(each.kind == "var_keyword" for each in parameters):
+            options = {n: Parameter(n) for n in self.keywords.get(callee(call), ())} | options
+        return [each for name, each in options.items() if name not in used]
+
+    @cached_property
+    def concrete_classes(self) -> list[PublicCallable]:
+        """The classes that a caller makes: not a mixin or a base that no test makes by itself."""
+        inherited = {name for entry in self.classes.values() for name in entry.bases[1:]}
+        return [
+            entry
+            for name, entry in self.classes.items()
+            if name in self.keywords or not (name in inherited or name.endswith("Mixin"))
+        ]
 
     def parameter(self, site: Site) -> Parameter | None:
         for entry in self._entries.get(callee(site.call), ()) if site.call else ():

@@ -5,34 +5,26 @@ import ast
 from twinrun.checks.behavior.mutate.draft import Draft
 from twinrun.checks.behavior.mutate.sites import callee
 from twinrun.checks.behavior.program import Fragment, Program
-from twinrun.checks.behavior.wire import Parameter
 
 
 def drop_argument(draft: Draft) -> Program:
     index, call = draft.call()
-    given = _arguments(draft, index, call)
+    given = given_arguments(draft, index, call)
     optional = range(len(call.args) - bool(call.args and draft.chance(0.4)), len(given))
     given.pop(draft.choice(optional))
-    return _rewritten(draft, index, call, given)
+    return rewritten(draft, index, call, given)
 
 
 def add_argument(draft: Draft) -> Program:
     index, call = draft.call()
     name, values = callee(call), draft.values
     entries = values.calls.entries(name)
-    parameters = list(draft.choice(entries).parameters) if entries else []
-    used = {k.arg for k in call.keywords}
-    used |= {each.name for each in parameters[: len(call.args)] if each.is_positional}
-    options = [each for each in parameters if each.is_nameable]
-    if not entries or any(each.kind == "var_keyword" for each in parameters):
-        declared = {each.name for each in options}
-        options += [Parameter(n) for n in values.calls.keywords.get(name, ()) if n not in declared]
-    options = [each for each in options if each.name not in used]
+    options = values.calls.free_parameters(call, draft.choice(entries) if entries else None)
     named = [each for each in options if each.name in values.target.words]
     parameter = draft.choice(named if named and draft.chance(0.6) else options)
     text, imports = values.for_parameter(parameter, name)
-    given = [*_arguments(draft, index, call), f"{parameter.name}={text}"]
-    return _rewritten(draft, index, call, given, imports=imports)
+    given = [*given_arguments(draft, index, call), f"{parameter.name}={text}"]
+    return rewritten(draft, index, call, given, imports=imports)
 
 
 def move_argument(draft: Draft) -> Program:
@@ -42,17 +34,17 @@ def move_argument(draft: Draft) -> Program:
     used = {keyword.arg for keyword in call.keywords}
     free = [p for p in parameters[len(call.args) :] if p.is_nameable and p.name not in used]
     last = [*call.args, *(keyword.value for keyword in call.keywords)][-1]
-    given = _arguments(draft, index, call)
+    given = given_arguments(draft, index, call)
     given[-1] = f"{draft.choice(free).name}={draft.source(index, last)}"
-    return _rewritten(draft, index, call, given)
+    return rewritten(draft, index, call, given)
 
 
 def swap_arguments(draft: Draft) -> Program:
     index, call = draft.call()
-    given = _arguments(draft, index, call)
+    given = given_arguments(draft, index, call)
     at = draft.choice(range(len(call.args) - 1))
     given[at], given[at + 1] = given[at + 1], given[at]
-    return _rewritten(draft, index, call, given)
+    return rewritten(draft, index, call, given)
 
 
 def pass_otherwise(draft: Draft) -> Program:
@@ -60,7 +52,7 @@ def pass_otherwise(draft: Draft) -> Program:
     index, call = draft.call()
     entry = draft.choice(draft.values.calls.entries(callee(call), draft.program))
     names = [each.name for each in entry.parameters if each.kind == "positional_or_keyword"]
-    given, count = _arguments(draft, index, call), len(call.args)
+    given, count = given_arguments(draft, index, call), len(call.args)
     if any(isinstance(each, ast.Starred) for each in call.args):
         raise IndexError
     function = None
@@ -73,10 +65,10 @@ def pass_otherwise(draft: Draft) -> Program:
         names, given, count = [entry.receiver, *names], [receiver, *given], count + 1
     elif call.keywords and names[count : count + 1] == [call.keywords[0].arg]:
         given[count] = draft.source(index, call.keywords[0].value)
-        return _rewritten(draft, index, call, given)
+        return rewritten(draft, index, call, given)
     for place in range(draft.choice([0, *range(count + bool(function))]), count):
         given[place] = f"{names[place]}={given[place]}"
-    return _rewritten(draft, index, call, given, function)
+    return rewritten(draft, index, call, given, function)
 
 
 def call_sibling(draft: Draft) -> Program:
@@ -123,14 +115,14 @@ def subclass(draft: Draft) -> Program:
     return draft.replaced(index, call.func, name).spliced(index, index, [definition])
 
 
-def _arguments(draft: Draft, index: int, call: ast.Call) -> list[str]:
+def given_arguments(draft: Draft, index: int, call: ast.Call) -> list[str]:
     return [
         *(draft.source(index, each) for each in call.args),
         *(draft.source(index, each) for each in call.keywords),
     ]
 
 
-def _rewritten(
+def rewritten(
     draft: Draft,
     index: int,
     call: ast.Call,

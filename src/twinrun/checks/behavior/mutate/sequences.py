@@ -39,10 +39,10 @@ def follow_up(draft: Draft) -> Program:
     wanted = draft.values.target.unit.own_name
     if draft.chance(0.5 if _COPYING.fullmatch(wanted) else 0.1):
         return _copied(draft, program, name)
-    methods = [each for each in (entry.methods if entry else ()) if _is_usable(each)]
+    methods = [each for each in (entry.methods if entry else ()) if is_usable(each)]
     changed = [each for each in methods if each.name == wanted]
     method = draft.choice(changed if changed and draft.chance(0.5) else methods)
-    line, imports = _use(draft.values, name, method, entry.name if entry else "")
+    line, imports = use(draft.values, name, method, entry.name if entry else "")
     end = len(program.lines)
     bound = max(i for i, each in enumerate(program.statements) if name in each.binds)
     at = end if draft.chance(0.7) else draft.choice(range(bound + 1, end + 1))
@@ -79,11 +79,11 @@ def from_signature(
         lines = [f"{entry.name}.{method.name}({text})"]
     else:
         made = values.instance(entry.name)
-        if not made or not _is_usable(method):
+        if not made or not is_usable(method):
             return None
-        line, imports = _use(values, "subject", method, entry.name)
+        line, imports = use(values, "subject", method, entry.name)
         lines, imports = [f"subject = {made.text}", line], (*made.imports, *imports)
-    program = Program(tuple(lines), distance=1)
+    program = Program(tuple(lines), distance=1, is_invented=True)
     for each in dict.fromkeys([*imports, statement]):
         program = program.spliced(0, 0, [], [each])
     return program.without_unused_imports()
@@ -122,11 +122,11 @@ def _copied(draft: Draft, program: Program, name: str) -> Program:
     return program.spliced(end, end, lines, [f"import {form.partition('.')[0]}"])
 
 
-def _is_usable(method: PublicCallable) -> bool:
+def is_usable(method: PublicCallable) -> bool:
     return method.name[0] != "_" or method.name in (*_PROTOCOLS, "__call__")
 
 
-def _use(
+def use(
     values: ValueMaker, name: str, method: PublicCallable, owner: str
 ) -> tuple[str, tuple[str, ...]]:
     if method.name not in _PROTOCOLS:

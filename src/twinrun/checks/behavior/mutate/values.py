@@ -16,7 +16,7 @@ from twinrun.checks.behavior.wire import Parameter, PublicCallable, Shape
 _INTEGERS = (0, 1, -1, 2, 3, 5, 7, 10, 12, 31, 60, 99, 100, 255, 256, 999, 1000, 1024, 10**6, -100)
 _FLOATS = (0.0, 0.5, 1.0, -0.5, 1.5, 2.5, 0.1, 99.99, 999.5, 1e-07, 1e6)
 _TEXTS = ("", "a", "ab", "Ab c", " ", "0", "1", "-1", "1.5", "a b c", "a\nb", "é", "a-b_c", "A")
-_MARKS = (*" \n\t.,:;-_/\\=+*#%&'\"()[]{}<>@!?0aZ", "é", "ß", "İ", "名", "٣", "😀", "\r\n", "\0")
+MARKS = (*" \n\t.,:;-_/\\=+*#%&'\"()[]{}<>@!?0aZ", "é", "ß", "İ", "名", "٣", "😀", "\r\n", "\0")
 _PLAIN = ("0", "1", "2", "-1", "''", "'a'", "[]", "[1, 2, 3]", "{}", "True", "False", "1.5")
 _SEQUENCES = {"list", "Sequence", "MutableSequence", "Iterable", "Collection", "Container", "Sized"}
 _WRAPPED = {
@@ -83,7 +83,7 @@ class ValueMaker:
         if len(text) > 1 and self.random.random() < 0.4:
             # It may be a pattern, or a set of characters.
             text = self.random.choice(re.findall(r"\w+|\W", text))
-        return text or self.random.choice(_MARKS)
+        return text or self.random.choice(MARKS)
 
     def for_parameter(self, parameter: Parameter, owner: str, depth: int = 0) -> Fragment:
         choice, chance = self.random.choice, self.random.random()
@@ -124,7 +124,10 @@ class ValueMaker:
             return self.random.choice(examples)
         if not entry or depth > 2:
             return None
-        text, imports = self.call(entry, depth + 1)
+        if all(entry is not each for each in self.calls.concrete_classes):
+            concrete = self.calls.concrete_classes
+            entry = self.random.choice([e for e in concrete if name in e.bases] or [entry])
+        name, (text, imports) = entry.name, self.call(entry, depth + 1)
         return Fragment(f"{name}({text})", (f"from {entry.module} import {name}", *imports))
 
     def of_shape(self, shape: Shape, depth: int = 0) -> Fragment:
@@ -136,10 +139,10 @@ class ValueMaker:
             return Fragment(choice(shape.options), imports)
         if shape.kind == "tuple":
             return _joined("({},)", [self.of_shape(each, depth + 1) for each in shape.items])
-        found = self._of_class(shape, depth) if shape.kind == "class" and depth < 4 else None
+        found = self.of_class(shape, depth) if shape.kind == "class" and depth < 4 else None
         return found or Fragment(choice([*_PLAIN, source(self.hint(object, 0))]))
 
-    def _of_class(self, shape: Shape, depth: int) -> Fragment | None:
+    def of_class(self, shape: Shape, depth: int) -> Fragment | None:
         choice, name = self.random.choice, shape.name
         scalars: dict[str, tuple[Any, ...]] = {
             "int": _INTEGERS[:8],

@@ -1,10 +1,11 @@
 """Say what a replay watches for a change, which tests it plays, and which edit an event ran."""
 
+import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain, zip_longest
+from itertools import chain
 
 from twinrun.checks.behavior.changes import Unit, UnitKind
 from twinrun.checks.behavior.replay.player import Watched
@@ -13,6 +14,10 @@ from twinrun.checks.behavior.side_files import SideFiles
 from twinrun.checks.behavior.targets import Spot, Targets
 from twinrun.checks.tests.callers import KnownCallers
 from twinrun.checks.tests.events import Test
+from twinrun.source import python as syntax
+from twinrun.source.python.nodes import FUNCTIONS
+from twinrun.source.routes import route_pattern
+from twinrun.system.turns import in_turn
 
 _MOST_TESTS = 60
 
@@ -33,16 +38,21 @@ class Aims:
 
     def watched(self, *, on_base: bool) -> Watched:
         """Return the functions that lead to the change, the same on both sides, and its lines."""
-        functions, lines = defaultdict(set), defaultdict(set)
+        functions: dict[str, set[str]] = defaultdict(set)
+        lines: dict[str, set[int]] = defaultdict(set)
         for (path, _), part in self.targets.near.items():
             functions[path].add(part.name)
         for target in self.targets.all:
             if target.unit.kind is UnitKind.FUNCTION:
                 functions[target.unit.path].add(target.unit.name)
+        for unit in self.targets.units:
+            # The unchanged lines show which variations come nearer to the changed ones.
+            if unit.kind is UnitKind.FUNCTION and (own := unit.old if on_base else unit.new):
+                lines[unit.path].update(row.lines[0] for row in own.rows)
         for path in functions:
             offset = self.targets.number(path, 0)
             signed = (-number if on_base else number for number in self.targets.spots)
-            lines[path] = {n - offset for n in signed if 0 < n - offset < 10**6}
+            lines[path] |= {n - offset for n in signed if 0 < n - offset < 10**6}
         modules = self._base.modules | self._head.modules
         return {
             modules[p]: (sorted(functions[p]), sorted(lines[p])) for p in functions if p in modules
@@ -60,7 +70,7 @@ class Aims:
             )
             is_unplaced = unit.kind is not UnitKind.FUNCTION and not unit.is_added_or_removed_name
             groups.append(_spread(reaching or (known.tests if is_unplaced else [])))
-        chosen = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*groups))))
+        chosen = dict.fromkeys(in_turn(groups))
         wanted = set(list(chosen)[:_MOST_TESTS])
         return [test for test in known.tests if test in wanted]
 
@@ -75,6 +85,37 @@ class Aims:
             if found:
                 return list(dict.fromkeys(found))
         return []
+
+    def distance(self, head: Event) -> int | None:
+        """Return how near to a changed line an event came, in lines, if it ran any near one."""
+        ran = [mark.partition(":") for mark in head.marks]
+        gaps = (
+            abs(int(line) - target.line)
+            for target in self.targets.all
+            for module, _, line in ran
+            if target.line and module == target.unit.module and line.isdigit()
+        )
+        return min(gaps, default=None)
+
+    def may_be_routed(self, event: Event) -> bool:
+        """Tell whether a request fits the route in a decorator of the code that changed."""
+        method, _, address = event.label.partition(" ")
+        return any(
+            re.search(route, address.partition("?")[0]) and verb in (method.lower(), "route")
+            for verb, route in self._routes
+        )
+
+    @cached_property
+    def _routes(self) -> list[tuple[str, str]]:
+        """The name of each such decorator, and a pattern for the end of its path."""
+        return [
+            (syntax.dotted(call).rpartition(".")[2], f"{route_pattern(str(call.args[0].value))}$")
+            for target in self.targets.all
+            for node in (ast.walk(target.unit.new.node) if target.unit.new else ())
+            if isinstance(node, FUNCTIONS) and target.line in syntax.span(node)
+            for call in node.decorator_list
+            if isinstance(call, ast.Call) and call.args and isinstance(call.args[0], ast.Constant)
+        ]
 
     def unplaced(self) -> list[Spot]:
         """Return the edits that act without running a line of their own, such as a route's."""
@@ -91,7 +132,9 @@ class Aims:
         for target in self.targets.all:
             unit = target.unit
             is_read = any(self.data.get(mark) is unit for mark in marks)
-            if is_read or f"{unit.module}:{unit.name}" in marks:
+            if is_read or any(
+                f"{mark}.".startswith(f"{unit.module}:{unit.name}.") for mark in marks
+            ):
                 yield Spot(target, target.line)
 
 
@@ -100,4 +143,4 @@ def _spread(tests: list[Test]) -> list[Test]:
     by_function = defaultdict(list)
     for test in tests:
         by_function[re.sub(r"\[.*", "", test.id)].append(test)
-    return list(filter(None, chain.from_iterable(zip_longest(*by_function.values()))))
+    return list(in_turn(by_function.values()))

@@ -108,9 +108,7 @@ def _growing(
             if kind == "frame" or (
                 kind == "literal" and content[0] in "[({'\"" and len(content) > 2
             ):
-                changes = (
-                    {"event": event.key, "argument": name, "to": ["grown", n]} for n in _SIZES
-                )
+                changes = ({"event": event.key, "arguments": {name: ["grown", n]}} for n in _SIZES)
                 scenarios = [Scenario(scenario.test, json.dumps(each)) for each in changes]
                 key = kind == "literal" and content[0] in "'\"", event.key.rpartition(" #")[0], name
                 found.setdefault(key, _Growing(event, name, spot, scenarios))

@@ -34,6 +34,7 @@ _CHANNELS = {
     r"file ": "Files",
     r"std(out|err)": "Output",
     r"call \d": "Mocks",
+    r"signal ": "Signals",
     r"\S+ (new )?row \d": "Rows",
 }
 _TEST = """\

@@ -8,7 +8,7 @@ from twinrun.checks.behavior.replay.player import Player, Players
 from twinrun.checks.behavior.replay.run import Replay
 from twinrun.checks.protocol import Task
 from twinrun.checks.tests.callers import known_callers
-from twinrun.checks.tests.old_form import edits_to_tests, with_old_tests
+from twinrun.checks.tests.old_form import edits_to_tests, with_tests_of
 from twinrun.checks.tests.renames import file_on_base, id_on_base
 from twinrun.checks.tests.suites import runner_of, suite_of
 from twinrun.model.request import Depth
@@ -31,7 +31,7 @@ def replayed(base: Side, head: Side, aims: Aims, task: Task) -> Iterator[Replay 
     after = suite_of(head, task)
     before = after.on(base)
     if edits_to_tests(base.source, task.diff) or any(c.status == "renamed" for c in task.diff):
-        after = with_old_tests(base.source, after, task.diff)
+        after = with_tests_of(base.source, after, task.diff)
     may_use_host = not (head.trust.untrusted or head.trust.sandbox_only)
     work = Work.OWN_CHECK if known and known.uses_service and may_use_host else Work.OBSERVED
     with before.session(work) as old, after.session(work) as new:

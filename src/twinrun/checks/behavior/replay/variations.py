@@ -4,20 +4,25 @@ import ast
 import contextlib
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
+from itertools import pairwise
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from twinrun.checks.behavior.replay.transcripts import Event, Scenario
+from twinrun.system.turns import in_turn
 
 # A change, and its description.
 _Change = tuple[dict[str, Any], str]
 
 _IDENTITY = re.compile(r"cookie|authorization|x-(?!forwarded|requested|csrf).*")
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
+_ID = re.compile(rf"[0-9]{{1,18}}|{_UUID.pattern}")
+_MERGED = ("headers", "segments", "arguments")
 _MOST_NAMES = 8
+_MOST_BORROWED = 5
 
 
 @dataclass(frozen=True)
@@ -28,8 +33,11 @@ class Hints:
     literals: Sequence[Any]
     # The parameters of the changed functions, which a framework may fill from a request.
     parameters: Sequence[str]
-    # By header, the values that the tests send.
-    headers: Mapping[str, set[str]]
+    # What the tests send: by the name of a header or a field, or by the segment before an id.
+    sent: Mapping[str, Sequence[Any]]
+
+    def others_sent(self, name: str, own: object) -> list[Any]:
+        return [each for each in self.sent.get(name, ()) if each != own][:_MOST_BORROWED]
 
     @property
     def numbers(self) -> list[int]:
@@ -41,7 +49,18 @@ class Hints:
         return [each for each in dict.fromkeys(self.literals) if isinstance(each, str) and each]
 
 
-def variations(test: str, event: Event, hints: Hints) -> Iterator[Scenario]:
+def values_sent(events: Iterable[Event]) -> dict[str, list[Any]]:
+    sent: dict[str, list[Any]] = defaultdict(list)
+    for event in filter(lambda each: each.is_request, events):
+        path, _, headers, body = event.inputs["<request>"][1]
+        fields = _fields(body, headers.get("content-type", ""))
+        ids = ((f"{a}/", b) for a, b in pairwise(path.split("/")) if _ID.fullmatch(b))
+        for name, value in (*headers.items(), *fields.items(), *ids):
+            sent[name] += [] if value in sent[name] else [value]
+    return sent
+
+
+def variations(parent: Scenario, event: Event, hints: Hints) -> Iterator[Scenario]:
     """Yield the variations of one event, each kind in turn, so that a small budget meets all."""
     kinds: list[Iterator[_Change]] = [_of_variables(hints)]
     for name, (kind, content) in event.inputs.items():
@@ -55,8 +74,13 @@ def variations(test: str, event: Event, hints: Hints) -> Iterator[Scenario]:
             kinds.append(
                 _of_frame(name, content) if kind == "frame" else _of_literal(name, content, hints)
             )
-    for change, said in filter(None, chain.from_iterable(zip_longest(*kinds))):
-        yield Scenario(test, json.dumps({"event": event.key, **change}), said)
+    for change, said in in_turn(kinds):
+        earlier = json.loads(parent.change) or {"event": event.key}
+        # Each of these has entries for some names or positions, and leaves the others alone.
+        both = {k: earlier[k] | change[k] for k in _MERGED if k in earlier and k in change}
+        yield Scenario(
+            parent.test, json.dumps(earlier | change | both), f"{parent.said} {said}".strip()
+        )
 
 
 def _of_variables(hints: Hints) -> Iterator[_Change]:
@@ -76,10 +100,10 @@ def _of_identity(headers: Mapping[str, str], hints: Hints) -> Iterator[_Change]:
     }
     if identity:
         yield {"headers": dict.fromkeys(identity)}, f"without {', '.join(identity)}"
-    for name, value in identity.items():
-        others = sorted(hints.headers.get(name, set()) - {value})[:2] if name != "cookie" else []
-        for other in others:
+    for name in ("authorization", *(each for each in identity if each.startswith("x-"))):
+        for other in hints.others_sent(name, identity.get(name)):
             yield {"headers": {name: other}}, f"with the {name} of another test"
+    for name, value in identity.items():
         yield {"headers": {name: f"{value[:-1]}x"}}, f"with an unknown {name}"
 
 
@@ -93,8 +117,9 @@ def _of_path(path: str, hints: Hints) -> Iterator[_Change]:
         else:
             is_last = segment and position > 1 and not any(segments[position + 1 :])
             others = ["unknown"] if is_last else []
-        for other in dict.fromkeys(others):
-            yield {"segments": [[position, other]]}, ""
+        borrowed = hints.others_sent(f"{segments[position - 1]}/", segment) if others else []
+        for other in dict.fromkeys(in_turn([others, borrowed])):
+            yield {"segments": {str(position): other}}, ""
 
 
 def _of_query(query: str, hints: Hints) -> Iterator[_Change]:
@@ -110,29 +135,33 @@ def _of_query(query: str, hints: Hints) -> Iterator[_Change]:
             yield {"query": urlencode(sent | {name: value})}, ""
 
 
-def _of_body(body: str, kind: str, hints: Hints) -> Iterator[_Change]:
-    fields: Any = dict(parse_qsl(body, keep_blank_values=True)) if "urlencoded" in kind else None
-    as_form = fields is not None
+def _fields(body: str, kind: str) -> dict[str, Any]:
+    """Return the fields of a form or a JSON object."""
+    if "urlencoded" in kind:
+        return dict(parse_qsl(body, keep_blank_values=True))
+    if "multipart/form-data" in kind and "filename=" not in body:
+        return dict(re.findall(r'; name="([^"]*)"\r\n\r\n(.*?)\r\n--', body, re.DOTALL))
     with contextlib.suppress(ValueError, RecursionError):
-        fields = json.loads(body) if "json" in kind else fields
-    if boundary := re.search(r"multipart/form-data; *boundary=(\S+)", kind):
-        parts = re.findall(r'; name="([^"]*)"\r\n\r\n(.*?)\r\n--', body, re.DOTALL)
-        fields, as_form = dict(parts) if "filename=" not in body and boundary else None, True
-    if not isinstance(fields, dict):
-        return
+        if "json" in kind and isinstance(found := json.loads(body), dict):
+            return found
+    return {}
+
+
+def _of_body(body: str, kind: str, hints: Hints) -> Iterator[_Change]:
+    fields, as_form = _fields(body, kind), "json" not in kind
     headers = {"content-type": "application/x-www-form-urlencoded"} if as_form else {}
 
     def sending(changed: dict[str, Any]) -> dict[str, Any]:
         return {"body": urlencode(changed) if as_form else json.dumps(changed), "headers": headers}
 
-    names = list(fields)[:_MOST_NAMES]
-    for name in names:
+    def of_field(name: str) -> Iterator[_Change]:
+        own = fields[name]
+        odd = [*_others(own, hints), *([] if as_form else [None])]
         yield sending({k: v for k, v in fields.items() if k != name}), f"without `{name}`"
-    odd = {name: [*_others(fields[name], hints), *([] if as_form else [None])] for name in names}
-    for values in zip_longest(*odd.values(), fillvalue=...):
-        for name, value in zip(names, values, strict=True):
-            if value is not ...:
-                yield sending(fields | {name: value}), f"with `{name}` as {value!r:.60}"
+        for value in in_turn([hints.others_sent(name, own), odd]):
+            yield sending(fields | {name: value}), f"with `{name}` as {value!r:.60}"
+
+    return in_turn(map(of_field, list(fields)[:_MOST_NAMES]))
 
 
 def _of_words(words: Sequence[tuple[str, bool]], hints: Hints) -> Iterator[_Change]:
@@ -150,17 +179,17 @@ def _of_words(words: Sequence[tuple[str, bool]], hints: Hints) -> Iterator[_Chan
 def _of_frame(name: str, columns: Sequence[str]) -> Iterator[_Change]:
     for position, column in enumerate(columns):
         yield (
-            {"argument": name, "to": ["cell missing", position]},
+            {"arguments": {name: ["cell missing", position]}},
             f"with a missing value in `{column}`",
         )
-    yield {"argument": name, "to": ["no rows"]}, "with no rows"
-    yield {"argument": name, "to": ["row repeated"]}, "with a row repeated"
+    yield {"arguments": {name: ["no rows"]}}, "with no rows"
+    yield {"arguments": {name: ["row repeated"]}}, "with a row repeated"
 
 
 def _of_literal(name: str, text: str, hints: Hints) -> Iterator[_Change]:
     with contextlib.suppress(ValueError, SyntaxError):
         for other in _others(ast.literal_eval(text), hints):
-            yield {"argument": name, "to": ["literal", repr(other)]}, ""
+            yield {"arguments": {name: ["literal", repr(other)]}}, ""
 
 
 def _others(value: Any, hints: Hints) -> list[Any]:
@@ -177,6 +206,7 @@ def _others(value: Any, hints: Hints) -> list[Any]:
         sized = ("a" * size for size in hints.numbers if 1 < size < 2000)
         digits = map(str, (0, -1, *hints.numbers)) if value.isdigit() else ()
         others = [
+            f"x{value}",
             "",
             f" {value} ",
             value.swapcase(),

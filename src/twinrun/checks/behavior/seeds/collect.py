@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from itertools import chain, zip_longest
 from random import Random
 
 from twinrun.checks.behavior.program import Program
@@ -14,6 +13,7 @@ from twinrun.checks.behavior.seeds.written import WrittenSeeds
 from twinrun.checks.behavior.side_files import SideFiles
 from twinrun.checks.behavior.targets import Targets
 from twinrun.checks.behavior.wire import PublicCallable
+from twinrun.system.turns import in_turn
 
 _MOST_EDITED = 600
 
@@ -75,5 +75,4 @@ def _ordered(seeds: list[Program], targets: Targets) -> list[Program]:
         else:
             rest.append(seed)
     edited = [seed for seed in seeds if seed.is_edited][:_MOST_EDITED]
-    in_turn = chain.from_iterable(zip_longest(*groups.values(), rest))
-    return list(dict.fromkeys([*edited, *filter(None, in_turn)]))
+    return list(dict.fromkeys([*edited, *in_turn([*groups.values(), rest])]))

@@ -5,9 +5,8 @@ This only orders the work. What it passes over is still tried if a changed line 
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
 
 from twinrun.checks.behavior.changes import Unit, UnitKind
 from twinrun.checks.behavior.program import Origin, Program
@@ -16,6 +15,7 @@ from twinrun.checks.behavior.side_files import SideFiles
 from twinrun.checks.behavior.targets import Targets
 from twinrun.checks.tests.callers import KnownCallers
 from twinrun.checks.tests.events import Test
+from twinrun.system.turns import in_turn
 
 _MOST_FUNCTIONS = 4
 # For each changed function. Importing a test file costs more than running several of its tests.
@@ -92,11 +92,7 @@ def _varied(tests: Sequence[Test], files: Sequence[str]) -> list[Test]:
     for test in tests:
         if test.file in cases:
             cases[test.file][_origin(test)].append(test)
-    return _in_turn(_in_turn(functions.values()) for functions in cases.values())
-
-
-def _in_turn(groups: Iterable[Sequence[Test]]) -> list[Test]:
-    return [test for test in chain.from_iterable(zip_longest(*groups)) if test]
+    return list(in_turn(in_turn(functions.values()) for functions in cases.values()))
 
 
 def _origin(test: Test) -> Origin:

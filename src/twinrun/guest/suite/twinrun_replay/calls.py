@@ -32,8 +32,8 @@ class Call:
 
     def argument(self, name: str, value: Any) -> Any:
         if event := self._event:
-            if event.change.get("argument") == name:
-                value = varied(value, *event.change["to"])
+            if how := event.change.get("arguments", {}).get(name):
+                value = varied(value, *how)
             self._arguments[name] = value
             described = describe(value)
             event.inputs.update({name: described} if described else {})

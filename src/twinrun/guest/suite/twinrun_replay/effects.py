@@ -15,7 +15,7 @@ from contextlib import suppress
 from types import FunctionType
 from typing import Any
 
-from .fields import steady
+from .fields import as_text, steady
 from .journal import Channel, Event, Journal
 
 NO_PRODUCT = re.compile(r"__pycache__|^/(dev|proc)/|\.(log|lock|pyc|db|sqlite3?)\b|\.hypothesis")
@@ -146,3 +146,34 @@ class Mocks(Channel):
         for label, value in (*enumerate(args, 1), *options.items()):
             event.note(f"{call}, argument {label}", value)
         self.journal.current = event
+
+
+class Signals(Channel):
+    """Notes the sending of the Django signals that the project or an application defines."""
+
+    def __init__(self, journal: Journal) -> None:
+        super().__init__(journal)
+        self._names: dict[int, str] = {}
+        self._is_patched = False
+
+    def before_test(self) -> None:
+        signal: Any = getattr(sys.modules.get("django.dispatch"), "Signal", None)
+        if not signal or self._is_patched:
+            return
+        self._is_patched = True
+        for name, module in list(sys.modules.items()):
+            if name.endswith("signals") and not name.startswith(("django.db", "django.core")):
+                self._names.update({id(value): key for key, value in vars(module).items()})
+        signal.send, signal.send_robust = map(self._watched, (signal.send, signal.send_robust))
+
+    def _watched(self, original: Any) -> Any:
+        @functools.wraps(original)
+        def send(signal: Any, *args: Any, **named: Any) -> Any:
+            event, name = self.journal.current, self._names.get(id(signal))
+            if event and name and name != "template_rendered":
+                event.fields[f"signal {name}"] = "sent"
+                for key in sorted(named.keys() - {"sender", "request"}):
+                    event.note(f"signal {name}, argument {key}", as_text(named[key]) or "an object")
+            return original(signal, *args, **named)
+
+        return send

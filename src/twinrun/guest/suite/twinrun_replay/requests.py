@@ -28,8 +28,8 @@ class Exchange:
         self, event: Event, method: str, path: str, query: str, headers: dict[str, str], body: bytes
     ) -> None:
         change, segments = event.change, path.split("/")
-        for position, text in change.get("segments", ()):
-            segments[position] = text
+        for position, text in change.get("segments", {}).items():
+            segments[int(position)] = text
         self.path, self.query = "/".join(segments), change.get("query", query)
         self.body = change["body"].encode() if "body" in change else body
         wanted = {**headers, **change.get("headers", {})}

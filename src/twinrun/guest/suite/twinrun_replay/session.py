@@ -7,7 +7,7 @@ from typing import Any
 
 from .calls import Calls
 from .commands import Commands
-from .effects import Files, Mocks, Output
+from .effects import Files, Mocks, Output, Signals
 from .journal import Journal
 from .requests import Requests
 from .rows import Rows
@@ -22,4 +22,4 @@ def start_replay(path: str) -> Journal:
     def keep(transcript: dict[str, Any]) -> None:
         transcripts.write(json.dumps(transcript).encode() + b"\n")
 
-    return Journal(request, [Calls, Requests, Commands, Rows, Files, Output, Mocks], keep)
+    return Journal(request, [Calls, Requests, Commands, Rows, Files, Output, Mocks, Signals], keep)

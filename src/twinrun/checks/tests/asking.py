@@ -1,0 +1,155 @@
+"""The tests that ask for a change: those of head that pass there, and fail on base's code."""
+
+import logging
+import re
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from twinrun.checks.protocol import Task
+from twinrun.checks.tests.events import Failed, Test, file_span
+from twinrun.checks.tests.old_form import with_tests_of
+from twinrun.checks.tests.plan import RunPlan
+from twinrun.checks.tests.retry import alone, by_test
+from twinrun.checks.tests.run import Run
+from twinrun.checks.tests.suite import Suite
+from twinrun.checks.tests.suites import runner_of, suite_of
+from twinrun.model.finding import Intent, Observation
+from twinrun.runtime.side import Side
+from twinrun.source import python as syntax
+from twinrun.source.git import Diff
+from twinrun.source.python.roles import FileRoles
+from twinrun.source.routes import route_pattern
+from twinrun.system.errors import UnavailableError
+from twinrun.system.once import once
+
+_log = logging.getLogger(__name__)
+
+
+class AskingTest(Struct, frozen=True):
+    test: Test
+    # How it fails on base. None where its file cannot be loaded there.
+    failure: str | None
+    # The files and names of the functions that it runs on head.
+    calls: frozenset[tuple[str, str]]
+    # Its source on both sides.
+    text: str
+
+    @property
+    def name(self) -> str:
+        return re.split(r"::|\.", self.test.id.partition("[")[0])[-1]
+
+
+def asking_tests(base: Side, head: Side, task: Task) -> Sequence[AskingTest]:
+    """Run the edited test files on base's code, once for all the checks that ask."""
+    if not runner_of(head, task):
+        return ()
+    return _asking_tests(head, base, suite_of(head, task).runner, task.diff)
+
+
+def asked_for_by(tests: Iterable[AskingTest]) -> str:
+    """Return the reason that an intended finding gives."""
+    first, *others = dict.fromkeys(each.name for each in tests)
+    return f"{first} and {len(others)} more tests ask for it" if others else f"{first} asks for it"
+
+
+def with_intent(
+    observations: Iterable[Observation], base: Side, head: Side, task: Task
+) -> tuple[Observation, ...]:
+    """Mark as intended each observation whose subjects are all named by a test that asks."""
+    judged = []
+    for each in observations:
+        patterns = [re.compile(rf"(?<!\w){route_pattern(name)}(?!\w)") for name in each.subjects]
+        tests = [
+            test
+            for test in asking_tests(base, head, task)
+            if patterns and all(pattern.search(test.text) for pattern in patterns)
+        ]
+        intent = Intent.INTENDED if tests else each.intent or Intent.UNEXPLAINED
+        judged.append(
+            replace(each, intent=intent, reason=asked_for_by(tests) if tests else each.reason)
+        )
+    return tuple(judged)
+
+
+def functions_called(run: Run, suite: Suite, diff: Diff) -> dict[str, set[tuple[str, str]]]:
+    """Return the functions of the changed files that each test of a traced run called."""
+    called: dict[str, set[tuple[str, str]]] = {}
+    modules = {
+        p: syntax.parse(suite.side.source.read(p) or b"") for p in diff.paths if p[-3:] == ".py"
+    }
+    for trace in run.traces:
+        names = {
+            position: (path, definition.name)
+            for position, (path, line) in enumerate(trace.functions)
+            if path in modules and (definition := modules[path].definition_at(line))
+        }
+        for test, span in trace.spans.items():
+            shared = [*span.uses, file_span(run.tests[test].file)] if test in run.tests else []
+            spans = [span, *(trace.spans[each] for each in shared if each in trace.spans)]
+            called[test] = {names[n] for each in spans for n in each.calls if n in names}
+    return called
+
+
+@once
+def _asking_tests(head: Side, base: Side, runner: str, diff: Diff) -> Sequence[AskingTest]:
+    roles, suite = FileRoles(head.source), Suite.of(head, runner)
+    files = tuple(path for path in diff.by_new_path if roles.belongs_to_tests(path))
+    if not files:
+        return ()
+    # Any test may use an edited helper, fixture or data file.
+    only_tests = all(map(roles.is_test_file, files))
+    try:
+        on_base = with_tests_of(head.source, suite.on(base), diff)
+        before = on_base.run(RunPlan(files=files if only_tests else None, serial=only_tests))
+        failures = by_test(before)
+        unloaded = {each.file or "" for each in before.failures if each.phase == "collect"}
+        unloaded.update(() if before.could_start else filter(roles.is_test_file, files))
+        plan = alone(before.tests[name] for name in before.failed)
+        if not (plan.files or unloaded):
+            return ()
+        if not before.loaded_all:
+            # Base ran none of the tests, so it is for their source to tell which are new.
+            plan = RunPlan(
+                files=tuple({*unloaded, *filter(roles.is_test_file, files)}), serial=True
+            )
+        after = suite.run(replace(plan, trace=True))
+    except UnavailableError as error:
+        _log.info("no test shows what is intended: %s", error.message)
+        return ()
+    calls, passed = functions_called(after, suite, diff), after.passed - before.passed
+    found = [
+        asking
+        for name, test in after.tests.items()
+        if name in passed
+        and (asking := _asking(test, failures.get(name, []), calls.get(name, set()), diff))
+    ]
+    _log.info("%d tests fail on base and pass on head", len(found))
+    return found
+
+
+def _asking(
+    test: Test, failures: list[Failed], calls: set[tuple[str, str]], diff: Diff
+) -> AskingTest | None:
+    change = diff.by_new_path.get(test.file)
+    old, new = (
+        source_of(test.id, data) for data in ((change.old, change.new) if change else (b"", b""))
+    )
+    if not failures and old == new:
+        return None
+    return AskingTest(test, failures[0].message if failures else None, frozenset(calls), old + new)
+
+
+def source_of(test: str, data: bytes) -> str:
+    """Return the text of a test's function in a file, if it is there."""
+    module = syntax.parse(data)
+    definition = module.definition(name_in(module, test))
+    lines = module.text.split("\n")[definition.start - 1 : definition.end] if definition else []
+    return "\n".join(lines)
+
+
+def name_in(module: syntax.Module, test: str) -> str:
+    """Return the name under which a module defines a test, if it does."""
+    words = re.split(r"::|\.", test.partition("[")[0])
+    return next((n for n in (".".join(words[-2:]), words[-1]) if module.definition(n)), "")
