@@ -22,6 +22,7 @@ _DENIAL = re.compile(
     r"(?i)refactor|clean.?up|simplif|tidy|speed|faster|performance|typo|type (hint|annotation)"
     r"|\b(no|not|n't|without)\b[\w ]{0,24}\bchang|unchanged|the same"
 )
+_WORD = re.compile(r"\w+")
 _FAILURE = re.compile(r"(?i)rais|error|exception|crash|fail|reject|refus|requir")
 
 
@@ -55,9 +56,11 @@ class Prose:
         new = syntax.parse(change.new).definition_at(observation.line)
         old = new and syntax.parse(change.old).definition(new.name)
         if old and new and old.docstring and old.node.name in observation.subjects:
-            known = _sentences(old.docstring)
-            fresh = (each for each in _sentences(new.docstring or "") if each not in known)
-            yield from (("its docstring", each) for each in fresh)
+            known = set(_WORD.findall(old.docstring))
+            for each in _sentences(new.docstring or ""):
+                # Rearranged words say nothing new, and an example is for the tests to judge.
+                if not known.issuperset(_WORD.findall(each)) and ">>>" not in each:
+                    yield "its docstring", each
 
     @cached_property
     def _sentences(self) -> list[tuple[str, str]]:

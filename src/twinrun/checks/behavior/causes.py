@@ -69,7 +69,9 @@ def with_intent(
         by_unit[case.spot.target.unit].append(case)
     for unit, own in by_unit.items():
         differences = [case.difference for case in own]
-        kinds = [Kind(e.effect, e.error, e.symptom in symptoms.tested) for e in differences]
+        kinds = [
+            Kind(e.effect, e.error, e.symptom in symptoms.tested, e.is_plain) for e in differences
+        ]
         removed = partial(removed_by, differences, head, comparer)
         for case, judgement in zip(own, judge(unit, kinds, removed), strict=True):
             line = judgement.revert and judgement.revert.line

@@ -28,6 +28,7 @@ _UNREPEATABLE = re.compile(r"Traceback \(most recent|b['\"]\\x80\\x0[2-5]|copy_?
 _VARYING = re.compile(r"""['"<(:\d].*""")
 # A caller can rely on the order of a dictionary that it is given, and not of one inside an object.
 _WHOLE_RESULTS = (VALUE, f"dict({VALUE})")
+_FLOAT_OR_DICT = re.compile(r"\d[.e]|\{")
 _IDENTITY = re.compile(r"\b(hash|id|__hash__|__sizeof__|len\(pickle.dumps)\(")
 
 
@@ -98,6 +99,14 @@ class Difference:
     def is_extreme(self) -> bool:
         """Whether the input holds a number far outside those that programs usually meet."""
         return self.program.distance > 0 and any(map(_EXTREME.search, self.program.lines))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the input is within a step of one that base's tests use, or two for a crash."""
+        program = self.program
+        if self.effect in (Effect.CRASHES, Effect.HANGS):
+            return self.fit >= Fit.NONE and program.distance <= 2 and not self.is_extreme
+        return self.fit is Fit.RIGHT and program.distance <= 1 and not program.is_new
 
     def calls(self, name: str) -> bool:
         """Return whether the statement that shows the difference calls this name directly."""
@@ -237,6 +246,9 @@ class Comparer:
         if (has_location or _UNREPEATABLE.search(before)) and kind_of(before) == kind_of(after):
             return True
         if kind_of(before) != kind_of(after) or kind_of(before) in ("str", "bytes", "int"):
+            return False
+        # Only rounding, and the order within an inner dictionary, are left to forgive.
+        if before.count(",") != after.count(",") or not _FLOAT_OR_DICT.search(before):
             return False
         with contextlib.suppress(SyntaxError, ValueError, TypeError, RecursionError):
             return is_equal(value_of(before), value_of(after))

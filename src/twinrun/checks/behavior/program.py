@@ -102,11 +102,11 @@ class Program:
     is_invented: bool = field(default=False, compare=False)
     origin: Origin | None = field(default=None, compare=False)
 
-    @property
+    @cached_property
     def statements(self) -> list[Statement]:
         return [statement(line) for line in self.lines]
 
-    @property
+    @cached_property
     def size(self) -> int:
         return sum(map(len, self.lines))
 

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 import math
 from typing import Any
 
@@ -11,6 +12,11 @@ from twinrun.source.python.nodes import parse_natively
 # By the first character of a literal.
 _KINDS = {"'": "str", '"': "str", "b": "bytes", "[": "list", "(": "tuple", "s": "set"}
 _KINDS |= {"N": "None", "T": "bool", "F": "bool"}
+
+
+class _Floats(ast.NodeTransformer):
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        return ast.Constant(float(node.id)) if node.id in ("nan", "inf") else node
 
 
 def kind_of(seen: Seen) -> str:
@@ -23,14 +29,11 @@ def kind_of(seen: Seen) -> str:
     return _KINDS.get(seen[:1]) or ("int" if seen.lstrip("-").isdigit() else "float")
 
 
+@functools.lru_cache(maxsize=2000)
 def value_of(text: str) -> Any:
-    """Return the value of a literal. Raise ValueError for any other text."""
-
-    class Floats(ast.NodeTransformer):
-        def visit_Name(self, node: ast.Name) -> ast.AST:
-            return ast.Constant(float(node.id)) if node.id in ("nan", "inf") else node
-
-    (node,) = Floats().visit(parse_natively(text)).body
+    """Return the value of a literal, which must not be changed. Raise ValueError for other text."""
+    tree: Any = parse_natively(text)
+    (node,) = (_Floats().visit(tree) if "nan" in text or "inf" in text else tree).body
     return ast.literal_eval(node.value)
 
 
@@ -51,6 +54,8 @@ def is_equal(old: Any, new: Any) -> bool:
 def is_reordered(before: Seen, after: Seen) -> bool:
     """Return whether two literals are dictionaries with the same keys in another order."""
     if not (isinstance(before, str) and isinstance(after, str)):
+        return False
+    if before[0] != "{" or len(before) != len(after):
         return False
     with contextlib.suppress(SyntaxError, ValueError, TypeError, RecursionError):
         old, new = value_of(before), value_of(after)

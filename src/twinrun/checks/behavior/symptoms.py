@@ -1,11 +1,13 @@
 """The differences found so far, a few for each symptom, and the changed lines that ran in them."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from twinrun.checks.behavior.compare import Comparer, Difference, Effect
+from twinrun.checks.behavior.fit import Fit
 from twinrun.checks.behavior.rank import difference_score, example_score
 from twinrun.checks.behavior.targets import Spot, Target, Targets
 from twinrun.checks.behavior.wire import Raised
@@ -20,6 +22,8 @@ _MOST_UNREPEATED = 2
 @dataclass
 class SymptomGroup:
     best: list[Difference] = field(default_factory=list)
+    # That of the first of them.
+    score: float = -math.inf
     # By the changed lines that ran, and by what changed in the value. These have run only once.
     others: dict[object, Difference] = field(default_factory=dict)
 
@@ -46,6 +50,8 @@ class SymptomLog:
         self.ran: Counter[int] = Counter()
         self.targets, self._comparer, self._workers = targets, comparer, workers
         self._showed: dict[object, Counter[int]] = defaultdict(Counter)
+        # Each edit, with the effects that it is known to have.
+        self._sorts: set[object] = set()
         self._unrepeated: Counter[object] = Counter()
 
     def note_run(self, lines: Iterable[int], differences: list[Difference]) -> None:
@@ -55,22 +61,24 @@ class SymptomLog:
             self._showed[symptom].update(spots & each.lines)
 
     def keep_repeatable(self, differences: Iterable[Difference]) -> int:
-        """Keep the best differences that show again in a second run, and count the new groups."""
+        """Keep the best differences that show again in a second run, and count the new sorts."""
         candidates = self._improvements(differences)
         runs = self._workers.run([each.program for each in candidates.values()], seed=1)
-        new = 0
+        known = len(self._sorts)
         for (key, each), pair in zip(candidates.items(), runs, strict=True):
             group = self.groups[key]
             if any(map(each.same_as, self._comparer.differences(each.program, *pair))):
-                new += 0 if group.best else 1
+                self._sorts.add((self.suspects(each)[0].target, each.effect, each.fit is Fit.RIGHT))
+                group.score = example_score(each)
                 group.best = [each, *group.best][:_KEPT_PER_SYMPTOM]
             else:
                 self._unrepeated[_noise_key(each)] += 1
-        return new
+        return len(self._sorts) - known
 
     def _improvements(self, differences: Iterable[Difference]) -> dict[object, Difference]:
         """Return the best difference of each group, where it beats those that are kept."""
         candidates: dict[object, Difference] = {}
+        scores: dict[object, float] = {}
         for each in differences:
             spots = self.suspects(each)
             if not spots or self._unrepeated[_noise_key(each)] >= _MOST_UNREPEATED:
@@ -83,9 +91,8 @@ class SymptomLog:
             if self._keeps_variety and len(group.others) < _MOST_OTHERS:
                 path = frozenset(self.targets.spots.keys() & each.lines)
                 group.others.setdefault((path, changed_words(each)), each)
-            rivals = [*group.best, candidates[key]] if key in candidates else group.best
-            if all(example_score(each) > example_score(rival) for rival in rivals):
-                candidates[key] = each
+            if (score := example_score(each)) > scores.get(key, group.score):
+                candidates[key], scores[key] = each, score
         return candidates
 
     def suspects(self, difference: Difference) -> list[Spot]:

@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.checks.protocol import Task
-from twinrun.checks.tests.events import Failed, Test, file_span
+from twinrun.checks.tests.events import Test, file_span
 from twinrun.checks.tests.old_form import with_tests_of
 from twinrun.checks.tests.plan import RunPlan
-from twinrun.checks.tests.retry import alone, by_test
+from twinrun.checks.tests.retry import alone
 from twinrun.checks.tests.run import Run
 from twinrun.checks.tests.suite import Suite
 from twinrun.checks.tests.suites import runner_of, suite_of
@@ -29,8 +29,6 @@ _log = logging.getLogger(__name__)
 
 class AskingTest(Struct, frozen=True):
     test: Test
-    # How it fails on base. None where its file cannot be loaded there.
-    failure: str | None
     # The files and names of the functions that it runs on head.
     calls: frozenset[tuple[str, str]]
     # Its source on both sides.
@@ -103,7 +101,7 @@ def _asking_tests(head: Side, base: Side, runner: str, diff: Diff) -> Sequence[A
     try:
         on_base = with_tests_of(head.source, suite.on(base), diff)
         before = on_base.run(RunPlan(files=files if only_tests else None, serial=only_tests))
-        failures = by_test(before)
+        failed = set(before.failed)
         unloaded = {each.file or "" for each in before.failures if each.phase == "collect"}
         unloaded.update(() if before.could_start else filter(roles.is_test_file, files))
         plan = alone(before.tests[name] for name in before.failed)
@@ -123,22 +121,22 @@ def _asking_tests(head: Side, base: Side, runner: str, diff: Diff) -> Sequence[A
         asking
         for name, test in after.tests.items()
         if name in passed
-        and (asking := _asking(test, failures.get(name, []), calls.get(name, set()), diff))
+        and (asking := _asking(test, name in failed, calls.get(name, set()), diff))
     ]
     _log.info("%d tests fail on base and pass on head", len(found))
     return found
 
 
 def _asking(
-    test: Test, failures: list[Failed], calls: set[tuple[str, str]], diff: Diff
+    test: Test, has_failed: bool, calls: set[tuple[str, str]], diff: Diff
 ) -> AskingTest | None:
     change = diff.by_new_path.get(test.file)
     old, new = (
         source_of(test.id, data) for data in ((change.old, change.new) if change else (b"", b""))
     )
-    if not failures and old == new:
+    if not has_failed and old == new:
         return None
-    return AskingTest(test, failures[0].message if failures else None, frozenset(calls), old + new)
+    return AskingTest(test, frozenset(calls), old + new)
 
 
 def source_of(test: str, data: bytes) -> str:

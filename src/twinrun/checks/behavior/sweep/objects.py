@@ -37,8 +37,12 @@ def protocols(draft: Draft) -> Iterator[Program]:
         if name in bound or (not name and isinstance(program.statements[-1].node, ast.Expr))
         if (entry := next((index.classes[k] for k in kinds if k in index.classes), None))
     ]
+    if draft.classes.get("") == [] and isinstance(program.statements[-1].node, ast.Expr):
+        # The last value is a function, which shows nothing until it is called.
+        calls = (f"{program.lines[-1]}({each})" for each in ("", "1", "'a'", "[1, 2]", "1, 2"))
+        yield from (program.with_lines([*program.lines[:-1], each]) for each in calls)
     objects.sort(key=lambda each: owner not in each[1].bases)
-    return in_turn(_uses(draft.values, program, *each) for each in objects[:_MOST_OBJECTS])
+    yield from in_turn(_uses(draft.values, program, *each) for each in objects[:_MOST_OBJECTS])
 
 
 def of_each_class(values: ValueMaker) -> Iterator[Program]:
