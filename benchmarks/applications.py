@@ -1,6 +1,6 @@
 """How many planted regressions does a review show in real applications, and at what cost?
 
-    python benchmarks/applications.py [--regressions 6] [--refactors 3] [--seed 1] [PROJECT...]
+    python benchmarks/applications.py [--regressions 5] [--refactors 3] [--seed 1] [PROJECT...]
 
 Each regression and each refactor gets a review of its own, with the tests, `behavior` and `cost`.
 """
@@ -10,7 +10,6 @@ import ast
 import json
 import random
 import re
-import resource
 import tempfile
 import textwrap
 from collections.abc import Iterator
@@ -22,7 +21,7 @@ from typing import NamedTuple
 from support.planting import PlainTests, regressions, take_out
 from support.projects import TWINRUN, Checkout, check_out
 from support.refactors import REWRITES, rewritten
-from support.timing import machine, spread, timed
+from support.timing import machine, peak_megabytes, spread, timed
 from twinrun.source import python as syntax
 
 
@@ -65,6 +64,23 @@ PROJECTS = {
         ("pytest-django", "django<4.1"),
         ("-o", "pythonpath=tests", "-p", "runtests"),
     ),
+    # Nothing was developed against the projects from here on.
+    "sqlservice": Project(
+        "3.0.0",
+        "src/sqlservice/*.py",
+        ("aiosqlite", "greenlet", "mock", "pydash", "pytest-asyncio<0.24", "sqlalchemy<2.0.30"),
+        ("-o", "addopts=", "-o", "asyncio_mode=auto", "-o", "filterwarnings="),
+        "src",
+    ),
+    "csvkit": Project(
+        "2.0.1",
+        "csvkit/utilities/csv[cgjs][ulrot]*.py",
+        (),
+        ("-o", "python_files=test_csv[cgjs][ulrot]*.py"),
+    ),
+    "flask-jwt-extended": Project(
+        "4.6.0", "flask_jwt_extended/*.py", ("cryptography", "pyjwt<2.10", "python-dateutil")
+    ),
 }
 
 
@@ -75,6 +91,7 @@ class Tally:
     # The replay alone, as a multiple of the plain run of the same tests.
     ratios: list[float] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)
+    megabytes: list[float] = field(default_factory=list)
 
 
 def prepare(name: str, folder: Path) -> PlainTests:
@@ -102,11 +119,14 @@ def review(checkout: Checkout, *options: str) -> tuple[list[dict], dict, list[st
     done = checkout.run(TWINRUN, "review", "-vv", "--json", *options, check=False)
     report = json.loads(done.stdout)
     record = next(each for each in report["checks"] if each["id"] == "behavior")
-    return report["findings"], record, re.findall(r"checks: replaying (.+)", done.stderr)
+    return report["findings"], record, re.findall(r"checks: replayed the test (.+)", done.stderr)
 
 
 def search(checkout: Checkout, tally: Tally) -> list[dict]:
-    findings, record, _ = review(checkout, "--check=pytest,behavior,cost")
+    answers = []
+    checks = "--check=pytest,behavior,cost"
+    tally.megabytes.append(peak_megabytes(lambda: answers.append(review(checkout, checks))))
+    findings, record, _ = answers[0]
     tally.seconds.append(record["seconds"])
     print(f"  {record['summary'] or record['reason']}; {record['seconds']:.0f} s")
     for each in findings:
@@ -179,14 +199,14 @@ def measure(name: str, folder: Path, options: argparse.Namespace) -> Tally:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("projects", nargs="*", default=list(PROJECTS))
-    parser.add_argument("--regressions", type=int, default=6, help="for each project")
+    parser.add_argument("--regressions", type=int, default=5, help="for each project")
     parser.add_argument("--refactors", type=int, default=3, help="for each project")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         tallies = {name: measure(name, Path(scratch), options) for name in options.projects}
-    print("| project | shown | false alarms | replay ÷ plain | search, s | slowest, s |")
-    print("| --- " * 6 + "|")
+    print("| project | shown | false alarms | replay ÷ plain | search, s | slowest, s | most MB |")
+    print("| --- " * 7 + "|")
     for name, tally in tallies.items():
         cells = (
             f"{name} {PROJECTS[name].version}",
@@ -195,10 +215,10 @@ def main() -> None:
             spread(tally.ratios) if tally.ratios else "",
             spread(tally.seconds),
             f"{max(tally.seconds):.0f}",
+            f"{max(tally.megabytes):.0f}",
         )
         print(f"| {' | '.join(cells)} |")
-    largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
-    print(f"{machine()}; the largest process that was waited for took {largest} MB")
+    print(machine())
 
 
 if __name__ == "__main__":
