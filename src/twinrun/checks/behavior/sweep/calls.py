@@ -1,11 +1,12 @@
 """Step each call through its other parameters, and pass what only looks like its arguments."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from twinrun.checks.behavior.mutate.calls import given_arguments, rewritten
 from twinrun.checks.behavior.mutate.draft import Draft
-from twinrun.checks.behavior.mutate.sites import callee, sites
+from twinrun.checks.behavior.mutate.sites import callee, constant, sites
 from twinrun.checks.behavior.mutate.values import read, source
 from twinrun.checks.behavior.program import Fragment, Program
 from twinrun.checks.behavior.sweep.values import last_sites
@@ -23,7 +24,7 @@ def parameters(draft: Draft) -> Iterator[Program]:
 
 
 def look_alikes(draft: Draft) -> Iterator[Program]:
-    """Pass an iterator for a list or as a callback's result, and one callable for another."""
+    """Pass an iterator for a list or a callback's result, a path for a text, and the like."""
     statements = draft.program.statements
     functions = {n for s in statements if isinstance(s.node, ast.FunctionDef) for n in s.binds}
     for index, site in last_sites(draft):
@@ -39,6 +40,10 @@ def look_alikes(draft: Draft) -> Iterator[Program]:
                 others.append(f"lambda *args: iter({text}(*args))")
         elif classes[0] in ("list", "tuple", "set", "range"):
             others = [f"{kind}({text})" for kind in ("iter", "tuple", "list", "set")]
+        elif isinstance(value := constant(node), str):
+            others = [repr(value.encode(errors="replace"))]
+            if re.search("path|file|dir", " ".join(draft.values.calls.keys(site))):
+                others.append(Fragment(f"pathlib.Path({text})", ("import pathlib",)))
         elif classes[0] == "dict":
             others = [Fragment(f"types.MappingProxyType({text})", ("import types",))]
         elif entry := draft.values.calls.classes.get(classes[0]):

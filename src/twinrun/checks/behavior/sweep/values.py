@@ -14,6 +14,7 @@ from twinrun.system.turns import in_turn
 _MOST_SITES = 8
 _MOST_WORDS = 40
 _MOST_NUMBERS = 6
+_MOST_PIECES = 12
 _PIECE = re.compile(r"\d+|[^\W\d]+|\s+|\W")
 
 
@@ -64,6 +65,15 @@ def _placed(token: str, text: str) -> Iterator[str]:
     yield f"{text} {token}"
 
 
+def _with_other_pieces(text: str) -> Iterator[str]:
+    """Yield a text without one word, number or mark, without two of them, and with one doubled."""
+    pieces = _PIECE.findall(text)
+    for place in range(0, len(pieces), len(pieces) // _MOST_PIECES + 1):
+        start = "".join(pieces[:place])
+        yield from (start + "".join(pieces[place + count :]) for count in (2, 1))
+        yield start + pieces[place] + "".join(pieces[place:])
+
+
 def _numbers(draft: Draft) -> list[float]:
     """Return the numbers of the change, and the values and lengths of the program's arguments."""
     found = [each for each in draft.values.target.literals if type(each) in (int, float)][:12]
@@ -95,7 +105,8 @@ def _others(node: ast.expr, text: str, numbers: Sequence[float]) -> Sequence[str
         texts = ["", f" {value} ", value.upper(), value.lower(), value * 2, value[:1], value[:-1]]
         for digits in ("0", "00", "-1", "1.5", "9" * 12):
             texts += [re.sub(r"\d+", digits, value, count=1), re.sub(r"\d+(?=\D*$)", digits, value)]
-        return [repr(each) for each in dict.fromkeys(texts) if each != value]
+        steps = in_turn([texts, _with_other_pieces(value)])
+        return [repr(each) for each in dict.fromkeys(steps) if each != value]
     if isinstance(value, bytes):
         return [repr(each) for each in (b"", value[:1], value[:-1], value * 2, value + b"\xff")]
     if isinstance(node, ast.List | ast.Tuple | ast.Set):
