@@ -73,7 +73,14 @@ def unpack(package: str, version: str, root: Path) -> None:
         tar.extractall(scratch, filter="data")
         [top] = Path(scratch).iterdir()
         built = shutil.ignore_patterns("*.egg-info", "PKG-INFO", "__pycache__")
-        shutil.copytree(top, root, ignore=built, dirs_exist_ok=True, copy_function=shutil.copy)
+        shutil.copytree(
+            top,
+            root,
+            ignore=built,
+            dirs_exist_ok=True,
+            copy_function=shutil.copy,
+            ignore_dangling_symlinks=True,
+        )
 
 
 def new_checkout(root: Path) -> Checkout:

@@ -56,7 +56,9 @@ class Prose:
         new = syntax.parse(change.new).definition_at(observation.line)
         old = new and syntax.parse(change.old).definition(new.name)
         if old and new and old.docstring and old.node.name in observation.subjects:
-            known = set(_WORD.findall(old.docstring))
+            known, now = (set(_WORD.findall(each.docstring or "")) for each in (old, new))
+            if len(known - now) > 2 * len(now - known) + 2:
+                return  # It says less than it did.
             for each in _sentences(new.docstring or ""):
                 # Rearranged words say nothing new, and an example is for the tests to judge.
                 if not known.issuperset(_WORD.findall(each)) and ">>>" not in each:

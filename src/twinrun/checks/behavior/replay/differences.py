@@ -65,6 +65,8 @@ def changed_fields(base: Sequence[Event], head: Sequence[Event]) -> list[FieldCh
     ):
         # All else follows from that.
         old, new = ({n: f[n] for n in (ERROR, "status") if n in f} for f in (old, new))
+    # A parameter that one side lacks is a matter of the signature.
+    one_sided = ({*map(_parameter_of, old)} ^ {*map(_parameter_of, new)}) - {""}
     rearranged = _same_arguments_otherwise(old, new)
     return [
         FieldChange(name, old.get(name), new.get(name))
@@ -73,12 +75,18 @@ def changed_fields(base: Sequence[Event], head: Sequence[Event]) -> list[FieldCh
         # Which attributes an object has loaded is its own affair.
         and (name in old.keys() & new.keys() or "->" not in name)
         and not name.startswith(rearranged)
+        and _parameter_of(name) not in one_sided
     ]
 
 
 def pattern_of(text: str) -> str:
     """Return a regular expression for a text in which some parts vary."""
     return ".*".join(map(re.escape, text.split(VARIES)))
+
+
+def _parameter_of(field: str) -> str:
+    found = re.match(r"argument (\w+)", field)
+    return found[1] if found else ""
 
 
 def _other_error(base: Sequence[Event], head: Sequence[Event]) -> Iterator[FieldChange]:

@@ -1,6 +1,7 @@
 """Use each protocol and method of the objects that a program makes."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from twinrun.checks.behavior.mutate.draft import Draft
@@ -39,7 +40,9 @@ def protocols(draft: Draft) -> Iterator[Program]:
     ]
     if draft.classes.get("") == [] and isinstance(program.statements[-1].node, ast.Expr):
         # The last value is a function, which shows nothing until it is called.
-        calls = (f"{program.lines[-1]}({each})" for each in ("", "1", "'a'", "[1, 2]", "1, 2"))
+        wraps_its_own = any(re.search(r"\b(def|lambda)\b", line) for line in program.lines)
+        given = ("", "1", "'a'", "[1, 2]", "1, 2") if wraps_its_own else ("",)
+        calls = (f"{program.lines[-1]}({each})" for each in given)
         yield from (program.with_lines([*program.lines[:-1], each]) for each in calls)
     objects.sort(key=lambda each: owner not in each[1].bases)
     yield from in_turn(_uses(draft.values, program, *each) for each in objects[:_MOST_OBJECTS])
