@@ -27,7 +27,7 @@ PACKAGES = """
     portion prettytable price-parser protego pydash pyhocon pypika python-box python-dotenv
     python-multipart python-slugify queuelib rfc3986 schedule schema semantic-version simpleeval
     sql-metadata tinycss2 tinydb toolz uritemplate uritools validators voluptuous w3lib wtforms
-    xmltodict
+    xmltodict anytree h11 json5 munch pathvalidate treelib
 """.split()  # noqa: SIM905
 TEST_REQUIREMENTS = ("pytest<9", "attrs", "click", "lxml", "mock", "pytz", "pyyaml", "six")
 PYTEST_ARGS = ("-o", "addopts=", "-o", "filterwarnings=", "--assert=plain")

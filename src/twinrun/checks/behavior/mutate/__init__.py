@@ -1,6 +1,5 @@
 """Turn a program into a slightly different one."""
 
-import ast
 import contextlib
 import functools
 from collections.abc import Callable
@@ -53,7 +52,7 @@ def mutate(draft: Draft) -> Program | None:
         for mutation in random.choices(list(_MUTATIONS), cum_weights=shares, k=6):
             with contextlib.suppress(IndexError, OverflowError, ValueError):
                 program = mutation(draft)
-                if program.lines != draft.program.lines and is_sound(program):
+                if program.lines != draft.program.lines and is_small(program):
                     draft = replace(draft, program=replace(program, distance=program.distance + 1))
                     break
     return draft.program if draft.program is not original else None
@@ -66,6 +65,5 @@ def _shares(target: Target) -> list[int]:
     return list(accumulate(n * (3 if each in triggered else 1) for each, n in _MUTATIONS.items()))
 
 
-def is_sound(program: Program) -> bool:
-    is_small = program.size < _LARGEST and 0 < len(program.lines) < 40
-    return is_small and not any(isinstance(each.node, ast.Pass) for each in program.statements)
+def is_small(program: Program) -> bool:
+    return program.size < _LARGEST and 0 < len(program.lines) < 40

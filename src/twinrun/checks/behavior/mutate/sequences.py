@@ -5,7 +5,7 @@ import re
 
 from twinrun.checks.behavior.mutate.draft import Draft
 from twinrun.checks.behavior.mutate.values import ValueMaker
-from twinrun.checks.behavior.program import Program
+from twinrun.checks.behavior.program import Program, statement
 from twinrun.checks.behavior.wire import Parameter, PublicCallable
 
 _COPIES = ("copy.copy({0})", "copy.deepcopy({0})", "pickle.loads(pickle.dumps({0}))")
@@ -62,14 +62,17 @@ def omit(draft: Draft) -> Program:
     index = draft.choice([i for i, s in enumerate(program.statements) if not s.is_import])
     lines = program.lines[index].split("\n")
     lines.pop(draft.choice([i for i, line in enumerate(lines) if not line.endswith(":")]))
-    return program.spliced(index, index + 1, ["\n".join(lines)] if lines else [])
+    text = "\n".join(lines)
+    if lines and statement(text).text != text:
+        raise IndexError
+    return program.spliced(index, index + 1, [text] if lines else [])
 
 
 def from_signature(
     values: ValueMaker, entry: PublicCallable, method: PublicCallable | None
 ) -> Program | None:
     """Return a program that makes one call, built from a signature alone."""
-    statement = f"from {entry.module} import {entry.name}"
+    own_import = f"from {entry.module} import {entry.name}"
     if method is None or method.name in ("__init__", "__new__"):
         text, imports = values.call(entry)
         call = f"{entry.name}({text})"
@@ -84,7 +87,7 @@ def from_signature(
         line, imports = use(values, "subject", method, entry.name)
         lines, imports = [f"subject = {made.text}", line], (*made.imports, *imports)
     program = Program(tuple(lines), distance=1, is_invented=True)
-    for each in dict.fromkeys([*imports, statement]):
+    for each in dict.fromkeys([*imports, own_import]):
         program = program.spliced(0, 0, [], [each])
     return program.without_unused_imports()
 
