@@ -15,6 +15,7 @@ test: lint .tools/installed
 	scripts/install-bubblewrap
 	scripts/install-actionlint
 	scripts/install-postgres
+	scripts/install-conda-managers
 	$(BIN)/pytest -n auto --dist worksteal -q
 
 lint: .venv/dev-installed
@@ -34,9 +35,9 @@ lint: .venv/dev-installed
 	touch $@
 
 # The managers that the tests drive, each in an environment of its own.
-.tools/installed: | .venv/installed
-	for manager in hatch poetry; do \
+.tools/installed: Makefile | .venv/installed
+	for manager in hatch poetry "pdm[locked]" pipenv; do \
 	  UV_TOOL_DIR=.tools UV_TOOL_BIN_DIR=$(CURDIR)/.tools/bin $(BIN)/uv tool install -q --force \
-	    --compile-bytecode --python $(BIN)/python $$manager || exit; \
+	    --compile-bytecode --python $(BIN)/python "$$manager" || exit; \
 	done
 	touch $@

@@ -38,6 +38,7 @@ def user_env(tmp_path_factory, shared):
     own = str(Path(sys.executable).parent)
     path = [folder for folder in os.environ["PATH"].split(os.pathsep) if folder != own]
     private = ("GIT_", "PYTEST_", "PYTHON", "VIRTUAL_ENV", "TWINRUN_HOME", "GITHUB_", "GH_")
+    private += ("CONDA_PREFIX", "CONDA_EXE", "MAMBA_EXE", "PIXI_PROJECT")
     kept = {
         name: value
         for name, value in os.environ.items()
@@ -68,11 +69,26 @@ def python(user_env):
 
 
 @pytest.fixture
+def program(user_env):
+    """Finds a program from conda-forge, or skips the test."""
+
+    def find(name):
+        found = shutil.which(name, path=user_env["PATH"])
+        return found or pytest.skip(f"needs {name}; see scripts/install-conda-managers")
+
+    return find
+
+
+@pytest.fixture
 def repo(tmp_path, user_env):
     """A repository with no commit, on main."""
     own = {
         "HATCH_DATA_DIR": str(tmp_path / "hatch"),
         "POETRY_VIRTUALENVS_PATH": str(tmp_path / "poetry"),
+        "WORKON_HOME": str(tmp_path / "pipenv"),
+        "PDM_CHECK_UPDATE": "0",
+        "CONDA_REGISTER_ENVS": "false",
+        "MAMBA_REGISTER_ENVS": "false",
     }
     made = Repo(tmp_path / "repo", user_env | own)
     made.root.mkdir()

@@ -32,7 +32,7 @@ def test_a_project_beats_the_repository_key_by_key():
         ("[checks.x]\ncomand = ['a']", "checks.x: unknown key `comand`", "`command`"),
         ("[checks.x]\ncommand = 'make lint'", "command", "list"),
         ("[checks.x]\ntimeout = -1", "timeout", "Correct"),
-        ("manager = 'pdm'", "pdm", "Correct"),
+        ("manager = 'rye'", "rye", "Correct"),
         ("version = 2", "version", "Correct"),
         ("python = ", "not valid TOML", "Correct"),
         (f"a = {'[' * 5000}{']' * 5000}", "nests more than", "Flatten"),

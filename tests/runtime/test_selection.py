@@ -1,5 +1,7 @@
 """What is selected with no configuration. Nothing here installs anything."""
 
+from datetime import date
+
 import pytest
 
 from support.runtime import manifest
@@ -24,7 +26,7 @@ def plan_of(repo, files, **settings):
 
 
 def picked(plan):
-    parts = ("group", "extra", "requirements", "environment", "deps")
+    parts = ("group", "extra", "requirements", "environment", "deps", "lock")
     return [f"{c.subject} {c.value}" for c in plan.choices if c.subject in parts]
 
 
@@ -162,19 +164,72 @@ def test_what_runs_the_tests_is_selected(repo, files, manager, expected):
     assert (plan.manager, picked(plan)) == (manager, expected)
 
 
+TESTED = manifest(more='[dependency-groups]\ntest = ["pytest"]\ndocs = ["sphinx"]\n')
+PYLOCK = 'lock-version = "1.0"\n[[packages]]\nname = "pytest"\nversion = "8.0"\n'
+CONDA = "dependencies: [python=3.12, numpy]"
+PIXI = """
+    workspace.channels = []
+    feature.t.dependencies.pytest = "*"
+    feature.far.platforms = ["emscripten-wasm32"]
+    environments = { docs = [], test = ["t", "far"], py312 = ["t"], py313 = ["t"] }
+    """
+
+
 @pytest.mark.parametrize(
-    ("name", "manager"),
+    ("files", "manager", "expected"),
     [
-        ("environment.yml", "conda"),
-        ("pixi.toml", "pixi"),
-        ("pdm.lock", "pdm"),
-        ("Pipfile", "pipenv"),
-        ("noxfile.py", "nox"),
+        (
+            {"pyproject.toml": TESTED + "[tool.pdm.dev-dependencies]\nLint = []"},
+            "pdm",
+            ["group test", "group docs", "group lint"],
+        ),
+        (
+            {"pyproject.toml": TESTED, "pdm.lock": 'metadata.groups = ["default", "docs"]'},
+            "pdm",
+            ["group docs", "group test"],
+        ),
+        (
+            {"Pipfile": '[dev-packages]\n[docs]\nsphinx = "*"\n[tests]\npytest = "*"'},
+            "pipenv",
+            ["group dev", "group tests"],
+        ),
+        ({"pylock.toml": "", "pylock.ci.toml": PYLOCK}, "pylock", ["lock pylock.ci.toml"]),
+        (
+            {"pylock.toml": "", "pyproject.toml": TESTED},
+            "pylock",
+            ["lock pylock.toml", "group test"],
+        ),
+        ({"pylock.docs.toml": "", "pyproject.toml": TESTED}, "pip", ["group test"]),
+        ({"pylock.toml": PYLOCK, "uv.lock": "", "pyproject.toml": TESTED}, "uv", ["group test"]),
+        ({"pixi.toml": PIXI}, "pixi", ["environment py312"]),
+        ({"environment.yml": CONDA}, "conda", ["requirements environment.yml"]),
+        (
+            {"environment.yml": CONDA, "environment-dev.yml": "dependencies: [pytest]"},
+            "conda",
+            ["requirements environment.yml", "requirements environment-dev.yml"],
+        ),
+        (
+            {"environment.yml": CONDA, "test-environment.yaml": "dependencies: [python, pytest]"},
+            "conda",
+            ["requirements test-environment.yaml"],
+        ),
+        ({"environment.yml": CONDA, "pyproject.toml": TESTED}, "pip", ["group test"]),
+        (
+            {"twinrun.toml": 'requirements = ["ci/a.yml"]', "ci/a.yml": CONDA},
+            "conda",
+            ["requirements ci/a.yml"],
+        ),
     ],
 )
-def test_an_unknown_manager_is_named_and_pip_is_not_guessed(repo, name, manager):
-    plan = plan_of(repo, {name: "", "pyproject.toml": manifest()})
-    assert (plan.failure.capability, plan.manager) == ("manager", manager)
+def test_what_the_other_managers_install(repo, files, manager, expected):
+    plan = plan_of(repo, files)
+    assert plan.failure is None
+    assert (plan.manager, picked(plan)) == (manager, expected)
+
+
+def test_an_unknown_manager_is_named_and_pip_is_not_guessed(repo):
+    plan = plan_of(repo, {"noxfile.py": "", "pyproject.toml": manifest()})
+    assert (plan.failure.capability, plan.manager) == ("manager", "nox")
     assert "--environment" in plan.failure.remedy
 
 
@@ -206,6 +261,22 @@ def test_real_ties_list_their_candidates_and_the_line_that_settles_them(repo):
         ({"requirements.in": "six>=2", "requirements.txt": "six==1.16.0"}, {}, "pip-compile"),
         ({"requirements.in": "six\nidna", "requirements.txt": "six==1.16.0"}, {}, "pip-compile"),
         ({"uv.lock": "<<<<<<< ours", "pyproject.toml": manifest()}, {}, "uv lock"),
+        ({"pdm.lock": "<<<<<<< ours", "pyproject.toml": manifest()}, {}, "pdm lock"),
+        ({"Pipfile.lock": "<<<<<<< ours", "Pipfile": ""}, {}, "pipenv lock"),
+        ({"Pipfile": 'requires.python_version = "3.99"'}, {}, "3.99 (Pipfile)"),
+        ({"Pipfile": ""}, {"as_of": date(2024, 1, 1)}, "cannot install as of a day"),
+        ({"pylock.toml": "<<<<<<< ours"}, {}, "pylock.toml is not valid"),
+        ({"pylock.toml": 'requires-python = ">=3.99"'}, {}, "3.99 (pylock.toml)"),
+        ({"pylock.toml": PYLOCK, "requirements.in": "pytest>=9"}, {}, "does not match"),
+        ({"pylock.a.toml": PYLOCK, "pylock.b.toml": PYLOCK}, {}, "several locks"),
+        ({"pixi.toml": PIXI, "pixi.lock": "a: ["}, {}, "pixi lock"),
+        ({"pixi.toml": PIXI}, {"environment": "py31"}, "Did you mean"),
+        ({"pixi.toml": PIXI}, {"python": "3.9"}, "does not hold Python 3.9"),
+        ({"pixi.toml": 'dependencies.app.path = "."'}, {}, "builds `app` from source"),
+        ({"environment.yml": "dependencies: ["}, {}, "environment.yml is not valid"),
+        ({"environment.yml": "dependencies: [pip: [-r gone.txt]]"}, {}, "gone.txt is missing"),
+        ({"environment.yml": CONDA}, {"python": "/usr/bin/python3"}, "its own Python"),
+        ({"environment.yml": CONDA, "conda-lock.yml": "package: []"}, {}, "conda-lock -p"),
         ({"setup.cfg": "no section"}, {}, "setup.cfg is not valid"),
         ({"app.py": ""}, {"environment": "./gone"}, "has no Python"),
         ({".python-version": "3.99"}, {}, "3.99 (.python-version)"),

@@ -8,6 +8,10 @@ from support.loopback import Loopback, Reply
 HATCHLING = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
 
 
+# `ensure_str` came with six 1.12.
+NEEDS_NEW_SIX = "import six\n\n\ndef test_six():\n    assert six.ensure_str(b'a') == 'a'\n"
+
+
 def manifest(name="app", dependencies=(), more="", backend=HATCHLING):
     listed = ", ".join(f'"{each}"' for each in dependencies)
     return (
@@ -35,6 +39,18 @@ def evaluate(repo, program, *args, **options):
     assert repo.contents() == before
     assert result.code == 0
     return result.stdout.strip()
+
+
+def failed_tests(repo, *args, **options):
+    """The tests that the change broke, in a review that could compare the two sides."""
+    result = repo.review("--check", "pytest", *args, **options)
+    assert result.json["complete"]
+    return [finding["symbol"] for finding in result.findings("pytest")]
+
+
+def is_stale(project, command):
+    failure = project["failure"] or {}
+    return failure.get("capability") == "lock" and command in failure["remedy"]
 
 
 def chosen(project, *subjects):

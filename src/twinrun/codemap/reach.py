@@ -17,6 +17,7 @@ from twinrun.source.python.roles import is_named_for_tests, is_prose
 
 _SHAPES_THE_PROJECT = re.compile(
     r"pyproject\.toml|setup\.(py|cfg)|(tox|\.?pytest)\.(ini|toml)|(uv|poetry|pdm)\.lock|hatch\.toml"
+    r"|pixi\.(toml|lock)|conda-lock\.yml|.*environment.*\.ya?ml"
     r"|pylock.*\.toml|Pipfile(\.lock)?|\.python-version|.*(requirements|constraints).*\.(txt|in)"
 )
 _COMPILED = ("C", "C++", "Rust", "Cython")

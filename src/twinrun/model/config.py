@@ -15,7 +15,7 @@ from twinrun.system.errors import InputError
 DEFAULT_LINKS = (".env",)
 
 Words = tuple[str, ...]
-ManagerName = Literal["uv", "hatch", "poetry", "pip"]
+ManagerName = Literal["uv", "hatch", "poetry", "pdm", "pipenv", "pylock", "pixi", "conda", "pip"]
 
 
 class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

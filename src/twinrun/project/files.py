@@ -119,11 +119,11 @@ class ProjectFiles:
     def ini(self, name: str) -> dict[str, dict[str, str]]:
         return self.parse(name)
 
-    def parse(self, name: str) -> Table:
-        """Parse a TOML, JSON, YAML or INI file, by its suffix. An absent one is empty."""
+    def parse(self, name: str, suffix: str | None = None) -> Table:
+        """Parse TOML, JSON, YAML or INI, by a `suffix` or its own. An absent one is empty."""
         path = self.path(name)
         if path not in self._documents and self.has(name):
-            match posixpath.splitext(name)[1]:
+            match suffix or posixpath.splitext(name)[1]:
                 case ".toml":
                     self.toml(name)
                 case ".yaml" | ".yml":

@@ -28,6 +28,8 @@ _TABLES = (
     ("pyproject.toml", "tool.poe.tasks", "poe"),
     ("pyproject.toml", "tool.taskipy.tasks", "task"),
     ("Pipfile", "scripts", "pipenv run"),
+    ("pixi.toml", "tasks", "pixi run"),
+    ("pyproject.toml", "tool.pixi.tasks", "pixi run"),
 )
 _RULE = re.compile(r"([^\s:=#][^:=#]*+)::?(?![:=])([^;#=]*+)(?:;(.*)|#.*)?")
 _VARIABLE = re.compile(r"(?:export\s+)?(\w+)\s*[:?]*=\s*(.*)")
@@ -179,7 +181,9 @@ class Recipes:
             # A step may name another script.
             others = scripts.keys() - {name}
             full = tuple(f"{runner} {s}" if s.partition(" ")[0] in others else s for s in steps)
-            title = f"the {keys.removeprefix('tool.').partition('.')[0]} task `{name}`"
+            title = (
+                f"the {runner.split()[0] if '.' not in keys else keys.split('.')[1]} task `{name}`"
+            )
             if full:
                 yield f"{runner} {name}", Recipe(path, self._line_of(path, keys, name), full, title)
 

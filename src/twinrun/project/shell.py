@@ -12,7 +12,7 @@ from msgspec.structs import replace
 # Stands for a substitution whose value is known only when the command runs.
 UNKNOWN = "\ue000"
 # Each has a `run` that means "in the project's environment".
-MANAGERS = ("uv", "poetry", "pdm", "hatch", "pipenv", "rye")
+MANAGERS = ("uv", "poetry", "pdm", "hatch", "pipenv", "pixi", "rye")
 # The options of a launcher that take a value.
 VALUED_OPTIONS = (
     *("--group", "--only-group", "--no-group", "--extra", "--no-extra", "--package", "--spec"),
@@ -178,7 +178,7 @@ def _launcher_width(words: Sequence[str]) -> int:
         return 1 + _leading(rest, r"-.*|[\d.]+[smh]?", _WRAPPERS[first])
     if first in ("uvx", UNKNOWN):
         return 1 + _leading(rest, r"-.*", (*VALUED_OPTIONS, "-W", "-X"))
-    if first in (*MANAGERS, "pixi", "pipx", "coverage"):
+    if first in (*MANAGERS, "pipx", "coverage"):
         valued = _COVERAGE_VALUES if first == "coverage" else VALUED_OPTIONS
         verb = _leading(rest, r"-.*|tool" if first == "uv" else r"-.*", valued)
         if list(rest[verb : verb + 1]) == ["run"]:

@@ -8,8 +8,10 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 
 from twinrun.project.build_inputs import has_build_step
+from twinrun.project.conda import spec_name
 from twinrun.project.files import ProjectFiles, normalise, table
 from twinrun.project.manifest import MANIFESTS, read_manifest
+from twinrun.runtime.environments import conda
 from twinrun.runtime.environments.installed import Distribution
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.managers.common import holds
@@ -36,6 +38,7 @@ def compare_with(
         for name in sorted(names)
         if name not in walk.local
     )
+    closure += tuple(sorted(walk.conda.values()))
     is_installed = not selection.is_package or files.project in local.values()
     is_current = is_installed and all(
         _is_current(walk.installed[name], files.at(folder)) for name, folder in local.items()
@@ -52,6 +55,7 @@ class _Walk:
         self.selection = selection
         self.files = files
         self.installed = environment.distributions()
+        self.conda = conda.packages(environment.prefix)
         checkout = files.source.repository.root
         self.local = {
             name: each.folder.relative_to(checkout).as_posix()
@@ -71,6 +75,11 @@ class _Walk:
             is_own = name == selection.name and selection.is_package
             if (is_own or name in self.local) and not (name in self.local and each.is_editable):
                 yield f"holds a copy of {name} that is not this checkout"
+        for spec in selection.conda:
+            if not (package := self.conda.get(spec_name(spec))):
+                yield f"lacks {spec_name(spec)}"
+            elif not package.meets(spec):
+                yield f"has {package.spec}, not {spec}"
         for line in selection.wanted or ():
             yield from self._follow(line, "", is_direct=True)
         for line in selection.constraints:
@@ -88,6 +97,11 @@ class _Walk:
             return
         if not (found := self.installed.get(name)):
             yield f"lacks {name}"
+            return
+        # conda has met the needs of its packages, under other names than their metadata gives.
+        if self.selection.conda and found.is_from_conda:
+            if not _allows(wanted, found.version):
+                yield f"has {name} {found.version}, not {wanted.specifier}"
             return
         if name not in self.local:
             yield from self._compare(wanted, found, is_direct)

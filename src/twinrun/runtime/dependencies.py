@@ -1,6 +1,7 @@
 """The packages that a project stands on: the user's own environment, or a shared one."""
 
 import logging
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -8,7 +9,8 @@ from twinrun.model.project import ManagerRecord
 from twinrun.project.errors import PreparationError
 from twinrun.project.files import ProjectFiles
 from twinrun.runtime import inventory, managers
-from twinrun.runtime.environments.shared import EnvironmentInfo, SharedEnvironment
+from twinrun.runtime.environments.shared import EnvironmentInfo, SharedEnvironment, with_own_python
+from twinrun.runtime.environments.tools import own_interpreter
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.managers.protocol import Job, Manager
 from twinrun.runtime.outside import link_outside
@@ -35,7 +37,6 @@ def obtain_dependencies(plan: ProjectPlan, workspace: Workspace) -> Dependencies
     if plan.failure:
         raise PreparationError.of(plan.failure)
     assert plan.selection
-    assert plan.interpreter
     selection = plan.selection
     own = (plan.project,) if selection.is_package else ()
     if plan.existing and (environment := plan.existing_environment):
@@ -64,12 +65,13 @@ def manager_of(plan: ProjectPlan) -> Manager:
 
 def job_for(plan: ProjectPlan, workspace: Workspace) -> Job:
     assert plan.selection
-    assert plan.interpreter
     files, root = (
         ProjectFiles(workspace.source, plan.project),
         workspace.snapshot(plan.project).root,
     )
-    return Job(plan.selection, plan.interpreter, files, root, workspace.toolbox)
+    return Job(
+        plan.selection, plan.interpreter or own_interpreter(), files, root, workspace.toolbox
+    )
 
 
 def _key(plan: ProjectPlan, selection: Selection) -> object:
@@ -78,7 +80,7 @@ def _key(plan: ProjectPlan, selection: Selection) -> object:
     return [selection.manager, plan.project, declared, chosen]
 
 
-def _fill(plan: ProjectPlan, workspace: Workspace, environment: Environment) -> EnvironmentInfo:
+def _fill(plan: ProjectPlan, workspace: Workspace, prefix: Path) -> EnvironmentInfo:
     assert plan.selection
     title = plan.selection.name or (workspace.source.repository.root / plan.project).resolve().name
     workspace.progress(f"installing the dependencies of {title} with {plan.manager}")
@@ -86,13 +88,19 @@ def _fill(plan: ProjectPlan, workspace: Workspace, environment: Environment) -> 
     job, snapshot = job_for(plan, workspace), workspace.snapshot(plan.project)
     link_outside(plan.selection, snapshot)
     try:
-        record = manager_of(plan).install(job, environment)
+        record = manager_of(plan).install(job, Environment(prefix, job.interpreter))
     finally:
         snapshot.update()
+    environment = (
+        Environment(prefix, plan.interpreter) if plan.interpreter else with_own_python(prefix)
+    )
     local = []
     for each in environment.distributions().values():
         if each.folder and each.folder.is_relative_to(job.root):
             local.append(each.folder.relative_to(job.root).as_posix())
+            each.remove(environment.prefix)
+        elif plan.selection.is_package and each.name == plan.selection.name:
+            # A test tool may depend on the project itself, and bring in a published copy.
             each.remove(environment.prefix)
     return EnvironmentInfo(kind="dependencies", title=title, manager=record, local=tuple(local))
 

@@ -11,6 +11,8 @@ from msgspec.structs import replace
 
 from twinrun.model.check import ExecutedOn
 from twinrun.runtime import managers
+from twinrun.runtime.dotenv import loaded_variables
+from twinrun.runtime.environments import conda
 from twinrun.runtime.environments.bytecode import link_existing_bytecode, repair_after
 from twinrun.runtime.environments.shared import bytecode_home, bytecode_of
 from twinrun.runtime.environments.venv import WINDOWS, Environment
@@ -108,7 +110,28 @@ def activation(plan: ProjectPlan, environment: Environment, root: Path) -> dict[
     """Return the variables to override for a command. None removes one."""
     inherited, own = process.inherited_environment(), environment.variables
     withheld = dict.fromkeys(inherited.keys() - visible_variables(plan).keys())
+    own |= conda_variables(plan, environment, root)
+    own |= loaded_variables(plan, inherited | own, plan.source.repository.root)
     return {**withheld, **own, **declared_variables(plan, root, inherited | own)}
+
+
+def confined_variables(plan: ProjectPlan, environment: Environment, root: Path) -> dict[str, str]:
+    """Return the variables for the sandbox, none of which comes from the user's own."""
+    own = conda_variables(plan, environment, root) | loaded_variables(plan, {}, None)
+    return own | declared_variables(plan, root, own)
+
+
+def conda_variables(plan: ProjectPlan, environment: Environment, root: Path) -> dict[str, str]:
+    """Return what activating a conda environment exports."""
+    if not (plan.selection and (prefix := environment.conda_prefix)):
+        return {}
+    own = {"CONDA_PREFIX": str(prefix)}
+    declared = declared_variables(plan, root, own)
+    # A stranger's scripts never run on the host.
+    trusted = {} if plan.source.is_untrusted else plan.selection.activation
+    scripts = {root / path: digest for path, digest in trusted.items()}
+    found = conda.activate(prefix, declared | own, root / plan.project, scripts)
+    return {name: value for name, value in found.items() if name not in declared}
 
 
 def shell(lines: Sequence[str]) -> list[str]:

@@ -18,7 +18,7 @@ def ready_record(plan: ProjectPlan, dependencies: Dependencies) -> ProjectRecord
     builds = [inputs_of(ProjectFiles(plan.source, folder)).native for folder in dependencies.local]
     linked = editable_state(origin for _, _, origin in dependencies.closure)
     chosen = [selection.groups, selection.extras, selection.variables, plan.config.as_of]
-    chosen += [selection.included_variables, selection.excluded_variables]
+    chosen += [selection.included_variables, selection.excluded_variables, selection.activation]
     python = dependencies.environment.interpreter.identity
     environment = replace(
         record.environment,
@@ -26,5 +26,9 @@ def ready_record(plan: ProjectPlan, dependencies: Dependencies) -> ProjectRecord
         path=str(dependencies.environment.prefix),
     )
     return replace(
-        record, status=ProjectStatus.READY, manager=dependencies.manager, environment=environment
+        record,
+        status=ProjectStatus.READY,
+        manager=dependencies.manager,
+        python=dependencies.environment.interpreter.record,
+        environment=environment,
     )

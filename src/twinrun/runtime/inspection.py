@@ -61,6 +61,9 @@ def plan_project(
 
 
 def _dated(selection: Selection, day: date) -> Selection:
+    if not managers.load(selection.manager).can_date:
+        message = f"{selection.manager} cannot install as of a day"
+        raise PreparationError(Capability.MANAGER, message, "Lock the project, or drop `as_of`.")
     reason = "selected"
     if selection.manager in ("pip", "hatch") and (folders := pips_local_folders()):
         reason += f", but pip takes any release that it finds in {', '.join(folders)}"
@@ -93,21 +96,24 @@ class _Planner:
         name = outline.manager.value
         self.plan = replace(self.plan, manager=name, choices=(outline.manager,))
         wishes = tuple(self._anchored(wish) for wish in outline.wishes)
-        # Only Hatch gives its environments names.
-        if self.named or (self.config.environment and name != "hatch"):
+        manager = managers.load(name) if name in managers.MANAGERS else None
+        if self.named or (self.config.environment and not (manager and manager.names_environments)):
             self._use_named(name, self.named or self.checkout / str(self.config.environment))
+            return
+        if manager and manager.brings_python:
+            if not self._borrow(name, self._select(name, None), ()):
+                self._note(Choice("python", f"{name}'s own", "installed with the dependencies"))
             return
         try:
             python = find_interpreter(wishes)
         except PreparationError:
             # The user's environment may stand on a Python that is nowhere on PATH.
             with contextlib.suppress(PreparationError, InputError):
-                is_known = name in managers.MANAGERS
-                if is_known and self._borrow(name, self._select(name, None), wishes):
+                if manager and self._borrow(name, self._select(name, None), wishes):
                     return
             raise
         self.plan = replace(self.plan, interpreter=python)
-        if name not in managers.MANAGERS:
+        if not manager:
             raise unsupported(outline.manager)
         if not self._borrow(name, self._select(name, python), wishes):
             reason = " ".join(["the first found", *(f"for {wish}" for wish in wishes[:1])])
@@ -199,7 +205,9 @@ class _Planner:
                 f"the selected environment {prefix} has Python {python.version}, not {wish}",
                 "Select only one of the two.",
             )
-        selection = self._select(name if name in managers.MANAGERS else "pip", python)
+        # What conda or pixi would install has no bearing on an environment that is used as it is.
+        is_read = name in managers.MANAGERS and not managers.load(name).brings_python
+        selection = self._select(name if is_read else "pip", python)
         found, problem = existing.examine(prefix, python, selection, self.files, is_named=True)
         self.plan = replace(self.plan, interpreter=python, existing=found)
         reason = f"selected, although it {problem}" if problem else "selected"

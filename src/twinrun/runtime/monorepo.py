@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable
 
+from twinrun.project import pdm, pipenv, pixi
 from twinrun.project import poetry as poetry_config
 from twinrun.project.files import ProjectFiles, is_inside, normalise, strings, table, tables
 from twinrun.project.manifest import name_of, read_manifest
@@ -17,7 +18,10 @@ from twinrun.source.git import Source
 from twinrun.source.python.roles import Role, is_prose, roles_in
 from twinrun.system.errors import InputError, UnavailableError
 
-_MARKERS = r"(?:.*/)?(?:pyproject\.toml|setup\.py|Pipfile|requirements\.txt|requirements/\w+\.txt)"
+_MARKERS = (
+    r"(?:.*/)?(?:pyproject\.toml|setup\.py|Pipfile|pixi\.toml|pylock\.toml|environment\.ya?ml"
+    r"|requirements\.txt|requirements/\w+\.txt)"
+)
 # A manifest below a folder with such a role is a sample or a fixture, or builds the docs.
 _NOT_PROJECTS = set(Role) - {Role.SCRIPTS, Role.MIGRATIONS, Role.GENERATED}
 _GLUE = {Role.SCRIPTS, Role.DOCS, Role.TOOLING}
@@ -136,6 +140,7 @@ def _needs(files: ProjectFiles, names: dict[str | None, str]) -> list[str]:
     needs = [
         *uv.source_paths(files),
         *poetry_config.source_paths(files),
+        *(path for each in (pdm, pipenv, pixi) for path in each.source_paths(files)),
         *common.folders_named(files, declared),
     ]
     sources = {
@@ -149,6 +154,12 @@ def _needs(files: ProjectFiles, names: dict[str | None, str]) -> list[str]:
             needs.append(names[name])
     if top is not files:
         needs += [top.path(name) for name in _WORKSPACE_FILES]
+    if (top := uv.workspace_of(files, "pdm")) is not files:
+        needs += [top.path("pyproject.toml"), top.path("pdm.lock")]
+        needs += [names[name] for name in map(name_of, declared) if name and name in names]
+    if (top := pixi.workspace_of(files)) is not files:
+        needs += [top.path(pixi.manifest_file(top)), top.path("pixi.lock")]
+        needs += [names[name] for name in map(name_of, declared) if name and name in names]
     for name in files.matching(REQUIREMENT_FILES):
         with contextlib.suppress(UnavailableError):
             listing = read_requirements(files, [name])

@@ -44,19 +44,21 @@ class Selection(Struct, frozen=True, kw_only=True):
     is_package: bool = False
     # The manager's own name for the environment.
     environment: str | None = None
-    # Where the project tells its manager to keep it.
+    # Where, or under which name, the project tells its manager to keep it.
     location: str | None = None
     groups: tuple[str, ...] = ()
     extras: tuple[str, ...] = ()
     requirement_files: tuple[str, ...] = ()
     constraint_files: tuple[str, ...] = ()
-    # Requirements that no file of pip's holds, such as those of tox.
+    # Requirements that the manager's own files do not hold, such as those of tox.
     further: tuple[str, ...] = ()
     index_options: tuple[tuple[str, str], ...] = ()
     # Variables that requirements refer to. Their values are taken for credentials.
     secret_names: tuple[str, ...] = ()
     lock: str | None = None
     locked: dict[str, Locked] = {}
+    # The conda packages that an environment must hold, as specs.
+    conda: tuple[str, ...] = ()
     # The last day whose releases count. Never set beside a lock.
     as_of: date | None = None
     # What an environment must hold to serve. None where only an installation can tell.
@@ -70,6 +72,10 @@ class Selection(Struct, frozen=True, kw_only=True):
     outside: tuple[str, ...] = ()
     # Templates that the manager fills in, as Hatch does with `{root}`.
     variables: dict[str, str] = {}
+    # Files such as `.env` that the manager loads, and whether each overrides the user's variables.
+    variable_files: dict[str, bool] = {}
+    # Shell scripts that activation reads, with a digest of each.
+    activation: dict[str, str] = {}
     # Patterns for the user's variables: the only ones that commands see, and those they do not.
     included_variables: tuple[str, ...] = ()
     excluded_variables: tuple[str, ...] = ()

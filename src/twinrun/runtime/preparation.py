@@ -16,7 +16,7 @@ from twinrun.runtime.environments.bytecode import precompile
 from twinrun.runtime.environments.shared import lease
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.host import (
-    declared_variables,
+    confined_variables,
     guard_checkout_caches,
     open_on_host,
 )
@@ -71,7 +71,7 @@ class Prepared(Struct, frozen=True):
             self.plan.project,
             environment.python,
             beneath=[layer.python for layer in environment.layers],
-            variables=declared_variables(self.plan, self.root, {}),
+            variables=confined_variables(self.plan, environment, self.root),
         )
 
 
@@ -121,7 +121,9 @@ def _link(plan: ProjectPlan, workspace: Workspace, snapshot: Snapshot) -> None:
 def linked(plan: ProjectPlan) -> list[str]:
     files = ProjectFiles(plan.source, plan.project)
     if plan.config.link is None:
-        return [folder.path(name) for folder in files.above() for name in DEFAULT_LINKS]
+        usual = (folder.path(name) for folder in files.above() for name in DEFAULT_LINKS)
+        loaded = filter(is_inside, plan.selection.variable_files if plan.selection else ())
+        return list(dict.fromkeys([*usual, *loaded]))
     paths = [files.path(name) for name in plan.config.link]
     for path in paths:
         if not is_inside(path) or path == "." or path.split("/")[0] == ".git":

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from twinrun.model.check import Outcome
 from twinrun.project.files import ProjectFiles, normalise
-from twinrun.project.manifest import name_of, read_manifest
-from twinrun.project.poetry import poetry_manifest
+from twinrun.project.manifest import name_of
+from twinrun.runtime import managers
 from twinrun.runtime.plan import Selection
 from twinrun.runtime.side import Side
 
@@ -24,17 +24,17 @@ def environment_remedy(outcome: Outcome, base: Side, head: Side) -> str | None:
     has_own_environment = outcome.tool and outcome.tool.environment == "tool"
     if head.config.as_of or (is_fixed and not has_own_environment):
         return None
+    if not (head.plan.selection.lock or managers.load(head.plan.selection.manager).can_date):
+        return None
     return _as_of(base)
 
 
 def _selecting(module: str, side: Side, selection: Selection) -> str | None:
     """Options that add the smallest extra or group with the module to what is selected now."""
-    if selection.manager == "hatch":  # Its environments fix their own.
+    manager = managers.load(selection.manager)
+    if manager.names_environments:  # Its environments fix their own.
         return None
-    files = ProjectFiles(side.source, side.project)
-    manifest = read_manifest(files)
-    if selection.manager == "poetry":
-        manifest = poetry_manifest(files)
+    manifest = manager.manifest(ProjectFiles(side.source, side.project))
     selected = [("extra", name) for name in selection.extras]
     parts = {("extra", name): lines for name, lines in manifest.extras.items()}
     # Naming a group ends the search for test needs, which may have found more than groups.

@@ -17,6 +17,7 @@ from twinrun.project.errors import PreparationError
 from twinrun.project.files import ProjectFiles
 from twinrun.runtime.analyzers import beside_project
 from twinrun.runtime.dependencies import Dependencies, hold, obtain_dependencies
+from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.identity import ready_record
 from twinrun.runtime.inspection import plan_project
@@ -70,6 +71,13 @@ class SideEnvironment:
         if self._failure:
             record = replace(record, status=ProjectStatus.FAILED, failure=self._failure)
         return redact(record)
+
+    @property
+    def interpreter(self) -> Interpreter | None:
+        """The project's Python. Where the manager brings it, this installs the dependencies."""
+        with contextlib.suppress(PreparationError):
+            return self.plan.interpreter or self._dependencies().environment.interpreter
+        return None
 
     def prepare(self) -> ProjectRecord:
         """Install and build now, and return the record, which holds any failure."""
@@ -174,7 +182,7 @@ class SideEnvironment:
     @once
     def _tools(self, requirements: tuple[str, ...]) -> Environment:
         toolbox = self._workspace.toolbox.as_of(self._config.as_of)
-        return toolbox.standalone(requirements, self.plan.interpreter)
+        return toolbox.standalone(requirements, self.interpreter)
 
     @once
     def _beside_project(self, requirements: tuple[str, ...], in_snapshot: bool) -> Prepared:

@@ -119,7 +119,10 @@ class Analyzer(SnapshotCheck, ABC):
             return Outcome(status=Status.NOT_APPLICABLE, reason="the project has no Python file")
         wanted = self._wanted(side, setup)
         installation = install(side, wanted)
-        version, interpreter = installation.packages.get(wanted.package), side.plan.interpreter
+        version, interpreter = (
+            installation.packages.get(wanted.package),
+            side.environment.interpreter,
+        )
         with contextlib.ExitStack() as stack:
             session = stack.enter_context(installation.open(side))
             project = session

@@ -102,7 +102,10 @@ def _steering(suite: Suite, session: Session, folder: Path) -> list[str]:
 
 def _cannot_rewrite_assertions(suite: Suite) -> bool:
     """Tell whether this pytest crashes as it rewrites assertions for this Python."""
-    python, pytest = suite.side.plan.interpreter, suite.side.environment.packages().get("pytest")
+    python, pytest = (
+        suite.side.environment.interpreter,
+        suite.side.environment.packages().get("pytest"),
+    )
     if not (python and pytest):
         return False
     return any(

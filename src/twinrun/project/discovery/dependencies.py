@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from twinrun.project import conda, pipenv, pixi
 from twinrun.project.files import ProjectFiles, strings
 from twinrun.project.hatch import declared_environments
 from twinrun.project.manifest import by_package, read_manifest
@@ -55,3 +56,9 @@ def _manifest_groups(files: ProjectFiles) -> Iterator[tuple[str, Iterable[str]]]
         yield "pyproject.toml", lines
     for lines in (*manifest.extras.values(), manifest.tests_require):
         yield manifest.file, lines
+    for packages in pipenv.categories(files).values():
+        yield "Pipfile", pipenv.lines_of(packages)
+    for environment in pixi.read_environments(files).values():
+        yield pixi.manifest_file(files), environment.requirements
+    for name in files.matching(conda.ENVIRONMENT_FILES):
+        yield name, conda.read_environment_file(files, name).requirements

@@ -29,13 +29,16 @@ def installed_in_ci(files: ProjectFiles, manifest: Manifest) -> list[tuple[str, 
 
 
 def _parts(command: ShellCommand, manifest: Manifest) -> Iterator[tuple[str, str]]:
-    is_installer = command.program in ("uv", "poetry", "pip", "pip3")
+    is_installer = command.program in ("uv", "poetry", "pdm", "pip", "pip3")
     words = (*command.prefix, *(command.args if is_installer else ()))
     bracketed = (found[1] for word in words if (found := re.fullmatch(r"(?:-e)?\.\[(.*)\]", word)))
     extras = [*values_of(words, ("--extra", "--extras", "-E")), *bracketed]
     groups = values_of(
         words, ("--group", "--with") if command.program == "poetry" else ("--group",)
     )
+    if command.program == "pdm":  # To PDM, an extra is a group too.
+        groups = extras = values_of(words, ("-G", "--group", "--with"))
+        extras = [*extras, *manifest.extras] if ":all" in groups else extras
     if "--all-extras" in words and "--no-extra" not in words:
         extras += manifest.extras
     for kind, values, known in (

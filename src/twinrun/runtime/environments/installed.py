@@ -34,8 +34,14 @@ class Distribution(Struct, frozen=True, dict=True):
         except OSError:
             return ""
 
+    @property
+    def is_from_conda(self) -> bool:
+        return self.text("INSTALLER").strip() == "conda"
+
     @cached_property
     def _direct_url(self) -> dict[str, Any]:
+        if self.is_from_conda:  # It would name a folder on the machine that built the package.
+            return {}
         try:
             return table(msgspec.json.decode(self.text("direct_url.json") or "{}"))
         except msgspec.DecodeError:

@@ -14,8 +14,10 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun.model.project import ManagerRecord
-from twinrun.runtime.environments.interpreter import Interpreter
+from twinrun.model.project import Capability, ManagerRecord
+from twinrun.project.errors import PreparationError
+from twinrun.runtime.environments.interpreter import Interpreter, probe
+from twinrun.runtime.environments.search import program_in
 from twinrun.runtime.environments.venv import Environment
 from twinrun.system import locks, store
 from twinrun.system.redact import redact
@@ -37,19 +39,30 @@ class EnvironmentInfo(Struct, frozen=True, kw_only=True):
 
 
 class SharedEnvironment:
-    def __init__(self, key: object, interpreter: Interpreter) -> None:
-        self.folder = shared_home() / store.digest([key, interpreter.identity])[:20]
-        self.environment = Environment(self.folder / "env", interpreter)
+    """With no `interpreter`, whoever fills it installs one in it."""
+
+    def __init__(self, key: object, interpreter: Interpreter | None) -> None:
+        self.folder = shared_home() / store.digest([key, interpreter and interpreter.identity])[:20]
+        self._interpreter = interpreter
+
+    @property
+    def environment(self) -> Environment:
+        prefix = self.folder / "env"
+        return (
+            Environment(prefix, self._interpreter) if self._interpreter else with_own_python(prefix)
+        )
 
     def info(self) -> EnvironmentInfo | None:
         """Set if it was published and is still as it was."""
         info = read_info(self.folder)
-        return info if info and info.signature == self.environment.signature() else None
+        with contextlib.suppress(PreparationError):
+            return info if info and info.signature == self.environment.signature() else None
+        return None
 
     def obtain(
-        self, fill: Callable[[Environment], EnvironmentInfo], held: contextlib.ExitStack
+        self, fill: Callable[[Path], EnvironmentInfo], held: contextlib.ExitStack
     ) -> EnvironmentInfo:
-        """Build it unless it is there, and keep it from being cleaned away while `held` lasts."""
+        """Have `fill` build its prefix if need be, and keep it from removal while `held` lasts."""
         with locks.locked(_lock(self.folder)):
             lease(self.folder, held)
             if info := self.info():
@@ -59,7 +72,7 @@ class SharedEnvironment:
             discard(self.folder)
             self.folder.mkdir(parents=True)
             try:
-                return self._publish(fill(self.environment))
+                return self._publish(fill(self.folder / "env"))
             except BaseException:
                 discard(self.folder)
                 raise
@@ -79,6 +92,18 @@ class SharedEnvironment:
         info = replace(info, python=version, closure=closure, signature=signature)
         store.save_cached(self.folder / "info", info)
         return info
+
+
+def with_own_python(prefix: Path) -> Environment:
+    """Return an environment that is an installation of Python too, as conda's are."""
+    program = program_in(prefix)
+    if not (program and (python := probe(program))):
+        raise PreparationError(
+            Capability.INTERPRETER,
+            "the project's environment holds no Python of 3.8 or later",
+            "Add `python` to its dependencies. If pip can install the project, pass --manager pip.",
+        )
+    return Environment(prefix.resolve(), python)
 
 
 def shared_home() -> Path:

@@ -62,7 +62,8 @@ class Toolbox(Struct, frozen=True):
         """
         title = redact.redact(" ".join(requirements))
 
-        def fill(environment: Environment) -> EnvironmentInfo:
+        def fill(prefix: Path) -> EnvironmentInfo:
+            environment = Environment(prefix, python)
             self.progress(f"installing {title}")
             environment.create()
             _install(requirements, environment, exactly or {}, self.day)

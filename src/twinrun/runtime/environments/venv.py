@@ -55,10 +55,17 @@ class Environment(Struct, frozen=True):
         return list(dict.fromkeys([*own, Path(self.interpreter.prefix)]))
 
     @property
+    def conda_prefix(self) -> Path | None:
+        """The conda environment that it is, or stands on."""
+        prefixes = (each.prefix for each in (self, *self.layers))
+        return next((prefix for prefix in prefixes if (prefix / "conda-meta").is_dir()), None)
+
+    @property
     def variables(self) -> dict[str, str]:
         """What activating it would set."""
         path = os.pathsep.join([str(self.programs), *os.get_exec_path()])
-        return {"VIRTUAL_ENV": str(self.prefix), "PATH": path}
+        conda = {"CONDA_PREFIX": str(prefix)} if (prefix := self.conda_prefix) else {}
+        return {"VIRTUAL_ENV": str(self.prefix), "PATH": path, **conda}
 
     def distributions(self) -> dict[str, installed.Distribution]:
         return installed.distributions(each.site for each in (self, *self.layers))

@@ -22,16 +22,16 @@ MANAGERS = {
     ),
     "hatch": Signs((), (), ("hatch.envs",)),
     "uv": Signs(("uv.lock",), ("uv.toml",), ("uv",)),
+    "pdm": Signs(("pdm.lock",), (), ("pdm.dev-dependencies", "pdm.source", "pdm.workspace")),
+    "pipenv": Signs(("Pipfile.lock",), ("Pipfile",)),
+    "pixi": Signs(("pixi.lock",), ("pixi.toml",), ("pixi.workspace", "pixi.project")),
+    "conda": Signs(("conda-lock.yml",), ("environment.yml", "environment.yaml")),
+    # Its locks may have several names, which its own module knows.
+    "pylock": Signs(),
     "pip": Signs(),
 }
 
-UNSUPPORTED = {
-    "pdm": Signs(("pdm.lock",), (), ("pdm.dev-dependencies", "pdm.source")),
-    "pipenv": Signs(("Pipfile.lock",), ("Pipfile",)),
-    "pixi": Signs(("pixi.lock",), ("pixi.toml",), ("pixi",)),
-    "conda": Signs(("conda-lock.yml",), ("environment.yml", "environment.yaml")),
-    "nox": Signs((), ("noxfile.py",)),
-}
+UNSUPPORTED = {"nox": Signs((), ("noxfile.py",))}
 
 
 def load(name: str) -> Manager:

@@ -1,8 +1,13 @@
 """Tell which manager a project uses."""
 
+import posixpath
+import re
+from collections.abc import Iterable
+
 from twinrun.model.config import Config
 from twinrun.model.project import Capability, Choice
-from twinrun.project import conventions
+from twinrun.project import conventions, pixi
+from twinrun.project.conda import MAIN_FILES, read_environment_file
 from twinrun.project.errors import PreparationError
 from twinrun.project.files import ProjectFiles, table
 from twinrun.project.hatch import hatch_settings, testing_families
@@ -10,6 +15,7 @@ from twinrun.project.manifest import MANIFESTS, read_manifest
 from twinrun.project.tox import read_tox
 from twinrun.runtime.managers import MANAGERS, UNSUPPORTED, Signs
 from twinrun.runtime.managers.pip_selection import REQUIREMENT_FILES
+from twinrun.runtime.managers.pylock import LOCK_FILES, usable_locks
 from twinrun.runtime.managers.uv import workspace_of
 
 
@@ -18,7 +24,9 @@ def detect_manager(files: ProjectFiles, config: Config) -> Choice:
     if config.manager:
         return Choice("manager", config.manager, "selected")
     if config.requirements is not None:
-        return Choice("manager", "pip", "requirements files were selected")
+        return Choice(
+            "manager", _reader_of(config.requirements), "requirements files were selected"
+        )
     signs = {
         name: sign
         for name, each in (MANAGERS | UNSUPPORTED).items()
@@ -26,14 +34,16 @@ def detect_manager(files: ProjectFiles, config: Config) -> Choice:
     }
     if config.environment and config.environment.split(".")[0] in _hatch_environments(files):
         return Choice("manager", "hatch", f"`{config.environment}` is one of its environments")
+    if config.environment in pixi.read_environments(files):
+        return Choice("manager", "pixi", f"`{config.environment}` is one of its environments")
     locks = {
         name: files.path(lock)
         for name, each in (MANAGERS | UNSUPPORTED).items()
         for lock in each.locks
         if files.has(lock)
     }
-    if not locks and (top := workspace_of(files)) is not files:
-        return Choice("manager", "uv", f"a member of the workspace in {top.path('pyproject.toml')}")
+    if not locks and (member := _as_member(files)):
+        return member
     if len(locks) > 1:
         known = next((name for name in ("uv", *MANAGERS) if name in locks), "pip")
         raise PreparationError(
@@ -47,6 +57,9 @@ def detect_manager(files: ProjectFiles, config: Config) -> Choice:
         return Choice("manager", name, lock)
     if table(files.toml("hatch.toml"), "envs"):
         signs["hatch"] = files.path("hatch.toml")
+    # Beside a manager's own lock it is an export, and Hatch installs its own.
+    if (standard := usable_locks(files)) and not _is_locked_by_hatch(files):
+        return Choice("manager", "pylock", files.path(standard[-1]))
     for name in (*MANAGERS, *UNSUPPORTED):
         if name in signs and not _serves_no_tests(name, files):
             return Choice("manager", name, signs[name])
@@ -63,6 +76,31 @@ def unsupported(choice: Choice) -> PreparationError:
         '`environment = "PATH"` in [tool.twinrun]. '
         "If pip can install the project, pass --manager pip.",
     )
+
+
+def _reader_of(requirements: Iterable[str]) -> str:
+    names = [posixpath.basename(name) for name in requirements]
+    if any(re.fullmatch(LOCK_FILES, name) for name in names):
+        return "pylock"
+    return "conda" if any(name.endswith((".yml", ".yaml")) for name in names) else "pip"
+
+
+def _as_member(files: ProjectFiles) -> Choice | None:
+    """Return the manager of the workspace that the project is in."""
+    for name in ("uv", "pdm"):
+        if (top := workspace_of(files, name)) is not files:
+            return Choice(
+                "manager", name, f"a member of the workspace in {top.path('pyproject.toml')}"
+            )
+    if (top := pixi.workspace_of(files)) is not files:
+        return Choice("manager", "pixi", f"installed by {top.path(pixi.manifest_file(top))}")
+    return None
+
+
+def _is_locked_by_hatch(files: ProjectFiles) -> bool:
+    settings = hatch_settings(files)
+    environments = map(table, table(settings, "envs").values())
+    return bool(settings.get("lock-envs")) or any(each.get("locked") for each in environments)
 
 
 def _sign(files: ProjectFiles, signs: Signs) -> str | None:
@@ -95,5 +133,10 @@ def _serves_no_tests(manager: str, files: ProjectFiles) -> bool:
     if manager == "hatch":
         return not testing_families(files) and (declares_tests or _tox_installs_tests(files))
     if manager == "conda":
-        return has_files
+        named = [name for name in MAIN_FILES if files.has(name)]
+        # One that cannot be read is left to conda's own module to explain.
+        if has_files or files.document(named[0]) is None:
+            return has_files
+        runs_tests = conventions.has_runner(read_environment_file(files, named[0]).requirements)
+        return declares_tests and not runs_tests
     return manager == "nox" and (declares_tests or has_files or _tox_installs_tests(files))

@@ -13,7 +13,7 @@ from twinrun.model.project import Capability, Choice, Failure, ManagerRecord
 from twinrun.project import hatch_fields
 from twinrun.project.conventions import is_for_tests
 from twinrun.project.errors import PreparationError
-from twinrun.project.files import ProjectFiles, normalise, strings, table, tables
+from twinrun.project.files import ProjectFiles, strings, table
 from twinrun.project.hatch import (
     BUILT_IN_TEST,
     HatchEnvironment,
@@ -31,6 +31,7 @@ from twinrun.runtime.environments.search import meets, satisfies
 from twinrun.runtime.environments.venv import Environment, own_uv
 from twinrun.runtime.managers import common
 from twinrun.runtime.managers.protocol import Job, Manager
+from twinrun.runtime.managers.pylock import locked_in
 from twinrun.runtime.plan import Locked, Selection
 from twinrun.system import store, userfiles
 from twinrun.system.errors import InputError
@@ -42,6 +43,7 @@ _NOT_FOR_INSTALLING = ("scripts", "extra-scripts", "description", "overrides", "
 class Hatch(Manager):
     name = "hatch"
     credentials = "Put it in the index URL that pip or uv uses, or add the host to ~/.netrc."
+    names_environments = True
 
     def wishes(self, files: ProjectFiles, config: Config) -> tuple[Wish | None, Wish | None]:
         members, _ = _candidates(files, config)
@@ -236,14 +238,7 @@ def _lock(
         else f"pylock.{chosen.name.replace('.', '-')}.toml"
     )
     name = str(chosen.settings.get("lock-filename", usual))
-    locked = {
-        normalise(str(each.get("name"))): Locked(
-            str(each.get("version", "")),
-            table(each, "vcs").get("commit-id") or table(each, "archive").get("url"),
-        )
-        for each in tables(common.read_lock(files, name, "hatch env lock").get("packages"))
-        if common.holds(str(each.get("marker", "")), python)
-    }
+    locked = locked_in(common.read_lock(files, name, "hatch env lock"), python)
     versions = {package: each.version for package, each in locked.items()}
     unmet = common.first_unmet(
         [line for line in declared if name_of(line) and "{root" not in line], versions

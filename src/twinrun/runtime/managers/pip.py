@@ -71,7 +71,7 @@ class Pip(Manager):
                 listed, limits = [], [f"--constraint={scratch / 'pins.txt'}"]
             if listed or declared:
                 self._install(job, [*pip, *listed, *declared, *limits])
-        # A test tool may depend on the project itself, and bring in a published copy.
+        # Only the build may have told its name.
         if own.is_package and (published := target.distributions().get(own.name or "")):
             published.remove(target.prefix)
         return record

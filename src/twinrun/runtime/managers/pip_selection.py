@@ -24,9 +24,7 @@ REQUIREMENT_FILES = (
     r"(?:(?:tests?|testing|ci)/)?(?:[\w.-]*[-_.])?req(?:uirement)?s(?:[-_.][\w.-]*)?\.(?:txt|pip)"
     r"|req(?:uirement)?s(?:\.d)?/[\w.-]+\.(?:txt|pip)"
 )
-_MAIN = ("", "base", "main", "common", "default", "prod", "production")
-# pip-compile leaves these out unless told otherwise.
-_LEFT_OUT = (None, "pip", "setuptools", "distribute")
+MAIN_PURPOSES = ("", "base", "main", "common", "default", "prod", "production")
 
 
 class _Choosing(Struct):
@@ -82,7 +80,7 @@ def select_for_pip(files: ProjectFiles, config: Config, python: Interpreter | No
     return Selection(
         manager="pip",
         name=manifest.name,
-        is_package=_is_package(files, manifest) or files.project in listing.folders,
+        is_package=is_package(files, manifest) or files.project in listing.folders,
         groups=tuple(chosen.groups),
         extras=tuple(chosen.extras),
         requirement_files=tuple(files.path(name) for name in chosen.files),
@@ -119,7 +117,9 @@ def _choose(
     if config.requirements is not None:
         return chosen
     by_purpose = _requirement_files(files)
-    if main := next((by_purpose[purpose] for purpose in _MAIN if purpose in by_purpose), None):
+    if main := next(
+        (by_purpose[purpose] for purpose in MAIN_PURPOSES if purpose in by_purpose), None
+    ):
         chosen.add("requirements", main, "the project's requirements")
     if config.groups is None:
         _add_for_tests(chosen, files, manifest, by_purpose, python)
@@ -142,7 +142,7 @@ def _add_for_tests(
         name: ("extra", name, manifest.expand(lines)) for name, lines in manifest.extras.items()
     }
     for purpose, name in by_purpose.items():
-        if purpose not in _MAIN and (lines := _lines_of(files, name)) is not None:
+        if purpose not in MAIN_PURPOSES and (lines := _lines_of(files, name)) is not None:
             options[purpose] = ("requirements", name, lines)
     options |= {
         name: ("group", name, manifest.expand(lines)) for name, lines in manifest.groups.items()
@@ -225,7 +225,7 @@ def _other_pins(
     return declared | common.pins_of(lines)
 
 
-def _is_package(files: ProjectFiles, manifest: Manifest) -> bool:
+def is_package(files: ProjectFiles, manifest: Manifest) -> bool:
     """Return whether the project can be built. An application may have a `[project]` table too."""
     document = files.toml("pyproject.toml")
     if "project" not in document or "build-system" in document or files.has("setup.py"):
@@ -260,7 +260,7 @@ def _stale_compiled(
         direct = [
             line
             for line, file in read_requirements(top, [source]).requirements
-            if file == source and name_of(line) not in _LEFT_OUT
+            if file == source and name_of(line) not in (None, *common.UNLOCKED)
             # One with a marker may have been compiled on another platform.
             if name_of(line) in compiled or ";" not in line
         ]

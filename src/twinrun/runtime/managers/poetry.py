@@ -12,7 +12,7 @@ import platformdirs
 from twinrun.model.config import Config
 from twinrun.model.project import ManagerRecord
 from twinrun.project.files import ProjectFiles, Table, normalise, strings, table, tables
-from twinrun.project.manifest import dependency_digests
+from twinrun.project.manifest import Manifest, dependency_digests
 from twinrun.project.poetry import default_groups, poetry_manifest, source_paths, specifiers
 from twinrun.project.python import Wish
 from twinrun.runtime.environments.cutoff import OLDEST_POETRY, cutoff_variables
@@ -37,6 +37,9 @@ class Poetry(Manager):
         "Run `poetry config http-basic.<source> USER`, or set "
         "POETRY_HTTP_BASIC_<SOURCE>_USERNAME and POETRY_HTTP_BASIC_<SOURCE>_PASSWORD."
     )
+
+    def manifest(self, files: ProjectFiles) -> Manifest:
+        return poetry_manifest(files)
 
     def wishes(self, files: ProjectFiles, config: Config) -> tuple[Wish | None, Wish | None]:
         needed = specifiers(str(files.tool("poetry", "dependencies").get("python", "*")))

@@ -14,6 +14,7 @@ from twinrun.model.config import Config
 from twinrun.model.project import Capability, ManagerRecord
 from twinrun.project.errors import PreparationError
 from twinrun.project.files import ProjectFiles
+from twinrun.project.manifest import Manifest, name_of, read_manifest
 from twinrun.project.python import Wish
 from twinrun.runtime.environments.indexes import uv_follows_pip
 from twinrun.runtime.environments.interpreter import Interpreter
@@ -41,6 +42,7 @@ class Job(Struct, frozen=True):
     """A manager's work in a snapshot. It never runs in the checkout, since each can write."""
 
     selection: Selection
+    # twinrun's own, where the manager brings the project's.
     interpreter: Interpreter
     files: ProjectFiles
     root: Path
@@ -50,9 +52,13 @@ class Job(Struct, frozen=True):
     def directory(self) -> Path:
         return self.root / self.files.project
 
-    def run(self, argv: Sequence[str | Path], env: Variables | None = None) -> process.Completed:
+    def run(
+        self, argv: Sequence[str | Path], env: Variables | None = None, folder: str | None = None
+    ) -> process.Completed:
+        """Run a command in the project's folder, or in another of the repository."""
         variables = {**UV_NEUTRAL, **_UNATTENDED, **(env or {})}
-        command = process.Command([str(word) for word in argv], self.directory, variables)
+        directory = self.root / (folder or self.files.project)
+        command = process.Command([str(word) for word in argv], directory, variables)
         return process.run(command, timeout=INSTALL_TIMEOUT)
 
 
@@ -60,6 +66,18 @@ class Manager(ABC):
     name: ClassVar[str]
     # How its users supply a credential.
     credentials: ClassVar[str]
+    # What to install from PyPI to get it, where that is more than its name.
+    package: ClassVar[str | None] = None
+    # Whether it installs the interpreter along with the packages.
+    brings_python: ClassVar[bool] = False
+    # Whether `environment` may be a name of its own.
+    names_environments: ClassVar[bool] = False
+    # Whether it can install as of a day.
+    can_date: ClassVar[bool] = True
+
+    def manifest(self, files: ProjectFiles) -> Manifest:
+        """Return the project's manifest, with the groups that only this manager reads."""
+        return read_manifest(files)
 
     def wishes(self, files: ProjectFiles, config: Config) -> tuple[Wish | None, Wish | None]:
         """Return the manager's own pin of the interpreter, and its own constraint on it."""
@@ -77,6 +95,19 @@ class Manager(ABC):
     def install(self, job: Job, target: Environment) -> ManagerRecord:
         """Create `target` with the dependencies. Local projects are taken out again afterwards."""
 
+    def add_missing(self, job: Job, target: Environment) -> None:
+        """Install those of the `further` requirements that are absent, and change no version."""
+        held = target.packages()
+        lines = [line for line in job.selection.further if name_of(line) not in held]
+        if lines:
+            options, variables = self.build_settings(job)
+            with store.scratch_dir() as scratch:
+                (scratch / "held.txt").write_text("".join(f"{n}=={v}\n" for n, v in held.items()))
+                argv = [own_uv(), "pip", "install", "--python", str(target.python), *options]
+                argv += [f"--constraint={scratch / 'held.txt'}", "--", *lines]
+                done = job.run(argv, {**variables, "PROJECT_ROOT": str(job.directory)})
+            self.require(done, f"installing what {self.name}'s own files leave out")
+
     def check_lock(self, job: Job) -> ManagerRecord:
         """Raise if the lock is stale. `install` does so too; this is for an existing one."""
         return ManagerRecord(self.name)
@@ -90,7 +121,9 @@ class Manager(ABC):
         options, variables = self.build_settings(job)
         argv = [own_uv(), "pip", "install", "--python", str(target.python), *options]
         argv += ["--no-deps", *(f"--editable={job.root / f}" for f in folders)]
-        self.require(job.run(argv, variables), "building the project")
+        # A conda environment holds the compilers and the libraries that a build may need.
+        tools = target.variables if self.brings_python else {}
+        self.require(job.run(argv, {**tools, **variables}), "building the project")
 
     def builds_in_environment(self, job: Job) -> bool:
         """Return whether a build needs the project's dependencies. Most builds are isolated."""
@@ -120,7 +153,9 @@ class Manager(ABC):
             if (version := version_of(program)) and satisfies(version, specifier):
                 return program, ManagerRecord(self.name, version, program is shipped)
         try:
-            tools = job.toolbox.standalone([f"{self.name}{specifier}", *plugins], None)
+            tools = job.toolbox.standalone(
+                [f"{self.package or self.name}{specifier}", *plugins], None
+            )
         except PreparationError as error:
             if error.failure.capability in (Capability.CREDENTIALS, Capability.NETWORK):
                 raise

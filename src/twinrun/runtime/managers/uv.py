@@ -130,17 +130,17 @@ class Uv(Manager):
         self.require(done)
 
 
-def workspace_of(files: ProjectFiles) -> ProjectFiles:
+def workspace_of(files: ProjectFiles, tool: str = "uv") -> ProjectFiles:
     """Return the root of a project's workspace, or the project itself if it is in none."""
     for folder in files.above()[1:]:
-        if files.project in members(folder):
+        if files.project in members(folder, tool):
             return folder
     return files
 
 
-def members(top: ProjectFiles) -> list[str]:
+def members(top: ProjectFiles, tool: str = "uv") -> list[str]:
     """Return the folders of a workspace's members, from the repository root."""
-    workspace = top.tool("uv", "workspace")
+    workspace = top.tool(tool, "workspace")
     if not workspace:
         return []
 
@@ -187,10 +187,7 @@ def _workspace_groups(files: ProjectFiles, top: ProjectFiles, wanted: list[str])
 
 
 def _local_folders(files: ProjectFiles, top: ProjectFiles) -> list[str]:
-    folders = list(dict.fromkeys([files.project, top.project, *members(top)]))
-    for folder in folders:
-        folders += [path for path in source_paths(files.at(folder)) if path not in folders]
-    return folders
+    return common.reachable([files.project, top.project, *members(top)], files, source_paths)
 
 
 def _digests(

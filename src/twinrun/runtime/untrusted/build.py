@@ -21,7 +21,7 @@ from twinrun.runtime.dependencies import Dependencies, manager_of
 from twinrun.runtime.environments import installed
 from twinrun.runtime.environments.venv import Environment, own_uv
 from twinrun.runtime.failure import diagnose
-from twinrun.runtime.host import declared_variables, shell
+from twinrun.runtime.host import confined_variables, shell
 from twinrun.runtime.managers.common import holds
 from twinrun.runtime.plan import ProjectPlan
 from twinrun.runtime.sandboxed import SandboxedSession, open_sandboxed
@@ -88,7 +88,7 @@ def _install(
             beneath=[each.python for each in (tools, *environment.layers)],
             readable=[Path(own_uv())],
             writable={environment.prefix: draft.prefix},
-            variables=declared_variables(plan, snapshot.root, {}),
+            variables=confined_variables(plan, environment, snapshot.root),
         ) as session:
             if any(inputs_of(ProjectFiles(plan.source, folder)).asks_git for folder in folders):
                 make_stub_history(session, approved, plan.source)

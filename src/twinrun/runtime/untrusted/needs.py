@@ -14,6 +14,10 @@ from twinrun.runtime.plan import ProjectPlan, Selection
 from twinrun.system.errors import InputError
 
 _MOST_NAMED = 5
+_PLACES = (
+    *(("uv", key) for key in ("sources", "index", "override-dependencies")),
+    *(("pdm", key) for key in ("source", "resolution")),
+)
 
 
 def require_same_dependencies(
@@ -25,6 +29,7 @@ def require_same_dependencies(
     config = Config(
         # A path names one of the user's environments, and none of the manager's.
         environment=approved.selection.environment,
+        python=given.python,
         groups=given.groups,
         extras=given.extras,
         requirements=given.requirements,
@@ -34,6 +39,13 @@ def require_same_dependencies(
         selection = manager_of(approved).select(head, config, approved.interpreter)
     except (InputError, PreparationError) as error:
         raise other_dependencies([f"its declarations cannot be used: {error.message}"]) from None
+    if scripts := approved.selection.activation:
+        raise PreparationError(
+            Capability.MANAGER,
+            f"activating the environment would run the change's {next(iter(scripts))} on the host",
+            "Move its variables to `activation.env`, or review without --untrusted once you trust "
+            "the change.",
+        )
     if selection.fingerprint == approved.selection.fingerprint:
         return
     packages = {name: version for name, version, _ in installed.closure}
@@ -104,10 +116,13 @@ def _in_sources(
 ) -> Iterator[str]:
     """Yield what may name a package by its place, so that no version tells the two apart."""
     if old.index_options != new.index_options or any(
-        base.tool("uv").get(key) != head.tool("uv").get(key)
-        for key in ("sources", "index", "override-dependencies")
+        base.tool(tool).get(key) != head.tool(tool).get(key) for tool, key in _PLACES
     ):
         yield "it changes where packages come from"
+    for spec in sorted(set(new.conda) - set(old.conda)):
+        yield f"it requires {spec[:100]}"
+    if old.conda and not old.lock and old.fingerprint != new.fingerprint:
+        yield "it changes what conda's packages are resolved from"
     if set(old.neighbours) != set(new.neighbours):
         yield "it changes which projects of the repository are installed"
     if old.wanted is None or new.wanted is None:
