@@ -55,7 +55,7 @@ runs:
         fi
 
     - name: Restore environments and results
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/twinrun-home/cache
         key: twinrun-${{ runner.os }}-${{ runner.arch }}-${{ inputs.cache-key }}-${{ github.sha }}
@@ -67,12 +67,19 @@ runs:
       env:
         ARGS: ${{ inputs.args }}
         BEFORE: ${{ github.event.merge_group.base_sha || github.event.before }}
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
         DEPTH: ${{ inputs.depth }}
         GH_TOKEN: ${{ inputs.token }}
         POST: ${{ inputs.post }}
         PULL: ${{ github.event.pull_request.number }}
         TWINRUN_HOME: ${{ runner.temp }}/twinrun-home
       run: |
+        fetch() {
+          # shellcheck disable=SC2016 # Git's helper reads the token, so no command line holds it.
+          GIT_TERMINAL_PROMPT=0 git -c credential.helper= \
+            -c credential.helper='!printf "username=x-access-token\npassword=%s\n" "$GH_TOKEN"; :' \
+            fetch --quiet --no-tags --no-recurse-submodules --no-write-fetch-head origin "$1"
+        }
         twinrun=$RUNNER_TEMP/twinrun/bin/twinrun
         report=$(mktemp -d "$RUNNER_TEMP/twinrun-report.XXXXXX")/report.json
         args=(--depth "$DEPTH" --json --out "$report")
@@ -80,7 +87,17 @@ runs:
           args+=(--pr "$PULL")
           if [ "$POST" = true ]; then args+=(--post); fi
         elif [[ $BEFORE =~ [1-9a-f] ]]; then
-          args+=(--scope range --base-ref "$BEFORE")
+          if git merge-base --is-ancestor "$BEFORE" HEAD 2> /dev/null; then
+            args+=(--scope range --base-ref "$BEFORE")
+          elif [ -n "$DEFAULT_BRANCH" ] && [ "$GITHUB_REF" != "refs/heads/$DEFAULT_BRANCH" ]; then
+            # A force-push. After a rebase, the old tip would blame it for the default branch's commits.
+            args+=(--scope range --base-ref "origin/$DEFAULT_BRANCH")
+          elif fetch "$BEFORE"; then
+            args+=(--scope range --base-ref "$BEFORE")
+          else
+            echo "The commit before this push, $BEFORE, is gone, so everything is reviewed."
+            args+=(--scope full)
+          fi
         elif [ -z "$BEFORE" ] && [[ $ARGS != *--base-ref* ]]; then
           # A schedule or a manual run has no change, and reviewing none would pass.
           args+=(--scope full)
@@ -97,7 +114,7 @@ runs:
     - name: Save environments and results
       # Also after blocking findings, since another push is then likely.
       if: ${{ !cancelled() && steps.review.outputs.report }}
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/twinrun-home/cache
         key: twinrun-${{ runner.os }}-${{ runner.arch }}-${{ inputs.cache-key }}-${{ github.sha }}

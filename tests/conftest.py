@@ -87,8 +87,6 @@ def repo(tmp_path, user_env):
         "POETRY_VIRTUALENVS_PATH": str(tmp_path / "poetry"),
         "WORKON_HOME": str(tmp_path / "pipenv"),
         "PDM_CHECK_UPDATE": "0",
-        "CONDA_REGISTER_ENVS": "false",
-        "MAMBA_REGISTER_ENVS": "false",
     }
     made = Repo(tmp_path / "repo", user_env | own)
     made.root.mkdir()

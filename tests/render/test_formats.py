@@ -17,9 +17,13 @@ def test_sarif_tells_new_from_old_and_says_what_did_not_run():
     [run] = json.loads(render("sarif"))["runs"]
     results, rules = run["results"], run["tool"]["driver"]["rules"]
     assert [r["baselineState"] for r in results] == ["new"] * 4 + ["unchanged"]
-    assert [r["level"] for r in results[:3]] == ["error", "error", "warning"]
+    assert [r["level"] for r in results] == ["error", "error", "warning", "note", "note"]
+    assert all(rule["fullDescription"]["text"] and rule["help"]["text"] for rule in rules)
     assert all(rules[r["ruleIndex"]]["id"] == r["ruleId"] for r in results)
-    assert [*results[0]["partialFingerprints"].values()] == ["000000000001"]
+    assert results[0]["partialFingerprints"] == {
+        "twinrunFindingId/v1": "000000000001",
+        "primaryLocationLineHash": "000000000001:1",
+    }
     assert "before: 0" in results[0]["message"]["text"]
     place = results[1]["locations"][0]["physicalLocation"]
     assert place["artifactLocation"]["uri"] == "tests/a%20b%2Cc.py"
@@ -27,6 +31,21 @@ def test_sarif_tells_new_from_old_and_says_what_did_not_run():
     [invocation] = run["invocations"]
     assert not invocation["executionSuccessful"]
     assert invocation["toolExecutionNotifications"][0]["message"]["text"] == "mypy: too slow"
+
+
+def test_code_scanning_is_given_no_old_or_accepted_finding():
+    [every], [run] = (json.loads(render(name))["runs"] for name in ("sarif", "code-scanning"))
+    assert [r["message"] for r in run["results"]] == [r["message"] for r in every["results"][:3]]
+    assert run["invocations"] == every["invocations"]
+
+
+def test_github_keeps_to_ten_annotations_of_a_level_and_counts_the_rest():
+    many = (*(finding(n, "ruff", "unused") for n in range(10, 40)), *sample_report().findings)
+    lines = render("github", replace(sample_report(), findings=many)).splitlines()
+    errors = [line for line in lines if line.startswith("::error")]
+    assert (len(errors), "incomplete" in errors[0]) == (10, True)
+    assert errors[-1].endswith("::24 more are in the job's summary and log.")
+    assert sum(line.startswith(("::warning", "::notice")) for line in lines) == 2
 
 
 def test_github_annotates_what_is_new_and_writes_the_step_summary(repo, tmp_path):

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 import yaml
@@ -7,8 +8,7 @@ from support.runtime import NEEDS_NEW_SIX, evaluate, failed_tests, is_stale, man
 from twinrun.project.conda import Package, as_requirement, subdir
 
 ENVIRONMENT = """
-    name: app
-    channels: [conda-forge, nodefaults]
+    channels: [conda-forge]
     dependencies:
       - python=3.12
       - pytest
@@ -18,7 +18,7 @@ ENVIRONMENT = """
     variables:
       MODE: test
     """
-SMALL = "channels: [conda-forge, nodefaults]\ndependencies: [python=3.12, six=1.16]\n"
+SMALL = "channels: [conda-forge]\ndependencies: [python=3.12, six=1.16]\n"
 
 
 def test_each_side_has_its_own_environment_in_the_sandbox_too(repo, program, sandbox):
@@ -69,9 +69,11 @@ def test_the_users_environment_and_a_lock(repo, program, tmp_path):
     ]
     repo.write({"conda-lock.yml": yaml.dump({"package": packages})})
     repo.replace("environment.yml", "six=1.16", "six")
+    assert prepare(repo, env=active)["environment"]["kind"] == "existing"
+    shutil.rmtree(own)
     assert evaluate(repo, "import six; print(six.__version__)") == "1.16.0"
     repo.replace("environment.yml", "six", "six>=1.17")
-    assert is_stale(prepare(repo, env=active), "conda-lock")
+    assert is_stale(prepare(repo), "conda-lock")
 
 
 def test_a_missing_program_is_named(repo, tmp_path):

@@ -3,7 +3,7 @@ from support.runtime import NEEDS_NEW_SIX, evaluate, failed_tests, is_stale, man
 APPLICATION = '[tool.pdm]\ndistribution = false\ndev-dependencies.test = ["pytest"]\n'
 SCRIPTS = """
 [tool.pdm.dev-dependencies]
-dev = ["-e file:///${PROJECT_ROOT}/core#egg=core"]
+dev = ["-e {root:uri}/core#egg=core"]
 
 [tool.pdm.scripts]
 _.env = { GREETING = "hello ${WHO}" }

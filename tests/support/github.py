@@ -4,10 +4,18 @@ import itertools
 import re
 
 from support.loopback import Loopback, Reply
+from support.repo import Repo
 
 SLUG = "acme/library"
 TOKEN = "github-canary-5e1f07"
 _NOT_ALLOWED = Reply({"message": "Resource not accessible by integration"}, 403)
+_ONE_PENDING_REVIEW = Reply(
+    {
+        "message": "Unprocessable Entity",
+        "errors": ["User can only have one pending review per pull request"],
+    },
+    422,
+)
 
 
 class FakeGitHub(Loopback):
@@ -24,6 +32,7 @@ class FakeGitHub(Loopback):
         # A login that ends in "[bot]" may not ask who it is.
         self.login = "maintainer"
         self.read_only = False
+        self.has_pending_review = False
         self.pulls = {}
         self.comments = []
         self.review_comments = []
@@ -45,6 +54,19 @@ class FakeGitHub(Loopback):
             "head": {"sha": self.repo.git("rev-parse", head), "ref": "topic", "repo": source},
         } | fields
         return self.pulls[number]
+
+    def check_out_merge(self, number=7):
+        """Merge as GitHub does, and return a job's clone of that one commit, with its variables."""
+        pull, ref = self.pulls[number], f"refs/pull/{number}/merge"
+        self.repo.git("switch", "--quiet", "--detach", pull["base"]["sha"])
+        self.repo.git("merge", "--quiet", "--no-ff", "--no-edit", pull["head"]["sha"])
+        self.repo.git("push", "--quiet", "--force", self.remote, f"HEAD:{ref}")
+        event = {"GITHUB_REF": ref, "GITHUB_SHA": self.repo.git("rev-parse", "HEAD")}
+        job = Repo(self.repo.root.with_name("job"), self.repo.env | event)
+        self.repo.git("init", "--quiet", job.root)
+        job.git("fetch", "--quiet", "--no-tags", "--depth=1", self.remote, ref)
+        job.git("switch", "--quiet", "--detach", "FETCH_HEAD")
+        return job
 
     def add_comment(self, body, login="stranger", **fields):
         self.comments.append(self._comment({"body": body} | fields, login))
@@ -89,6 +111,8 @@ class FakeGitHub(Loopback):
                 comment |= {"body": sent["body"], "updated_at": "2026-01-02T00:00:00Z"}
                 return Reply(comment)
             case "POST", ["pulls", number, ("reviews" | "comments") as kind]:
+                if self.has_pending_review:
+                    return _ONE_PENDING_REVIEW
                 inline = sent.get("comments", []) if kind == "reviews" else [sent]
                 if not all(self._is_in_diff(int(number), comment) for comment in inline):
                     return Reply({"message": "Line could not be resolved"}, 422)

@@ -15,7 +15,7 @@ from twinrun.system.errors import InputError
 def post_report(pull: Pull, report: Report) -> bool:
     """Comment on the pull request, and return False, with the error shown, if that failed."""
     try:
-        with forge.connect(pull.checkout) as github:
+        with forge.connect(pull.repository) as github:
             _say(_publish(pull, github, report))
     except forge.ReadOnlyTokenError as error:
         # GitHub gives a fork's workflow no other token, and the contributor cannot change that.
@@ -35,11 +35,18 @@ def _publish(pull: Pull, github: forge.GitHub, report: Report) -> str:
     text = markdown.render(report, limit=comments.LONGEST_BODY)
     address = comments.post_summary(github, pull.about, text)
     remarks = [
-        comments.Remark(f.id, f.path, f.line, markdown.finding_text(f, with_place=False))
+        comments.Remark(f.id, place.path, place.line, markdown.finding_text(f, with_place=False))
         for f in summary.new_findings(report)
-        if f.path and f.line and summary.kind(f) not in ("accepted", "intended")
+        if (place := f.place_in_change) and place.line
+        if summary.kind(f) not in ("accepted", "intended")
     ]
-    added = comments.post_remarks(github, pull.about, remarks)
+    try:
+        added = comments.post_remarks(github, pull.about, remarks)
+    except comments.DiffMovedError:
+        return f"Posted {address}, but no inline comment: the diff has changed since it was read."
+    except forge.GitHubError:
+        _say(f"Posted {address}, but no inline comment.")
+        raise
     return f"Posted {address}, and {counted(added, 'new inline comment')}."
 
 

@@ -69,7 +69,7 @@ def _check_ids(_context: click.Context, _option: click.Parameter, start: str) ->
     "--pr",
     type=click.IntRange(1),
     metavar="N",
-    help="Review this pull request's commits: as untrusted if it comes from a fork.",
+    help="Review this pull request, or its merge if that is checked out. A fork's is untrusted.",
 )
 @click.option("--post", is_flag=True, help="With --pr: comment on the pull request.")
 @click.option(
@@ -186,6 +186,7 @@ def command(
             report = run_review(pull.repository if pull else repository, request, options)
         except Interrupted as interruption:
             report, is_interrupted = interruption.report, True
+    report = pull.placed(report) if pull else report
     remember(repository, report, overrides)
     output.write(report)
     if is_interrupted:

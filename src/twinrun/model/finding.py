@@ -59,6 +59,12 @@ class Reproduction(Struct, frozen=True):
     standalone: bool = True
 
 
+class Place(Struct, frozen=True):
+    path: str
+    line: int | None = None
+    end_line: int | None = None
+
+
 class Observation(Struct, frozen=True, kw_only=True):
     """Something that one check saw. `path` is from the repository root, with forward slashes."""
 
@@ -113,6 +119,14 @@ class Finding(Struct, frozen=True, kw_only=True):
     reproduction: Reproduction | None = None
     accepted: str | None = None
     project: str = "."
+    # Where a pull request's merge was reviewed, and the pull request's own file differs.
+    before_merge: Place | None = None
+
+    @property
+    def place_in_change(self) -> Place | None:
+        """Where to show it in the diff of a pull request."""
+        own = Place(self.path, self.line, self.end_line) if self.path else None
+        return self.before_merge or own
 
     @property
     def is_serious(self) -> bool:

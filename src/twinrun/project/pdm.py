@@ -8,7 +8,7 @@ from twinrun.project.files import ProjectFiles, is_inside, normalise, strings
 from twinrun.project.manifest import Manifest, read_manifest
 
 _EDITABLE = re.compile(r"^-e\s+")
-_LOCAL = re.compile(r"(?:file:///\$\{PROJECT_ROOT\}/|(?:^|(?<=[\s@]))(?=\.))([^\s;#\[]*)")
+_LOCAL = re.compile(r"(?:(?:\$\{PROJECT_ROOT\}|\{root:uri\})/|(?<![^\s@])(?=\.))([^\s;#\[]*)")
 
 
 def pdm_manifest(files: ProjectFiles) -> Manifest:

@@ -4,9 +4,19 @@ from importlib import import_module
 
 from twinrun.model.report import Report
 
-FORMATS = ("terminal", "json", "sarif", "github", "gitlab", "junit", "markdown", "html")
+FORMATS = (
+    "terminal",
+    "json",
+    "sarif",
+    "code-scanning",
+    "github",
+    "gitlab",
+    "junit",
+    "markdown",
+    "html",
+)
 
 
 def render(report: Report, name: str) -> str:
-    text: str = import_module(f"twinrun.render.{name}").render(report)
+    text: str = import_module(f"twinrun.render.{name.replace('-', '_')}").render(report)
     return text

@@ -8,8 +8,8 @@ from twinrun.model.report import Report
 from twinrun.render import markdown, summary, terminal
 from twinrun.render.text import one_line, plain
 
-# GitHub shows no more for a job.
-_MOST_ANNOTATIONS = 50
+# The runner keeps no more of one level for a step, and drops the rest without a word.
+_MOST_OF_A_LEVEL = 10
 _LONGEST_MESSAGE = 4000
 # In characters, each of up to four bytes. A summary past 1 MiB is dropped whole.
 _LONGEST_SUMMARY = 250_000
@@ -33,20 +33,29 @@ def write_step_summary(report: Report) -> None:
 
 
 def _annotations(report: Report) -> Iterator[str]:
+    by_level: dict[str, list[str]] = {"error": [], "warning": [], "notice": []}
     for cause in summary.causes(report):
         level, title = ("error", "incomplete") if cause.is_required else ("notice", "not run")
-        yield _command(level, {"title": f"twinrun: {title}"}, cause.text)
-    for finding in summary.new_findings(report)[:_MOST_ANNOTATIONS]:
+        by_level[level].append(_command(level, {"title": f"twinrun: {title}"}, cause.text))
+    for finding in summary.new_findings(report):
         level = _LEVELS[summary.kind(finding)]
-        yield _command(level, _properties(finding), summary.described(finding))
+        by_level[level].append(_command(level, _properties(finding), summary.described(finding)))
+    for level, commands in by_level.items():
+        if len(commands) > _MOST_OF_A_LEVEL:
+            rest = (
+                f"{len(commands) - _MOST_OF_A_LEVEL + 1:,} more are in the job's summary and log."
+            )
+            commands[_MOST_OF_A_LEVEL - 1 :] = [_command(level, {"title": "twinrun"}, rest)]
+        yield from commands
 
 
 def _properties(finding: Finding) -> dict[str, object]:
-    properties: dict[str, object] = {"file": finding.path}
-    if finding.path and finding.line:
-        spans_lines = (finding.end_line or 0) > finding.line
-        properties["line"] = finding.line
-        properties |= {"endLine": finding.end_line} if spans_lines else {"col": finding.column}
+    place = finding.place_in_change
+    properties: dict[str, object] = {"file": place and place.path}
+    if place and place.line:
+        spans_lines = (place.end_line or 0) > place.line
+        properties["line"] = place.line
+        properties |= {"endLine": place.end_line} if spans_lines else {"col": finding.column}
     return properties | {"title": f"{finding.severity} {summary.label(finding)}"}
 
 

@@ -1,4 +1,4 @@
-"""GitLab Code Quality. It lists what is new, so it needs no report from the target branch."""
+"""GitLab Code Quality. It lists only what is new, so the target branch's report is empty."""
 
 from twinrun.model.finding import Severity
 from twinrun.model.report import Report

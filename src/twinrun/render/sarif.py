@@ -4,7 +4,7 @@ import re
 from typing import Any
 from urllib.parse import quote
 
-from twinrun.model.finding import Change, Finding, Severity
+from twinrun.model.finding import Change, Finding, Origin, Severity
 from twinrun.model.report import Report
 from twinrun.render import summary
 from twinrun.render.json import to_json
@@ -19,14 +19,7 @@ def render(report: Report) -> str:
     driver = {
         "name": "twinrun",
         "version": report.controller.version,
-        "rules": [
-            {
-                "id": rule,
-                "shortDescription": _message(summary.rule_label(rules[rule])),
-                "properties": {"tags": [one_line(rules[rule].check)]},
-            }
-            for rule in indexes
-        ],
+        "rules": [_rule(rules[rule]) for rule in indexes],
     }
     invocation = {
         "executionSuccessful": report.complete,
@@ -46,6 +39,31 @@ def render(report: Report) -> str:
     return to_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
+def _rule(finding: Finding) -> dict[str, Any]:
+    check, label = one_line(finding.check), one_line(summary.rule_label(finding))
+    if finding.origin is Origin.PROJECT:
+        origin = "one of the project's own checks, run with the project's own configuration"
+    else:
+        origin = "one of the checks that twinrun adds to the project's own"
+    advice = (
+        f"See it again with `twinrun review --check {check}`. If the change is meant, add the "
+        "finding's id and a reason to `accept` in twinrun's configuration."
+    )
+    return {
+        "id": _rule_id(finding),
+        "shortDescription": _message(label),
+        "fullDescription": _message(f"`{label[:200]}` comes from {origin}."),
+        "help": _message(advice),
+        "properties": {"tags": [check]},
+    }
+
+
+def _level(finding: Finding) -> str:
+    if finding.accepted or finding.change is Change.EXISTING:
+        return "note"
+    return "warning" if finding.severity is Severity.P2 else "error"
+
+
 def _result(finding: Finding, rule_index: int, report: Report) -> dict[str, Any]:
     properties = {
         "check": one_line(finding.check),
@@ -60,10 +78,14 @@ def _result(finding: Finding, rule_index: int, report: Report) -> dict[str, Any]
     result = {
         "ruleId": _rule_id(finding),
         "ruleIndex": rule_index,
-        "level": "warning" if finding.severity is Severity.P2 else "error",
+        "level": _level(finding),
         "message": _message(summary.described(finding)),
         "locations": [_location(finding, report)],
-        "partialFingerprints": {"twinrunFindingId/v1": finding.id},
+        "partialFingerprints": {
+            "twinrunFindingId/v1": finding.id,
+            # The only one by which code scanning matches alerts.
+            "primaryLocationLineHash": f"{finding.id}:1",
+        },
         "baselineState": "unchanged" if finding.change is Change.EXISTING else "new",
         "properties": properties,
     }

@@ -15,7 +15,6 @@ from twinrun.runtime.session import Work
 from twinrun.runtime.side import Side
 from twinrun.source.git import Comparison, Repository, Source, diff_sources
 from twinrun.source.git.scope import resolve_commit
-from twinrun.source.github.mirror import mirror_holding
 from twinrun.system.errors import InputError
 
 _SHORTEST_ID = 4
@@ -55,8 +54,6 @@ def replay(
     """Run a finding on base, if there is one, and on head, with no more trust than before."""
     request = report.request or Request()
     options = replace(options, trust=replace(options.trust, untrusted=request.untrusted))
-    if request.pull_request and report.source.head:
-        repository = mirror_holding(report.source.head.commit or "") or repository
     comparison = _comparison(repository, report, request.scope)
     diff = diff_sources(comparison.base, comparison.head)
     focus = focus_on((finding.project,), comparison, diff)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from twinrun.model.report import FileRecord, Gap, Sources
 from twinrun.source import python as syntax
 from twinrun.source.git import Comparison, Diff, FileChange, Source
+from twinrun.source.git.conversions import is_lfs_pointer
 from twinrun.source.git.diff import is_under
 from twinrun.source.git.tree import SUBMODULE
 from twinrun.system import userfiles
@@ -80,11 +81,13 @@ def _has_lfs_pointers(comparison: Comparison) -> bool:
     source = comparison.base or comparison.head
     if b"filter=lfs" not in (source.read(".gitattributes") or b""):
         return False
-    # A pull request's cache has no index to list them from, and none of their content.
-    listing = source.repository.ask("ls-files", "-z", ":(attr:filter=lfs)")
-    return not listing or any(
-        path in source.tree and path not in source.lfs_files for path in listing.split("\0")
-    )
+    listing = source.repository.ask("ls-files", "-z", ":(attr:filter=lfs)") or ""
+    if any(path in source.tree and path not in source.lfs_files for path in listing.split("\0")):
+        return True
+    # What a pull request adds or changes is in no index.
+    head = comparison.head
+    changed = [path for path, entry in head.tree.items() if source.tree.get(path) != entry]
+    return any(is_lfs_pointer(data) for _, data in head.read_many(changed))
 
 
 def source_gaps(head: Source, diff: Diff) -> Iterator[Gap]:

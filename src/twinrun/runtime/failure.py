@@ -11,6 +11,7 @@ _REFUSED = (
     r"\b40[13]\b.{0,20}(Unauthorized|Forbidden|Client Error)|HTTP error 40[13]\b|40[13] Error"
     r"|Authorization error|Authentication failed|could not read (Username|Password)"
     r"|Permission denied \(publickey|lack of valid authentication|Missing credentials"
+    r"|The credentials for .* are not provided|HTTP 40[13]\b"
 )
 _UNREACHABLE = (
     r"Connection (refused|reset|timed out|aborted)|connection error:|dns error"
@@ -20,6 +21,7 @@ _UNREACHABLE = (
     r"|All attempts to connect to|Read timed out|operation timed out|Failed to connect to"
     r"|network (was|is) disabled|Network connectivity is disabled|CERTIFICATE_VERIFY_FAILED"
     r"|invalid peer certificate|too many 5\d\d error|\b50[234] (Bad Gateway|Service|Gateway|Server)"
+    r"|CONNECTION FAILED|UnavailableInvalidChannel|Server disconnected"
 )
 _NATIVE = (
     r"fatal error: '?(?P<header>[\w./+-]+\.h\w*)'?(: No such file| file not found)"
@@ -40,7 +42,9 @@ _WRONG_PYTHON = (
 _TAMPERED = r"DO NOT MATCH THE HASHES|Hash mismatch|Hashes are required|Hash for .* not found"
 _UNSOLVABLE = (
     r"No solution found|ResolutionImpossible|No matching distribution|version solving failed"
-    r"|Unable to find installation candidates"
+    r"|Unable to find installation candidates|Unable to find a resolution|CandidateNotFound"
+    r"|Could not find a version|Cannot solve the request|Could not solve for environment specs"
+    r"|PackagesNotFound\w*Error|UnsatisfiableError"
 )
 _RAISED = r"(?m)^[^\w\n]*+[\w.]+Error(: |$)|\.\w+:\d+:\d+: error: "
 _TELLING = r"(?i)error\b|fatal|×|Because "
@@ -84,7 +88,10 @@ def diagnose(done: Completed, doing: str, credentials: str = "") -> PreparationE
             "Correct the requirement, or select other dependencies with --group or --extra, "
             "or another interpreter with --python."
         )
-        problem = line(r"Because |No matching distribution|Cannot install|Unable to find")
+        problem = line(
+            r"Because |No matching distribution|Cannot install|Unable to find|Could not find a"
+            r"|No candidates were found|does not exist|nothing provides|PackagesNotFound"
+        )
         return error(Capability.LOCK, f"found no versions that fit: {problem}", remedy)
     remedy = (
         "Fix the build (`twinrun runtime prepare` shows its output), try another interpreter with "

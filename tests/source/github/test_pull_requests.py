@@ -1,5 +1,7 @@
 """`review --pr` and `--post`, against GitHub on loopback."""
 
+import hashlib
+
 import pytest
 
 from support.github import TOKEN, FakeGitHub
@@ -90,6 +92,51 @@ def test_a_failure_to_post_is_told_and_keeps_the_report(library, github):
     result = library.review("--pr", "7", "--post")
     assert (result.code, result.json["verdict"]) == (3, "pass")
     assert "pull-requests: write" in result.stderr
+
+
+def test_a_pending_review_is_told_from_a_moved_diff(library, github):
+    push(github, "import os\n")
+    github.has_pending_review = True
+    result = library.review("--pr", "7", "--post")
+    assert "Submit or discard the review that maintainer has begun" in result.stderr
+    assert (len(github.comments), github.review_comments) == (1, [])
+
+
+def test_it_has_the_checkouts_submodules_large_files_and_environment(library, github, tmp_path):
+    cases = tmp_path / "cases"
+    library.git("init", "--quiet", cases)
+    (cases / "small.txt").write_text("small")
+    library.git("-C", cases, "add", ".")
+    library.git("-C", cases, "commit", "--quiet", "--message", "Add a case")
+    library.git("-c", "protocol.file.allow=always", "submodule", "--quiet", "add", cases, "cases")
+    oid = hashlib.sha256(b"large").hexdigest()
+    reads = "assert open('cases/small.txt').read() + open('large.bin').read() == 'smalllarge'"
+    library.write(
+        {
+            "large.bin": f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize 5\n",
+            f".git/lfs/objects/{oid[:2]}/{oid[2:4]}/{oid}": "large",
+            "twinrun.toml": 'environment = ".venv"\n'
+            f'checks.reads.command = ["python", "-c", "{reads}"]',
+        }
+    )
+    library.sh("uv", "sync", "--quiet")
+    push(github, "LIMIT = 3\n")
+    result = library.review("--pr", "7", "--check", "reads")
+    assert (result.code, result.project["environment"]["path"]) == (0, str(library.root / ".venv"))
+
+
+def test_a_merge_counts_only_if_its_first_parent_is_the_targets(library, github):
+    head = push(github, "LIMIT = 3\n")["head"]["sha"]
+    library.git("switch", "--quiet", "--create", "other", "main")
+    library.commit("Not on the target branch")
+    library.git("merge", "--quiet", "--no-edit", "topic")
+    arguments = ("--pr", "7", "--check", "ruff")
+    assert library.review(*arguments).json["source"]["head"]["commit"] == head
+
+    library.git("push", "--quiet", github.remote, "HEAD^:main")
+    source = library.review(*arguments).json["source"]
+    commits = [source[side]["commit"] for side in ("base", "head")]
+    assert commits == library.git("rev-parse", "HEAD^", "HEAD").split()
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from twinrun.project.files import ProjectFiles, Table, normalise, table, tables
 from twinrun.project.manifest import by_package, read_manifest
 from twinrun.project.requirements import Listing, read_requirements
 from twinrun.runtime.environments.interpreter import Interpreter
-from twinrun.runtime.environments.shared import with_own_python
+from twinrun.runtime.environments.shared import shared_home, with_own_python
 from twinrun.runtime.environments.venv import Environment, own_uv
 from twinrun.runtime.managers import common
 from twinrun.runtime.managers.pip_selection import is_package
@@ -32,9 +32,8 @@ LOCK = "conda-lock.yml"
 _UNATTENDED = {
     "CONDA_ALWAYS_YES": "true",
     "MAMBA_ALWAYS_YES": "true",
-    # Or the user's own list of environments would fill with twinrun's.
+    # Or the user's own list of environments would fill with twinrun's. mamba has no such setting.
     "CONDA_REGISTER_ENVS": "false",
-    "MAMBA_REGISTER_ENVS": "false",
     "PIP_NO_INPUT": "1",
     "PIP_USER": "0",
     "PIP_REQUIRE_VIRTUALENV": "0",
@@ -124,6 +123,7 @@ class Conda(Manager):
             each
             for each in map(Path, known)
             if each.name == selection.location or each.parent == checkout
+            if not each.is_relative_to(shared_home())
         )
         # The active one comes first, and settles it.
         return [each for each in own if (each / "conda-meta").is_dir()][:1]

@@ -15,21 +15,24 @@ from twinrun.system import store
 def write_git_folder(source: Source, root: Path) -> None:
     repository, git_dir = source.repository, root / ".git"
     head = f"{source.history or 'ref: refs/heads/main'}\n"
-    tags = repository.ask("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+    whole = repository.mirror or repository
+    tags = whole.ask("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
     packed = os.fsencode(f"{tags}\n" if tags else "")
-    if _holds(git_dir / "HEAD", head.encode()) and _holds(git_dir / "copied-tags", packed):
+    stores = dict.fromkeys(each.common_dir / "objects" for each in (repository, whole))
+    objects = b"".join(os.fsencode(f"{each}\n") for each in stores)
+    written = {"HEAD": head.encode(), "copied-tags": packed, "objects/info/alternates": objects}
+    if all(_holds(git_dir / name, data) for name, data in written.items()):
         return
     store.remove(git_dir)
     for folder in ("objects/info", "refs", "info"):
         (git_dir / folder).mkdir(parents=True)
-    objects = os.fsencode(repository.common_dir / "objects")
-    (git_dir / "objects/info/alternates").write_bytes(objects + b"\n")
+    (git_dir / "objects/info/alternates").write_bytes(objects)
     (git_dir / "config").write_text(_config(repository.hash_name))
     (git_dir / "HEAD").write_text(head)
     (git_dir / "packed-refs").write_bytes(packed)
-    for name in ("shallow", "info/exclude"):
-        if (repository.common_dir / name).is_file():
-            (git_dir / name).write_bytes((repository.common_dir / name).read_bytes())
+    for owner, name in ((whole, "shallow"), (repository, "info/exclude")):
+        if (owner.common_dir / name).is_file():
+            (git_dir / name).write_bytes((owner.common_dir / name).read_bytes())
     if source.history:
         run_git(root, "-c", "core.splitIndex=false", "read-tree", source.history)
     (git_dir / "copied-tags").write_bytes(packed)

@@ -57,6 +57,8 @@ class Repository(Struct, frozen=True):
     is_shallow: bool
     # More folders in which Git looks for objects.
     borrowed: tuple[Path, ...] = ()
+    # A cache with the whole history and the tags of commits that the checkout may lack.
+    mirror: "Repository | None" = None
 
     @classmethod
     def find(cls, folder: Path, *, nested: bool = False) -> "Repository":
@@ -76,6 +78,11 @@ class Repository(Struct, frozen=True):
         named = None if nested else os.environ.get("GIT_INDEX_FILE")
         index_file = root / named if named else git_dir / "index"
         return cls(root, git_dir, common_dir, index_file, hash_name, shallow == "true")
+
+    def with_mirror(self, mirror: "Repository") -> "Repository":
+        """Add a cache's commits. Submodules, large files and environments stay the checkout's."""
+        borrowed = (*self.borrowed, mirror.common_dir / "objects")
+        return replace(self, borrowed=borrowed, is_shallow=False, mirror=mirror)
 
     def with_submodule_objects(self) -> "Repository":
         """Add the objects of submodules that were removed, or that another worktree checked out."""
@@ -153,6 +160,8 @@ class Repository(Struct, frozen=True):
         return {
             "GIT_INDEX_FILE": str(self.index_file),
             "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(map(str, self.borrowed)),
+            # Where the checkout's history is cut short, the mirror's goes on.
+            **({"GIT_SHALLOW_FILE": ""} if self.mirror else {}),
         }
 
     def _failure(self, command: str, problem: str) -> InputError:

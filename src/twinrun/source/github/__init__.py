@@ -2,14 +2,22 @@
 
 from twinrun.source.github.client import GitHub, GitHubError, ReadOnlyTokenError, connect
 from twinrun.source.github.mirror import Mirror, default_branch_tip, is_commit_id
-from twinrun.source.github.pulls import PullRequest, fetch_pull, resolve_pull
+from twinrun.source.github.pulls import (
+    Merge,
+    PullRequest,
+    checked_out_merge,
+    fetch_pull,
+    resolve_pull,
+)
 
 __all__ = [
     "GitHub",
     "GitHubError",
+    "Merge",
     "Mirror",
     "PullRequest",
     "ReadOnlyTokenError",
+    "checked_out_merge",
     "connect",
     "default_branch_tip",
     "fetch_pull",

@@ -16,6 +16,11 @@ _MOST_REMARKS = 30
 _SUMMARY_MARK = "<!-- twinrun:review -->"
 _REMARK_MARK = re.compile(r"<!-- twinrun:finding (\w+) -->")
 _HUNK = re.compile(r"^@@ \S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+_NOT_IN_DIFF = re.compile(r"could not be resolved|part of the (diff|pull request)")
+
+
+class DiffMovedError(Exception):
+    """A line has left the diff, and GitHub takes all of a review or none."""
 
 
 class Remark(NamedTuple):
@@ -83,10 +88,12 @@ def post_remarks(github: GitHub, pull: PullRequest, remarks: Sequence[Remark]) -
     try:
         github.send("POST", f"pulls/{pull.number}/reviews", review)
     except GitHubError as error:
-        # GitHub's diff moved under us, and it takes all of a review or none.
-        if error.status != 422:
-            raise
-        return 0
+        if error.status == 422 and "pending review" in error.message:
+            remedy = f"Submit or discard the review that {github.login} has begun, and run again."
+            raise GitHubError(error.message, remedy, error.status) from None
+        if error.status == 422 and _NOT_IN_DIFF.search(error.message):
+            raise DiffMovedError from None
+        raise
     return len(comments)
 
 

@@ -25,13 +25,6 @@ def is_commit_id(text: str) -> bool:
     return bool(re.fullmatch(r"[0-9a-f]{40}", text))
 
 
-def mirror_holding(commit: str) -> Repository | None:
-    """Return the cache into which an earlier run fetched a commit."""
-    roots = (git_dir.parent for git_dir in (store.cache_dir() / "mirrors").glob("*/*/.git"))
-    repositories = (Repository.find(root, nested=True) for root in roots)
-    return next((each for each in repositories if each.commit(commit)), None)
-
-
 def default_branch_tip(url: str) -> str | None:
     """Return the commit of a remote's default branch, or None if the remote does not say."""
     command = process.Command(["git", "ls-remote", "--end-of-options", url, "HEAD"], env=_REMOTE)

@@ -1,10 +1,12 @@
 """A pull request's exact commits."""
 
-from typing import Annotated
+import os
+from typing import Annotated, NamedTuple
 from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 
+from twinrun.source.git import Repository
 from twinrun.source.github.client import GitHub, GitHubError, User
 from twinrun.source.github.mirror import Mirror
 from twinrun.system.errors import InputError
@@ -29,6 +31,14 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     # Of the repository that the pull request goes to. Nothing is fetched from a fork.
     clone_url: str
     default_branch: str
+
+
+class Merge(NamedTuple):
+    """A merge of a pull request into its target branch."""
+
+    commit: str
+    base: str
+    head: str
 
 
 class _Repository(Struct):
@@ -92,3 +102,25 @@ def fetch_pull(github: GitHub, pull: PullRequest) -> Mirror:
     refs = (f"refs/pull/{pull.number}/head", f"refs/heads/{pull.base_ref}")
     mirror.fetch((pull.base, pull.head), reachable_from=refs, tags=True)
     return mirror
+
+
+def checked_out_merge(checkout: Repository, pull: PullRequest, mirror: Mirror) -> Merge | None:
+    """Return the merge of the pull request that is checked out, with its parents in the mirror."""
+    commit = checkout.commit("HEAD")
+    # Read from the commit itself, since a shallow clone hides its parents.
+    header = (checkout.ask("cat-file", "commit", "HEAD") or "").partition("\n\n")[0]
+    parents = [line.split()[1] for line in header.splitlines() if line.startswith("parent ")]
+    if not commit or len(parents) != 2:
+        return None
+    merge = Merge(commit, *parents)
+    event = os.environ.get("GITHUB_REF"), os.environ.get("GITHUB_SHA")
+    if event == (f"refs/pull/{pull.number}/merge", commit):
+        # The job's own merge counts, though either branch may have moved since.
+        mirror.fetch(parents)
+        return merge
+    if merge.head != pull.head:
+        return None
+    # The first parent is trusted as base, so it must be the target branch's own.
+    tip = pull.base if merge.base == pull.base else mirror.fetch_branch(pull.base_ref)
+    is_on_target = mirror.repository.ask("merge-base", "--is-ancestor", merge.base, tip) is not None
+    return merge if is_on_target else None

@@ -1,0 +1,11 @@
+"""SARIF for GitHub's code scanning, which opens an alert for every result that it is given."""
+
+from msgspec.structs import replace
+
+from twinrun.model.report import Report
+from twinrun.render import sarif, summary
+
+
+def render(report: Report) -> str:
+    open_findings = (each for each in summary.new_findings(report) if not each.accepted)
+    return sarif.render(replace(report, findings=tuple(open_findings)))
