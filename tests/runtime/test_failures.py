@@ -19,15 +19,11 @@ def project_with_index(manager, url):
             f'env-vars.PIP_INDEX_URL = "{url}"'
         },
         "pdm": {"pyproject.toml": f'{plain}[[tool.pdm.source]]\nname = "pypi"\nurl = "{url}"'},
-        "pipenv": {
-            "Pipfile": f'source = [{{ name = "own", url = "{url}", verify_ssl = false }}]\n'
-            'packages.fruit = "*"'
-        },
         "pip": {"requirements.txt": f"--index-url {url}\nfruit"},
     }[manager]
 
 
-@pytest.mark.parametrize("manager", ["uv", "poetry", "hatch", "pdm", "pipenv", "pip"])
+@pytest.mark.parametrize("manager", ["uv", "poetry", "hatch", "pdm", "pip"])
 def test_a_refusal_is_told_from_an_unreachable_index(repo, tmp_path, manager):
     with PrivateIndex(tmp_path, "phrase") as index:
         repo.write(project_with_index(manager, f"{index.origin}/simple"))

@@ -1,9 +1,10 @@
 from support.runtime import NEEDS_NEW_SIX, evaluate, failed_tests, is_stale, manifest, prepare
 
 APPLICATION = '[tool.pdm]\ndistribution = false\ndev-dependencies.test = ["pytest"]\n'
+BACKEND = '[build-system]\nrequires = ["pdm-backend"]\nbuild-backend = "pdm.backend"\n'
 SCRIPTS = """
 [tool.pdm.dev-dependencies]
-dev = ["-e {root:uri}/core#egg=core"]
+dev = ["-e file:///${PROJECT_ROOT}/core#egg=core"]
 
 [tool.pdm.scripts]
 _.env = { GREETING = "hello ${WHO}" }
@@ -31,7 +32,7 @@ def test_each_side_has_its_own_lock_and_a_stale_one_is_refused(repo):
 def test_unlocked_with_a_local_package_a_hook_and_variables(repo):
     repo.write(
         {
-            "pyproject.toml": manifest(more=SCRIPTS),
+            "pyproject.toml": manifest(more=SCRIPTS, backend=BACKEND),
             "app/__init__.py": "",
             "core/pyproject.toml": manifest("core"),
             "core/core.py": "WORD = 'one'",
@@ -53,6 +54,13 @@ def test_an_extra_that_the_lock_leaves_out_is_held_to_its_versions(repo):
     repo.sh("pdm", "lock", "--prod")
     program = "import dateutil, six; print(six.__version__)"
     assert evaluate(repo, program, "--extra", "dates") == "1.15.0"
+
+
+def test_a_python_that_the_newest_pdm_has_dropped(repo, python):
+    repo.write({"pyproject.toml": manifest("app", ["six"], APPLICATION, backend="")})
+    repo.replace("pyproject.toml", '"pytest"', '"idna"')
+    program = "import six, sys; print(sys.version[:3])"
+    assert evaluate(repo, program, "--python", python("3.9")) == "3.9"
 
 
 def test_a_member_of_a_workspace_uses_the_lock_of_its_root(repo):

@@ -2,23 +2,26 @@
 
 import io
 from collections.abc import Mapping
-from pathlib import Path
 
-from twinrun.runtime.plan import ProjectPlan
+from twinrun.runtime.plan import Selection
+from twinrun.source.git import Source
 from twinrun.system import redact, userfiles
 
 
 def loaded_variables(
-    plan: ProjectPlan, inherited: Mapping[str, str], checkout: Path | None
+    selection: Selection | None, source: Source, inherited: Mapping[str, str], *, on_host: bool
 ) -> dict[str, str]:
-    """Read the side's own files, and with a `checkout`, those that Git ignores there."""
+    """Read the side's own files, and on the host, those of the checkout that Git ignores."""
+    if selection is None:
+        return {}
     found: dict[str, str] = {}
-    for path, overrides in (plan.selection.variable_files if plan.selection else {}).items():
-        data = plan.source.read(path)
-        if data is None and checkout and (checkout / path).is_file():
-            data = userfiles.read_bytes(checkout / path)
+    for path, overrides in selection.variable_files.items():
+        data, ignored = source.read(path), source.repository.root / path
+        if data is None and on_host and ignored.is_file():
+            data = userfiles.read_bytes(ignored)
         values = _parse(userfiles.decode(data, path), {**inherited, **found}) if data else {}
-        redact.remember(redact.secrets_in(values))
+        in_addresses = (values.get(name, "") for name in selection.secret_names)
+        redact.remember([*redact.secrets_in(values), *in_addresses])
         found |= {name: text for name, text in values.items() if overrides or name not in inherited}
     return found
 

@@ -59,7 +59,7 @@ def diagnose(done: Completed, doing: str, credentials: str = "") -> PreparationE
 
     def line(pattern: str) -> str:
         lines = [line for line in redact(text).splitlines() if re.search(pattern, line)]
-        return lines[-1].strip(" │├╰─▶×")[:240] if lines else f"exit status {done.exit_code}"
+        return lines[-1].strip(" │├╰└─▶×")[:240] if lines else f"exit status {done.exit_code}"
 
     if done.timed_out:
         remedy = "Check the network and the build, then run `twinrun runtime prepare`."

@@ -111,13 +111,14 @@ def activation(plan: ProjectPlan, environment: Environment, root: Path) -> dict[
     inherited, own = process.inherited_environment(), environment.variables
     withheld = dict.fromkeys(inherited.keys() - visible_variables(plan).keys())
     own |= conda_variables(plan, environment, root)
-    own |= loaded_variables(plan, inherited | own, plan.source.repository.root)
+    own |= loaded_variables(plan.selection, plan.source, inherited | own, on_host=True)
     return {**withheld, **own, **declared_variables(plan, root, inherited | own)}
 
 
 def confined_variables(plan: ProjectPlan, environment: Environment, root: Path) -> dict[str, str]:
     """Return the variables for the sandbox, none of which comes from the user's own."""
-    own = conda_variables(plan, environment, root) | loaded_variables(plan, {}, None)
+    own = conda_variables(plan, environment, root)
+    own |= loaded_variables(plan.selection, plan.source, {}, on_host=False)
     return own | declared_variables(plan, root, own)
 
 

@@ -74,7 +74,9 @@ class Environment(Struct, frozen=True):
         return {name: each.version for name, each in self.distributions().items()}
 
     def signature(self) -> str:
-        return installed.signature(self.site) if self.python.exists() else ""
+        if not self.python.exists():
+            return ""
+        return installed.signature(self.site) + installed.signature(self.prefix / "conda-meta")
 
     def create(self) -> None:
         """Start it afresh, with nothing installed."""

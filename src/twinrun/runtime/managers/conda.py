@@ -12,23 +12,23 @@ import msgspec
 from msgspec.structs import replace
 
 from twinrun.model.config import Config
-from twinrun.model.project import Capability, Choice, Failure, ManagerRecord
+from twinrun.model.project import Capability, Choice, ManagerRecord
 from twinrun.project import conda, conventions
-from twinrun.project.conda import EnvironmentFile, Package, read_environment_file
+from twinrun.project.conda import EnvironmentFile, read_environment_file
 from twinrun.project.errors import PreparationError
-from twinrun.project.files import ProjectFiles, Table, normalise, table, tables
-from twinrun.project.manifest import by_package, read_manifest
+from twinrun.project.files import ProjectFiles, Table, normalise
+from twinrun.project.manifest import read_manifest
 from twinrun.project.requirements import Listing, read_requirements
 from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.environments.shared import shared_home, with_own_python
 from twinrun.runtime.environments.venv import Environment, own_uv
-from twinrun.runtime.managers import common
+from twinrun.runtime.managers import common, conda_lock
+from twinrun.runtime.managers.conda_lock import LOCK
 from twinrun.runtime.managers.pip_selection import is_package
 from twinrun.runtime.managers.protocol import Job, Manager, version_of
 from twinrun.runtime.plan import Locked, Selection
 from twinrun.system import store
 
-LOCK = "conda-lock.yml"
 _UNATTENDED = {
     "CONDA_ALWAYS_YES": "true",
     "MAMBA_ALWAYS_YES": "true",
@@ -57,7 +57,7 @@ class Conda(Manager):
         lines = [*((conda.as_requirement(s), path) for s, path in specs), *listing.requirements]
         lines = [each for each in lines if common.applies(each[0], python)]
         lock = files.path(LOCK) if files.has(LOCK) and config.requirements is None else None
-        packages, from_pypi = _locked(files) if lock else ([], {})
+        packages, from_pypi = conda_lock.read(files) if lock else ([], {})
         locked = {normalise(each.name): Locked(each.version) for each in packages} | from_pypi
         builds = files.project in listing.folders or is_package(files, manifest)
         # What the file leaves out of the project's own needs comes from PyPI, as in `pip install`.
@@ -110,7 +110,7 @@ class Conda(Manager):
                 *(Choice("requirements", each.path, reason) for each in chosen),
                 *parts.choices,
             ),
-            stale=_stale(lock, chosen, from_pip, packages, locked) if lock else None,
+            stale=conda_lock.staleness(lock, chosen, from_pip, packages, locked) if lock else None,
         )
 
     def usual_places(self, checkout: Path, selection: Selection) -> Iterable[Path]:
@@ -134,20 +134,26 @@ class Conda(Manager):
             self._install_locked(job, program, target)
         else:
             file = _merged_file(job)
-            argv = [program, "env", "create", "--quiet", "--prefix", str(target.prefix)]
+            argv = [program, "env", "create", "--prefix", str(target.prefix)]
             self.require(job.run([*argv, "--file", file], _UNATTENDED))
         self.add_missing(job, with_own_python(target.prefix))
         return ManagerRecord(self.name, f"{version_of(program)} ({Path(program).stem})")
 
     def _install_locked(self, job: Job, program: str, target: Environment) -> None:
-        entries = _entries(job.files)
+        entries = conda_lock.entries(job.files)
         with store.scratch_dir() as scratch:
-            exact = (_address(each, "md5") for each in entries if each.get("manager") == "conda")
+            exact = (
+                conda_lock.address(each, "md5")
+                for each in entries
+                if each.get("manager") == "conda"
+            )
             (scratch / "explicit.txt").write_text("\n".join(["@EXPLICIT", *exact, ""]))
-            argv = [program, "create", "--quiet", "--prefix", str(target.prefix)]
+            argv = [program, "create", "--prefix", str(target.prefix)]
             self.require(job.run([*argv, "--file", scratch / "explicit.txt"], _UNATTENDED))
         from_pypi = (each for each in entries if each.get("manager") == "pip")
-        if lines := [f"{each.get('name')} @ {_address(each, 'sha256')}" for each in from_pypi]:
+        if lines := [
+            f"{each.get('name')} @ {conda_lock.address(each, 'sha256')}" for each in from_pypi
+        ]:
             python = with_own_python(target.prefix).python
             options, variables = self.build_settings(job)
             argv = [own_uv(), "pip", "install", "--python", str(python), "--no-deps", *options]
@@ -213,58 +219,6 @@ def _program() -> str:
     if program := next(filter(None, map(shutil.which, filter(None, names))), None):
         return program
     raise common.not_installed("conda, mamba or micromamba")
-
-
-def _entries(files: ProjectFiles) -> list[Table]:
-    """Return what `conda-lock install` installs on this platform."""
-    listed = tables(common.read_lock(files, LOCK, "conda-lock").get("package"))
-    here = [each for each in listed if each.get("platform") == conda.subdir()]
-    if not here:
-        message = f"{files.path(LOCK)} has no packages for {conda.subdir()}"
-        raise PreparationError(Capability.LOCK, message, f"Run `conda-lock -p {conda.subdir()}`.")
-    usual = (each for each in here if each.get("category", "main") in ("main", "dev"))
-    return list({str(each.get("url")): each for each in usual}.values())
-
-
-def _locked(files: ProjectFiles) -> tuple[list[Package], dict[str, Locked]]:
-    entries = _entries(files)
-    from_pypi = {
-        normalise(str(each.get("name"))): Locked(str(each.get("version", "")))
-        for each in entries
-        if each.get("manager") == "pip"
-    }
-    urls = (str(each.get("url")) for each in entries if each.get("manager") == "conda")
-    return list(map(Package.of_file, urls)), from_pypi
-
-
-def _address(entry: Table, algorithm: str) -> str:
-    """Return a locked file's URL, with the hash that its installer is to check."""
-    url, digest = str(entry.get("url")), table(entry, "hash").get(algorithm)
-    if not digest or "#" in url or url.startswith("git+"):
-        return url
-    return f"{url}#{digest}" if algorithm == "md5" else f"{url}#{algorithm}={digest}"
-
-
-def _stale(
-    lock: str,
-    chosen: list[EnvironmentFile],
-    from_pip: list[str],
-    packages: list[Package],
-    locked: dict[str, Locked],
-) -> Failure | None:
-    held = {each.name: each for each in packages}
-    unmet = [
-        spec
-        for each in chosen
-        for spec in each.specs
-        if spec not in each.conditional
-        if (found := held.get(conda.spec_name(spec))) is None or found.meets(spec) is False
-    ]
-    versions = {name: each.version for name, each in locked.items()}
-    everywhere = (line for line in by_package(from_pip).values() if ";" not in line)
-    if first := next(iter(unmet), None) or common.first_unmet(everywhere, versions):
-        return common.stale_lock(lock, "conda-lock", f"The project asks for {first}").failure
-    return None
 
 
 MANAGER = Conda()

@@ -34,7 +34,7 @@ def detect_manager(files: ProjectFiles, config: Config) -> Choice:
     }
     if config.environment and config.environment.split(".")[0] in _hatch_environments(files):
         return Choice("manager", "hatch", f"`{config.environment}` is one of its environments")
-    if config.environment in pixi.read_environments(files):
+    if config.environment and config.environment in pixi.read_environments(files):
         return Choice("manager", "pixi", f"`{config.environment}` is one of its environments")
     locks = {
         name: files.path(lock)

@@ -27,6 +27,8 @@ from twinrun.system.process import Completed
 _STALE = r"Lockfile is out of date|Requested groups not in lockfile"
 # The first version with `lock --exclude-newer`, and that which reads `[dependency-groups]`.
 _OLDEST, _OLDEST_WITH_GROUPS = ">=2.13", ">=2.20"
+# PDM runs some of its own code in the project's Python, so each old Python has a last PDM.
+_LAST_FOR = {"3.8": "<2.21", "3.9": "<2.27"}
 _DECIDING = ("dev-dependencies", "source", "resolution", "options", "workspace")
 # Each of these would change what PDM installs, or where, behind the command's back.
 _NEUTRAL = dict.fromkeys(
@@ -154,7 +156,11 @@ class Pdm(Manager):
     ) -> tuple[Completed, ManagerRecord]:
         top = workspace_of(job.files, "pdm")
         has_groups = "dependency-groups" in top.toml("pyproject.toml")
-        program, record = self.locate(job, _OLDEST_WITH_GROUPS if has_groups else _OLDEST)
+        limits = (
+            _OLDEST_WITH_GROUPS if has_groups else _OLDEST,
+            _LAST_FOR.get(job.interpreter.minor),
+        )
+        program, record = self.locate(job, ",".join(filter(None, limits)))
         variables = _NEUTRAL | {
             "PDM_PYTHON": str(target.python if target else job.interpreter.executable),
             "PDM_USE_VENV": "1",

@@ -49,7 +49,7 @@ class Pip(Manager):
 
     def install(self, job: Job, target: Environment) -> ManagerRecord:
         selection = job.selection
-        python, record = self._program(job)
+        python, record = self.program(job)
         with store.scratch_dir() as scratch:
             own = self._own_requirements(job, Environment(scratch / "env", job.interpreter))
             target.create()
@@ -120,7 +120,7 @@ class Pip(Manager):
         needed = built.requirements(for_tests(built.extras, given))
         return replace(built, dependencies=tuple(needed))
 
-    def _program(self, job: Job) -> tuple[str, ManagerRecord]:
+    def program(self, job: Job) -> tuple[str, ManagerRecord]:
         """Return a Python that has a new enough pip, and the record of that pip."""
         version = _own_pip(job.interpreter)
         needed = OLDEST_PIP if job.selection.as_of else _OLDEST

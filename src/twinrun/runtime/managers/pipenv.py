@@ -11,9 +11,10 @@ from twinrun.project.files import ProjectFiles, normalise, strings, table, table
 from twinrun.project.manifest import Manifest, by_package, read_manifest
 from twinrun.project.pipenv import categories, group_of, local_paths, pipenv_manifest
 from twinrun.project.python import Wish
+from twinrun.runtime.dotenv import loaded_variables
 from twinrun.runtime.environments.interpreter import Interpreter
 from twinrun.runtime.environments.venv import WINDOWS, Environment
-from twinrun.runtime.managers import common
+from twinrun.runtime.managers import common, pip
 from twinrun.runtime.managers.pip_selection import is_package
 from twinrun.runtime.managers.protocol import Job, Manager
 from twinrun.runtime.plan import Locked, Selection
@@ -125,17 +126,27 @@ class Pipenv(Manager):
         self, job: Job, target: Environment | None, args: list[str]
     ) -> tuple[Completed, ManagerRecord]:
         program, record = self.locate(job, _OLDEST)
+        # `.env` may hold an index's credentials, and no snapshot has it yet.
+        loaded = loaded_variables(job.selection, job.files.source, os.environ, on_host=True)
         with store.scratch_dir() as scratch:
-            variables = _NEUTRAL | {
+            variables = {
+                **loaded,
+                **_NEUTRAL,
+                "PIPENV_DONT_LOAD_ENV": "1",
                 "PIPENV_PIPFILE": str(job.directory / "Pipfile"),
                 "PIPENV_VENV_IN_PROJECT": "0",
                 "PIPENV_NOSPIN": "1",
+                # Or it would say at length that it uses the active environment.
+                "PIPENV_VERBOSITY": "-1",
                 "PIP_NO_INPUT": "1",
                 "PIP_COMPILE": "0",
                 "WORKON_HOME": str(scratch),
                 **(target.variables if target else {}),
             }
-            return job.run([program, *args], variables), record
+            done = job.run([program, *args], variables)
+        if not done.ok and "No matching distribution" in done.output:
+            done = common.with_pips_reason(done, job, pip.MANAGER.program(job)[0], loaded)
+        return done, record
 
 
 def _chosen(files: ProjectFiles, groups: Iterable[str]) -> list[str]:
