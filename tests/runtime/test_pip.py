@@ -74,10 +74,10 @@ def test_existing_environments_tie_and_a_selected_one_serves_any_manager(repo, t
     failure = inspect(repo)["failure"]
     assert (failure["capability"], len(failure["candidates"])) == ("ambiguous", 2)
 
-    repo.write({"Pipfile": ""})
+    repo.write({"pixi.toml": ""})
     assert inspect(repo)["failure"]["capability"] == "manager"
     project = prepare(repo, "--environment", "venv")
-    assert (project["manager"]["name"], project["environment"]["kind"]) == ("pipenv", "existing")
+    assert (project["manager"]["name"], project["environment"]["kind"]) == ("pixi", "existing")
     assert chosen(project, "environment") == [str(repo.root / "venv")]
     assert evaluate(repo, "import fruit; print(fruit.VERSION)", "--environment", "venv") == "1.0"
 

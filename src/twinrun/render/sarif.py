@@ -59,7 +59,7 @@ def _rule(finding: Finding) -> dict[str, Any]:
 
 
 def _level(finding: Finding) -> str:
-    if finding.accepted or finding.change is Change.EXISTING:
+    if summary.kind(finding) in ("already there", "accepted", "intended"):
         return "note"
     return "warning" if finding.severity is Severity.P2 else "error"
 
