@@ -26,6 +26,9 @@ from twinrun.system.once import once
 
 _log = logging.getLogger(__name__)
 
+# A test of a fix may well never end without it.
+_SECONDS_ON_BASE = 90
+
 
 class AskingTest(Struct, frozen=True):
     test: Test
@@ -93,53 +96,41 @@ def functions_called(run: Run, suite: Suite, diff: Diff) -> dict[str, set[tuple[
 @once
 def _asking_tests(head: Side, base: Side, runner: str, diff: Diff) -> Sequence[AskingTest]:
     roles, suite = FileRoles(head.source), Suite.of(head, runner)
-    files = tuple(path for path in diff.by_new_path if roles.belongs_to_tests(path))
-    if not files:
+    edited = [path for path in diff.by_new_path if roles.belongs_to_tests(path)]
+    if not edited:
         return ()
-    # Any test may use an edited helper, fixture or data file.
-    only_tests = all(map(roles.is_test_file, files))
+    # Where only helpers or data were edited, any test may use them.
+    files = tuple(filter(roles.is_test_file, edited))
     try:
         on_base = with_tests_of(head.source, suite.on(base), diff)
-        before = on_base.run(RunPlan(files=files if only_tests else None, serial=only_tests))
-        failed = set(before.failed)
-        unloaded = {each.file or "" for each in before.failures if each.phase == "collect"}
-        unloaded.update(() if before.could_start else filter(roles.is_test_file, files))
-        plan = alone(before.tests[name] for name in before.failed)
-        if not (plan.files or unloaded):
+        with on_base.session() as session:
+            plan = RunPlan(files=files or None, serial=bool(files))
+            before = on_base.run_in(session, plan, timeout=_SECONDS_ON_BASE)
+        failed = [name for name in (*before.failed, *before.cut_short) if name in before.tests]
+        plan = alone(before.tests[name] for name in failed)
+        if before.trouble or not before.loaded_all:
+            # Of the tests that base did not get to, those count whose source is new.
+            plan = RunPlan(files=tuple(sorted({*files, *(plan.files or ())})), serial=True)
+        if not plan.files:
             return ()
-        if not before.loaded_all:
-            # Base ran none of the tests, so it is for their source to tell which are new.
-            plan = RunPlan(
-                files=tuple({*unloaded, *filter(roles.is_test_file, files)}), serial=True
-            )
         after = suite.run(replace(plan, trace=True))
     except UnavailableError as error:
         _log.info("no test shows what is intended: %s", error.message)
         return ()
-    calls, passed = functions_called(after, suite, diff), after.passed - before.passed
-    found = [
-        asking
-        for name, test in after.tests.items()
-        if name in passed
-        and (asking := _asking(test, name in failed, calls.get(name, set()), diff))
-    ]
+    calls, found = functions_called(after, suite, diff), []
+    for name in (after.passed - before.passed) & after.tests.keys():
+        test = after.tests[name]
+        change = diff.by_new_path.get(test.file)
+        old, new = (
+            (_source_of(name, change.old), _source_of(name, change.new)) if change else ("", "")
+        )
+        if name in failed or old != new:
+            found.append(AskingTest(test, frozenset(calls.get(name, ())), old + new))
     _log.info("%d tests fail on base and pass on head", len(found))
-    return found
+    return sorted(found, key=lambda each: each.test.id)
 
 
-def _asking(
-    test: Test, has_failed: bool, calls: set[tuple[str, str]], diff: Diff
-) -> AskingTest | None:
-    change = diff.by_new_path.get(test.file)
-    old, new = (
-        source_of(test.id, data) for data in ((change.old, change.new) if change else (b"", b""))
-    )
-    if not has_failed and old == new:
-        return None
-    return AskingTest(test, frozenset(calls), old + new)
-
-
-def source_of(test: str, data: bytes) -> str:
+def _source_of(test: str, data: bytes) -> str:
     """Return the text of a test's function in a file, if it is there."""
     module = syntax.parse(data)
     definition = module.definition(name_in(module, test))
