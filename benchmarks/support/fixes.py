@@ -34,6 +34,7 @@ PYTEST_ARGS = ("-o", "addopts=", "-o", "filterwarnings=", "--assert=plain")
 
 MOST_RELEASES = 12
 MOST_SECONDS_FOR_A_SUITE = 4
+MOST_BROKEN_TESTS = 20
 MOST_FUNCTIONS_TRIED = 5
 MOST_FOR_A_RELEASE = 2
 MOST_FOR_A_PACKAGE = 5
@@ -109,6 +110,8 @@ def _in_release(package: str, old: str, new: str, scratch: Path) -> Iterator[Fix
     if answers[0] is None or cost.cpu > MOST_SECONDS_FOR_A_SUITE:
         raise SlowSuiteError
     broken = sorted(answers[0])
+    if len(broken) > MOST_BROKEN_TESTS:
+        return
     tests = replace(tests, options=pytest_args(broken))
     files = sorted({test.partition("::")[0] for test in edited - set(broken)} - set(broken))
     random.Random(f"{package} {new}").shuffle(functions)

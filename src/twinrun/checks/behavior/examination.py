@@ -1,7 +1,8 @@
 """Compare the sides once, with programs and with the project's tests, for the checks that ask."""
 
 import logging
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -41,7 +42,7 @@ class Examination:
     # False where all of it is new, and so has no earlier behavior to differ from.
     can_differ: bool
     search: Exploration | None = None
-    # Why there was no search, or else no replay.
+    # Why the search or the replay could not run.
     obstacle: UnavailableError | None = None
     # Where the tests were replayed, if any was.
     replayed_on: ExecutedOn | None = None
@@ -70,24 +71,32 @@ def _examine(head_side: Side, base_side: Side, task: Task) -> Examination:
     targets, held = Targets(units, base, head), ExitStack()
     judge = Intents(base_side, head_side, targets, task, held).judge
 
-    def search() -> None:
-        result.search = explore(base, head, targets, _options(head, judge, task))
-
-    def replay() -> None:
-        with replayed(base_side, head_side, Aims(targets, base, head), task) as played:
-            if played and played.tests:
-                _add_replay(result, played, head_side, judge, task)
-
     with held:
-        for step in (search, replay) if _is_wanted("behavior", head_side, task) else (replay,):
-            try:
-                step()
-            except DamagedCacheError:
-                raise
-            except UnavailableError as error:
-                _log.info("no %s: %s", step.__name__, error.message)
-                result.obstacle = result.obstacle or error
+        replay = None
+        with _unless_unavailable(result):
+            replay = held.enter_context(
+                replayed(base_side, head_side, Aims(targets, base, head), task)
+            )
+        # A standalone program cannot reach what only a request does.
+        if _is_wanted("behavior", head_side, task) and not (replay and replay.is_all_handlers):
+            with _unless_unavailable(result):
+                result.search = explore(base, head, targets, _options(head, judge, task))
+        if replay and replay.tests:
+            with _unless_unavailable(result):
+                _add_replay(result, replay, head_side, judge, task)
     return result
+
+
+@contextmanager
+def _unless_unavailable(result: Examination) -> Iterator[None]:
+    """Note why a step cannot run, and go on with the next."""
+    try:
+        yield
+    except DamagedCacheError:
+        raise
+    except UnavailableError as error:
+        _log.info("left out: %s", error.message)
+        result.obstacle = error
 
 
 def _add_replay(result: Examination, replay: Replay, head: Side, judge: Judge, task: Task) -> None:

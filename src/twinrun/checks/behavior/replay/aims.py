@@ -11,7 +11,7 @@ from twinrun.checks.behavior.changes import Unit, UnitKind
 from twinrun.checks.behavior.replay.player import Watched
 from twinrun.checks.behavior.replay.transcripts import Event
 from twinrun.checks.behavior.side_files import SideFiles
-from twinrun.checks.behavior.targets import Spot, Targets
+from twinrun.checks.behavior.targets import Spot, Target, Targets
 from twinrun.checks.tests.callers import KnownCallers
 from twinrun.checks.tests.events import Test
 from twinrun.source import python as syntax
@@ -106,16 +106,16 @@ class Aims:
         )
 
     @cached_property
+    def is_all_handlers(self) -> bool:
+        """Whether each edit is under a route's decorator, or in a function that uses a request."""
+        return all(
+            _routes_around(each) or (each.unit.new and "request" in each.unit.new.mentions)
+            for each in self.targets.all
+        )
+
+    @cached_property
     def _routes(self) -> list[tuple[str, str]]:
-        """The name of each such decorator, and a pattern for the end of its path."""
-        return [
-            (syntax.dotted(call).rpartition(".")[2], f"{route_pattern(str(call.args[0].value))}$")
-            for target in self.targets.all
-            for node in (ast.walk(target.unit.new.node) if target.unit.new else ())
-            if isinstance(node, FUNCTIONS) and target.line in syntax.span(node)
-            for call in node.decorator_list
-            if isinstance(call, ast.Call) and call.args and isinstance(call.args[0], ast.Constant)
-        ]
+        return [route for target in self.targets.all for route in _routes_around(target)]
 
     def unplaced(self) -> list[Spot]:
         """Return the edits that act without running a line of their own, such as a route's."""
@@ -136,6 +136,18 @@ class Aims:
                 f"{mark}.".startswith(f"{unit.module}:{unit.name}.") for mark in marks
             ):
                 yield Spot(target, target.line)
+
+
+def _routes_around(target: Target) -> list[tuple[str, str]]:
+    """Return each route's decorator around an edit, with a pattern for the end of its path."""
+    return [
+        (syntax.dotted(call).rpartition(".")[2], f"{route_pattern(path)}$")
+        for node in (ast.walk(target.unit.new.node) if target.unit.new else ())
+        if isinstance(node, FUNCTIONS) and target.line in syntax.span(node)
+        for call in node.decorator_list
+        if isinstance(call, ast.Call) and call.args
+        if (path := str(getattr(call.args[0], "value", ""))).startswith("/")
+    ]
 
 
 def _spread(tests: list[Test]) -> list[Test]:

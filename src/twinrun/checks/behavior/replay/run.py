@@ -55,6 +55,12 @@ class Replay:
         self.pairs = list(_pairs(passing, head))
         _log.info("replayed %d tests, of which %d pass on both sides", len(base), self.tests)
 
+    @property
+    def is_all_handlers(self) -> bool:
+        """Whether all of the change is in code that answers requests, and tests send it some."""
+        events = (each[1:] for each in self.pairs if each[1].is_request)
+        return self.aims.is_all_handlers and any(self._nearness(*each) for each in events)
+
     def vary(self, searched: Container[Unit]) -> None:
         """Vary the events near the change, and then the variations that took a new path.
 
