@@ -18,6 +18,7 @@ from .inputs import describe, varied
 from .journal import Channel, Event, Journal, processor_time
 
 HOOK, CALL = "__twinrun__", "__twinrun_call__"
+FOR_PICKLE = ("__reduce", "__getstate", "__setstate", "__getnewargs")
 
 
 class Call:
@@ -50,9 +51,10 @@ class Call:
 
     def note_ending(self, event: Event) -> None:
         event.seconds = processor_time() - self._started if self._started else 0
-        # What a private function hands back is between it and its callers.
+        # What a private function hands back is between it and its callers, as is a pickle's form.
         own_name = self._name.rpartition(":")[2].rpartition(".")[2]
-        if not own_name.startswith("_") or own_name.endswith("__"):
+        is_special = own_name.endswith("__") and not own_name.startswith(FOR_PICKLE)
+        if not own_name.startswith("_") or is_special:
             event.note("result", self._result)
             for name, value in self._arguments.items():
                 if name == "self" or describe(value):
