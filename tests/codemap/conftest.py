@@ -1,6 +1,6 @@
 import pytest
 
-from support.mapping import INN, Mapper
+from support.mapping import BILLS, INN, RATES, ROOMS, Mapper, entity, relation
 
 
 @pytest.fixture
@@ -19,3 +19,18 @@ def inn(repo, monkeypatch):
 def mapped(inn):
     assert inn.run("bootstrap", "--write-mode", "local").code == 0
     return inn
+
+
+@pytest.fixture
+def described(mapped):
+    rates, bills, rooms = map(mapped.cite, (RATES, BILLS, ROOMS))
+    assert not mapped.apply(
+        entity("rate", rates),
+        entity("bill", bills),
+        entity("rooms", rooms),
+        entity("hotel", rooms, kind="system"),
+        relation("bill", "calls", "rate", bills),
+        relation("hotel", "contains", "bill", rooms),
+        relation("hotel", "contains", "rooms", rooms),
+    ).code
+    return mapped

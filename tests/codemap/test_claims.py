@@ -1,24 +1,7 @@
 import hashlib
 import json
 
-import pytest
-
 from support.mapping import BILLS, RATES, ROOMS, entity, relation
-
-
-@pytest.fixture
-def described(mapped):
-    rates, bills, rooms = map(mapped.cite, (RATES, BILLS, ROOMS))
-    assert not mapped.apply(
-        entity("rate", rates),
-        entity("bill", bills),
-        entity("rooms", rooms),
-        entity("hotel", rooms, kind="system"),
-        relation("bill", "calls", "rate", bills),
-        relation("hotel", "contains", "bill", rooms),
-        relation("hotel", "contains", "rooms", rooms),
-    ).code
-    return mapped
 
 
 def test_a_change_quarantines_what_cites_it_and_what_rests_on_that(described):
@@ -149,13 +132,6 @@ def test_a_response_may_be_saved_by_powershell_inside_the_repository(mapped):
     mapped.repo.write({"answer.json": text.encode("utf-16")})
     assert mapped.run("apply", "--findings", "answer.json").code == 0
     assert "Why seven?" in mapped.page("gaps.md")
-
-
-def test_a_test_may_be_related_to_what_its_file_imports(described):
-    test = described.cite("tests/test_bills.py")
-    own = entity("billing", test, kind="test")
-    assert described.apply(own, relation("billing", "tests", "rooms", test), role="tests").code == 2
-    assert described.apply(own, relation("billing", "tests", "bill", test), role="tests").code == 0
 
 
 def test_text_from_a_response_stays_text(mapped):

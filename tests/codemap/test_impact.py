@@ -98,3 +98,23 @@ def test_a_document_that_no_code_names_needs_no_new_search(repo, impact, monkeyp
         assert impact("src/inn/rates.py").files == code
     assert "src/inn/help.py" in impact("src/inn/rates.py", "help.md").files
     assert impact("src/inn/rates.py").files == code
+
+
+@pytest.mark.parametrize(
+    "loading",
+    [
+        "import_module('.late', 'inn.hooks')",
+        "for name in ['late']:\n    import_module(f'{PACKAGE}.{name}')",
+        "__import__('inn.hooks', fromlist=['late'])",
+        "load_hook('late')",
+        "import inn.hooks\nfor each in walk_packages(inn.hooks.__path__): ...",
+    ],
+)
+def test_impact_finds_a_test_that_loads_a_module_by_its_name(impact, repo, loading):
+    repo.write({"tests/test_late.py": loading, "tests/test_word.py": "assert 'late'\n"})
+    assert impact("src/inn/hooks/late.py").tests == ("tests/test_late.py",)
+
+
+def test_the_running_program_is_not_the_packages_own_main(impact, repo):
+    repo.write({"src/inn/shell.py": "__import__('__main__')\nimport __main__\n"})
+    assert "src/inn/shell.py" not in impact("src/inn/__main__.py").files

@@ -20,6 +20,7 @@ from twinrun.render import codemap as text
 from twinrun.render.json import to_json
 from twinrun.source.git import Repository, Source
 from twinrun.system import store
+from twinrun.system.errors import InputError
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
 _write_mode_option = click.option(
@@ -54,9 +55,8 @@ def bootstrap(write_mode: WriteMode | None, as_json: bool) -> None:
 def focus(topic: tuple[str, ...], write_mode: WriteMode | None, as_json: bool) -> None:
     """Plan a narrow scope, and move wider tasks to the backlog."""
     words = " ".join(topic)
-    place = repository_path(_repository(), words) if words.strip() else None
     with _open(write_mode, create=True) as codemap:
-        _show(codemap.focus(words, place), as_json)
+        _show(codemap.focus(words, _as_path(words)), as_json)
 
 
 @command.command()
@@ -76,6 +76,38 @@ def apply(findings: Path, write_mode: WriteMode | None, as_json: bool) -> None:
     """Check a task's response, and add its claims."""
     with _open(write_mode) as codemap:
         _show(codemap.apply(findings), as_json)
+
+
+@command.command()
+@click.argument("ids", metavar="ID...", nargs=-1)
+@click.option("--all", "every", is_flag=True, help="Every stale claim.")
+@click.option("--reviewer", required=True, metavar="NAME", help="Who says that they still hold.")
+@click.option("--dry-run", is_flag=True, help="Only show what changed, and what would follow.")
+@json_option
+def reaffirm(ids: tuple[str, ...], every: bool, reviewer: str, dry_run: bool, as_json: bool) -> int:
+    """Bring back stale claims whose cited lines are the same. Exit 1 if one is refused."""
+    if bool(ids) == every:
+        raise InputError("name the claims, or give --all", "`twinrun map status` lists them.")
+    if not (reviewer.strip() and reviewer.isprintable() and len(reviewer) <= 200):
+        raise InputError("--reviewer needs a name", "Give one line of up to 200 characters.")
+    with _open() as codemap:
+        found = codemap.reaffirm(ids, reviewer, write=not dry_run)
+    click.echo(to_json(found) if as_json else text.reaffirmation(found))
+    return 1 if found.refused else 0
+
+
+@command.command()
+@click.argument("topic", metavar="[TOPIC_OR_PATH]", nargs=-1)
+@click.option(
+    "--tokens", type=click.IntRange(20), default=2000, show_default=True, help="The budget."
+)
+@json_option
+def context(topic: tuple[str, ...], tokens: int, as_json: bool) -> None:
+    """Print the signatures and claims that matter most there. It needs no stored map."""
+    words = " ".join(topic)
+    with _open(create=True) as codemap:
+        found = codemap.context(words, _as_path(words), tokens)
+    click.echo(to_json(found) if as_json else found.text or "There is no source to outline.")
 
 
 @command.command()
@@ -154,6 +186,10 @@ def export_graph(output: Path | None) -> None:
 
 def _repository() -> Repository:
     return Repository.find(Path.cwd())
+
+
+def _as_path(words: str) -> str | None:
+    return repository_path(_repository(), words) if words.strip() else None
 
 
 def _open(

@@ -73,6 +73,7 @@ class _Admission(Struct, frozen=True):
         paths = {each.id: each.path for each in self.response.evidence}
         own = self.state.claims_in(self.task)
         ends = {each.id for each in self.response.entities} | self.state.entities_near(self.task)
+        ends |= {each.id for each in self._known.current_entities}
         ends -= set(self._withdrawn())
         for claim in claims:
             yield from _support(claim.id, claim.confidence, claim.evidence, paths)
@@ -86,8 +87,8 @@ class _Admission(Struct, frozen=True):
                     yield f"{claim.id} relates {claim.source} to itself"
                 for end in sorted({claim.source, claim.target} - ends):
                     yield (
-                        f"{claim.id} names {end}, which is not an entity of this response or a "
-                        "standing one of the task's `known` list"
+                        f"{claim.id} names {end}, which is not an entity of this response, a "
+                        "current one, or a standing one of the task's `known` list"
                     )
 
     def withdrawals(self) -> Iterator[str]:
@@ -139,7 +140,10 @@ def _support(
     name: str, confidence: Confidence, evidence: tuple[str, ...], paths: dict[str, str]
 ) -> Iterator[str]:
     if missing := [each for each in evidence if each not in paths]:
-        yield f"{name} cites {missing[0]}, which is not in the response's `evidence`"
+        yield (
+            f"{name} cites {missing[0]}, which is not in the response's `evidence`, "
+            "and is not PATH:START-END"
+        )
     elif confidence != "UNKNOWN" and not evidence:
         yield f"{name} is {confidence} but cites no evidence"
     elif confidence == "CORROBORATED" and len({paths[each] for each in evidence}) < 2:

@@ -32,6 +32,8 @@ class ClaimVersion(Struct, frozen=True):
     claim: Claim
     response: str
     review: Review
+    # The statement that this one reaffirms, and so supersedes.
+    earlier: "ClaimVersion | None" = None
 
 
 class Standing(Struct, frozen=True):
@@ -53,6 +55,11 @@ class ClaimHistory(Struct):
     def add(self, name: str, response: Response) -> None:
         self.citations |= {each.id: each for each in response.evidence}
         for claim in claims_of(response):
+            if claim.id in claim.supersedes and claim.id in self.statements:
+                earlier = self.statements[claim.id][0]
+                same = replace(claim, supersedes=earlier.claim.supersedes)
+                self.statements[claim.id] = [ClaimVersion(same, name, response.review, earlier)]
+                continue
             self._state(ClaimVersion(claim, name, response.review))
             self.withdrawn |= dict.fromkeys(claim.supersedes, f"replaced by {claim.id}")
         self.withdrawn |= {each.id: f"retired: {each.reason}" for each in response.retires}
@@ -99,6 +106,10 @@ class Claims:
 
     def confidence(self, claim: Claim) -> Confidence:
         return claim.confidence if self.standing(claim.id).status == "current" else "UNKNOWN"
+
+    @property
+    def current_entities(self) -> list[Entity]:
+        return [each for each in self.entities if self.standing(each.id).status == "current"]
 
     @property
     def troubled(self) -> dict[str, Standing]:

@@ -12,6 +12,10 @@ class Fact(Struct, frozen=True, omit_defaults=True, gc=False):
     name: str
     line: int
     detail: str = ""
+    # As in "def total(prices: list[int]) -> int".
+    signature: str = ""
+    # The first line of its docstring.
+    summary: str = ""
 
 
 class Reading(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -25,7 +25,7 @@ def files_about(state: MapState, source: Source, topic: str) -> list[str]:
 
     A word counts most in a path, then in a name or a claim, then in the text.
     """
-    words = {f" {_stem(word)}" for word in _spaced(topic).split() if word not in _FILLER}
+    words = _words(topic)
     labels = {
         path: [file.reading.summary, *(fact.name for fact in file.reading.facts)]
         for path, file in state.files.items()
@@ -59,6 +59,16 @@ def files_about(state: MapState, source: Source, topic: str) -> list[str]:
     close = [path for path in best if 5 * scores[path] >= scores[best[0]]]
     close.sort(key=lambda path: (is_prose(path), is_named_for_tests(path)))
     return close[:MAX_TOPIC_FILES]
+
+
+def mentions(text: str, topic: str) -> int:
+    """Return how many words of a topic some text holds."""
+    spaced = _spaced(text)
+    return sum(word in spaced for word in _words(topic))
+
+
+def _words(topic: str) -> set[str]:
+    return {f" {_stem(word)}" for word in _spaced(topic).split() if word not in _FILLER}
 
 
 def _readable(state: MapState) -> list[str]:

@@ -10,7 +10,7 @@ from twinrun.codemap import paths
 from twinrun.codemap.inventory import BINARY
 from twinrun.codemap.roles import roles_for
 from twinrun.codemap.schema import OpenQuestion
-from twinrun.codemap.state import Accepted, MapState
+from twinrun.codemap.state import REAFFIRMATION, Accepted, MapState
 
 GapKind = Literal[
     "excluded", "unread", "heuristic", "unassigned", "pending", "deferred", "reported"
@@ -81,5 +81,6 @@ def _reported(state: MapState) -> Iterator[MapGap]:
 
 
 def _read_again(first: Accepted, later: tuple[Accepted, ...]) -> set[str]:
-    again = (each for each in later if each.role == first.role and each.task != first.task)
+    skipped = (first.task, REAFFIRMATION)
+    again = (each for each in later if each.role == first.role and each.task not in skipped)
     return {path for each in again for path in each.files}

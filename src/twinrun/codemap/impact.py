@@ -55,7 +55,7 @@ def _cached_reach(source: Source, changed: list[str]) -> Reached:
     modes = {path: tree[path].mode if path in tree else None for path in (*changed, *documents)}
     others = source.digest(path for path in tree if path not in modes)
     key = store.digest([__version__, modes, others, read_ignore_file(source)])
-    file = store.repository_cache(source.repository.root) / "map" / "reach"
+    file = store.repository_cache(source.repository.root) / "map" / "reach-2"
     known = store.load_cached(file, _CachedReach)
     if known and known.key == key and known.changed ^ set(changed) <= known.reach.inert:
         inert = known.reach.inert

@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun.codemap import other_facts, paths
 from twinrun.codemap.blobs import analyse_files, without_cycle_collection
+from twinrun.codemap.commands import COMMAND, program_name
 from twinrun.codemap.exclusions import Exclusion, Exclusions
 from twinrun.codemap.facts import Fact, Reading
 from twinrun.codemap.modules import Modules
@@ -23,6 +25,7 @@ from twinrun.system.redact import Redactor
 
 MAX_FILES = 20_000
 MAX_FILE_BYTES = 2**20
+_LONGEST_SIGNATURE = 300
 BINARY = "binary"
 TOO_LARGE = f"larger than {MAX_FILE_BYTES // 2**20} MiB"
 
@@ -83,7 +86,7 @@ def take_inventory(listing: Listing) -> dict[str, File]:
     readable = [path for path in listing.blobs if _size(source, path) <= MAX_FILE_BYTES]
     read = partial(_read, redactor=Redactor())
     with without_cycle_collection():
-        readings = analyse_files(source, readable, read, Reading, "readings-1")
+        readings = analyse_files(source, readable, read, Reading, "readings-2")
         references = references_in(source, readable)
     modules = Modules(listing.blobs)
     files = {}
@@ -98,6 +101,27 @@ def take_inventory(listing: Listing) -> dict[str, File]:
             external=external,
             reading=readings.get(path, Reading(problem=TOO_LARGE)),
         )
+    return _with_script_names(files)
+
+
+def _with_script_names(files: dict[str, File]) -> dict[str, File]:
+    """Start each command with the name under which a manifest installs its module."""
+    scripts = {
+        fact.detail.partition(":")[0]: fact.name
+        for path, file in files.items()
+        if paths.name_of(path) in paths.MANIFESTS
+        for fact in file.reading.facts
+    }
+
+    def renamed(fact: Fact, file: File, script: str) -> Fact:
+        first, space, rest = fact.name.partition(" ")
+        is_its_own = fact.detail == COMMAND and first == program_name(file.path)
+        return replace(fact, name=script + space + rest) if is_its_own else fact
+
+    for path, file in files.items():
+        if script := scripts.get(file.module or ""):
+            facts = tuple(renamed(fact, file, script) for fact in file.reading.facts)
+            files[path] = replace(file, reading=replace(file.reading, facts=facts))
     return files
 
 
@@ -114,13 +138,17 @@ def _read(path: str, data: bytes, redactor: Redactor) -> Reading:
         return redactor.text(text[:1000].encode(errors="replace").decode())[:200]
 
     def kept(facts: list[Fact]) -> tuple[Fact, ...]:
+        return tuple(map(masked, facts))
+
+    def masked(fact: Fact) -> Fact:
         # A name that the parser took for an identifier needs no masking, and most are such.
-        return tuple(
-            f
-            if f.kind in ("symbol", "test") and paths.is_python(path)
-            else Fact(f.kind, shown(f.name), f.line, shown(f.detail))
-            for f in facts
-        )
+        if fact.kind not in ("symbol", "test") or not paths.is_python(path):
+            fact = replace(fact, name=shown(fact.name), detail=shown(fact.detail))
+        # Only a string can hold a secret, and masking would take `token: str` for one.
+        signature = shown(fact.signature) if "'" in fact.signature else fact.signature
+        if len(signature) > _LONGEST_SIGNATURE:
+            signature = f"{signature[:_LONGEST_SIGNATURE].rpartition(',')[0]}, ...)"
+        return replace(fact, signature=signature, summary=fact.summary and shown(fact.summary))
 
     if paths.is_python(path) and paths.name_of(path) != "setup.py":
         module = syntax.parse(data)

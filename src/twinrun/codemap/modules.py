@@ -53,6 +53,8 @@ class Modules:
         if name.startswith("."):
             return Resolved(self._relative(name, importer))
         top = name.partition(".")[0]
+        if top == "__main__":  # Whichever program is running.
+            return Resolved()
         found = self._candidates(name) if top in self._roots_by_name else []
         if (found or top in sys.stdlib_module_names) and all(root in _TOP for root, _ in found):
             return self._same_everywhere.setdefault(name, Resolved(self._of(found)))

@@ -1,7 +1,7 @@
 """The map's commands. Each takes the lock, reads the map, and writes all of it or nothing."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,17 @@ from twinrun.codemap import focus, folder, location, storage
 from twinrun.codemap.admission import admit
 from twinrun.codemap.audit import audit_instructions
 from twinrun.codemap.changes import Changes, changes_since
+from twinrun.codemap.evidence import with_ranges_cited
 from twinrun.codemap.gaps import find_gaps
 from twinrun.codemap.graphify import export_graph, read_graph
 from twinrun.codemap.inventory import File, Listing, list_files, take_inventory
 from twinrun.codemap.location import WriteMode
+from twinrun.codemap.outline import Outline, outline
 from twinrun.codemap.pages import render_pages
 from twinrun.codemap.plan import ReadingPlan
+from twinrun.codemap.reaffirm import Reaffirmation, reaffirm
 from twinrun.codemap.records import render_records
+from twinrun.codemap.roles import RECONCILER, RoleName
 from twinrun.codemap.schema import Response
 from twinrun.codemap.state import Accepted, MapState, Stored
 from twinrun.codemap.status import MapStatus, Verification, describe, verify
@@ -60,10 +64,7 @@ class Map:
     def focus(self, topic: str, place: str | None) -> MapStatus:
         """Plan the reading of one topic. `place` is the topic as a path, where it can be one."""
         state = self._up_to_date()
-        scope = focus.files_under(state, place) if place else []
-        if not scope and ("/" in topic or (place and (self._repository.root / place).exists())):
-            raise InputError(f"no mapped file is at or under {topic}", "See the map's gaps.md.")
-        scope = scope or focus.files_about(state, self._listing.source, topic)
+        scope = self._scope(state, topic, place)
         name = redact(topic.encode(errors="replace").decode())
         return self._write(state, state.planner.focused(self._replanned(state), name, scope))
 
@@ -80,17 +81,29 @@ class Map:
         task = next((each for each in planned if each.id == response.task_id), None)
         if task is None or task.snapshot != response.snapshot:
             raise InputError(f"the plan has no task `{response.task_id}` for this source", _UPDATE)
-        name = storage.name_of(response)
-        if name not in stored.responses:
+        response = with_ranges_cited(response, self._listing.source)
+        if storage.name_of(response) not in stored.responses:
             admit(response, task, state, self._listing.source)
-            read = {path: blob for path, blob in stored.blobs.items() if path in task.files}
-            history = (*stored.manifest.responses, Accepted(name, task.id, task.role, read))
-            state = self._state_of(
-                stored,
-                manifest=replace(stored.manifest, responses=history),
-                responses={**stored.responses, name: response},
-            )
+            state = self._with_response(state, response, task.role, task.files)
         return self._write(state, state.planner.answered(stored.plan, task))
+
+    def reaffirm(self, names: Sequence[str], reviewer: str, *, write: bool) -> Reaffirmation:
+        state = self._up_to_date() if write else self._with_renames()
+        outcome, response = reaffirm(state, names, reviewer)
+        if outcome.reaffirmed:
+            cited = {each.path for each in response.evidence}
+            state = self._with_response(state, response, RECONCILER, cited)
+            if write:
+                self._write(state, self._replanned(state))
+        written = write and bool(outcome.reaffirmed)
+        return replace(outcome, written=written, still_in_doubt=tuple(state.claims.troubled))
+
+    def context(self, topic: str, place: str | None, tokens: int) -> Outline:
+        """Outline the code around a topic or a path, or with neither, the whole repository."""
+        state = self._with_renames()
+        scope = self._scope(state, topic, place) if topic.strip() else []
+        is_topic = not (place and focus.files_under(state, place))
+        return outline(state, scope, topic if is_topic else "", tokens)
 
     def import_graph(self, file: Path) -> MapStatus:
         context = read_graph(file, self._repository.root, self._listing.blobs)
@@ -132,6 +145,27 @@ class Map:
     def _changes(self) -> Changes:
         mapped = self._stored.blobs
         return changes_since(mapped, self._listing) if mapped else Changes()
+
+    def _scope(self, state: MapState, topic: str, place: str | None) -> list[str]:
+        scope = focus.files_under(state, place) if place else []
+        if not scope and ("/" in topic or (place and (self._repository.root / place).exists())):
+            raise InputError(
+                f"no mapped file is at or under {topic}",
+                "Name source that Git does not ignore. The map's gaps.md lists what is left out.",
+            )
+        return scope or focus.files_about(state, self._listing.source, topic)
+
+    def _with_response(
+        self, state: MapState, response: Response, role: RoleName, files: Collection[str]
+    ) -> MapState:
+        name, stored = storage.name_of(response), state.stored
+        read = {path: blob for path, blob in self._listing.blobs.items() if path in files}
+        history = (*stored.manifest.responses, Accepted(name, response.task_id, role, read))
+        return self._state_of(
+            stored,
+            manifest=replace(stored.manifest, responses=history),
+            responses={**stored.responses, name: response},
+        )
 
     def _ignore_new_responses(self) -> None:
         """Leave out new, untracked JSON files, so that saving a response does not outdate it."""

@@ -1,6 +1,6 @@
 """A Python file's public symbols, entry points, routes, settings and tests.
 
-Only names are kept. A value, even a default, may be a secret.
+Values are not kept, since even a default may be a secret.
 """
 
 import ast
@@ -8,7 +8,9 @@ import re
 from collections.abc import Iterator
 
 from twinrun.codemap import paths
+from twinrun.codemap.commands import commands_in
 from twinrun.codemap.facts import Fact
+from twinrun.codemap.signatures import first_line, signature_of
 from twinrun.source import python as syntax
 from twinrun.source.python import Definition, Module, dotted
 from twinrun.source.python.roles import is_named_for_tests
@@ -19,7 +21,7 @@ _ROUTING_CALLS = frozenset(
     {"add_url_rule", "add_api_route", "add_route", "add_resource", "Route", "WebSocketRoute"}
 )
 _DJANGO_ROUTES = frozenset({"path", "re_path", "url"})
-_RUNS_DECORATED = {"command": "command", "group": "command", "task": "task", "shared_task": "task"}
+_ACCESSORS = (".setter", ".deleter")
 _APPLICATIONS = re.compile(r"FastAPI|Flask|Starlette|Litestar|Quart|Celery|get_[aw]sgi_application")
 _READS_VARIABLE = re.compile(r"(^|\.)(environ(\.get|\.setdefault)?|getenv)$|^env(\.\w+)?$")
 _HOLDS_SETTINGS = re.compile(r"(^|[/_])(settings|config)(\.py|/[^/]+)$")
@@ -55,7 +57,7 @@ def _symbols(module: Module) -> Iterator[Fact]:
     def is_public(name: str) -> bool:
         first, *members = name.split(".")
         is_offered = first in exported if exported else not first.startswith("_")
-        return is_offered and not any(member.startswith("_") for member in members)
+        return is_offered and all(name == "__init__" or name[0] != "_" for name in members)
 
     found = {}
     for name, node in _assignments(module.tree.body):
@@ -65,8 +67,9 @@ def _symbols(module: Module) -> Iterator[Fact]:
         if imported.binds in exported:
             found[imported.binds] = Fact("symbol", imported.binds, imported.line, "re-export")
     for each in module.definitions:
-        if is_public(each.name):
-            found[each.name] = Fact("symbol", each.name, each.line, each.kind)
+        if is_public(each.name) and not any(d.endswith(_ACCESSORS) for d in each.decorators):
+            about = signature_of(each), first_line(each.docstring)
+            found[each.name] = Fact("symbol", each.name, each.line, each.kind, *about)
     yield from found.values()
 
 
@@ -100,9 +103,9 @@ def _entry_points(path: str, module: Module) -> Iterator[Fact]:
         if each.name == "Command" and "/management/commands/" in path:
             name = paths.name_of(path).removesuffix(".py")
             yield Fact("entry-point", name, each.line, "management command")
-        for decorator in each.node.decorator_list:
-            if kind := _RUNS_DECORATED.get(_last_name(decorator)):
-                yield Fact("entry-point", each.name, each.line, kind)
+        if any(_last_name(d) in ("task", "shared_task") for d in each.node.decorator_list):
+            yield Fact("entry-point", each.name, each.line, "task", "", first_line(each.docstring))
+    yield from commands_in(path, module)
 
 
 def _declared_settings(path: str, module: Module) -> Iterator[Fact]:

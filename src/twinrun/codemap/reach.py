@@ -61,6 +61,7 @@ class _Dependents:
         self._by_file_name: dict[str, list[tuple[str, str]]] = defaultdict(list)
         self._by_folder: dict[str, list[str]] = defaultdict(list)
         self._by_word: dict[str, list[str]] = defaultdict(list)
+        self._by_last_name: dict[str, list[str]] = defaultdict(list)
         self._python_below: dict[str, list[str]] = defaultdict(list)
         for path, found in references.items():
             self._add(path, found)
@@ -101,6 +102,8 @@ class _Dependents:
             self._by_folder[own].append(path)
         for word in found.words:
             self._by_word[word].append(path)
+        for name in found.last_names:
+            self._by_last_name[name].append(path)
         if paths.is_python(path):
             for folder in folders_above(path):
                 self._python_below[folder].append(path)
@@ -111,7 +114,10 @@ class _Dependents:
             if path.endswith(text.lstrip("./")):
                 yield user
         language = paths.language_of(path)
-        if language not in (None, "Python"):
+        if language == "Python":
+            module = path.rpartition(".")[0].removesuffix("/__init__")
+            yield from self._by_last_name.get(name_of(module), ())
+        elif language:
             stem = name_of(path).partition(".")[0]
             yield from self._by_word.get(stem, ())
             if language == "Go" or stem in ("index", "mod"):

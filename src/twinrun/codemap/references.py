@@ -9,6 +9,7 @@ from twinrun.codemap.blobs import analyse_files
 from twinrun.codemap.paths import is_python, language_of
 from twinrun.source import python as syntax
 from twinrun.source.git import Source
+from twinrun.source.python.roles import is_named_for_tests
 
 _MOST_SEARCHED = 2 * 2**20
 _QUOTED = re.compile(rb"""["']([\w./-]{1,200}[.:][A-Za-z_][\w.:-]{0,200})["']""")
@@ -21,6 +22,9 @@ _PREFIX = re.compile(rb"""["']([A-Za-z_][\w.]{0,200})\.(?:\{|%s|["']\s*\+)""")
 _COMPUTED = re.compile(
     rb"""(?:import_module|__import__)\((?!\s*["'][\w.]+["']\s*[,)])|iter_modules\(|walk_packages\("""
 )
+_WALKED = re.compile(rb"(?:iter_modules|walk_packages)\(\s*(?:path=)?([\w.]{1,200})\.__path__")
+_NAME = rb"""["']\.*([A-Za-z_]\w{0,100})["']"""
+_GIVEN_TO_A_LOADER = re.compile(rb"(?:import|load|module)\w{0,40}[(\[]\s*" + _NAME)
 _IMPORT_LINE = re.compile(
     rb"^[ \t]*(?:(?:pub )?(?:c?import|use|using|mod|source|from|\} from|# ?include)\b"
     rb'|.{0,200}(?:\brequire(?:_relative|_once)?|\bimport\(|\bfrom ["\'])|"[\w./-]+"$).{0,300}',
@@ -39,11 +43,13 @@ class References(Struct, frozen=True, array_like=True, gc=False):
     computes_imports: bool = False
     # In other languages, the words on lines that look like imports.
     words: tuple[str, ...] = ()
+    # Strings that may be the last part of the name of a module that it loads.
+    last_names: tuple[str, ...] = ()
 
 
 def references_in(source: Source, paths: Iterable[str]) -> dict[str, References]:
     code = filter(language_of, paths)
-    return analyse_files(source, code, _find_references, References, "references-2")
+    return analyse_files(source, code, _find_references, References, "references-3")
 
 
 def _find_references(path: str, data: bytes) -> References:
@@ -61,7 +67,18 @@ def _find_references(path: str, data: bytes) -> References:
         loads += re.findall(rb"""["']([\w.]+)["']""", b" ".join(_LISTED.findall(text)))
     if computes:
         loads += [prefix + b".*" for prefix in _PREFIX.findall(text)]
-    return References(_imports(text), _distinct(loads), mentions, computes)
+        loads += [package + b".*" for package in _WALKED.findall(text)]
+    names = _last_names(text, computes) if is_named_for_tests(path) else []
+    return References(_imports(text), _distinct(loads), mentions, computes, (), _distinct(names))
+
+
+def _last_names(text: bytes, computes: bool) -> list[bytes]:
+    """Return the words that a test hands to a loader. Any may be, where it computes the name."""
+    if computes or b"fromlist" in text:
+        names = re.findall(_NAME, text)
+    else:
+        names = _GIVEN_TO_A_LOADER.findall(text)
+    return [name for name in names if name != b"__main__"]
 
 
 def _imports(data: bytes) -> tuple[str, ...]:

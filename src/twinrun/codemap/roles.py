@@ -87,8 +87,9 @@ ROLES: dict[RoleName, Role] = {
         (
             "Start with the stale and conflicting claims. A quarantined one comes back by itself "
             "once the stale claims and relations around it are settled.",
-            "Replace a claim under a new id, with fresh evidence and `supersedes`, even where its "
-            "words still hold. Replace its relations too, so that they name the new id.",
+            "Where a claim's lines are the same and the change leaves it true, use `map reaffirm`.",
+            "Otherwise replace it under a new id, with fresh evidence and `supersedes`. "
+            "Replace its relations too, so that they name the new id.",
             "Where the code is gone, list the claim under `retires`.",
             "Read a quarantined neighbour again before you replace the relation to it.",
         ),

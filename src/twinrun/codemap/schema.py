@@ -1,8 +1,10 @@
 """What an agent may send back for a task. Every object and every list of kinds is closed."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 EntityKind = Literal[
     "system",
@@ -37,7 +39,10 @@ ClaimId = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9._-]*$(?!\n)", max_lengt
 Title = Annotated[str, Meta(pattern=r"\S", max_length=200)]
 Text = Annotated[str, Meta(pattern=r"\S", max_length=4000)]
 Line = Annotated[int, Meta(ge=1)]
-EvidenceIds = Annotated[tuple[Title, ...], Meta(max_length=50)]
+EvidenceIds = Annotated[
+    tuple[Title, ...],
+    Meta(max_length=50, description="Each is PATH:START-END, or a citation's id."),
+]
 
 
 class _Closed(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -88,6 +93,7 @@ class Relation(_Claim, frozen=True, kw_only=True):
 
 
 Claim = Entity | Relation
+AnyClaim = TypeVar("AnyClaim", Entity, Relation)
 
 
 class Retirement(_Closed, frozen=True, kw_only=True):
@@ -128,6 +134,16 @@ class Response(_Closed, frozen=True, kw_only=True):
 
 def claims_of(response: Response) -> tuple[Claim, ...]:
     return (*response.entities, *response.relations)
+
+
+def with_evidence(claim: AnyClaim, renamed: Mapping[str, str]) -> AnyClaim:
+    """Return a claim with some of its evidence replaced, in its details too."""
+
+    def swapped(evidence: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(renamed.get(each, each) for each in evidence))
+
+    details = tuple(replace(each, evidence=swapped(each.evidence)) for each in claim.details)
+    return replace(claim, evidence=swapped(claim.evidence), details=details)
 
 
 def evidence_of(claim: Claim) -> tuple[str, ...]:

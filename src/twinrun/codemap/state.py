@@ -14,6 +14,9 @@ from twinrun.codemap.plan import Planner, ReadingPlan, ReadingTask
 from twinrun.codemap.roles import RoleName
 from twinrun.codemap.schema import Response
 
+# What stands for the task of a response that `map reaffirm` wrote.
+REAFFIRMATION = "reaffirmation"
+
 
 class Accepted(Struct, frozen=True):
     """An archived response, and the files that its task covered, with their blob ids."""
@@ -99,10 +102,11 @@ class MapState(Struct, frozen=True, dict=True):
         """Return the entities that a task may name: its own, and those a link or import away."""
         claims, own = self.claims, self.claims_in(task)
         own |= {end for r in claims.relations if r.id in own for end in (r.source, r.target)}
-        imported = {path for name in task.files if name in self.files for path in self._uses(name)}
+        present = (name for name in task.files if name in self.files)
+        imported = {path for name in present for path in self.used_by(name)}
         return {e.id for e in claims.entities if e.id in own or imported & claims.files_of(e.id)}
 
-    def _uses(self, path: str) -> list[str]:
+    def used_by(self, path: str) -> list[str]:
         """Return a file's imports, and those that the imported `__init__` files pass on."""
         direct = self.files[path].imports
         passed_on = (self.files[each].imports for each in direct if each.endswith("/__init__.py"))

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from twinrun.codemap.audit import Audit
+from twinrun.codemap.reaffirm import Reaffirmation
 from twinrun.codemap.status import MapStatus, Verification
 from twinrun.model.report import Impact
-from twinrun.render.text import counted, one_line
+from twinrun.render.text import counted, one_line, plain
 
 _MOST_SHOWN = 15
 
@@ -55,6 +56,22 @@ def verification(found: Verification) -> str:
         return "\n".join(["The map is fresh and unedited.", *doubts])
     problems = _section("Problems", found.problems)
     return "\n".join(["The map is not current.", *problems, *doubts, "", found.remedy])
+
+
+def reaffirmation(found: Reaffirmation) -> str:
+    lines = []
+    for path, diff in found.changes.items():
+        lines += ["", f"{one_line(path)} changed"]
+        shown = plain(diff).splitlines() or ["The text that was cited is not in Git, so no diff."]
+        lines += (f"  {line}" for line in shown)
+    lines += _section("Reaffirmed" if found.written else "Would reaffirm", found.reaffirmed, None)
+    lines += _section("Passed over", (f"{name}: {why}" for name, why in found.passed_over.items()))
+    lines += _section(
+        "Refused, so answer their reconciler task",
+        (f"{name}: {why}" for name, why in found.refused.items()),
+    )
+    lines += _section("Still in doubt", (n for n in found.still_in_doubt if n not in found.refused))
+    return "\n".join(lines).lstrip("\n") or "No claim is stale."
 
 
 def impact(found: Impact) -> str:

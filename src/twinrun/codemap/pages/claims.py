@@ -58,7 +58,15 @@ def _describe(page: Page, claims: Claims, statement: ClaimVersion) -> None:
         f"Marked {review.status} by {text(review.reviewer)}: {text(review.method)}",
         f"It supersedes {', '.join(map(code, claim.supersedes))}." if claim.supersedes else "",
         _archived(page, statement),
+        bullets(_reaffirmed(page, statement)),
     )
+
+
+def _reaffirmed(page: Page, statement: ClaimVersion) -> Iterator[str]:
+    while statement.earlier:
+        statement = statement.earlier
+        who = text(statement.review.reviewer)
+        yield f"It supersedes the same words from {who}. {_archived(page, statement)}"
 
 
 def _details(page: Page, claims: Claims, claim: Claim) -> Iterator[str]:

@@ -4,12 +4,14 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 from twinrun.codemap import paths
 from twinrun.codemap.facts import Fact, FactKind
 from twinrun.codemap.inventory import File
 from twinrun.codemap.pages.claims import entity_link
-from twinrun.codemap.pages.markup import Page, bullets, code, table, text
+from twinrun.codemap.pages.markup import Page, bullets, code, signature, table, text
+from twinrun.codemap.schema import Entity
 from twinrun.codemap.state import MapState
 from twinrun.source.python.roles import is_named_for_tests
 from twinrun.system import store
@@ -47,7 +49,7 @@ def fact_pages(files: Mapping[str, File]) -> list[Page]:
             table(
                 headings,
                 (
-                    (code(fact.name), text(fact.detail), _where(page, file, fact.line))
+                    (code(fact.name), _what(fact), _where(page, file, fact.line))
                     for file in files.values()
                     for fact in _facts(file, kind)
                 ),
@@ -64,13 +66,13 @@ def package_pages(state: MapState) -> Iterator[Page]:
             importers[target].append(path)
     for entity in state.claims.entities:
         for path in state.claims.files_of(entity.id):
-            described_by[path].append(entity.id)
+            described_by[path].append(entity)
     for folder, files in by_package(state.files).items():
         page = Page(package_page_name(folder), folder or "The repository's root")
         for file in files:
-            users = importers[file.path]
+            users, entities = importers[file.path], described_by[file.path]
             lists = {
-                "Claims": [entity_link(page, state.claims, e) for e in described_by[file.path]],
+                "Claims": [entity_link(page, state.claims, each.id) for each in entities],
                 "Imports": [_module(page, state.files[path]) for path in file.imports],
                 "Uses": [
                     code(name) for name in file.external if name not in sys.stdlib_module_names
@@ -82,35 +84,38 @@ def package_pages(state: MapState) -> Iterator[Page]:
                 ],
                 "Imported by tests": [page.source(path) for path in users if paths.is_test(path)],
             }
-            page.add(
-                f"## {_module(page, file)}", text(file.reading.summary or file.reading.problem)
-            )
+            current = [e for e in entities if state.claims.standing(e.id).status == "current"]
+            page.add(f"## {_module(page, file)}", text(_purpose(file, current)))
             page.add(bullets(f"{label}: {_few(items)}" for label, items in lists.items() if items))
             page.add(_symbols(page, file))
         yield page
 
 
 def _symbols(page: Page, file: File) -> str:
-    """Return a table of a file's symbols, with each class and its members on one row."""
-    members, rows = defaultdict(list), []
+    """Return a list of a file's definitions, with members below their class, then other names."""
+    lines, names = [], []
     for fact in _facts(file, "symbol"):
-        owner, _, name = fact.name.partition(".")
-        if name:
-            members[owner].append(page.source(file.path, fact.line, label=code(name)))
+        link = page.source(file.path, fact.line, label=signature(fact.signature or fact.name))
+        if not fact.signature:
+            names.append(link)
         else:
-            rows.append(fact)
-    is_heuristic = file.reading.precision == "heuristic"
-    return table(
-        ("public symbol", "kind", "members"),
-        (
-            (
-                page.source(file.path, fact.line, label=code(fact.name)),
-                "heuristic candidate" if is_heuristic else fact.detail,
-                ", ".join(members[fact.name]),
-            )
-            for fact in rows
-        ),
-    )
+            purpose = f": {text(fact.summary)}" if fact.summary else ""
+            lines.append(f"{'  ' * fact.name.count('.')}- {link}{purpose}")
+    if names:
+        label = "Heuristic candidates" if file.reading.precision == "heuristic" else "Other names"
+        lines.append(f"- {label}: {', '.join(names)}")
+    return "\n".join(["Public symbols:\n", *lines]) if lines else ""
+
+
+def _purpose(file: File, claims: list[Entity]) -> str:
+    """Return what a module is for: its docstring, else a claim, else its first definition's."""
+    about = (claim.summary for claim in claims if claim.kind == "module")
+    first = (f"{f.name}: {f.summary}" for f in _facts(file, "symbol") if f.summary)
+    return file.reading.summary or file.reading.problem or next(chain(about, first), "")
+
+
+def _what(fact: Fact) -> str:
+    return text(f"{fact.detail}: {fact.summary}" if fact.summary else fact.detail)
 
 
 def _tests_page(files: Mapping[str, File]) -> Page:

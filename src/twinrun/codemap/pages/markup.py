@@ -22,6 +22,12 @@ def code(words: str) -> str:
     return f"`{line}`" if re.fullmatch(r"[\w ./:,()*^$?+=-]+", line) else text(line)
 
 
+def signature(words: str) -> str:
+    """Return a code span that may hold an annotation's marks, and so cannot stand in a table."""
+    line = _one_line(words)
+    return text(line) if re.search(r"[`<]|\{[{%]", line) else f"`{line}`"
+
+
 def flowchart(labels: dict[str, str], arrows: Iterable[tuple[str, str, str]]) -> str:
     """Return a Mermaid chart. An arrow is its start's key, its label and its end's key."""
     ids = {key: f"n{position}" for position, key in enumerate(labels)}

@@ -17,6 +17,7 @@ from twinrun.source.python.roles import is_named_for_tests
 
 _MOST_BOXES = 25
 _MOST_ARROWS = 50
+_MOST_NAMED = 8
 
 
 def front_page(state: MapState, listings: list[Page], audit: Audit) -> Page:
@@ -54,7 +55,7 @@ def front_page(state: MapState, listings: list[Page], audit: Audit) -> Page:
         (
             page.link(code(folder or "."), package_page_name(folder)),
             str(len(files)),
-            text(next((f.reading.summary for f in files if f.path.endswith("/__init__.py")), "")),
+            _about(files),
         )
         for folder, files in by_package(state.files).items()
     )
@@ -88,6 +89,14 @@ def gaps_page(state: MapState, gaps: list[MapGap]) -> Page:
     )
     page.section("Backlog", table(("task", "files", "starting with"), backlog))
     return page
+
+
+def _about(files: list[File]) -> str:
+    """Return a package's docstring, or else the names of its modules."""
+    if summary := next((f.reading.summary for f in files if f.path.endswith("/__init__.py")), ""):
+        return text(summary)
+    names = [paths.name_of(file.path) for file in files if file.reading.lines]
+    return ", ".join(map(code, names[:_MOST_NAMED])) + (", …" if names[_MOST_NAMED:] else "")
 
 
 def _diagram(files: Mapping[str, File]) -> tuple[str, ...]:
