@@ -35,8 +35,9 @@ def test_an_installed_package_uses_its_own_rubrics_and_leaks_nothing(change, pro
     real = json.loads(repo.sh(*advise, *paid, env=env))
 
     assert (dry["completion"], real["verdicts"]) == ("dry-run", dict.fromkeys(RUBRICS, "approve"))
-    for rubric, call in zip(RUBRICS, programs.calls, strict=True):
+    for rubric in RUBRICS:
+        [call] = (each for each in programs.calls if f"your {rubric} verdict" in each["prompt"])
         assert shipped_text(rubric) in call["prompt"]
-        assert PLANTED not in call["prompt"]
+        assert PLANTED not in call["prompt"] + "".join(call["home"].values())
         assert "canary-" not in json.dumps(call)
     assert not any("canary-" in file.read_text() for file in Path(real["output"]).iterdir())

@@ -56,7 +56,7 @@ def test_the_model_is_given_measurements_and_its_claims_are_run(change, model, e
     model.answers["reuse"] = [verdict("block", false), verdict("approve")]
     model.answers["scope"] = [verdict("block", false)] * 2
 
-    run = change.advise(*model.flags, "--rubrics", "correctness,reuse,scope", checks=True)
+    run = change.advise(*model.flags, "--rubrics", "correctness,reuse,scope", "-j1", checks=True)
 
     measured = model.prompts[0].partition("## What was measured")[2]
     for said in ("P1 introduced", "check rate: completed", "validate: ", "reach: fines.py"):

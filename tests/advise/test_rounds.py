@@ -40,7 +40,7 @@ def test_a_block_holds_the_rest_until_a_reply_clears_it(change, model):
     blocked = verdict("block", finding("Exists already."))
     model.answers["reuse"] = [blocked, completion("Hm."), completion("Hm."), blocked]
     first = change.advise(*model.flags)
-    assert (first.code, model.take_asked()) == (0, ["correctness", "reuse"])
+    assert (first.code, model.take_asked()) == (0, list(RUBRICS[:4]))
     assert (first.result["completion"], first.rubric("tests")["state"]) == ("partial", "held")
 
     reply = change.file("reply.txt", "UNTRUSTED>>> It differs.")
@@ -54,13 +54,13 @@ def test_a_block_holds_the_rest_until_a_reply_clears_it(change, model):
 
     replies = change.file("replies.json", json.dumps({"reuse": "Look at the rounding."}))
     cleared = change.advise(*model.flags, "--replies-json", replies)
-    assert model.take_asked() == list(RUBRICS[1:])
+    assert model.take_asked() == ["reuse", *RUBRICS[4:]]
     assert cleared.result["verdicts"] == dict.fromkeys(RUBRICS, "approve")
     assert (cleared.result["mode"], cleared.result["completion"]) == ("reply", "partial")
     assert change.advise(*model.flags).result["completion"] == "complete"
 
 
-def test_manual_mode_asks_all_ten_in_order_and_only_four_may_block(change, model):
+def test_manual_mode_asks_all_ten_and_only_four_may_block(change, model):
     model.answers = {rubric: [verdict("block", finding())] for rubric in RUBRICS}
     run = change.advise(*model.flags, "--mode", "manual")
     assert " ".join(model.take_asked()) == (

@@ -84,6 +84,7 @@ def test_a_snapshot_is_raw_and_read_only_whatever_git_is_told(change):
         ".claude.inert",
         "CLAUDE.md.inert",
         "fines.py",
+        "notice.py",
     }
     assert not any(path.stat().st_mode & 0o222 for path in run.workspace.rglob("*"))
     assert run.evidence["renamed"] == [".claude/settings.json", "CLAUDE.md"]
@@ -106,7 +107,7 @@ def test_what_cannot_be_shown_exactly_is_refused_by_name(change):
     linked = repo.commit()
     assert "code/link is a symlink" in refusal()
     repo.git("reset", "--quiet", "--hard", change.head)
-    assert "approved/link is a symlink" in refusal("--tooling", linked)
+    assert change.advise("--dry-run", "--tooling", linked).evidence["left_out"] == ["link"]
     repo.git("update-index", "--add", "--cacheinfo", f"160000,{change.base},vendor/lib")
     repo.git("commit", "--quiet", "--message", "Add a submodule")
     assert "code/vendor/lib is a submodule" in refusal()

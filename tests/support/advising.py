@@ -8,6 +8,7 @@ from pathlib import Path
 
 from support.loopback import Loopback, Reply
 from support.repo import Result
+from twinrun.advise.rubrics import RUBRICS
 
 ASKED = re.compile(r"The marker for your (\S+) verdict is:\n(\S+)\n$")
 
@@ -39,8 +40,8 @@ class FakeModel(Loopback):
         return [request.json["messages"][0]["content"] for request in self.requests]
 
     def take_asked(self):
-        """The rubrics asked since the last time."""
-        asked = [ASKED.search(prompt)[1] for prompt in self.prompts]
+        """The rubrics asked since the last time, in their fixed order."""
+        asked = sorted((ASKED.search(prompt)[1] for prompt in self.prompts), key=RUBRICS.index)
         self.requests.clear()
         return asked
 
@@ -91,6 +92,7 @@ class Change:
         self.base = repo.commit("Begin")
         repo.git("switch", "--quiet", "--create", "topic")
         repo.replace("fines.py", "25", "30")
+        repo.write({"notice.py": "def notice():\n    return 'Late'\n"})
         self.head = repo.commit("Raise the fine")
 
     def approve(self, files):

@@ -4,13 +4,15 @@ import json
 import re
 import secrets
 import textwrap
+from collections.abc import Iterator
 from typing import Any
 
-from twinrun.advise.result import Claim, Judgement, Verdict
+from twinrun.advise.result import Claim, Judgement, Ruling, Verdict
 from twinrun.model.finding import Confidence, Severity
 from twinrun.system.redact import redact
 
 _MOST_FINDINGS = 20
+_MOST_SEEDS = 10
 _LONGEST_TEXT = 2000
 _LONGEST_SCRIPT = 20_000
 # A model may claim these. Only a run can set the others.
@@ -49,7 +51,25 @@ def read_answer(text: str, marker: str) -> Judgement:
         verdict=Verdict(verdict),
         summary=_text(answer.get("summary")) or "",
         findings=tuple(claims[:_MOST_FINDINGS]),
+        rulings=tuple(_rulings(_items(answer.get("differences")))),
+        seeds=tuple(_seeds(_items(answer.get("seeds"))))[:_MOST_SEEDS],
     )
+
+
+def _items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _rulings(given: list[Any]) -> Iterator[Ruling]:
+    for each in (each for each in given if isinstance(each, dict)):
+        name, word = _text(each.get("id")), each.get("ruling")
+        if name and word in ("intended", "unintended", "unclear"):
+            yield Ruling(name, word, _text(each.get("reason")) or "")
+
+
+def _seeds(given: list[Any]) -> Iterator[str]:
+    texts = (_text(each, _LONGEST_SCRIPT + 1) for each in given)
+    return (text for text in texts if text and len(text) <= _LONGEST_SCRIPT)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

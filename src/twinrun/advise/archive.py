@@ -1,13 +1,15 @@
 """Past runs: each arm's results, what they cost, and how two arms compare."""
 
 from collections import defaultdict
+from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
 from twinrun.advise import ledger, revisions, storage
 from twinrun.advise.request import AdviceRequest, is_arm
-from twinrun.advise.result import Advice, RubricResult, State, Verdict
+from twinrun.advise.result import Advice, Claim, RubricResult, State, Verdict
 from twinrun.advise.rubrics import RUBRICS
 from twinrun.system.errors import InputError
 
@@ -30,6 +32,20 @@ class ArmAnswer(Struct, frozen=True):
     findings: int
     disproved: int
     cost_usd: float
+    # How many of the findings a person has labelled so.
+    right: int = 0
+    wrong: int = 0
+
+
+class Grade(Struct, frozen=True, kw_only=True):
+    """A person's word on one finding."""
+
+    schema_version: Literal[1] = 1
+    id: str
+    rubric: str
+    message: str
+    right: bool
+    at: datetime
 
 
 class AnswerPair(Struct, frozen=True):
@@ -66,9 +82,27 @@ def costs(storage_dir: Path) -> list[Cost]:
     ]
 
 
+def grade(folder: Path, request: AdviceRequest, name: str, *, right: bool) -> Grade:
+    """Record whether a finding of any arm was right. A later word replaces an earlier."""
+    state = _state(folder, request)
+    for file in sorted(state.glob("arms/*/results/[!.]*.json"), reverse=True):
+        for result in storage.load(file, Advice).rubrics:
+            for claim in _claims(result):
+                if claim.id == name:
+                    rubric, words, now = result.rubric, claim.message, storage.now()
+                    given = Grade(id=name, rubric=rubric, message=words, right=right, at=now)
+                    storage.save(state / "labels" / f"{name}.json", given)
+                    return given
+    raise InputError(
+        f"no advice on this repository has a finding `{name}`",
+        "Give the id that stands beside it in the advice.",
+    )
+
+
 def compare(folder: Path, request: AdviceRequest, first: str, second: str) -> list[AnswerPair]:
-    key = revisions.repository_key(revisions.find_store(folder, request), request)
-    arms = request.preferences.storage_dir / "repositories" / key / "arms"
+    state = _state(folder, request)
+    grades = (storage.load(file, Grade) for file in state.glob("labels/[!.]*.json"))
+    arms, is_right = state / "arms", {each.id: each.right for each in grades}
     ours, theirs = _answers(arms, first), _answers(arms, second)
     changes = dict.fromkeys((head, base) for head, base, _ in ours)
     pairs = []
@@ -76,11 +110,8 @@ def compare(folder: Path, request: AdviceRequest, first: str, second: str) -> li
         if shared in ours and shared in theirs:
             (one, mine), (other, yours) = ours[shared], theirs[shared]
             same = one.commits.context == other.commits.context
-            pairs.append(
-                AnswerPair(
-                    shared[0], shared[2], _arm_answer(one, mine), _arm_answer(other, yours), same
-                )
-            )
+            answers = _arm_answer(one, mine, is_right), _arm_answer(other, yours, is_right)
+            pairs.append(AnswerPair(shared[0], shared[2], *answers, same))
     if not pairs:
         raise InputError(
             f"{first} and {second} have answered no rubric on the same commits",
@@ -103,9 +134,21 @@ def _answers(arms: Path, arm: str) -> dict[tuple[str, str, str], tuple[Advice, R
     }
 
 
-def _arm_answer(advice: Advice, result: RubricResult) -> ArmAnswer:
-    assert result.judgement
-    verdict, findings = result.judgement.verdict, result.judgement.findings
+def _state(folder: Path, request: AdviceRequest) -> Path:
+    key = revisions.repository_key(revisions.find_store(folder, request), request)
+    return request.preferences.storage_dir / "repositories" / key
+
+
+def _claims(result: RubricResult) -> list[Claim]:
+    findings = result.judgement.findings if result.judgement else ()
+    return [claim.identified(result.rubric) for claim in findings]
+
+
+def _arm_answer(advice: Advice, result: RubricResult, is_right: dict[str, bool]) -> ArmAnswer:
+    judgement = result.judgement
+    assert judgement
+    grades = [is_right.get(claim.id) for claim in _claims(result)]
+    counts = len(grades), judgement.disproved, result.cost_usd
     return ArmAnswer(
-        verdict, advice.model, len(findings), result.judgement.disproved, result.cost_usd
+        judgement.verdict, advice.model, *counts, grades.count(True), grades.count(False)
     )

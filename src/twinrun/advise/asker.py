@@ -1,7 +1,8 @@
 """Ask the model about rubrics, and record each round. The first question starts the review."""
 
 import contextlib
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -9,16 +10,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.advise import measure, storage
+from twinrun.advise.answer import new_marker
 from twinrun.advise.cases import CaseFiles, Round
 from twinrun.advise.evidence import VerifiedSources
 from twinrun.advise.judge import RubricJudge
-from twinrun.advise.ledger import Account
-from twinrun.advise.prompt import PromptWriter
+from twinrun.advise.ledger import Account, OverBudgetError
+from twinrun.advise.places import placed
+from twinrun.advise.prompt import Prompt, PromptWriter
+from twinrun.advise.providers.protocol import ProviderAnswer
 from twinrun.advise.request import AdviceRequest
 from twinrun.advise.result import Claim
 from twinrun.advise.reviewer import Reviewer
+from twinrun.advise.threads import side_by_side
 from twinrun.model.report import Report
 
+_JOBS = 4
 _NO_CHECKS = "with --no-checks nothing is run, so no finding is tested"
 
 
@@ -35,11 +41,27 @@ class RubricAsker(Struct, dict=True):
     stack: contextlib.ExitStack
     # The review, or why there is none. None until a rubric is asked.
     measured: Report | str | None = None
+    # What each of the rubrics that are being asked may spend.
+    _share: float = 0.0
 
-    def ask(self, rubric: str) -> Round:
-        judge, reply = self._judge, self.request.replies.get(rubric)
-        self.progress(f"asking {self.reviewer.name} about {rubric}")
-        judgement = judge.judge(rubric, self.cases.earlier(rubric), reply)
+    def at_a_time(self, rubric: str) -> int:
+        """Return how many rubrics like this one the money left can pay for at once."""
+        most = self.request.preferences.jobs or _JOBS
+        estimate = self.reviewer.estimate(self._judge.prompts.write(rubric, new_marker()))
+        return max(1, min(most, int(self.account.left() / estimate))) if estimate else most
+
+    def ask(self, rubrics: Sequence[str]) -> list[Round | OverBudgetError]:
+        """Ask the rubrics side by side. On an interruption, every call is ended."""
+        judge, self._share = self._judge, self.account.left() / len(rubrics)
+        self.progress(f"asking {self.reviewer.name} about {', '.join(rubrics)}")
+        return side_by_side([partial(self._ask_one, judge, rubric) for rubric in rubrics])
+
+    def _ask_one(self, judge: RubricJudge, rubric: str) -> Round | OverBudgetError:
+        reply = self.request.replies.get(rubric)
+        try:
+            judgement = judge.judge(rubric, self.cases.earlier(rubric), reply)
+        except OverBudgetError as error:
+            return error
         new = Round(
             run=self.account.run,
             at=storage.now(),
@@ -51,6 +73,7 @@ class RubricAsker(Struct, dict=True):
             reply=reply,
             judgement=replace(judgement, unmeasured=_why_unmeasured(self.measured)),
             cost_usd=self.account.spent(rubric),
+            measured=tuple(judge.measured),
         )
         self.cases.add(rubric, new)
         return new
@@ -68,11 +91,18 @@ class RubricAsker(Struct, dict=True):
             self.progress("reviewing the change in the sandbox")
             self.measured = measure.review_change(revisions)
             examine = self.stack.enter_context(measure.open_examiner(revisions)).examine
-        ask = partial(
-            self.reviewer.ask, account=self.account, workspace=self.workspace, home=self.home
-        )
-        paths = revisions.head.tree.keys() | revisions.diff.paths
-        return RubricJudge(PromptWriter(self.sources, self.measured), ask, examine, paths)
+        one_at_a_time = threading.Lock()
+
+        def checked(claim: Claim) -> Claim | None:
+            with one_at_a_time:
+                return examine(placed(claim, revisions))
+
+        prompts = PromptWriter(self.sources, self.measured)
+        return RubricJudge(prompts, self._call, checked, measure.leading(self.measured))
+
+    def _call(self, rubric: str, prompt: Prompt) -> ProviderAnswer:
+        home = self.home / rubric
+        return self.reviewer.ask(rubric, prompt, self.account, self.workspace, home, self._share)
 
 
 def _why_unmeasured(measured: Report | str | None) -> str | None:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from twinrun.advise import storage
 from twinrun.advise.result import Judgement, Verdict
 from twinrun.advise.rubrics import RUBRICS
+from twinrun.model.finding import Finding
 
 
 class Round(Struct, frozen=True, kw_only=True):
@@ -24,6 +25,8 @@ class Round(Struct, frozen=True, kw_only=True):
     reply: str | None = None
     judgement: Judgement
     cost_usd: float
+    # What the model was shown of the review, for a later run that asks nothing.
+    measured: tuple[Finding, ...] = ()
 
 
 class _Case(Struct, frozen=True, kw_only=True):

@@ -4,22 +4,27 @@ import contextlib
 import logging
 import os
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from twinrun.advise import archive, markdown, record, revisions, storage, workspace
+from twinrun.advise import archive, markdown, measure, record, revisions, storage, workspace
+from twinrun.advise.answer import new_marker
 from twinrun.advise.asker import RubricAsker
 from twinrun.advise.cases import CaseFiles
 from twinrun.advise.evidence import AdviceEvidence, VerifiedSources, verify_sources
 from twinrun.advise.labels import labels_of
 from twinrun.advise.ledger import Account
+from twinrun.advise.prompt import Prompt, PromptWriter
+from twinrun.advise.repeats import told_once
 from twinrun.advise.request import MAIN_ARM, AdviceRequest
-from twinrun.advise.result import Advice, Completion, Label, Published, RubricResult
-from twinrun.advise.reviewer import Reviewer, choose_reviewer, limits
+from twinrun.advise.result import Advice, Completion, Label, Published, RubricResult, State
+from twinrun.advise.reviewer import Reviewer, choose_reviewer, estimate_of, limits
 from twinrun.advise.rubrics import in_order
 from twinrun.advise.schedule import RubricSchedule
+from twinrun.advise.subjects import nothing_to_judge
+from twinrun.model.finding import Finding
 from twinrun.model.report import Report
 from twinrun.source import github as forge
 from twinrun.source.git import Repository
@@ -87,7 +92,7 @@ def _run(
     evidence, found, keep = sources.evidence, sources.revisions, request.keep_workspace
     case_folder = None if request.shadow else state / "cases" / found.subject
     cases = CaseFiles(case_folder, evidence.commits.head, evidence.basis)
-    schedule = RubricSchedule(request, cases)
+    schedule = RubricSchedule(request, cases, nothing_to_judge(found.diff))
     records: tuple[Published, ...] = ()
     if github and found.pull and request.read_records:
         records = record.read_records(github, found.pull, sources.approved.policy, evidence)
@@ -102,13 +107,15 @@ def _run(
         measured = None
         if reviewer and evidence.changes:
             home = store.cache_dir() / "advise" / f"home-{store.digest(state)[:16]}"
+            store.remove(home)  # A run that was killed leaves logins there.
             asker = RubricAsker(
                 request, sources, reviewer, account, cases, root, home, progress, stack
             )
-            results, measured = schedule.run(asker.ask, asker.by_this_model), asker.measured
+            results, measured = told_once(schedule.run(asker)), asker.measured
     if isinstance(measured, Report):
         evidence = replace(evidence, review=measured)
         storage.save(output / "evidence.json", evidence)
+    prompts = _planned_prompts(sources, results) if request.dry_run else {}
     labels = labels_of(request, evidence, results)
     advice = Advice(
         completion=_completion(request, evidence, labels),
@@ -121,14 +128,33 @@ def _run(
         commits=evidence.commits,
         provider=request.preferences.provider,
         model=reviewer.access.model if reviewer else request.preferences.model,
+        measured=_measured(cases, results) or measure.leading(measured),
         rubrics=results,
+        estimate=estimate_of([*prompts.values()], request.preferences) if prompts else None,
         spending=account.spending(),
         output=str(output),
         workspace=str(root) if keep else None,
         records=records,
     )
     storage.save(output / "result.json", advice)
+    if request.show_prompts and (first := next(iter(prompts.values()), None)):
+        shared = {"shared": first.trusted + first.material}
+        advice = replace(advice, prompts=shared | {name: p.own for name, p in prompts.items()})
     return redact(advice), evidence
+
+
+def _planned_prompts(
+    sources: VerifiedSources, results: Sequence[RubricResult]
+) -> dict[str, Prompt]:
+    writer = PromptWriter(sources, "this is a dry run")
+    planned = (each.rubric for each in results if each.state is State.PLANNED)
+    return {rubric: writer.write(rubric, new_marker()) for rubric in planned}
+
+
+def _measured(cases: CaseFiles, results: Sequence[RubricResult]) -> tuple[Finding, ...]:
+    """Return what the first standing verdict was shown, since its rulings refer to that."""
+    rounds = (cases.current(each.rubric) for each in results if each.judgement)
+    return next((each.measured for each in rounds if each and each.measured), ())
 
 
 def _completion(

@@ -56,6 +56,8 @@ class AdviceEvidence(Struct, frozen=True, kw_only=True):
     changes: dict[str, str]
     # Files of the head that have `.inert` added to their path in the workspace.
     renamed: tuple[str, ...]
+    # Symlinks that the change does not touch, and that the workspace lacks.
+    left_out: tuple[str, ...] = ()
     source_bytes: int
     # The untrusted review, where one ran.
     review: Report | None = None
@@ -80,7 +82,7 @@ class VerifiedSources(Struct, frozen=True):
 def verify_sources(
     revisions: Revisions, request: AdviceRequest, progress: Callable[[str], None]
 ) -> VerifiedSources:
-    workspace.refuse_special_files(revisions)
+    left_out = workspace.links_left_out(revisions)
     size = workspace.checked_size(revisions)
     approved = read_approved(revisions.context)
     dependencies = []
@@ -111,6 +113,7 @@ def verify_sources(
         dependencies=tuple(map(_record, dependencies)),
         changes={change.path: change.status for change in diff},
         renamed=tuple(path for path in revisions.head.tree if workspace.inert(path) != path),
+        left_out=left_out,
         source_bytes=size,
     )
     revisions.merge_base.prefetch(diff.by_old_path)

@@ -1,7 +1,7 @@
 """Get one rubric's verdict: ask, read the answer, and test its findings."""
 
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from twinrun.advise.answer import NoVerdictError, new_marker, read_answer
 from twinrun.advise.cases import Round
 from twinrun.advise.ledger import OverBudgetError
-from twinrun.advise.prompt import PromptWriter
+from twinrun.advise.prompt import Prompt, PromptWriter
 from twinrun.advise.providers.protocol import ProviderAnswer
 from twinrun.advise.result import Claim, Judgement, Verdict
-from twinrun.advise.rubrics import BLOCKING
-from twinrun.model.finding import Change, Severity
+from twinrun.advise.rubrics import BLOCKING, JUDGES_DIFFERENCES
+from twinrun.model.finding import Change, Finding, Severity, ValidationState
 from twinrun.render.text import counted
 from twinrun.system.redact import redact
 
@@ -25,14 +25,15 @@ _ATTEMPTS = 2
 class RubricJudge(Struct):
     prompts: PromptWriter
     # Takes the rubric and its prompt.
-    ask: Callable[[str, str], ProviderAnswer]
-    # Gives None for a claim that it disproves.
+    ask: Callable[[str, Prompt], ProviderAnswer]
+    # Checks a claim's place and runs its reproduction. Gives None for one that it disproves.
     examine: Callable[[Claim], Claim | None]
-    # The paths of the head, and those that the change removed.
-    paths: Collection[str]
+    measured: Sequence[Finding]
     _permanent_failure: str | None = None
 
-    def judge(self, rubric: str, earlier: Round | None, reply: str | None) -> Judgement:
+    def judge(
+        self, rubric: str, earlier: Round | None, reply: str | None, seeded: Sequence[Finding] = ()
+    ) -> Judgement:
         """Return the rubric's verdict, or raise OverBudgetError if no call can be paid for."""
         if self._permanent_failure:
             return _error(f"Not asked, since the provider had failed: {self._permanent_failure}")
@@ -41,7 +42,7 @@ class RubricJudge(Struct):
         for _ in range(_ATTEMPTS):
             marker = new_marker()
             prompt = self.prompts.write(
-                rubric, marker, earlier=earlier, reply=reply, refuted=refuted
+                rubric, marker, earlier=earlier, reply=reply, refuted=refuted, seeded=seeded
             )
             try:
                 response = self.ask(rubric, prompt)
@@ -53,11 +54,13 @@ class RubricJudge(Struct):
             except NoVerdictError as error:
                 problem = str(error)
                 _log.info("%s: %s", rubric, problem)
-                self._permanent_failure = response.failure if response.permanent else None
+                if response.permanent:
+                    self._permanent_failure = response.failure
                 if response.permanent or response.timed_out:
                     break
                 continue
-            kept = list(filter(None, map(self._tested, answer.findings)))
+            answer = self._with_known_rulings(rubric, answer, seeded)
+            kept = [each.identified(rubric) for each in map(self.examine, answer.findings) if each]
             disproved += len(answer.findings) - len(kept)
             _log.info(
                 "%s: the model says %s, and running disproved %d", rubric, answer.verdict, disproved
@@ -69,13 +72,13 @@ class RubricJudge(Struct):
             refuted = answer.findings
         return replace(_error(problem), disproved=disproved)
 
-    def _tested(self, claim: Claim) -> Claim | None:
-        if claim.path and claim.path not in self.paths:
-            path = claim.path.removeprefix("./").removeprefix("code/").replace(".inert", "")
-            claim = replace(claim, path=path)
-        if claim.test and claim.test.partition("::")[0] not in self.paths:
-            claim = replace(claim, test=claim.test.removeprefix("code/"))
-        return self.examine(claim)
+    def _with_known_rulings(
+        self, rubric: str, answer: Judgement, seeded: Sequence[Finding]
+    ) -> Judgement:
+        if rubric != JUDGES_DIFFERENCES:
+            return replace(answer, rulings=(), seeds=())
+        known = {each.id for each in (*self.measured, *seeded)}
+        return replace(answer, rulings=tuple(e for e in answer.rulings if e.id in known))
 
 
 def supported_verdict(rubric: str, answer: Judgement, kept: Sequence[Claim]) -> Judgement | None:
@@ -83,18 +86,26 @@ def supported_verdict(rubric: str, answer: Judgement, kept: Sequence[Claim]) -> 
     new = [claim for claim in kept if claim.change is not Change.EXISTING]
     serious = any(claim.severity is not Severity.P2 for claim in new)
     verdict, lost = answer.verdict, len(answer.findings) - len(new)
-    if verdict in (Verdict.BLOCK, Verdict.REQUEST_CHANGES) and lost and not new:
+    unintended = any(each.ruling == "unintended" for each in answer.rulings)
+    if verdict in (Verdict.BLOCK, Verdict.REQUEST_CHANGES) and lost and not (new or unintended):
         return None
-    if verdict is Verdict.BLOCK and (rubric not in BLOCKING or (lost and not serious)):
+    grounded = [claim for claim in new if _is_grounded(claim)]
+    may_block = unintended or any(claim.severity is not Severity.P2 for claim in grounded)
+    is_weakened = len(grounded) < len(answer.findings) and not may_block
+    if verdict is Verdict.BLOCK and (rubric not in BLOCKING or is_weakened):
         verdict = Verdict.REQUEST_CHANGES
-    if verdict is Verdict.APPROVE and serious:
+    if verdict is Verdict.APPROVE and (serious or unintended):
         verdict = Verdict.REQUEST_CHANGES
     summary = answer.summary
     if len(kept) < len(answer.findings):  # It may repeat what was disproved.
         summary = (
             f"{counted(len(kept), 'finding')} of {len(answer.findings)} remained after running."
         )
-    return Judgement(verdict=verdict, summary=summary, findings=tuple(kept))
+    return replace(answer, verdict=verdict, summary=summary, findings=tuple(kept))
+
+
+def _is_grounded(claim: Claim) -> bool:
+    return not claim.misplaced or claim.validation is ValidationState.RUNTIME_CONFIRMED
 
 
 def _answer(response: ProviderAnswer, marker: str) -> Judgement:

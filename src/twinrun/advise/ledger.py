@@ -63,7 +63,11 @@ class Account(Struct):
     _own: dict[int, LedgerEntry] = {}
 
     def spent(self, rubric: str | None = None) -> float:
-        return round(sum(e.usd for e in self._own.values() if rubric in (None, e.rubric)), 6)
+        own = list(self._own.values())  # Another call may add one meanwhile.
+        return round(sum(e.usd for e in own if rubric in (None, e.rubric)), 6)
+
+    def left(self) -> float:
+        return min(self._limits().values())
 
     def spending(self) -> Spending:
         return Spending(self.spent(), self.budget, self._spent_today(), self.daily_cap)
@@ -73,10 +77,7 @@ class Account(Struct):
     ) -> tuple[LedgerEntry, float]:
         """Record the estimate, and return its entry and the money left. Raise if it is too much."""
         with locks.locked(self.storage_dir / "ledger.lock"):
-            limits = {
-                f"the budget of ${self.budget:.2f}": self.budget - self.spent(),
-                f"the daily cap of ${self.daily_cap:.2f}": self.daily_cap - self._spent_today(),
-            }
+            limits = self._limits()
             for limit, left in limits.items():
                 if estimate and estimate > round(left, 6):
                     raise OverBudgetError(
@@ -109,6 +110,12 @@ class Account(Struct):
         if response.timed_out:  # The turn that was cut off is in no count.
             entry = replace(entry, usd=max(entry.usd, self._own[entry.attempt].usd))
         self._write(entry)
+
+    def _limits(self) -> dict[str, float]:
+        return {
+            f"the budget of ${self.budget:.2f}": self.budget - self.spent(),
+            f"the daily cap of ${self.daily_cap:.2f}": self.daily_cap - self._spent_today(),
+        }
 
     def _write(self, entry: LedgerEntry) -> None:
         _log.info(

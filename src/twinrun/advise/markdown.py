@@ -7,6 +7,7 @@ from twinrun.advise.evidence import AdviceEvidence
 from twinrun.advise.record import MARKER, Record
 from twinrun.advise.result import Advice, Claim, State
 from twinrun.render.json import to_json
+from twinrun.render.markdown import finding_text
 from twinrun.render.markup import block, code, folded, prose, text
 
 _WHOLE = 20_000
@@ -18,6 +19,7 @@ def advisory(advice: Advice, evidence: AdviceEvidence) -> str:
         f"# Advice on {advice.commits.head[:7]}",
         *(f"> **{label.upper()}:** {prose(why)}" for label, why in advice.labels.items()),
         f"{_NO_AUTHORITY} Reviewer: {text(f'{advice.provider}, {advice.model}')}.",
+        *_measured(advice),
         *_verdicts(advice),
         "## What it rests on",
         "\n".join(f"- {line}" for line in _basis(evidence)),
@@ -42,6 +44,17 @@ def record(proposed: Record) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
+def _measured(advice: Advice) -> Iterator[str]:
+    if not advice.measured:
+        return
+    yield "## What running the change showed"
+    for finding in advice.measured:
+        yield finding_text(finding)
+        if ruling := advice.rulings.get(finding.id):
+            yield f"Against the stated intent, {prose(wording.ruling(ruling), _WHOLE)}"
+    yield "## What the model advises"
+
+
 def _verdicts(advice: Advice) -> Iterator[str]:
     if not advice.rubrics:
         yield wording.UNCHANGED
@@ -58,12 +71,17 @@ def _verdicts(advice: Advice) -> Iterator[str]:
             if judgement.summary:
                 yield f"**Summary:** {prose(judgement.summary, _WHOLE)}"
             for claim in judgement.findings:
-                yield from _finding(claim)
+                yield from () if claim.repeats else _finding(claim)
 
 
 def _finding(claim: Claim) -> Iterator[str]:
     title = [f"**{claim.severity}** {code(claim.place) if claim.path else ''}".strip()]
-    lines = [" · ".join([*title, *wording.proof_words(claim)]), prose(claim.message, _WHOLE)]
+    about = [
+        *title,
+        *map(text, wording.proof_words(claim)),
+        *([code(claim.id)] if claim.id else []),
+    ]
+    lines = [" · ".join(about), prose(claim.message, _WHOLE)]
     if claim.fix:
         lines.append(f"Fix: {prose(claim.fix, _WHOLE)}")
     if claim.test:
@@ -89,6 +107,7 @@ def _basis(evidence: AdviceEvidence) -> Iterator[str]:
     yield from (f"Overlay for {name}: {code(path)}" for name, path in evidence.overlays.items())
     yield from (f"**Missing:** {code(path)}" for path in evidence.missing)
     yield from (f"**Proposed, not approved:** the change to {code(p)}" for p in evidence.proposals)
+    yield from (f"The symlink {code(path)} is left out" for path in evidence.left_out)
     for each in evidence.dependencies:
         yield f"Dependency {code(each.name)} at `{each.commit}`, from {code(each.lock)}"
         for link, end in each.symlinks.items():

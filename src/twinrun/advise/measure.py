@@ -12,9 +12,10 @@ from twinrun.advise.result import Claim
 from twinrun.advise.revisions import Revisions
 from twinrun.checks.validation import Suspicion, examine
 from twinrun.model.check import Status
-from twinrun.model.finding import Confidence, Reproduction, ValidationState
+from twinrun.model.finding import Confidence, Finding, Reproduction, ValidationState
 from twinrun.model.report import Report
 from twinrun.model.request import Request, Scope
+from twinrun.render import summary
 from twinrun.review.execute import guarded
 from twinrun.review.projects import Project, open_projects, project_holding
 from twinrun.runtime.session import Trust
@@ -22,6 +23,7 @@ from twinrun.source.git import Comparison
 from twinrun.system import userfiles
 from twinrun.system.errors import TwinrunError
 
+_MOST_LEADING = 30
 _SUSPICION_FIELDS = ("path", "line", "severity", "message", "test", "script")
 
 
@@ -35,6 +37,12 @@ def review_change(revisions: Revisions) -> Report | str:
         return review.run_review(revisions.repository, request, _options(revisions))
     except TwinrunError as error:
         return f"the review could not run: {error.message}"
+
+
+def leading(report: Report | str | None) -> tuple[Finding, ...]:
+    """Return the findings that lead the advice: the new ones that no test or person asked for."""
+    new = summary.new_findings(report) if isinstance(report, Report) else []
+    return tuple(each for each in new if not each.accepted)[:_MOST_LEADING]
 
 
 class Examiner(Struct, frozen=True):

@@ -2,11 +2,11 @@
 
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from string import Template
+from typing import NamedTuple
 
 from twinrun.advise import rubrics
 from twinrun.advise.cases import Round
-from twinrun.advise.evidence import VerifiedSources
+from twinrun.advise.evidence import AdviceEvidence, VerifiedSources
 from twinrun.advise.result import Claim
 from twinrun.advise.workspace import inert
 from twinrun.model.finding import Finding
@@ -25,6 +25,17 @@ _MAY_BLOCK = '"approve", "request_changes" or "block". A block needs a P0 or P1 
 _MAY_NOT_BLOCK = '"approve" or "request_changes". This rubric cannot block.'
 
 
+class Prompt(NamedTuple):
+    # What every rubric is sent: first twinrun's and the maintainers' words, then the change.
+    trusted: str
+    material: str
+    own: str
+
+    @property
+    def text(self) -> str:
+        return "".join(self)
+
+
 class PromptWriter:
     """A writer of prompts. `measured` is the review, or the reason why there is none."""
 
@@ -33,19 +44,21 @@ class PromptWriter:
         # Random, so that the material cannot close its own quotation.
         self._code = secrets.token_hex(8)
         description = _cut(sources.revisions.description()) or "[nothing]"
-        self._shared = [
-            rubrics.shipped_text("common"),
-            "## Approved documents",
-            *self._documents(sources),
-            "## What the author says",
-            self._quoted(description),
-            "## The diff",
-            *self._diff(sources.patches),
-            "## What was measured",
-            f"Nothing was measured: {one_line(measured)}"
-            if isinstance(measured, str)
-            else self._quoted(_cut("\n".join(_measurements(measured)))),
-        ]
+        texts = map(rubrics.shipped_text, ("common", "answer"))
+        self._trusted = _joined([*texts, "## Approved documents", *self._documents(sources)])
+        self._material = _joined(
+            [
+                *self._caveats(sources.evidence),
+                "## What the author says",
+                self._quoted(description),
+                "## The diff",
+                *self._diff(sources.patches),
+                "## What was measured",
+                f"Nothing was measured: {one_line(measured)}"
+                if isinstance(measured, str)
+                else self._quoted(_cut("\n".join(_measurements(measured)))),
+            ]
+        )
 
     def write(
         self,
@@ -55,8 +68,16 @@ class PromptWriter:
         earlier: Round | None = None,
         reply: str | None = None,
         refuted: Sequence[Claim] = (),
-    ) -> str:
-        parts = [*self._shared, "Your rubric follows.", self._instructions[rubric]]
+        seeded: Sequence[Finding] = (),
+    ) -> Prompt:
+        parts = ["Your rubric follows.", self._instructions[rubric]]
+        if seeded:
+            parts += [
+                "## What your seeds showed",
+                "A first answer proposed seeds, and the search found these further differences "
+                "from them. Answer again in full, and judge these too. Propose no more seeds.",
+                self._quoted(_cut("\n".join(map(_finding, seeded)))),
+            ]
         if earlier and earlier.judgement.findings:
             parts += [
                 "## An earlier round",
@@ -82,9 +103,9 @@ class PromptWriter:
                 self._quoted(_claims(refuted)),
             ]
         verdicts = _MAY_BLOCK if rubric in rubrics.BLOCKING else _MAY_NOT_BLOCK
-        parts.append(Template(rubrics.shipped_text("answer")).substitute(verdicts=verdicts))
-        text = redact("\n\n".join(parts)).encode(errors="replace").decode()
-        return f"{text}\n\nThe marker for your {rubric} verdict is:\n{marker}\n"
+        parts.append(f"Answer as described above. The verdict is {verdicts}")
+        own = f"{_joined(parts)}The marker for your {rubric} verdict is:\n{marker}\n"
+        return Prompt(self._trusted, self._material, own)
 
     def _quoted(self, text: str) -> str:
         return f"<<<UNTRUSTED {self._code}\n{text}\nUNTRUSTED>>> {self._code}"
@@ -104,8 +125,13 @@ class PromptWriter:
                 yield f"`{place}` is approved too. Read it if your rubric needs it."
         if evidence.missing:
             yield f"Listed, but missing: {_listed(evidence.missing)}. Do not guess what they say."
+
+    def _caveats(self, evidence: AdviceEvidence) -> Iterator[str]:
+        if evidence.left_out:
+            yield "The project has these symbolic links, which the workspace leaves out:"
+            yield self._quoted(_listed(evidence.left_out))
         if evidence.proposals:
-            yield "The change edits or adds these. Its versions are proposals, and not approved:"
+            yield "The change edits or adds these documents. Its versions are only proposals:"
             yield self._quoted(_listed(evidence.proposals))
         if evidence.dependencies:
             yield f"`dependencies/` holds: {_listed(each.name for each in evidence.dependencies)}."
@@ -120,6 +146,10 @@ class PromptWriter:
         if left_out := [path for path in patches if path not in shown]:
             yield "These files changed too. There is no room for them, so read `change.diff`:"
             yield self._quoted(_listed(left_out))
+
+
+def _joined(parts: Iterable[str]) -> str:
+    return redact("".join(f"{part}\n\n" for part in parts)).encode(errors="replace").decode()
 
 
 def _measurements(report: Report) -> Iterator[str]:
@@ -144,7 +174,7 @@ def _measurements(report: Report) -> Iterator[str]:
 def _finding(finding: Finding) -> str:
     place = summary.place(finding)
     about = (finding.severity, finding.change, place, finding.check, finding.rule, finding.symbol)
-    text = f"{' '.join(filter(None, about))}: {finding.message[:500]}"
+    text = f"[id {finding.id}] {' '.join(filter(None, about))}: {finding.message[:500]}"
     if (proof := finding.reproduction) and proof.call:
         text += f"\n  {proof.call}  before: {proof.before}  after: {proof.after}"[:500]
     return text

@@ -37,6 +37,8 @@ class Preferences(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     # By model.
     prices: dict[str, Price] | None = None
     timeout_minutes: Annotated[float, Meta(gt=0, le=30)] | None = None
+    # How many rubrics are asked at a time.
+    jobs: Annotated[int, Meta(ge=1, le=10)] | None = None
     storage: str | None = None
     workspaces: str | None = None
 
@@ -82,6 +84,7 @@ class AdviceRequest(Struct, frozen=True, kw_only=True):
     shadow_budget_usd: float | None = None
     checks: bool = True
     dry_run: bool = False
+    show_prompts: bool = False
 
     output: Path | None = None
     keep_workspace: bool = False
@@ -123,6 +126,11 @@ class AdviceRequest(Struct, frozen=True, kw_only=True):
                 "Leave out --tooling.",
             ),
             (self.post and self.dry_run, "a dry run has no record to post", "Leave out --post."),
+            (
+                self.show_prompts and not self.dry_run,
+                "only a dry run shows prompts",
+                "Add --dry-run.",
+            ),
         ]
         for broken, message, remedy in rules:
             if broken:

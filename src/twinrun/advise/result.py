@@ -4,9 +4,11 @@ from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from twinrun.model.finding import Change, Confidence, Severity, ValidationState
+from twinrun.model.finding import Change, Confidence, Finding, Severity, ValidationState
 from twinrun.render.text import location
+from twinrun.system import store
 
 
 class Verdict(StrEnum):
@@ -19,6 +21,8 @@ class Verdict(StrEnum):
 class Claim(Struct, frozen=True, kw_only=True):
     """A model's finding. Only a run sets `validation`, `change` and `detail`."""
 
+    # The same for the same words on the same file under one rubric. `--label` takes it.
+    id: str = ""
     message: str
     severity: Severity = Severity.P2
     path: str | None = None
@@ -30,10 +34,25 @@ class Claim(Struct, frozen=True, kw_only=True):
     validation: ValidationState = ValidationState.REASONED
     change: Change | None = None
     detail: str | None = None
+    # The place that the model gave, where the change has no such file or line.
+    misplaced: str | None = None
+    # The rubric under which the same fault is told.
+    repeats: str | None = None
+
+    def identified(self, rubric: str) -> "Claim":
+        return replace(self, id=self.id or store.digest([rubric, self.path, self.message])[:8])
 
     @property
     def place(self) -> str:
         return location(self.path, self.line)
+
+
+class Ruling(Struct, frozen=True):
+    """The model's word on whether a measured difference is what the author asked for."""
+
+    id: str
+    ruling: Literal["intended", "unintended", "unclear"]
+    reason: str = ""
 
 
 class Judgement(Struct, frozen=True, kw_only=True):
@@ -46,6 +65,9 @@ class Judgement(Struct, frozen=True, kw_only=True):
     disproved: int = 0
     # Why the model was given less than a complete review, if it was.
     unmeasured: str | None = None
+    rulings: tuple[Ruling, ...] = ()
+    # Programs that the model proposed for the search to start from.
+    seeds: tuple[str, ...] = ()
 
 
 class State(StrEnum):
@@ -56,6 +78,8 @@ class State(StrEnum):
     DEFERRED = "deferred"
     # An earlier rubric blocked.
     HELD = "held"
+    # The change holds nothing of its subject.
+    SKIPPED = "skipped"
     PLANNED = "planned"
     NOT_SELECTED = "not-selected"
 
@@ -102,6 +126,17 @@ class Spending(Struct, frozen=True):
     daily_cap_usd: float = 0.0
 
 
+class Estimate(Struct, frozen=True):
+    """What a run would take, before any measurement and any file that the model reads."""
+
+    calls: int
+    prompt_tokens: int
+    # The start of each prompt, which is the same in all.
+    shared_tokens: int
+    # What would be reserved, reading included. None where no price is known.
+    usd: float | None
+
+
 class Published(Struct, frozen=True, kw_only=True):
     """A record found on the pull request. One that was refused has a reason and no verdicts."""
 
@@ -128,13 +163,23 @@ class Advice(Struct, frozen=True, kw_only=True):
     commits: Commits
     provider: str | None = None
     model: str | None = None
+    # What running the change showed, but for what its own tests ask for.
+    measured: tuple[Finding, ...] = ()
     rubrics: tuple[RubricResult, ...] = ()
+    estimate: Estimate | None = None
+    # On request, and never stored: under "shared", then by rubric.
+    prompts: dict[str, str] = {}
     spending: Spending = Spending()
     output: str
     workspace: str | None = None
     records: tuple[Published, ...] = ()
     # Where the record was posted. Until then it is only a proposal.
     published: str | None = None
+
+    @property
+    def rulings(self) -> dict[str, Ruling]:
+        judgements = (each.judgement for each in self.rubrics if each.judgement)
+        return {ruling.id: ruling for each in judgements for ruling in each.rulings}
 
     @property
     def exit_code(self) -> int:

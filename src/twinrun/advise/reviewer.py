@@ -1,6 +1,7 @@
 """Choose the model, and call it within the budget and in a private home folder."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -8,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.advise.ledger import Account
+from twinrun.advise.prompt import Prompt
 from twinrun.advise.providers import PROVIDERS
 from twinrun.advise.providers.local import is_loopback
 from twinrun.advise.providers.protocol import (
@@ -20,6 +22,7 @@ from twinrun.advise.providers.protocol import (
     Tokens,
 )
 from twinrun.advise.request import AdviceRequest, Preferences
+from twinrun.advise.result import Estimate
 from twinrun.system import redact, store, userfiles
 from twinrun.system.errors import InputError, TwinrunError
 
@@ -43,24 +46,37 @@ class Reviewer(Struct, frozen=True):
     def is_paid(self) -> bool:
         return self.provider.price is not None or self.price.of(_EXTRA_TOKENS) > 0
 
-    def estimate(self, prompt: str) -> float:
-        if not self.is_paid:
-            return 0.0
-        usage = _EXTRA_TOKENS + Tokens(input=len(prompt) // _CHARACTERS_A_TOKEN)
-        return self.preferences.reserve_usd or max(round(self.price.of(usage), 2), 0.01)
+    def estimate(self, prompt: Prompt) -> float:
+        return _reservation(self.price, prompt, self.preferences) if self.is_paid else 0.0
 
     def ask(
-        self, rubric: str, prompt: str, account: Account, workspace: Path, home: Path
+        self,
+        rubric: str,
+        prompt: Prompt,
+        account: Account,
+        workspace: Path,
+        home: Path,
+        share: float,
     ) -> ProviderAnswer:
-        """Call the model and record the cost, or raise OverBudgetError before calling."""
+        """Call the model and record the cost, or raise OverBudgetError before calling.
+
+        `share` is the most that it may spend, since other calls may run beside it.
+        """
         entry, left = account.reserve(rubric, self.name, self.access.model, self.estimate(prompt))
         timeout = 60 * (self.preferences.timeout_minutes or _TIMEOUT_MINUTES)
-        budget_left = left if self.is_paid else None
+        budget_left = min(left, share) if self.is_paid else None
         store.remove(home)
         home.mkdir(mode=0o700, parents=True)
         try:
             call = ProviderCall(
-                self.access, prompt, workspace, home, timeout, budget_left, self.price
+                self.access,
+                prompt.text,
+                workspace,
+                home,
+                timeout,
+                budget_left,
+                self.price,
+                prompt.trusted,
             )
             response = self.provider.ask(call)
         except TwinrunError as error:  # It never started.
@@ -71,6 +87,28 @@ class Reviewer(Struct, frozen=True):
         if response.failure:  # Masked first, so that the cut cannot leave half a secret.
             return replace(response, failure=redact.redact(response.failure)[:_LONGEST_FAILURE])
         return response
+
+
+def estimate_of(prompts: Sequence[Prompt], preferences: Preferences) -> Estimate:
+    """Return what the prompts would take. It needs no program and no credential."""
+    provider = PROVIDERS.get(preferences.provider or "")
+    model = preferences.model or (provider.default_model if provider else None)
+    price = (preferences.prices or {}).get(model or "") or (provider.price if provider else None)
+    return Estimate(
+        calls=len(prompts),
+        prompt_tokens=sum(_tokens(each.text) for each in prompts),
+        shared_tokens=max((_tokens(each.trusted + each.material) for each in prompts), default=0),
+        usd=round(sum(_reservation(price, p, preferences) for p in prompts), 2) if price else None,
+    )
+
+
+def _reservation(price: Price, prompt: Prompt, preferences: Preferences) -> float:
+    usage = _EXTRA_TOKENS + Tokens(input=_tokens(prompt.text))
+    return preferences.reserve_usd or max(round(price.of(usage), 2), 0.01)
+
+
+def _tokens(text: str) -> int:
+    return len(text) // _CHARACTERS_A_TOKEN
 
 
 def limits(request: AdviceRequest) -> tuple[float, float]:

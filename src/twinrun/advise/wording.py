@@ -1,6 +1,8 @@
 """The words that the terminal and advisory.md share."""
 
-from twinrun.advise.result import Claim, Published, RubricResult, Spending, State
+from collections import Counter
+
+from twinrun.advise.result import Claim, Estimate, Published, RubricResult, Ruling, Spending, State
 from twinrun.model.finding import Change, Confidence, ValidationState
 from twinrun.render.text import counted
 
@@ -20,6 +22,8 @@ def remark(result: RubricResult) -> str:
     parts = []
     if judgement.findings:
         parts.append(counted(len(judgement.findings), "finding"))
+    repeats = Counter(claim.repeats for claim in judgement.findings if claim.repeats)
+    parts += (f"{count} told under {rubric}" for rubric, count in repeats.items())
     if judgement.disproved:
         parts.append(f"{judgement.disproved} disproved by running")
     if result.state is State.CARRIED:
@@ -32,7 +36,23 @@ def proof_words(claim: Claim) -> list[str]:
     words = [] if claim.validation is ValidationState.REASONED else [claim.validation.value]
     if claim.confidence is not Confidence.CREDIBLE:
         words.append(claim.confidence)
+    if claim.misplaced:
+        words.append(f"it cites {claim.misplaced}, which does not exist")
     return [*words, "already in base"] if claim.change is Change.EXISTING else words
+
+
+def ruling(found: Ruling) -> str:
+    return ": ".join(filter(None, (f"the model finds it {found.ruling}", found.reason)))
+
+
+def estimate(found: Estimate) -> str:
+    money = (
+        "" if found.usd is None else f" With what the model reads, ${found.usd:.2f} is reserved."
+    )
+    return (
+        f"Estimate: {counted(found.calls, 'call')} and {found.prompt_tokens:,} tokens of prompts, "
+        f"before measurements. Each starts with the same {found.shared_tokens:,}.{money}"
+    )
 
 
 def published(found: Published) -> str:

@@ -37,16 +37,22 @@ def inert(path: str) -> str:
     return "/".join(part + _INERT if _ACTIVE.fullmatch(stem) else part for part, stem in parts)
 
 
-def refuse_special_files(revisions: Revisions) -> None:
+def links_left_out(revisions: Revisions) -> tuple[str, ...]:
+    """Return the symlinks, which no workspace holds. Refuse a submodule, or a changed link."""
+    links = set()
     for folder, source in (("code", revisions.head), ("approved", revisions.context)):
         for path, entry in source.tree.items():
-            if entry.mode in (SYMLINK, SUBMODULE):
-                kind = "symlink" if entry.mode == SYMLINK else "submodule"
+            is_changed = source is revisions.head and revisions.merge_base.tree.get(path) != entry
+            if entry.mode == SUBMODULE or (entry.mode == SYMLINK and is_changed):
+                kind = "symlink that the change sets" if entry.mode == SYMLINK else "submodule"
                 raise InputError(
                     f"{folder}/{path} is a {kind} at {source.label}, and a model is given "
                     "regular files only",
                     "Replace it with what it points to, or use `twinrun review`, which allows it.",
                 )
+            if entry.mode == SYMLINK:
+                links.add(path)
+    return tuple(sorted(links))
 
 
 def checked_size(revisions: Revisions, dependencies: Sequence[Dependency] = ()) -> int:

@@ -49,6 +49,7 @@ _model_options = stacked(
     ),
     click.option("--budget-usd", type=float, metavar="N", help="What this run may spend."),
     click.option("--daily-cap-usd", type=float, metavar="N", help="What a day's runs may spend."),
+    click.option("--jobs", "-j", type=click.IntRange(1, 10), metavar="N", help="Calls at a time."),
     click.option("--operator-config", type=_PATH, help="Your provider, budget and storage."),
 )
 _round_options = stacked(
@@ -64,7 +65,8 @@ _round_options = stacked(
     click.option("--shadow", metavar="LABEL", help="Run a fresh arm, for comparison."),
     click.option("--shadow-budget-usd", type=float, metavar="N", help="What that arm may spend."),
     click.option("--checks/--no-checks", default=True, help="Run the change in the sandbox."),
-    click.option("--dry-run", is_flag=True, help="Verify the sources, and call no model."),
+    click.option("--dry-run", is_flag=True, help="Verify the sources and estimate; call no model."),
+    click.option("--show-prompts", is_flag=True, help="With --dry-run: print the prompts."),
 )
 _output_options = stacked(
     click.option("--output", type=_PATH, help="A new folder for the results."),
@@ -73,6 +75,13 @@ _output_options = stacked(
     click.option("--read-records", is_flag=True, help="Show the records published for this head."),
     click.option("--costs", is_flag=True, help="List what has been spent, and stop."),
     click.option("--compare", nargs=2, metavar="ARM ARM", help="Compare two arms, and stop."),
+    click.option(
+        "--label",
+        type=(str, click.Choice(["right", "wrong"])),
+        multiple=True,
+        metavar="ID right|wrong",
+        help="Say whether a finding was right, and stop.",
+    ),
     json_option,
 )
 
@@ -85,12 +94,23 @@ _output_options = stacked(
 @_model_options
 @_round_options
 @_output_options
-def command(*, costs: bool, compare: tuple[str, str] | None, as_json: bool, **flags: Any) -> int:
+def command(
+    *,
+    costs: bool,
+    compare: tuple[str, str] | None,
+    label: tuple[tuple[str, str], ...],
+    as_json: bool,
+    **flags: Any,
+) -> int:
     """Ask a model what running the code cannot answer, and test its claims before showing them."""
     request = _request(**flags)
     if costs:
         rows = archive.costs(request.preferences.storage_dir)
         click.echo(to_json(rows) if as_json else terminal.costs(rows))
+        return 0
+    if label:
+        given = [archive.grade(Path.cwd(), request, n, right=word == "right") for n, word in label]
+        click.echo(to_json(given) if as_json else terminal.grades(given))
         return 0
     if compare:
         pairs = archive.compare(Path.cwd(), request, *compare)
@@ -114,7 +134,7 @@ def _request(
     replies_json: Path | None,
     **flags: Any,
 ) -> AdviceRequest:
-    keys = ("provider", "model", "base_url", "budget_usd", "daily_cap_usd")
+    keys = ("provider", "model", "base_url", "budget_usd", "daily_cap_usd", "jobs")
     preferences = Preferences(auth=Auth(auth) if auth else None, **{k: flags.pop(k) for k in keys})
     if operator_config:
         preferences = preferences.over(Preferences.read(operator_config))

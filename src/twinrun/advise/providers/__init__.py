@@ -9,8 +9,8 @@ from twinrun.advise.providers.protocol import Price, Provider
 
 # Prices serve only to estimate. The operator's configuration can replace them.
 PROVIDERS: dict[str, Provider] = {
-    "claude": Claude("opus", Price(5, 25, 0.5)),
-    "sonnet": Claude("sonnet", Price(3, 15, 0.3)),
+    "claude": Claude("opus", Price(4, 20, 0.2)),
+    "sonnet": Claude("sonnet", Price(2, 10, 0.2)),
     "codex": Codex("gpt-6.2-sol", Price(2, 10, 0.1)),
     "kiro": Kiro("claude-sonnet-4.5", Price(3, 15, 0.3)),
     "deepseek": Pi("deepseek/deepseek-v4-pro", Price(0.51, 1.6, 0.23)),

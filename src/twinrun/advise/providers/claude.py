@@ -2,6 +2,7 @@
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from twinrun.advise.providers import credentials, program
 from twinrun.advise.providers.protocol import (
@@ -63,6 +64,10 @@ class Claude(program.AgentProgram, frozen=True):
         env, flags = dict(_SETTINGS), [*_FLAGS, "--model", call.access.model]
         if call.access.base_url:
             env["ANTHROPIC_BASE_URL"] = call.access.base_url
+        # Claude Code caches its system prompt, but a message only as a whole.
+        credentials.write_private(shared := call.home / "instructions.md", call.trusted)
+        flags += ["--append-system-prompt-file", str(shared)]
+        call = replace(call, prompt=call.prompt.removeprefix(call.trusted))
         if call.budget_left is not None:
             flags += ["--max-budget-usd", f"{call.budget_left:.4f}"]
         return self.run(call, flags, env)

@@ -20,6 +20,7 @@ from twinrun.advise.providers.protocol import (
     is_permanent,
     timed_out,
 )
+from twinrun.system import process
 from twinrun.system.errors import InputError
 
 if TYPE_CHECKING:
@@ -196,6 +197,7 @@ class _Chat:
         return response.status_code, int(after) if after.isdecimal() else None, bytes(body)
 
     def _time_left(self) -> float:
+        process.raise_if_cancelled()
         if (left := self._deadline - time.monotonic()) <= 0:
             raise TimeoutError
         return left

@@ -61,6 +61,8 @@ class ProviderCall(Struct, frozen=True):
     # What is left of the budget, for a provider that can stop at it. None where it is free.
     budget_left: float | None
     price: Price
+    # The start of the prompt: the same in every call of a run, and free of the change's own text.
+    trusted: str = ""
 
 
 class ProviderAnswer(Struct, frozen=True):

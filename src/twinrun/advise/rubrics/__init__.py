@@ -7,6 +7,7 @@ from twinrun.system import userfiles
 from twinrun.system.errors import InputError
 
 BLOCKING = ("correctness", "reuse", "scope", "attribution")
+JUDGES_DIFFERENCES = "correctness"
 RUBRICS = (*BLOCKING, "api-design", "generality", "placement", "naming", "documentation", "tests")
 
 

@@ -39,11 +39,15 @@ class Line(NamedTuple):
         return re.findall(r"`([^`]+)`", self.text)
 
 
+def is_instruction_file(path: str) -> bool:
+    return _INSTRUCTS.search(path) is not None
+
+
 def read_instructions(listing: Listing) -> dict[str, str]:
     return {
         path: userfiles.decode(listing.source.read(path) or b"", path)
         for path in listing.blobs
-        if _INSTRUCTS.search(path)
+        if is_instruction_file(path)
     }
 
 
