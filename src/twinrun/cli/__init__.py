@@ -18,6 +18,7 @@ from twinrun.system.errors import TwinrunError
 COMMANDS = {
     "review": "Report what a change broke.",
     "reproduce": "Run a finding's reproduction again, or save it as a test.",
+    "compare": "Run one script or test on both sides of a change.",
     "validate": "Run a command that the repository declares, in the sandbox.",
     "runtime": "See, build and use the project's environment.",
     "report": "Render, gate on or combine saved reports.",
@@ -25,6 +26,8 @@ COMMANDS = {
     "advise": "Ask a model for advice on exact commits.",
     "map": "Keep an evidence-backed map of the codebase.",
     "skill": "Set up a coding agent to use twinrun.",
+    "hook": "Review whenever a coding agent is about to stop.",
+    "mcp": "Serve twinrun to a coding agent over stdio.",
     "doctor": "Diagnose this machine.",
 }
 
@@ -67,8 +70,10 @@ class LazyGroup(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="twinrun", message="%(prog)s %(version)s")
-def cli() -> None:
+@click.option("--progress", is_flag=True, help="Print each step on stderr, for a program to read.")
+def cli(progress: bool) -> None:
     """Review a change to a Python project by running it before and after."""
+    click.get_current_context().meta["progress"] = progress
 
 
 def main() -> None:

@@ -6,6 +6,8 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 
+import click
+
 from twinrun.cli.verbose import verbosity
 from twinrun.model.check import CheckRecord
 from twinrun.model.finding import Change, Finding
@@ -14,6 +16,7 @@ from twinrun.render.text import one_line
 from twinrun.review import Listener
 from twinrun.system.redact import redact
 
+STEP = "progress: "
 # A review that ends sooner shows no flicker, and does not import rich.
 _QUIET_SECONDS = 0.3
 _MOST_FINDINGS = 12
@@ -68,9 +71,23 @@ class _Progress(Listener):
         self._done.set()
 
 
+class _Lines(Listener):
+    def working(self, what: str) -> None:
+        click.echo(STEP + one_line(redact(what)), err=True)
+
+    def check_started(self, name: str) -> None:
+        self.working(f"{name} started")
+
+    def check_finished(self, name: str, record: CheckRecord, findings: Sequence[Finding]) -> None:
+        self.working(f"{name} {record.status}")
+
+
 @contextlib.contextmanager
 def progress() -> Iterator[Listener]:
     """Show progress until the block ends, if stderr is a terminal that the log does not use."""
+    if click.get_current_context().meta.get("progress"):
+        yield _Lines()
+        return
     if verbosity() or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         yield Listener()
         return

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from twinrun.checks.validation.saving import save_as_test
 from twinrun.checks.validation.supplied import NOT_ISOLATED
 from twinrun.checks.validation.trial import Ending
 from twinrun.cli.options import json_option
@@ -17,9 +16,9 @@ from twinrun.render.json import to_json
 from twinrun.render.terminal import finding_line
 from twinrun.render.text import one_line, plain
 from twinrun.review import Options
+from twinrun.review.keep import save_reproduction
 from twinrun.review.pull import Pull
-from twinrun.review.replay import Replayed, find_finding, replay
-from twinrun.review.saved import last_options, last_report
+from twinrun.review.replay import Replayed, find_finding, replay, review_with
 from twinrun.runtime.session import Trust
 from twinrun.source.git import Repository
 from twinrun.system.redact import redact
@@ -42,26 +41,27 @@ _COLOURS = {Ending.PASSED: "green", Ending.FAILED: "red", Ending.INCONCLUSIVE: "
 @click.option(
     "--save",
     type=click.Path(path_type=Path, dir_okay=False),
-    help="Write it to this new file as a pytest test, and run nothing.",
+    help="Write it to this new file as a pytest test, in the project's style.",
 )
 @json_option
 @trust_options
 def command(*, finding_id: str, save: Path | None, as_json: bool, trust: Trust) -> int:
-    """Run a finding of the last review on base, and on head as it is now."""
+    """Run a finding of a review on its base, and on head as it is now."""
     repository = Repository.find(Path.cwd())
-    report = last_report(repository)
+    report, overrides = review_with(repository, finding_id)
     finding = find_finding(report, finding_id)
     if save:
-        save_as_test(finding, save)
-        said = f"Saved {one_line(str(save))}."
-        if report.request and report.request.untrusted:
-            said += " It came from an untrusted review, so read it before you run it."
-        click.echo(to_json({"id": finding.id, "saved": str(save)}) if as_json else said)
+        with progress() as listener:
+            options = Options(overrides=overrides, listener=listener)
+            notes = save_reproduction(repository, report, finding, save, options)
+        said = one_line(" ".join([f"Saved {save}.", *notes]))
+        data = {"id": finding.id, "saved": str(save), "notes": notes}
+        click.echo(to_json(data) if as_json else said)
         return 0
     if report.request and (number := report.request.pull_request):
         repository = Pull.open(repository, number, Request(), post=False).repository
     with progress() as listener:
-        options = Options(overrides=last_options(repository), trust=trust, listener=listener)
+        options = Options(overrides=overrides, trust=trust, listener=listener)
         base, head = replay(repository, report, finding, options)
     if as_json:
         sides = {"base": base and _as_data(base), "head": _as_data(head)}

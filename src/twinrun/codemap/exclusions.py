@@ -51,7 +51,7 @@ _UNLESS_A_PACKAGE = {
     "dist": Exclusion.BUILD,
     "target": Exclusion.BUILD,
 }
-_OWN = re.compile(rf"{MAP_FOLDER}|docs/\.codebase\.\w+|\.(claude|agents)/skills/twinrun")
+_OWN = re.compile(rf"{MAP_FOLDER}|docs/\.codebase\.\w+|\.(claude|agents|cursor)/skills/twinrun")
 
 
 class Exclusions:

@@ -5,6 +5,7 @@ Usage: run_scripts.py REQUEST. The answers go into the request's folder, one fil
 
 from __future__ import annotations
 
+import contextlib
 import importlib.util
 import inspect
 import json
@@ -195,6 +196,9 @@ def run(kind: str, subject: str, answer: str, watched: Any = None) -> None:
         found = {"obstacle": "it passed without running the suspected line"}
     if os.getpid() == own:
         write(answer, found)
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        with contextlib.suppress(Exception):
+            stream.flush()  # type: ignore[union-attr]
     # A thread that it left running must not turn a result into a timeout.
     _exit(0)
 

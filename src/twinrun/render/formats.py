@@ -14,6 +14,7 @@ FORMATS = (
     "junit",
     "markdown",
     "html",
+    "agent",
 )
 
 

@@ -39,6 +39,7 @@ def run_review(repository: Repository, request: Request, options: Options | None
                 repository, request.scope, request.base_ref, request.head_ref
             )
             diff = diff_sources(comparison.base, comparison.head)
+            diff = diff if request.untrusted else sources.without_own_files(diff)
             focus = sources.focus_on(request.paths, comparison, diff)
             report = replace(report, source=sources.describe(comparison, diff))
         if focus or options.suspicions:

@@ -1,13 +1,15 @@
-"""Run a finding of the last review again, on that review's base and on head as it is now."""
+"""Run a finding of a review again, on that review's base and on head as it is now."""
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from twinrun.checks import EVIDENCE, load_check
 from twinrun.checks.validation.trial import Trial, try_script, try_test
+from twinrun.model.config import Config
 from twinrun.model.finding import Finding
 from twinrun.model.report import Report, SourceRecord
 from twinrun.model.request import Request, Scope
+from twinrun.review import saved
 from twinrun.review.options import Options
 from twinrun.review.projects import open_projects
 from twinrun.review.sources import focus_on
@@ -25,6 +27,17 @@ class Replayed(Struct, frozen=True):
     trial: Trial
 
 
+def review_with(repository: Repository, prefix: str) -> tuple[Report, Config]:
+    """Return the last review and its flags, unless only an earlier one has such a finding."""
+    report, start = saved.last_report(repository), prefix.strip().lower()
+    if not any(each.id.startswith(start) for each in report.findings):
+        earlier = saved.earlier_findings(repository, start)
+        if earlier and len(start) >= _SHORTEST_ID:
+            findings = tuple(finding for each in earlier for finding in each.report.findings)
+            return replace(earlier[0].report, findings=findings), earlier[0].overrides
+    return report, saved.last_options(repository)
+
+
 def find_finding(report: Report, prefix: str) -> Finding:
     """Return the finding whose id starts so, provided that it can be run again."""
     matches = [each for each in report.findings if each.id.startswith(prefix.strip().lower())]
@@ -32,7 +45,7 @@ def find_finding(report: Report, prefix: str) -> Finding:
         known = [each.id for each in matches or report.findings if each.reproduction]
         problem = "does not single out a" if matches else "is not the id of a"
         raise InputError(
-            f"`{prefix}` {problem} finding of the last review",
+            f"`{prefix}` {problem} finding of a recent review",
             f"These have a reproduction: {', '.join(known[:10])}."
             if known
             else "It found nothing with a reproduction. Run `twinrun review` again.",

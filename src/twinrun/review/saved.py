@@ -1,19 +1,23 @@
-"""Reports on disk: reading any of them, and keeping each repository's last."""
+"""Reports on disk: reading any of them, and keeping each repository's last and its findings."""
 
 import contextlib
+import os
 import re
 from pathlib import Path
 
 import msgspec
 
 from twinrun.model.config import Config
-from twinrun.model.report import SCHEMA_VERSION, Report
+from twinrun.model.finding import Change
+from twinrun.model.report import SCHEMA_VERSION, Report, Sources
 from twinrun.source.git import Repository
 from twinrun.system import store, userfiles
 from twinrun.system.errors import InputError
 from twinrun.system.redact import redact
 
 MAX_REPORT_BYTES = 512 * 2**20
+_MOST_KEPT = 1000
+_MOST_KEPT_OF_ONE = 100
 
 
 class _Versioned(msgspec.Struct):
@@ -23,6 +27,14 @@ class _Versioned(msgspec.Struct):
 class _Selection(msgspec.Struct):
     """The flags of the last review, so that `reproduce` uses the same environment."""
 
+    overrides: Config
+    version: int = 1
+
+
+class KeptFinding(msgspec.Struct):
+    """A report cut down to one finding, which outlasts the review that made it."""
+
+    report: Report
     overrides: Config
     version: int = 1
 
@@ -50,6 +62,36 @@ def remember(repository: Repository, report: Report, overrides: Config) -> None:
             folder / "last-selection.json", store.encode_json(_Selection(redact(overrides)))
         )
         store.publish(folder / "last-report.json", store.encode_json(report))
+        _keep_findings(folder / "findings", report, redact(overrides))
+
+
+def earlier_findings(repository: Repository, prefix: str) -> list[KeptFinding]:
+    """Return the findings of earlier reviews whose ids start so."""
+    folder, found = store.repository_data(repository.root) / "findings", []
+    for file in (each for each in folder.glob("[!.]*.json") if each.name.startswith(prefix)):
+        with contextlib.suppress(OSError, msgspec.DecodeError):
+            found.append(msgspec.json.decode(file.read_bytes(), type=KeptFinding))
+    return found
+
+
+def _keep_findings(folder: Path, report: Report, overrides: Config) -> None:
+    new = [each for each in report.findings if each.change is not Change.EXISTING]
+    runnable = [each for each in new if each.reproduction or each.symbol][:_MOST_KEPT_OF_ONE]
+    for finding in runnable:
+        alone = Report(
+            verdict=report.verdict,
+            complete=report.complete,
+            source=Sources(report.source.base, report.source.head),
+            request=report.request,
+            controller=report.controller,
+            findings=(finding,),
+        )
+        store.publish(
+            folder / f"{finding.id}.json", store.encode_json(KeptFinding(alone, overrides))
+        )
+    if runnable:
+        for file in sorted(folder.iterdir(), key=os.path.getmtime)[:-_MOST_KEPT]:
+            file.unlink()
 
 
 def last_report(repository: Repository) -> Report:

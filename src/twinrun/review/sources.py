@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from twinrun.model.report import FileRecord, Gap, Sources
+from twinrun.project import agents
 from twinrun.source import python as syntax
 from twinrun.source.git import Comparison, Diff, FileChange, Source
 from twinrun.source.git.conversions import is_lfs_pointer
@@ -18,6 +19,16 @@ _LARGEST_FILE = 512 * 2**10
 _LARGEST_PATCH = 64 * 2**10
 # Generated, or likely to hold a secret that no pattern would recognise.
 _NO_PATCH = re.compile(r"(^|/)(\.env[^/]*|\.netrc|\.pypirc|id_\w+)$|\.(lock|pem|key|p12)$")
+
+
+def without_own_files(diff: Diff) -> Diff:
+    """Leave out the skill and the hook that twinrun installed for a coding agent."""
+
+    def is_own(change: FileChange) -> bool:
+        is_in_place = change.status != "renamed" and agents.may_be_installed(change.path)
+        return is_in_place and agents.is_installation(change.path, change.old, change.new)
+
+    return Diff(tuple(change for change in diff if not is_own(change)))
 
 
 def focus_on(paths: tuple[str, ...], comparison: Comparison, diff: Diff) -> Diff:

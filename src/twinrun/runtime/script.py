@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,7 +12,7 @@ from msgspec import Struct
 import twinrun.guest
 from twinrun.runtime.sandbox import read_file
 from twinrun.runtime.session import Session
-from twinrun.system.process import Command
+from twinrun.system.process import Command, Completed
 
 _GUEST = Path(twinrun.guest.__file__).with_name("run_scripts.py")
 _LARGEST_ANSWER = 2**20
@@ -70,12 +70,14 @@ def run_scripts(
     watched: Watched | None = None,
     cwd: Path | None = None,
     env: Mapping[str, str | None] | None = None,
+    when_done: Callable[[Completed], None] = lambda _: None,
 ) -> list[ScriptResult]:
     """Run each script as `__main__`, or each test by its id, for at most `seconds` each.
 
     `prelude` runs once, first. Several scripts each run in a fork of that process, so they share
     what it imported. `import_roots` are from the repository root, and are searched last. A single
-    one that passes without reaching what is `watched` has an obstacle.
+    one that passes without reaching what is `watched` has an obstacle. `when_done` is given the
+    process that ran them, with what they printed.
     """
     folder = session.scratch / f"scripts-{os.urandom(6).hex()}"
     answers = [folder / str(number) / "answer.json" for number in range(len(scripts))]
@@ -95,6 +97,7 @@ def run_scripts(
     request.write_text(json.dumps({"jobs": jobs, **fields}))
     command = Command((str(session.python), str(_GUEST), str(request)), cwd, env or {})
     done = session.run(command, timeout=seconds * len(jobs))
+    when_done(done)
     cut_short = (
         ScriptResult(timed_out=True)
         if done.timed_out

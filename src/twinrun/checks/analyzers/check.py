@@ -11,7 +11,14 @@ from typing import ClassVar, NamedTuple
 from msgspec.structs import replace
 from packaging.version import Version
 
-from twinrun.checks.analyzers.installation import Needs, Wanted, identify, install, is_pinned
+from twinrun.checks.analyzers.installation import (
+    Installation,
+    Needs,
+    Wanted,
+    identify,
+    install,
+    is_pinned,
+)
 from twinrun.checks.analyzers.launch import Launch, NothingChecked, Stopped, VersionRefused
 from twinrun.checks.analyzers.setup import Setup, read_setup
 from twinrun.checks.analyzers.tally import Tally
@@ -24,6 +31,7 @@ from twinrun.project.discovery.settings import nearest_section, sections_of
 from twinrun.project.discovery.targets import selected_files
 from twinrun.project.files import join, relative
 from twinrun.runtime.side import Side
+from twinrun.source.git.diff import is_under
 from twinrun.system import store
 from twinrun.system.process import Command, Completed, lasting_environment
 
@@ -53,6 +61,10 @@ class Analyzer(SnapshotCheck, ABC):
     dropped: ClassVar[str] = ""
     # The exit statuses of a run that finished.
     finished: ClassVar[Sequence[int]] = (0, 1)
+    # The arguments by which it takes the file "{}" from its input, if it can.
+    from_stdin: ClassVar[tuple[str, ...]] = ()
+    # For a linter, the comment that turns off the rules "{}", and whether it holds for a file.
+    silencing: ClassVar[tuple[str, bool] | None] = None
 
     @abstractmethod
     def arguments(self, launch: Launch) -> list[str]:
@@ -61,6 +73,10 @@ class Analyzer(SnapshotCheck, ABC):
     @abstractmethod
     def read(self, launch: Launch, completed: Completed) -> Iterator[Observation]:
         """Yield the tool's findings, then raise Stopped or NothingChecked if either applies."""
+
+    def fixing(self, launch: Launch) -> list[str] | None:
+        """Return the arguments with which it prints its input corrected, if it can."""
+        return None
 
     def reads_dependencies(self, side: Side, task: Task) -> bool:
         return self.needs(read_setup(side, task)) is not Needs.SOURCE
@@ -119,32 +135,8 @@ class Analyzer(SnapshotCheck, ABC):
             return Outcome(status=Status.NOT_APPLICABLE, reason="the project has no Python file")
         wanted = self._wanted(side, setup)
         installation = install(side, wanted)
-        version, interpreter = (
-            installation.packages.get(wanted.package),
-            side.environment.interpreter,
-        )
-        with contextlib.ExitStack() as stack:
-            session = stack.enter_context(installation.open(side))
-            project = session
-            if installation.is_beside_project:
-                project = stack.enter_context(side.session())
-            launches = [
-                Launch(
-                    session=session,
-                    files=setup.files,
-                    folder=each.folder,
-                    options=without(each.options, self.dropped.split()),
-                    section=nearest_section(setup.files, setup.tool, each.folder),
-                    sections=sections_of(setup.files, setup.tool, [each]),
-                    defaults=setup.defaults,
-                    filters_targets=each.selection is not None or setup.is_inherited,
-                    version=Version(version or "0"),
-                    packages=installation.packages,
-                    python=project.python,
-                    python_version=interpreter.minor if interpreter else None,
-                )
-                for each in setup.invocations
-            ]
+        version = installation.packages.get(wanted.package)
+        with self.launches(side, setup, installation) as launches:
             # Scratch files are written before any of the project's code can run.
             steps = [
                 _Step(invocation, launch, self._command(launch, setup, task, batch))
@@ -167,9 +159,63 @@ class Analyzer(SnapshotCheck, ABC):
             tool=Tool(wanted.package, version, environment, is_pinned(side, wanted, installation)),
             command=_shown(steps[0]),
             configuration=setup.paths,
-            executed_on=session.executed_on,
+            executed_on=launches[0].session.executed_on,
             rules=store.digest([version, plugins, setup.digest]),
         )
+
+    @contextlib.contextmanager
+    def launches(
+        self, side: Side, setup: Setup, installation: Installation
+    ) -> Iterator[list[Launch]]:
+        """Open the tool's session, and yield a launch for each of the project's commands."""
+        version = installation.packages.get(setup.package)
+        interpreter = side.environment.interpreter
+        with contextlib.ExitStack() as stack:
+            session = stack.enter_context(installation.open(side))
+            project = session
+            if installation.is_beside_project:
+                project = stack.enter_context(side.session())
+            yield [
+                Launch(
+                    session=session,
+                    files=setup.files,
+                    folder=each.folder,
+                    options=without(each.options, self.dropped.split()),
+                    section=nearest_section(setup.files, setup.tool, each.folder),
+                    sections=sections_of(setup.files, setup.tool, [each]),
+                    defaults=setup.defaults,
+                    filters_targets=each.selection is not None or setup.is_inherited,
+                    version=Version(version or "0"),
+                    packages=installation.packages,
+                    python=project.python,
+                    python_version=interpreter.minor if interpreter else None,
+                )
+                for each in setup.invocations
+            ]
+
+    def tidy(self, side: Side, task: Task, path: str, text: str) -> tuple[str, list[Observation]]:
+        """Return a new file's text with the tool's fixes, and what it still finds there.
+
+        The text goes through the tool's input, so no file is written. Raises Stopped.
+        """
+        setup = read_setup(side, task)
+        with self.launches(side, setup, install(side, self._wanted(side, setup))) as launches:
+            launch = next((e for e in launches if is_under(path, (e.folder,))), launches[0])
+            targets = [word.format(relative(path, launch.folder)) for word in self.from_stdin]
+            checking = self._command(launch, setup, task, targets)
+
+            def run(command: Command) -> Completed:
+                piped = replace(command, stdin=text.encode(errors="replace"))
+                return launch.session.run(piped, timeout=self.timeout(task))
+
+            if (fixing := self.fixing(launch)) is not None:
+                argv = [*self.program, *launch.options, *fixing, *targets]
+                if not (fixed := run(replace(checking, argv=argv))).ok:
+                    raise _last_words(launch, fixed)
+                text = fixed.stdout or text
+            with contextlib.suppress(NothingChecked):
+                return text, list(self.read(launch, run(checking))) if self.silencing else []
+        return text, []
 
     def _run_steps(self, steps: list[_Step], setup: Setup, task: Task) -> Outcome:
         tally = Tally(task.id, setup.files, may_be_excluded=setup.is_inherited)

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from enum import StrEnum
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -22,6 +23,7 @@ from twinrun.source import python as syntax
 from twinrun.source.python.nodes import DEFINITIONS
 from twinrun.source.python.roles import FileRoles
 from twinrun.system.errors import UnavailableError
+from twinrun.system.process import Completed
 from twinrun.system.scrub import mask_locations, relative_paths
 
 SCRIPT_TIMEOUT = 30
@@ -39,6 +41,11 @@ class Ending(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
+class Printed(NamedTuple):
+    stdout: str
+    stderr: str
+
+
 class Trial(Struct, frozen=True):
     ending: Ending
     # The error, or why there is no conclusion.
@@ -49,6 +56,8 @@ class Trial(Struct, frozen=True):
     # It ended in an error that may be its own mistake, which a pass on base rules out.
     unless_base_passes: bool = False
     remedy: str | None = None
+    # What a script printed, without the side's folders. None for a test, or if it was too long.
+    printed: Printed | None = None
 
     def fails_like(self, other: "Trial") -> bool:
         same = (self.place, self.said) == (other.place, other.said)
@@ -107,6 +116,7 @@ def _try(
     )
     declared = side.authority.discovery.declaration("pytest").env
     env = {"PYTHONHASHSEED": "0", **declared, **(side.config.check("pytest").env or {})}
+    processes: list[Completed] = []
     with supplied_session(side, work) as session:
         [result] = run_scripts(
             session,
@@ -116,12 +126,16 @@ def _try(
             import_roots=side.import_roots,
             watched=watched,
             env=env,
+            when_done=processes.append,
         )
     if result.timed_out:
         trial = Trial(Ending.INCONCLUSIVE, f"it did not finish in {timeout:g} s")
     else:
         trial = _judge(result, script, session)
-    return replace(trial, executed_on=session.executed_on)
+    [done] = processes
+    streams = (_without_folders(text, session) for text in (done.stdout, done.stderr))
+    printed = None if is_test or done.truncated else Printed(*streams)
+    return replace(trial, executed_on=session.executed_on, printed=printed)
 
 
 def _as_test_file(script: str, side: Side, session: Session) -> str:
@@ -181,5 +195,8 @@ def _gives_up_at(script: str, line: int, error: ScriptError) -> bool:
 
 def _stable(text: str, session: Session) -> str:
     """Return the first line, without what differs between two runs of the same code."""
-    text = re.sub(r"scripts-\w+/\d+/", "", relative_paths(text, session.root, session.scratch))
-    return mask_locations(text).partition("\n")[0][:300]
+    return mask_locations(_without_folders(text, session)).partition("\n")[0][:300]
+
+
+def _without_folders(text: str, session: Session) -> str:
+    return re.sub(r"scripts-\w+/\d+/", "", relative_paths(text, session.root, session.scratch))

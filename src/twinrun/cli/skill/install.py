@@ -12,9 +12,6 @@ from twinrun.codemap.location import refuse_links
 from twinrun.system import store, userfiles
 from twinrun.system.errors import InputError
 
-# Below a repository's root, or the user's home.
-AGENT_FOLDERS = {"claude": ".claude/skills", "codex": ".agents/skills"}
-
 _RECORD_FILE = ".installed.json"
 
 

@@ -24,6 +24,10 @@ class Black(Analyzer):
     widening = "include"
     dropped = "--check --diff --color --no-color -q --quiet -v --verbose"
     finished = (0, 1, _SOME_FILE_FAILED)
+    from_stdin = ("--stdin-filename", "{}", "-")
+
+    def fixing(self, launch: Launch) -> list[str]:
+        return [word for word in self.arguments(launch) if word != "--check"]
 
     def arguments(self, launch: Launch) -> list[str]:
         # With `--diff`, black would not use its cache.

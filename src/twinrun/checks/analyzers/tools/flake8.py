@@ -23,6 +23,8 @@ class Flake8(Analyzer):
         "--format --output-file --tee --show-source --statistics --count --benchmark --color"
         " -q --quiet -v --verbose --diff"
     )
+    from_stdin = ("--stdin-display-name", "{}", "-")
+    silencing = ("# noqa: {}", False)
 
     def expand(self, setup: Setup, folder: str) -> list[str]:
         # flake8 knows nothing of .gitignore, and would work through a virtual environment.

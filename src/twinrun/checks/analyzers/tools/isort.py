@@ -18,6 +18,11 @@ class Isort(Analyzer):
         "-c --check --check-only --df --diff --color -q --quiet -v --verbose --interactive"
         " -rc --recursive -y --apply --om --only-modified --filter-files"
     )
+    # With --filename, it would pass over a file that is not yet there.
+    from_stdin = ("-",)
+
+    def fixing(self, launch: Launch) -> list[str]:
+        return ["--quiet"]
 
     def arguments(self, launch: Launch) -> list[str]:
         # Only when verbose does isort say that it looked at a file.

@@ -38,6 +38,8 @@ class Pylint(Analyzer):
     dropped = "-f --output-format --output --msg-template -r -rn -ry --reports --persistent -v"
     # Each kind of message has a bit.
     finished = range(_USAGE_ERROR)
+    from_stdin = ("--from-stdin", "{}")
+    silencing = ("# pylint: disable={}", True)
 
     def needs(self, setup: Setup) -> Needs:
         return Needs.IMPORTS

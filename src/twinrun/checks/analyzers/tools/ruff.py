@@ -37,6 +37,7 @@ class RuffTool(Analyzer):
     """What the linter and the formatter share."""
 
     widening = "(extend-)?include|extension"
+    from_stdin = ("--stdin-filename", "{}", "-")
 
     def arguments(self, launch: Launch) -> list[str]:
         arguments = ["--force-exclude"] if launch.filters_targets else []
@@ -65,6 +66,10 @@ class Ruff(RuffTool):
         " --add-noqa --add-ignore --show-source --show-files --show-settings --force-exclude"
         " -q --quiet -s --silent -v --verbose --color"
     )
+    silencing = ("# ruff: noqa: {}", True)
+
+    def fixing(self, launch: Launch) -> list[str]:
+        return [*super().arguments(launch), "--fix", "--exit-zero"]
 
     def arguments(self, launch: Launch) -> list[str]:
         output = "--output-format" if launch.version >= Version("0.0.291") else "--format"

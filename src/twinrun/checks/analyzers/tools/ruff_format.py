@@ -25,6 +25,9 @@ class RuffFormat(RuffTool):
     )
     finished = (0, 1, 2)
 
+    def fixing(self, launch: Launch) -> list[str]:
+        return super().arguments(launch)
+
     def arguments(self, launch: Launch) -> list[str]:
         # Unlike that of `--check`, this output is the same in every version.
         return [*super().arguments(launch), "--diff"]
