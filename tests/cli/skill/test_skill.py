@@ -46,7 +46,7 @@ def test_it_is_an_agent_skill_whose_links_lead_somewhere():
 
 def test_every_command_and_option_that_it_teaches_exists():
     text, context, known = "\n".join(PAGES.values()), click.Context(cli), set()
-    for line in re.findall(r"(?:`|```sh\n)twinrun ([a-z][^`\n]*)", text):
+    for line in re.findall(r"(?:`|```sh\n *)twinrun ([a-z][^`\n]*)", text):
         command, words = cli, shlex.split(line)
         while isinstance(command, click.Group):
             command = command.get_command(context, words.pop(0))
@@ -66,14 +66,7 @@ def test_its_examples_work(repo):
     file = next(task["task_file"] for task in tasks if task["role"] == "domain")
     task = json.loads(Path(file).read_text())
     validate(task, "task")
-    citation = repo.twinrun("map", "evidence", RATES, "--start", "1", "--end", "4")
-    response = (
-        example("map")
-        .replace("TASK_ID", task["task_id"])
-        .replace("SNAPSHOT", task["snapshot"])
-        .replace("EVIDENCE_ID", citation.json["id"])
-        .replace('"THE CITATION, AS PRINTED"', citation.stdout)
-    )
+    response = example("map").replace("TASK_ID", task["task_id"]).replace("SNAPSHOT", task["snapshot"])
     validate(json.loads(response), "response")
     with pytest.raises(jsonschema.ValidationError):
         validate(json.loads(response) | {"extra": 1}, "response")
