@@ -19,9 +19,10 @@ from twinrun.advise.places import placed
 from twinrun.advise.prompt import Prompt, PromptWriter
 from twinrun.advise.providers.protocol import ProviderAnswer
 from twinrun.advise.request import AdviceRequest
-from twinrun.advise.result import Claim
+from twinrun.advise.result import Claim, Verdict
 from twinrun.advise.reviewer import Reviewer
 from twinrun.advise.threads import side_by_side
+from twinrun.model.finding import Finding
 from twinrun.model.report import Report
 
 _JOBS = 4
@@ -62,6 +63,12 @@ class RubricAsker(Struct, dict=True):
             judgement = judge.judge(rubric, self.cases.earlier(rubric), reply)
         except OverBudgetError as error:
             return error
+        seeded = self._from_seeds(judgement.seeds, judge.measured)
+        if seeded:
+            with contextlib.suppress(OverBudgetError):
+                again = judge.judge(rubric, self.cases.earlier(rubric), reply, seeded)
+                if again.verdict is not Verdict.ERROR:
+                    judgement = replace(again, seeds=judgement.seeds)
         new = Round(
             run=self.account.run,
             at=storage.now(),
@@ -73,10 +80,17 @@ class RubricAsker(Struct, dict=True):
             reply=reply,
             judgement=replace(judgement, unmeasured=_why_unmeasured(self.measured)),
             cost_usd=self.account.spent(rubric),
-            measured=tuple(judge.measured),
+            measured=(*seeded, *judge.measured),
         )
         self.cases.add(rubric, new)
         return new
+
+    def _from_seeds(self, seeds: Sequence[str], known: Sequence[Finding]) -> list[Finding]:
+        if not (seeds and self.request.checks):
+            return []
+        self.progress("searching from the model's seeds in the sandbox")
+        found = measure.leading(measure.search_from(self.sources.revisions, seeds))
+        return [each for each in found if each.id not in {old.id for old in known}]
 
     def by_this_model(self, earlier: Round) -> bool:
         same = (earlier.provider, earlier.model) == (self.reviewer.name, self.reviewer.access.model)

@@ -1,7 +1,7 @@
 """What running the change shows. All of H's code runs in the sandbox, on T's configuration."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from msgspec import Struct
@@ -23,18 +23,33 @@ from twinrun.source.git import Comparison
 from twinrun.system import userfiles
 from twinrun.system.errors import TwinrunError
 
+_ASKED_FOR = ("accepted", "intended")
 _MOST_LEADING = 30
 _SUSPICION_FIELDS = ("path", "line", "severity", "message", "test", "script")
 
 
 def review_change(revisions: Revisions) -> Report | str:
     """Return the findings, the declared command's result and the impact; or why there are none."""
+    return _review(revisions, (), _options(revisions))
+
+
+def search_from(revisions: Revisions, seeds: Sequence[str]) -> Report | str:
+    """Run only the behavior search, from a model's seeds."""
+    named = {f"seed {number}": text for number, text in enumerate(seeds, 1)}
+    return _review(revisions, ("behavior",), replace(_options(revisions), seeds=named))
+
+
+def _review(revisions: Revisions, checks: tuple[str, ...], options: review.Options) -> Report | str:
     commits = revisions.commits
     request = Request(
-        scope=Scope.RANGE, base_ref=commits.merge_base, head_ref=commits.head, untrusted=True
+        scope=Scope.RANGE,
+        base_ref=commits.merge_base,
+        head_ref=commits.head,
+        checks=checks,
+        untrusted=True,
     )
     try:
-        return review.run_review(revisions.repository, request, _options(revisions))
+        return review.run_review(revisions.repository, request, options)
     except TwinrunError as error:
         return f"the review could not run: {error.message}"
 
@@ -42,7 +57,7 @@ def review_change(revisions: Revisions) -> Report | str:
 def leading(report: Report | str | None) -> tuple[Finding, ...]:
     """Return the findings that lead the advice: the new ones that no test or person asked for."""
     new = summary.new_findings(report) if isinstance(report, Report) else []
-    return tuple(each for each in new if not each.accepted)[:_MOST_LEADING]
+    return tuple(each for each in new if summary.kind(each) not in _ASKED_FOR)[:_MOST_LEADING]
 
 
 class Examiner(Struct, frozen=True):
@@ -97,7 +112,9 @@ def open_examiner(revisions: Revisions) -> Iterator[Examiner]:
 
 def _options(revisions: Revisions) -> review.Options:
     trust = Trust(untrusted=True, sandbox_only=True)
-    return review.Options(trust=trust, policy=revisions.context)
+    pull = revisions.pull
+    context = {"the pull request": f"{pull.title}\n\n{pull.body}"} if pull else {}
+    return review.Options(trust=trust, policy=revisions.context, context=context)
 
 
 def _inconclusive(claim: Claim, reason: str | None) -> Claim:

@@ -156,6 +156,7 @@ def _measurements(report: Report) -> Iterator[str]:
     yield f"The review's verdict: {report.verdict}."
     for check in report.checks:
         yield f"check {check.id}: {check.status}. {check.reason or check.summary or ''}".strip()
+    yield from (f"nothing reached {place}" for place in summary.unreached(report)[:_MOST_LISTED])
     yield from (f"gap: {gap.message}" for gap in report.gaps)
     for validation in report.validations:
         said = (f"validate: {validation.outcome}.", validation.command, validation.reason)
@@ -173,8 +174,9 @@ def _measurements(report: Report) -> Iterator[str]:
 
 def _finding(finding: Finding) -> str:
     place = summary.place(finding)
-    about = (finding.severity, finding.change, place, finding.check, finding.rule, finding.symbol)
-    text = f"[id {finding.id}] {' '.join(filter(None, about))}: {finding.message[:500]}"
+    about = (finding.severity, finding.change, finding.intent, place, summary.rule_label(finding))
+    heading = " ".join(filter(None, (*about, finding.symbol)))
+    text = f"[id {finding.id}] {heading}: {finding.message[:500]}"
     if (proof := finding.reproduction) and proof.call:
         text += f"\n  {proof.call}  before: {proof.before}  after: {proof.after}"[:500]
     return text

@@ -105,6 +105,8 @@ def _measured(result: Advice) -> Iterator[str]:
         yield f"  {finding_line(finding)}"
         for part in summary.evidence(finding):
             yield from (_INDENT + line[:200] for line in plain(part).splitlines()[-4:])
+        if why := summary.explanation(finding):
+            yield _INDENT + one_line(why)
         if ruling := result.rulings.get(finding.id):
             yield _INDENT + one_line(wording.ruling(ruling))
 

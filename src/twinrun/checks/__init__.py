@@ -46,7 +46,9 @@ SUPPLEMENTAL_CHECKS = {
     "db-schema": Entry("db_schema.check", Depth.STANDARD),
     "public-api": Entry("public_api.check", Depth.STANDARD),
     "behavior": Entry(
-        "behavior.check", Depth.STANDARD, lambda task: task.request.expect_same_behavior
+        "behavior.check",
+        Depth.STANDARD,
+        lambda task: task.request.expect_same_behavior or bool(task.seeds),
     ),
     "cost": Entry("behavior.cost", Depth.STANDARD),
     "old-tests": Entry("tests.old_tests", Depth.STANDARD),

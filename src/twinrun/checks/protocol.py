@@ -32,6 +32,8 @@ class Task(Struct, frozen=True):
     durations: Mapping[str, float] = {}
     # The caller's suspicions about this project's files.
     suspicions: tuple[Suspicion, ...] = ()
+    # The text of each seed that the caller supplied, by its name.
+    seeds: Mapping[str, str] = {}
     # The records of the checks that this one declared it runs after, by id.
     earlier: Mapping[str, CheckRecord] = {}
 

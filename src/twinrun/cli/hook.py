@@ -135,7 +135,7 @@ def _review(folder: str, request: Request, options: Options) -> Iterator[_Outcom
 
 
 def _for_person(report: Report) -> str:
-    if report.verdict is Verdict.PASS and not agent.to_judge(report):
+    if report.verdict is Verdict.PASS and not agent.has_unexplained(report):
         return ""
     return f"twinrun: {agent.headline(report)} See `twinrun report show`."
 

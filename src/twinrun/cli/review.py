@@ -20,6 +20,7 @@ from twinrun.review import Interrupted, Options, run_review
 from twinrun.review.pull import Pull
 from twinrun.review.saved import remember
 from twinrun.runtime.session import Trust
+from twinrun.source import python as syntax
 from twinrun.source.git import Repository
 from twinrun.system import userfiles
 from twinrun.system.errors import InputError
@@ -39,6 +40,7 @@ Exit status: 0 pass or nothing changed, 1 blocking findings, 2 usage error, 3 in
 """
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
+_LARGEST_SEED = 2**20
 
 
 def _shard(_context: click.Context, _option: click.Parameter, value: str | None) -> Shard | None:
@@ -93,6 +95,13 @@ def _check_ids(_context: click.Context, _option: click.Parameter, start: str) ->
     type=_FILE,
     help="The author's words on the change, such as a task. What they speak of is `announced`.",
 )
+@click.option(
+    "--seed",
+    "seeds",
+    type=_FILE,
+    multiple=True,
+    help="Python calls or tests for the search to start from, and vary.",
+)
 @click.option("--suspicions", type=_FILE, help="Your own findings, as JSON, to be tested.")
 @click.option("--untrusted", is_flag=True, help="Run all of head's code in the sandbox.")
 @click.option(
@@ -130,6 +139,7 @@ def command(
     checks: tuple[str, ...],
     expect_same_behavior: bool,
     context: Path | None,
+    seeds: tuple[Path, ...],
     suspicions: Path | None,
     untrusted: bool,
     enforcement: str,
@@ -176,6 +186,7 @@ def command(
             trust=trust,
             suspicions=read_suspicions(suspicions) if suspicions else (),
             context=prose,
+            seeds=_read_seeds(seeds),
             jobs=jobs,
             time_limit=time_limit,
             use_cache=not no_cache,
@@ -195,6 +206,16 @@ def command(
     if enforcement == "shadow":
         return 0
     return report.verdict.exit_code or (0 if delivered else 3)
+
+
+def _read_seeds(files: tuple[Path, ...]) -> dict[str, str]:
+    seeds: dict[str, str] = {}
+    for file in files:
+        text = userfiles.read_text(file, _LARGEST_SEED)
+        if not (module := syntax.parse(text.encode(errors="replace"))).ok:
+            raise InputError(f"{file} is not valid Python: {module.error}", "Correct that line.")
+        seeds[str(file) if file.name in seeds else file.name] = text
+    return seeds
 
 
 def _from_root(path: Path, repository: Repository) -> str:

@@ -115,6 +115,8 @@ class Execution(Struct, frozen=True, kw_only=True):
     # Counts of what was explored, so that silence does not read as proof.
     explored: dict[str, int] = {}
     unchecked: tuple[Unchecked, ...] = ()
+    # By file, the changed lines of functions that ran in no call that was compared.
+    unreached: dict[str, tuple[int, ...]] = {}
     disproved: tuple[Disproved, ...] = ()
 
 

@@ -1,8 +1,9 @@
 """The report for a coding agent: the verdict, what to act on and how, and what was not checked."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from twinrun.model.finding import Change, Finding
+from twinrun.model.finding import Change, Finding, Intent
 from twinrun.model.report import Report, Verdict
 from twinrun.render import summary
 from twinrun.render.text import counted, one_line, plain
@@ -12,18 +13,19 @@ _MOST_IN_FULL = 6
 _MOST_LISTED = 12
 _MOST_LINES = 5
 _LONGEST_LINE = 240
+_ASKED_FOR = ("accepted", "intended")
 _SEE_ALL = "`twinrun report show` lists them"
 
 
 def render(report: Report) -> str:
-    new = [each for each in summary.new_findings(report) if not each.accepted]
-    urgent = [each for each in new if each.is_serious or each in to_judge(report)]
-    others = [each for each in new if each not in urgent and each.check != "diff-coverage"]
+    new = [e for e in summary.new_findings(report) if summary.kind(e) not in _ASKED_FOR]
+    urgent = [each for each in new if each.is_serious or each.intent]
+    others = [e for e in new if not (e.is_serious or e.intent or e.check == "diff-coverage")]
     sections = [
         [f"{report.verdict.upper()}  {_counts(report)}"],
         _findings(urgent),
         _titled("Also read", _listed(others, _MOST_IN_FULL)),
-        _titled("Disproved", summary.disproved(report)),
+        _titled("Disproved", list(map(_short, summary.disproved(report)))),
         _titled("Not checked", list(_not_checked(report))),
         [*map(one_line, report.notes), *_ran(report), *_next(report, urgent)],
     ]
@@ -37,20 +39,18 @@ def headline(report: Report) -> str:
     return one_line(" ".join([f"{report.verdict.upper()}, {_counts(report)}.", *why]))
 
 
-def to_judge(report: Report) -> list[Finding]:
-    """Return the differences that do not block, and that no test of the change asks for."""
-    new = (each for each in summary.new_findings(report) if not (each.is_serious or each.accepted))
-    return [each for each in new if each.reproduction]
+def has_unexplained(report: Report) -> bool:
+    return any(_kind(each) == Intent.UNEXPLAINED for each in report.findings)
+
+
+def _kind(finding: Finding) -> str:
+    kind = summary.kind(finding)
+    return finding.intent if finding.intent and kind == "to read" else kind
 
 
 def _counts(report: Report) -> str:
-    new = summary.new_findings(report)
-    counts = {
-        "blocking": sum(each.blocks for each in new),
-        "that may be new": sum(each.is_serious and not each.blocks for each in new),
-        "to judge": len(to_judge(report)),
-        "accepted": sum(bool(each.accepted) for each in new),
-    }
+    kinds = Counter(map(_kind, report.findings))
+    counts = {kind: kinds[kind] for kind in ("blocking", "unknown", *Intent, "accepted")}
     said = [f"{count:,} {kind}" for kind, count in counts.items() if count]
     if report.verdict is Verdict.FAIL and not report.complete:
         said.append("and the review is incomplete")
@@ -59,27 +59,27 @@ def _counts(report: Report) -> str:
 
 
 def _findings(findings: Sequence[Finding]) -> list[str]:
-    with_proof = [each for each in findings if each.reproduction or each.detail][:_MOST_IN_FULL]
-    plain_ones = [each for each in findings if each not in with_proof][:_MOST_LISTED]
-    lines = []
-    for finding in (each for each in findings if each in (*with_proof, *plain_ones)):
+    lines, in_full = [], 0
+    for finding in findings[: _MOST_IN_FULL + _MOST_LISTED]:
         lines.append(_line(finding))
-        lines += (f"  {line}" for line in (_details(finding) if finding in with_proof else ()))
-    if more := len(findings) - len(with_proof) - len(plain_ones):
-        lines.append(f"And {more:,} more: {_SEE_ALL}.")
+        if in_full < _MOST_IN_FULL and (details := list(_details(finding))):
+            lines += (f"  {line}" for line in details)
+            in_full += 1
+    if more := findings[_MOST_IN_FULL + _MOST_LISTED :]:
+        lines.append(f"And {len(more):,} more: {_SEE_ALL}.")
     return lines
 
 
 def _line(finding: Finding) -> str:
-    kind = summary.kind(finding) if finding.is_serious else ""
+    kind = _kind(finding) if finding.is_serious or finding.intent else ""
     about = " ".join(filter(None, (kind, summary.place(finding), summary.label(finding))))
-    return _short(f"[{finding.id}] {about}: {finding.message}")
+    return _short(f"[{finding.id}] {about}: {finding.message.removeprefix('behavior changed: ')}")
 
 
 def _details(finding: Finding) -> Iterator[str]:
     for part in summary.evidence(finding) or [finding.detail or ""]:
         yield from _excerpt(part)
-    yield from map(_short, summary.remarks(finding))
+    yield from (_short(each) for each in summary.remarks(finding) if each != _kind(finding))
     if finding.reproduction or finding.rule == "failed":
         action = "fix it" if finding.blocks else "unless the task asks for this, fix it"
         yield f"next: {action}; `twinrun reproduce {one_line(finding.id)}` checks the fix"
@@ -96,14 +96,19 @@ def _not_checked(report: Report) -> Iterator[str]:
         yield from (f"  {line}" for line in _excerpt(cause.details) if cause.is_required)
         if cause.remedy:
             yield f"  next: {one_line(cause.remedy)}"
-    for reason, _, names in summary.unchecked(report):
-        yield _short(f"{reason}: {summary.some_of(names, _MOST_IN_FULL)}")
+    for reason, remedy, names in summary.unchecked(report):
+        yield _short(f"not compared ({reason}): {summary.some_of(names, _MOST_IN_FULL)}")
+        yield from [f"  next: {_short(remedy)}"] if remedy else ()
+    if unreached := summary.unreached(report):
+        yield _short(f"nothing reached {summary.some_of(unreached, _MOST_IN_FULL)}")
+        yield "  next: write calls that run those lines, and review with --seed FILE"
     untested = [
-        f"{summary.place(each)}{f'-{each.end_line}' if each.end_line != each.line else ''}"
+        summary.place(each)
+        + (f"-{each.end_line}" if each.end_line not in (None, each.line) else "")
         for each in report.findings
         if each.check == "diff-coverage" and each.change is not Change.EXISTING
     ]
-    if untested:
+    if untested := [each for each in untested if each not in unreached]:
         yield _short(f"no test runs {summary.some_of(untested, _MOST_IN_FULL)}")
     for check in report.checks:
         if check.left_tests_out and check.tests:

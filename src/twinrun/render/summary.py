@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from textwrap import shorten
 from typing import NamedTuple
 
@@ -123,6 +124,16 @@ def unchecked(report: Report) -> list[UncheckedGroup]:
         group = groups.setdefault(each.cause, UncheckedGroup(each.cause, each.remedy, []))
         group.names.append(each.name)
     return list(groups.values())
+
+
+def unreached(report: Report) -> list[str]:
+    """Return the changed lines that no compared call ran, as "a.py:3-5"."""
+    places = []
+    for path, lines in (each for check in report.checks for each in check.unreached.items()):
+        for _, run in groupby(enumerate(lines), lambda pair: pair[1] - pair[0]):
+            first, *rest = (line for _, line in run)
+            places.append(location(path, first) + (f"-{rest[-1]}" if rest else ""))
+    return places
 
 
 def some_of(names: Sequence[str], most: int = 3) -> str:

@@ -89,6 +89,7 @@ def _merge_check(records: Sequence[CheckRecord]) -> Result:
         summary=worst.summary if len({record.summary for record in records}) == 1 else None,
         shard=None,
         unchecked=_distinct(chain.from_iterable(record.unchecked for record in records)),
+        unreached=_unreached(records),
         seconds=max(record.seconds for record in records),
     )
     work = [record.shard for record in records if record.shard]
@@ -111,3 +112,11 @@ def _merge_findings(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 def _distinct(items: Iterable[T]) -> tuple[T, ...]:
     return tuple(dict.fromkeys(items))
+
+
+def _unreached(records: Sequence[CheckRecord]) -> dict[str, tuple[int, ...]]:
+    paths = sorted({path for record in records for path in record.unreached})
+    return {
+        path: tuple(sorted({line for each in records for line in each.unreached.get(path, ())}))
+        for path in paths
+    }

@@ -31,6 +31,8 @@ class Options(Struct, frozen=True):
     trust: Trust = field(default_factory=Trust)
     # Where an untrusted review takes its configuration and dependencies. By default, base.
     policy: Source | None = None
+    # Python that calls the changed code, for the search to start from, by the name of its file.
+    seeds: Mapping[str, str] = {}
     suspicions: tuple[Suspicion, ...] = ()
     # The author's own words on the change, by what to call each text.
     context: Mapping[str, str] = {}

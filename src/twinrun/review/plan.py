@@ -60,6 +60,7 @@ def plan_jobs(projects: list[Project], request: Request, diff: Diff, options: Op
                 use_cache=options.may_cache,
                 durations=options.durations,
                 suspicions=suspicions,
+                seeds=options.seeds,
             )
             for name in names
         ]

@@ -9,7 +9,7 @@ import msgspec
 import pytest
 import yaml
 
-from support.mapping import INN, RATES
+from support.mapping import INN
 from twinrun.checks.validation import Suspicion
 from twinrun.cli import cli
 from twinrun.cli.skill.bundle import build_bundle
@@ -66,7 +66,9 @@ def test_its_examples_work(repo):
     file = next(task["task_file"] for task in tasks if task["role"] == "domain")
     task = json.loads(Path(file).read_text())
     validate(task, "task")
-    response = example("map").replace("TASK_ID", task["task_id"]).replace("SNAPSHOT", task["snapshot"])
+    response = (
+        example("map").replace("TASK_ID", task["task_id"]).replace("SNAPSHOT", task["snapshot"])
+    )
     validate(json.loads(response), "response")
     with pytest.raises(jsonschema.ValidationError):
         validate(json.loads(response) | {"extra": 1}, "response")

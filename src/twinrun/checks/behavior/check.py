@@ -36,6 +36,7 @@ class Behavior(PairCheck):
             [side.config.check(name) for name in (*RUNNERS, "behavior")],
             side.config.accept,
             sorted(task.focus.paths),
+            task.seeds,
             "public-api" in task.earlier,
         )
 
@@ -45,10 +46,11 @@ class Behavior(PairCheck):
         found = examine(base, head, task)
         if not found.can_differ:
             new = tuple(_unchecked(found))
+            unused = (Unchecked(name, "seed with no old code to compare") for name in task.seeds)
             summary = "only new code" if new else "no code changed"
             outcome = Outcome.not_applicable(summary, "no existing code or dependency changed")
-            return replace(outcome, unchecked=new)
-        if found.obstacle and not found.search and not found.tests:
+            return replace(outcome, unchecked=(*new, *unused))
+        if found.obstacle and not found.search and (task.seeds or not found.tests):
             raise found.obstacle
         return _outcome(found, task.request.expect_same_behavior)
 
@@ -93,7 +95,8 @@ def _outcome(found: Examination, expect_same: bool) -> Outcome:
         summary=", ".join(filter(None, summary)),
         executed_on=found.replayed_on if is_on_host or not search else search.executed_on,
         explored=counts,
-        unchecked=unchecked,
+        unchecked=(*unchecked, *(search.unused_seeds if search else ())),
+        unreached=found.unreached,
         observations=_one_for_each_cause(found),
         # On the host the tests can read anything, and a sandbox may be there the next time.
         repeatable=not (is_cut_short or is_on_host),

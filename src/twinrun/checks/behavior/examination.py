@@ -17,7 +17,8 @@ from twinrun.checks.behavior.replay.cost import Costs, measure_costs
 from twinrun.checks.behavior.replay.run import Replay
 from twinrun.checks.behavior.replay.setting import replayed
 from twinrun.checks.behavior.side_files import SideFiles
-from twinrun.checks.behavior.targets import Targets
+from twinrun.checks.behavior.targets import Spot, Targets
+from twinrun.checks.behavior.unreached import unreached_lines
 from twinrun.checks.matching import finding_ids
 from twinrun.checks.protocol import Task
 from twinrun.checks.tests.callers import known_callers
@@ -49,6 +50,8 @@ class Examination:
     tests: int = 0
     variations: int = 0
     compared: set[Unit] = field(default_factory=set)
+    replayed: set[Spot] = field(default_factory=set)
+    unreached: dict[str, tuple[int, ...]] = field(default_factory=dict)
     observations: tuple[Observation, ...] = ()
     costs: Costs | None = None
 
@@ -78,12 +81,15 @@ def _examine(head_side: Side, base_side: Side, task: Task) -> Examination:
                 replayed(base_side, head_side, Aims(targets, base, head), task)
             )
         # A standalone program cannot reach what only a request does.
-        if _is_wanted("behavior", head_side, task) and not (replay and replay.is_all_handlers):
+        is_futile = replay and replay.is_all_handlers and not task.seeds
+        if _is_wanted("behavior", head_side, task) and not is_futile:
             with _unless_unavailable(result):
                 result.search = explore(base, head, targets, _options(head, judge, task))
         if replay and replay.tests:
             with _unless_unavailable(result):
                 _add_replay(result, replay, head_side, judge, task)
+    searched = result.search.lines if result.search else ()
+    result.unreached = unreached_lines(targets, own, searched, result.replayed)
     return result
 
 
@@ -115,13 +121,14 @@ def _add_replay(result: Examination, replay: Replay, head: Side, judge: Judge, t
             )
         )
         result.variations, result.compared = replay.variations, replay.compared()
+        result.replayed = replay.spots_compared()
     if _is_wanted("cost", head, task):
         result.costs = measure_costs(replay, result.units, may_grow=may_vary)
 
 
 def _is_wanted(check: str, head: Side, task: Task) -> bool:
     request = task.request
-    if check == "behavior" and request.expect_same_behavior:
+    if check == "behavior" and (request.expect_same_behavior or task.seeds):
         return True
     return (
         check in request.checks if request.checks else head.config.check(check).enabled is not False
@@ -155,4 +162,5 @@ def _options(files: SideFiles, judge: Judge, task: Task) -> SearchOptions:
         judge=judge,
         is_accepted=partial(_is_accepted, head),
         callers=partial(known_callers, head, task),
+        supplied=task.seeds,
     )

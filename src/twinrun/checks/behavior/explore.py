@@ -4,7 +4,7 @@ import logging
 import re
 import time
 import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -22,6 +22,7 @@ from twinrun.checks.behavior.search import Budget, Search
 from twinrun.checks.behavior.seeds import SeedCollector
 from twinrun.checks.behavior.seeds.recorded import SeedRecorder
 from twinrun.checks.behavior.seeds.sample import find_callers
+from twinrun.checks.behavior.seeds.supplied import supplied_programs
 from twinrun.checks.behavior.side_files import SideFiles
 from twinrun.checks.behavior.symptoms import SymptomLog
 from twinrun.checks.behavior.targets import Targets
@@ -57,6 +58,7 @@ class SearchOptions:
     is_accepted: Callable[[Observation], bool]
     # Gives the tests that call the functions in some files, if an earlier run has shown them.
     callers: Callable[[Iterable[str]], KnownCallers | None]
+    supplied: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,9 @@ class Exploration:
     unreached: Mapping[Unit, Unchecked]
     counts: dict[str, int]
     was_cut_short: bool
+    # The traced lines that ran in a statement that was compared.
+    lines: Set[int]
+    unused_seeds: Sequence[Unchecked]
 
 
 def explore(
@@ -114,6 +119,8 @@ def _explore(
         old, new = workers.base.startup(), workers.head.startup()
         _require_an_import(targets, old, new)
         seeds = collector.seeds(base, head, old.catalog, use_cache=options.use_cache)
+    supplied, unused_seeds = supplied_programs(options.supplied, head, old.catalog)
+    seeds = replace(seeds, likely=[*supplied, *seeds.likely])
 
     own_targets = [each for each in targets.all if owns(request.shard, each.unit)]
     versions = (old.version, new.version) if old.version and new.version else None
@@ -153,6 +160,8 @@ def _explore(
             "causes_not_shown": max(0, len(worth) - most) if len(proven) == most else 0,
         },
         was_cut_short=search.was_cut_short,
+        lines=progress.compared,
+        unused_seeds=unused_seeds,
     )
 
 

@@ -127,9 +127,12 @@ class Replay:
                     yield position
 
     def compared(self) -> set[Unit]:
-        """Return the units of which a changed line ran, in an event that did not crash on base."""
+        return {spot.target.unit for spot in self.spots_compared()}
+
+    def spots_compared(self) -> set[Spot]:
+        """Return the changed lines that ran in an event that did not crash on both sides."""
         return {
-            spot.target.unit
+            spot
             for _, base, head in self.pairs
             if not (base.crashed and head.crashed)
             for spot in chain(

@@ -69,9 +69,9 @@ class SeedScopes:
         home = self.homes_asked[name] = self._public.get(name)
         return home
 
-    def module(self, path: str) -> SeedScope:
+    def module(self, path: str, data: bytes | None = None) -> SeedScope:
         if path not in self._modules:
-            parsed = syntax.parse(self.files.read(path))
+            parsed = syntax.parse(self.files.read(path) if data is None else data)
             is_native = parsed.ok and parsed.is_native
             tree = parse_natively(parsed.text) if is_native else copy.deepcopy(parsed.tree)
             scope = self._modules[path] = SeedScope(path, tree=tree)
