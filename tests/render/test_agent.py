@@ -42,3 +42,12 @@ def test_a_long_report_stays_short_and_counts_the_rest():
 
 def test_a_repositorys_text_cannot_reach_the_screen_as_a_command():
     assert "\x1b" not in agent.render(report_saying("\x1b]0;title\x07"))
+
+
+def test_the_cases_of_one_test_are_told_as_one():
+    cases = [
+        replace(difference(n, None, Severity.P1), rule="failed", symbol=f"t.py::test_f[{n}]")
+        for n in (1, 2, 3)
+    ]
+    text = rendered(*cases)
+    assert (text.count("test_f"), "2 more cases" in text) == (1, True)

@@ -59,14 +59,21 @@ def _counts(report: Report) -> str:
 
 
 def _findings(findings: Sequence[Finding]) -> list[str]:
-    lines, in_full = [], 0
-    for finding in findings[: _MOST_IN_FULL + _MOST_LISTED]:
-        lines.append(_line(finding))
-        if in_full < _MOST_IN_FULL and (details := list(_details(finding))):
+    # The cases of one parametrized test are told as one.
+    groups: dict[object, list[Finding]] = {}
+    for each in findings:
+        test = (each.symbol or "").partition("[")[0] if each.rule == "failed" else ""
+        groups.setdefault((each.check, _kind(each), test) if test else each, []).append(each)
+    shown, lines, in_full = list(groups.values())[: _MOST_IN_FULL + _MOST_LISTED], [], 0
+    for first, *others in shown:
+        lines.append(_line(first))
+        if others:
+            lines.append(f"  and {counted(len(others), 'more case')} of this test")
+        if in_full < _MOST_IN_FULL and (details := list(_details(first))):
             lines += (f"  {line}" for line in details)
             in_full += 1
-    if more := findings[_MOST_IN_FULL + _MOST_LISTED :]:
-        lines.append(f"And {len(more):,} more: {_SEE_ALL}.")
+    if more := len(findings) - sum(map(len, shown)):
+        lines.append(f"And {more:,} more: {_SEE_ALL}.")
     return lines
 
 
