@@ -118,3 +118,16 @@ def test_a_remote_server_with_a_key_needs_a_price():
     remote = Preferences(provider="local", model="m", base_url="https://m.invalid", auth=Auth.API)
     with pytest.raises(InputError, match="price of `m` is not known"):
         choose_reviewer(AdviceRequest(preferences=remote))
+
+
+def test_an_interruption_ends_calls_that_run_side_by_side(change, programs, paid):
+    programs.plan(hang_on=["naming", "tests"])
+    with start(change, *paid, "--budget-usd", "5", "--rubrics", "naming,tests") as run:
+        wait_for(lambda: len(programs.calls) == 3)
+        run.terminate()
+        run.communicate()
+    assert run.returncode == 130
+    for call in programs.calls[1:]:
+        wait_for(lambda call=call: has_ended(call["child"]))
+        assert not Path(call["env"]["HOME"]).exists()
+    assert sorted(entry["usd"] for entry in change.ledger()) == [0.25, 0.5, 0.5]

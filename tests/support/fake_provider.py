@@ -28,14 +28,15 @@ def main():
         },
         "prompt": prompt,
     }
-    if plan.get("hang"):
+    hangs = plan.get("hang") or any(f"your {r} verdict" in prompt for r in plan.get("hang_on", ()))
+    if hangs:
         seen["child"] = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"]).pid
     with (me.parent / "calls.jsonl").open("a") as log:
         log.write(json.dumps(seen) + "\n")
     for name, text in plan.get("write", {}).items():
         (home / name).write_text(text)
     print(plan.get("stderr", "console-noise"), file=sys.stderr)
-    if plan.get("hang"):
+    if hangs:
         time.sleep(600)
     answer = json.dumps({"verdict": "approve", "summary": plan.get("summary", "Fine.")})
     text = f"{prompt.split()[-1]}\n{answer}"

@@ -86,7 +86,7 @@ def _line(finding: Finding) -> str:
 def _details(finding: Finding) -> Iterator[str]:
     for part in summary.evidence(finding) or [finding.detail or ""]:
         yield from _excerpt(part)
-    yield from (_short(each) for each in summary.remarks(finding) if each != _kind(finding))
+    yield from (_short(each) for each in summary.remarks(finding) if each != finding.intent)
     if finding.reproduction or finding.rule == "failed":
         action = "fix it" if finding.blocks else "unless the task asks for this, fix it"
         yield f"next: {action}; `twinrun reproduce {one_line(finding.id)}` checks the fix"

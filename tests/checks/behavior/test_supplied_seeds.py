@@ -34,14 +34,16 @@ def review(repo, seed=None, *args, **options):
 
 
 def test_unreached_lines_are_listed_until_a_seed_reaches_them(cards):
-    assert f"nothing reached {CARDS}:6" in review(cards, None, "--format", "agent").stdout
+    cards.append(CARDS, "def unused(cents: int) -> int:\n    return cents\n")
+    assert f"nothing reached {CARDS}:6\n" in review(cards, None, "--format", "agent").stdout
     calls = f"{IMPORT}credit(None, 1)\ncredit('staff', 10)\ncredit._secret(1)\n"
     test = f"{IMPORT}def test_it():\n    assert credit('staff', 10) == 0\n"
     for seed, unused in ((calls.encode("utf-16"), ["seed.py:4"]), (test, [])):
         result = review(cards, seed, "--json")
         [finding], check = result.findings("behavior"), result.check("behavior")
         assert "credit('staff', 3000)" in finding["reproduction"]["call"]
-        assert (check["unreached"], [each["name"] for each in check["unchecked"]]) == ({}, unused)
+        names = [each["name"] for each in check["unchecked"]]
+        assert (check["unreached"], names) == ({}, ["unused", *unused])
 
 
 def test_a_seed_that_cannot_run_is_refused_or_named(cards):

@@ -14,7 +14,9 @@ def unreached_lines(
     ran = [*replayed, *(spot for n in searched if n > 0 for spot in targets.spots.get(n, ()))]
     reached = {(spot.target.unit.path, spot.line) for spot in ran}
     lines: dict[str, set[int]] = defaultdict(set)
-    for unit in units:
+    entered = {spot.target.unit for spot in ran}
+    # No seed can compare a new function that no old code calls.
+    for unit in (unit for unit in units if unit.old or unit in entered):
         rows = unit.new.rows if unit.new and unit.kind is UnitKind.FUNCTION else ()
         for row in (row for row in rows if row.runs):
             shown = {edit.new_lines.get(row.lines[0]) for edit in unit.edits}
