@@ -56,8 +56,9 @@ class Behavior(PairCheck):
 
 
 def _unchecked(found: Examination) -> Iterator[Unchecked]:
+    compared = {spot.target.unit for spot in found.compared}
     for unit in found.units:
-        if unit.kind is UnitKind.FUNCTION and unit.new and unit not in found.compared:
+        if unit.kind is UnitKind.FUNCTION and unit.new and unit not in compared:
             if not found.search:
                 yield Unchecked(unit.name, "no test reached the change" if unit.old else NEW)
             elif unit in found.search.unreached:

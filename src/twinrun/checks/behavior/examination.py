@@ -49,8 +49,7 @@ class Examination:
     replayed_on: ExecutedOn | None = None
     tests: int = 0
     variations: int = 0
-    compared: set[Unit] = field(default_factory=set)
-    replayed: set[Spot] = field(default_factory=set)
+    compared: set[Spot] = field(default_factory=set)
     unreached: dict[str, tuple[int, ...]] = field(default_factory=dict)
     observations: tuple[Observation, ...] = ()
     costs: Costs | None = None
@@ -89,7 +88,7 @@ def _examine(head_side: Side, base_side: Side, task: Task) -> Examination:
             with _unless_unavailable(result):
                 _add_replay(result, replay, head_side, judge, task)
     searched = result.search.lines if result.search else ()
-    result.unreached = unreached_lines(targets, own, searched, result.replayed)
+    result.unreached = unreached_lines(targets, own, searched, result.compared)
     return result
 
 
@@ -121,7 +120,6 @@ def _add_replay(result: Examination, replay: Replay, head: Side, judge: Judge, t
             )
         )
         result.variations, result.compared = replay.variations, replay.compared()
-        result.replayed = replay.spots_compared()
     if _is_wanted("cost", head, task):
         result.costs = measure_costs(replay, result.units, may_grow=may_vary)
 

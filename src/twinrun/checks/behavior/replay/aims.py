@@ -77,11 +77,9 @@ class Aims:
     def spots(self, base: Event, head: Event) -> list[Spot]:
         """Return the edits that may have made an event differ, the likeliest first."""
         for old, new in ((base.marks, head.marks), (base.earlier_marks, head.earlier_marks)):
-            found = [
-                *self.lines_run(new, 1),
-                *self.lines_run(old, -1),
-                *self._entered({*old, *new}),
-            ]
+            found = [*self.lines_run(new, 1), *self.lines_run(old, -1)]
+            units = {each.target.unit for each in found}
+            found += [each for each in self._entered({*old, *new}) if each.target.unit not in units]
             if found:
                 return list(dict.fromkeys(found))
         return []

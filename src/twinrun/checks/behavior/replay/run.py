@@ -89,7 +89,7 @@ class Replay:
             was_covered = self._is_covered
             self.pairs += fresh
             _log.info("tried %d of %d variations", len(old.keys() & new.keys()), len(chosen))
-            if was_covered or any(self._differs(*each) for each in fresh):
+            if was_covered or (self._is_covered and any(self._differs(*each) for each in fresh)):
                 break
 
     def differences(self) -> list[tuple[EventChange, list[Spot]]]:
@@ -126,11 +126,8 @@ class Replay:
                 if not now.crashed > each.base.crashed and each.fields[0].name not in left:
                     yield position
 
-    def compared(self) -> set[Unit]:
-        return {spot.target.unit for spot in self.spots_compared()}
-
-    def spots_compared(self) -> set[Spot]:
-        """Return the changed lines that ran in an event that did not crash on both sides."""
+    def compared(self) -> set[Spot]:
+        """Return the changed lines that ran, in an event that did not crash on both sides."""
         return {
             spot
             for _, base, head in self.pairs
@@ -142,8 +139,10 @@ class Replay:
 
     @property
     def _is_covered(self) -> bool:
-        functions = (unit for unit in self.aims.targets.units if unit.kind is UnitKind.FUNCTION)
-        return self.compared() >= {unit for unit in functions if unit.old and unit.new}
+        edits = (each for each in self.aims.targets.all if each.unit.kind is UnitKind.FUNCTION)
+        return {spot.target for spot in self.compared()} >= {
+            each for each in edits if each.unit.old and each.unit.new
+        }
 
     def _differs(self, scenario: Scenario, base: Event, head: Event) -> bool:
         is_junk = scenario.is_varied and base.crashed
