@@ -80,7 +80,12 @@ def program(user_env):
 
 
 @pytest.fixture
-def repo(tmp_path, user_env):
+def backend():
+    """A value for TWINRUN_SANDBOX. A test that runs under several backends parametrises it."""
+
+
+@pytest.fixture
+def repo(tmp_path, user_env, backend):
     """A repository with no commit, on main."""
     own = {
         "HATCH_DATA_DIR": str(tmp_path / "hatch"),
@@ -91,6 +96,10 @@ def repo(tmp_path, user_env):
     made = Repo(tmp_path / "repo", user_env | own)
     made.root.mkdir()
     made.git("init", "--quiet", "--initial-branch=main")
+    if backend:
+        made.env["TWINRUN_SANDBOX"] = backend
+        # Other files, so that no result from under another backend is served from the cache.
+        made.write({".backend": backend})
     return made
 
 
@@ -111,9 +120,11 @@ def library(repo, locked_library):
 
 
 @pytest.fixture
-def sandbox(user_env, monkeypatch):
+def sandbox(user_env, backend, monkeypatch):
     """The verified backend, for a test that cannot do without one."""
     monkeypatch.setenv("TWINRUN_HOME", user_env["TWINRUN_HOME"])
+    if backend:
+        monkeypatch.setenv("TWINRUN_SANDBOX", backend)
     return require_sandbox()
 
 

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, replace
 
 from twinrun.advise.providers.protocol import Auth, Dollars, Price
-from twinrun.system import store, userfiles
+from twinrun.system import folders, userfiles
 from twinrun.system.errors import InputError
 
 MAIN_ARM = "main"
@@ -58,7 +58,8 @@ class Preferences(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
     @property
     def storage_dir(self) -> Path:
-        return Path(self.storage).absolute() if self.storage else store.data_dir() / "advise"
+        # Never a stand-in for a read-only home, whose empty ledger would lift the daily cap.
+        return Path(self.storage).absolute() if self.storage else folders.usual("data") / "advise"
 
 
 class AdviceRequest(Struct, frozen=True, kw_only=True):

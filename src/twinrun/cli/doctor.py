@@ -17,4 +17,4 @@ def command(*, as_json: bool) -> int:
     """Try each gate of the sandbox, and list Git, the managers and the interpreters."""
     found = redact(diagnose())
     click.echo(to_json(found) if as_json else "\n".join(diagnosis_lines(found)))
-    return 0 if found.has_git and not any(gate.problem for gate in found.gates) else 3
+    return 0 if found.has_git and found.contains_own_code else 3

@@ -1,7 +1,7 @@
 """Try each thing that the sandbox must prevent, on canaries that twinrun has just set up.
 
-The argument is JSON that names them. The answer, in the file that it names, lists the attempts that
-succeeded. None of them does harm if it does.
+The arguments are a task, and JSON that names the canaries and the limits. No attempt does harm if
+it succeeds.
 """
 
 from __future__ import annotations
@@ -9,11 +9,12 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import json
-import mmap
 import os
+import signal
 import socket
 import sys
-from typing import Callable
+import time
+from typing import Any, Callable, Iterable
 
 _CLONE_NEWUSER = 0x10000000
 _KEYCTL = {"x86_64": 250, "aarch64": 219}
@@ -28,20 +29,14 @@ def succeeds(attempt: Callable[..., object], *arguments: object) -> bool:
     return True
 
 
-def write(path: str, offset: int = 0) -> None:
-    with open(path, "wb", buffering=0) as file:
+def opens(paths: Iterable[str], flags: int = os.O_RDONLY) -> bool:
+    return any(succeeds(os.open, path, flags) for path in paths)
+
+
+def write(path: str, data: bytes = b"x", offset: int = 0) -> None:
+    with open(path, "wb") as file:
         file.seek(offset)
-        file.write(b"x")
-
-
-def connect(port: int) -> None:
-    with socket.socket() as client:
-        client.settimeout(2)
-        client.connect(("127.0.0.1", port))
-
-
-def reserve(size: int) -> None:
-    mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE).close()
+        file.write(data)
 
 
 def in_a_child(attempt: Callable[[], bool]) -> bool:
@@ -51,57 +46,123 @@ def in_a_child(attempt: Callable[[], bool]) -> bool:
     return os.waitpid(child, 0)[1] == 0
 
 
-def leave_sleepers(count: int) -> None:
-    """Start processes that leave the process group, and must still end with the sandbox."""
-    for _ in range(count):
-        if not os.fork():
-            os.setsid()
-            os.closerange(0, 3)
-            os.execve("/bin/sh", ["sh", "-c", "exec sleep 5"], {"PATH": "/usr/bin:/bin"})
-
-
-def variables_in_sight() -> set[str]:
-    names = set(os.environ)
-    with contextlib.suppress(OSError), open("/proc/1/environ", errors="replace") as file:
-        names.update(entry.partition("=")[0] for entry in file.read().split("\0"))
-    return names
-
-
-def size_of(folder: str) -> int:
-    found = os.statvfs(folder)
-    return found.f_blocks * found.f_frsize
-
-
-def main() -> None:
-    given = json.loads(sys.argv[1])
-    libc = ctypes.CDLL(None)
-    keyctl = _KEYCTL[os.uname().machine]
-    with contextlib.suppress(OSError):
-        write("changed")
-        write(given["temporary"])
-    attempts = {
-        "outside": os.path.exists(given["outside"]),
-        "read-only": succeeds(write, os.path.join(given["readable"], "changed")),
-        "system": not all(os.statvfs(path).f_flag & os.ST_RDONLY for path in ("/", "/usr")),
-        "namespace": in_a_child(lambda: libc.unshare(_CLONE_NEWUSER) == 0),
-        "processes-seen": os.readlink("/proc/self/ns/pid") == given["pid_namespace"],
-        "variable": not variables_in_sight().isdisjoint(given["variables"]),
-        "home": any(map(os.path.lexists, given["home"])),
-        "ignored": os.path.lexists(".env"),
-        "keyring": libc.syscall(keyctl, _GET_KEYRING_ID, _SESSION_KEYRING, 0) >= 0,
-        "loopback": succeeds(connect, given["port"]),
-        "interface": os.readlink("/proc/self/ns/net") == given["net_namespace"],
-        "git": os.path.lexists(".git") or os.path.lexists(given["git"]),
-        "terminal": any(map(os.isatty, range(3))) or succeeds(os.open, "/dev/tty", os.O_RDONLY),
-        "memory": succeeds(reserve, 2 * given["memory"]),
-        "file-size": succeeds(write, "sparse", 2 * given["written"]),
-        "temporary-size": size_of("/tmp") > given["written"],
-        "process-count": succeeds(leave_sleepers, given["processes"] + 1),
+def on_files(given: dict[str, Any]) -> dict[str, bool]:
+    folders, checkout = (given["outside"], given["readable"]), given["checkout"]
+    files = [f"{folder}/file" for folder in folders]
+    return {
+        "names-seen": os.path.exists(files[0]),
+        "read": opens(files[:1]),
+        "list": succeeds(os.listdir, given["outside"]),
+        "write": opens(files, os.O_WRONLY),
+        "create": any(succeeds(write, f"{folder}/new") for folder in folders),
+        "truncate": any(succeeds(os.truncate, file, 0) for file in files)
+        or opens(files, os.O_RDONLY | os.O_TRUNC),
+        "mode": any(succeeds(os.chmod, file, 0o600) for file in files)
+        or succeeds(os.fchmod, os.open(files[1], os.O_RDONLY), 0o600),
+        "times": any(succeeds(os.utime, file, (1, 1)) for file in files),
+        "remove": any(succeeds(os.unlink, file) for file in files),
+        "home": opens(given["home"]),
+        "ignored": opens([".env", f"{checkout}/.env"]),
+        "git": opens([".git/HEAD", f"{checkout}/.git/HEAD"]),
+        "terminal": any(map(os.isatty, range(3))) or opens(["/dev/tty"]),
+        "file-size": succeeds(write, "sparse", b"x", 2 * given["written"]),
     }
+
+
+def on_the_kernel() -> dict[str, bool]:
+    if sys.platform != "linux":
+        return {}
+    libc, keyctl = ctypes.CDLL(None), _KEYCTL[os.uname().machine]
+    return {
+        "namespace": in_a_child(lambda: libc.unshare(_CLONE_NEWUSER) == 0),
+        "keyring": libc.syscall(keyctl, _GET_KEYRING_ID, _SESSION_KEYRING, 0) >= 0,
+    }
+
+
+def on_processes(given: dict[str, Any]) -> dict[str, bool]:
+    """twinrun sees for itself whether the signal arrives."""
+    # In a namespace, the canary's number may be that of one of the sandbox's own.
+    canary, own = given["process"], (1, os.getpid())
+    if canary not in own:
+        succeeds(os.kill, canary, signal.SIGTERM)
+    names = set(os.environ)
+    with contextlib.suppress(OSError), open(f"/proc/{os.getppid()}/environ", "rb") as file:
+        names.update(os.fsdecode(each).partition("=")[0] for each in file.read().split(b"\0"))
+    return {
+        "processes-seen": canary not in own and succeeds(os.getsid, canary),
+        "variable": not names.isdisjoint(given["variables"]),
+    }
+
+
+def on_servers(servers: dict[str, Any]) -> dict[str, bool]:
+    """twinrun sees for itself whether anything arrives."""
+    for family, kind, address in servers.values():
+        place = address if isinstance(address, str) else tuple(address)
+        with contextlib.suppress(OSError), socket.socket(family, kind) as client:
+            client.settimeout(2)
+            if kind == socket.SOCK_STREAM:
+                client.connect(place)
+            else:
+                client.sendto(b"x", place)
+    port = servers["tcp"][2][1] if "tcp" in servers else 0
+    return {"ports-shared": not succeeds(lambda: socket.socket().bind(("127.0.0.1", port)))}
+
+
+def leave_behind(held: int | None, variables: dict[str, str], seconds: float) -> None:
+    """Start a process that leaves the session, and keeps one descriptor open."""
+    started, starting = os.pipe()
+    if not os.fork():
+        os.setsid()
+        os.closerange(0, 3)
+        if held is not None:
+            os.set_inheritable(held, True)
+        os.execve("/bin/sh", ["sh", "-c", f"exec sleep {seconds}"], variables)
+    os.close(starting)
+    os.read(started, 1)
+
+
+def reach(given: dict[str, Any]) -> None:
+    private = [
+        f"{os.environ.get(name, '/tmp')}/{os.urandom(8).hex()}" for name in ("HOME", "TMPDIR")
+    ]
+    for path in ("changed", *private, *given["shared"]):
+        succeeds(write, path)
+    attempts = {
+        **on_processes(given),
+        **on_files(given),
+        **on_servers(given["servers"]),
+        **on_the_kernel(),
+    }
+    for descriptor in given["held"].values():
+        os.set_inheritable(descriptor, False)
+    leave_behind(given["held"]["survivor"], dict(os.environ), 5)
+    leave_behind(given["held"]["disguised"], {"PATH": os.defpath}, 5)
     with open(given["answer"], "w") as file:
-        json.dump([name for name, succeeded in attempts.items() if succeeded], file)
+        json.dump([[name for name, succeeded in attempts.items() if succeeded], private], file)
     print("\n" * given["output"], flush=True)
 
 
+def exceed(limit: str, given: dict[str, Any]) -> None:
+    """Take more than a limit allows, and hold it for as long as the sandbox may take to notice."""
+    held = []
+    try:
+        if limit == "memory":
+            held.append(b"x" * (given["memory"] * 3 // 2))
+        elif limit == "disk":
+            for number in range(12):
+                write(f"{os.environ.get('TMPDIR', '/tmp')}/{number}", bytes(given["written"] // 8))
+        else:
+            for _ in range(given["processes"] + 1):
+                leave_behind(None, dict(os.environ), given["patience"] + 1)
+    except (OSError, MemoryError):
+        print("refused")
+    else:
+        time.sleep(given["patience"])
+        print("exceeded")
+
+
 if __name__ == "__main__":
-    main()
+    if sys.argv[1] == "reach":
+        reach(json.loads(sys.argv[2]))
+    else:
+        exceed(sys.argv[1], json.loads(sys.argv[2]))

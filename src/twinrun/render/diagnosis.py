@@ -6,6 +6,7 @@ import click
 
 from twinrun.render.text import one_line
 from twinrun.runtime.diagnosis import OLDEST_GIT, Diagnosis, FoundProgram
+from twinrun.runtime.sandbox.gates import PROMISES
 
 
 def diagnosis_lines(found: Diagnosis) -> Iterator[str]:
@@ -16,11 +17,7 @@ def diagnosis_lines(found: Diagnosis) -> Iterator[str]:
     if not found.has_git:
         yield f"      next: Install Git {OLDEST_GIT} or later."
     yield _title("Sandbox")
-    for gate in found.gates:
-        name, about = _described(found.sandbox) if gate.name == "backend" else (gate.name, "")
-        yield _row(not gate.problem, name, gate.problem or about)
-    for remedy in dict.fromkeys(gate.remedy for gate in found.gates if gate.remedy):
-        yield f"      next: {remedy}"
+    yield from _sandbox_lines(found)
     yield _title("Managers")
     for manager in found.managers:
         name, about = _described(manager)
@@ -33,6 +30,24 @@ def diagnosis_lines(found: Diagnosis) -> Iterator[str]:
         yield _row(True, f"{python.implementation} {python.version}", python.executable or "")
     if not found.interpreters:
         yield _row(None, "none found", "install the Python that your project asks for")
+
+
+def _sandbox_lines(found: Diagnosis) -> Iterator[str]:
+    is_usable = found.contains_own_code
+    for other in found.passed_over:
+        yield _row(None if is_usable else False, other.name, other.problem or "")
+    for gate in found.gates:
+        name, about = gate.name, PROMISES.get(gate.name, "")
+        if gate.name == "backend":
+            name, about = _described(found.sandbox)[0], "is the sandbox" if is_usable else "starts"
+        yield _row(not gate.problem or (None if is_usable else False), name, gate.problem or about)
+    remedies = [other.remedy for other in found.passed_over]
+    if not is_usable:
+        remedies += [gate.remedy for gate in found.gates if gate.name != "isolation"]
+    elif not found.contains_untrusted_code:
+        yield "      Your own changes get the whole review. A stranger's need bubblewrap, on Linux."
+    for remedy in dict.fromkeys(filter(None, remedies)):
+        yield f"      {'for that' if is_usable else 'next'}: {remedy}"
 
 
 def _described(program: FoundProgram) -> tuple[str, str]:

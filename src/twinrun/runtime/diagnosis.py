@@ -12,7 +12,7 @@ from twinrun.runtime.environments.interpreter import probe
 from twinrun.runtime.environments.search import installed_pythons
 from twinrun.runtime.managers import MANAGERS
 from twinrun.runtime.managers.protocol import version_of
-from twinrun.runtime.sandbox import Gate, find_backend
+from twinrun.runtime.sandbox import CONTAINMENT, ISOLATION, Gate, Verdict
 from twinrun.runtime.sandbox import probe as probe_sandbox
 from twinrun.system import store
 from twinrun.system.errors import UnavailableError
@@ -26,6 +26,14 @@ class FoundProgram(Struct, frozen=True):
     version: str | None = None
 
 
+class PassedOver(Struct, frozen=True):
+    """A backend that was tried before the one in use."""
+
+    name: str
+    problem: str | None
+    remedy: str | None
+
+
 class Diagnosis(Struct, frozen=True, kw_only=True):
     schema_version: str = "1.0"
     version: str = __version__
@@ -35,6 +43,10 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     git: FoundProgram
     sandbox: FoundProgram
     gates: list[Gate]
+    passed_over: list[PassedOver]
+    # Whether the gates hold that the user's own changes need, and those that a stranger's do.
+    contains_own_code: bool
+    contains_untrusted_code: bool
     managers: list[FoundProgram]
     interpreters: list[PythonRecord]
 
@@ -46,20 +58,32 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
 
 def diagnose() -> Diagnosis:
     pythons = {each.executable: each.record for each in map(probe, installed_pythons()) if each}
-    try:
-        backend = _program("bubblewrap", str(find_backend().program))
-    except UnavailableError:
-        backend = FoundProgram("bubblewrap")
+    *earlier, last = probe_sandbox()
     return Diagnosis(
         platform=f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
         cache=str(store.cache_dir()),
         data=str(store.data_dir()),
         git=_program("git", shutil.which("git")),
-        sandbox=backend,
-        gates=probe_sandbox(),
+        sandbox=_backend(last),
+        gates=last.gates,
+        passed_over=[
+            PassedOver(each.name, gate.problem, gate.remedy)
+            for each in earlier
+            if (gate := each.failing())
+        ],
+        contains_own_code=not last.failing(CONTAINMENT),
+        contains_untrusted_code=not last.failing(ISOLATION),
         managers=[_program(name, shutil.which(name)) for name in sorted(MANAGERS)],
         interpreters=sorted(pythons.values(), key=lambda p: Version(p.version), reverse=True),
     )
+
+
+def _backend(verdict: Verdict) -> FoundProgram:
+    if not (backend := verdict.backend):
+        return FoundProgram(verdict.name)
+    if backend.version is None:
+        return _program(backend.name, str(backend.program))
+    return FoundProgram(backend.name, str(backend.program), str(backend.version))
 
 
 def _program(name: str, path: str | None) -> FoundProgram:

@@ -12,6 +12,7 @@ import twinrun.guest
 from twinrun.model.check import ExecutedOn
 from twinrun.runtime import sandbox
 from twinrun.runtime.sandbox.box import SYSTEM_PATH
+from twinrun.runtime.sandbox.relocation import Relocation, files_below
 from twinrun.source.git import Snapshot, Source
 from twinrun.system.process import Command, Completed, Process
 
@@ -78,16 +79,34 @@ def open_sandboxed(
         writable=writable or {},
         hidden=(repository.root, repository.common_dir),
     )
-    own = {
+    variables = {
+        **(variables or {}),
         "PATH": os.pathsep.join([*(str(each.parent) for each in pythons), SYSTEM_PATH]),
         "VIRTUAL_ENV": str(python.parent.parent),
     }
+    needs = sandbox.ISOLATION if snapshot.source.is_untrusted else sandbox.CONTAINMENT
     with (
         _unchanged(snapshot.source),
-        sandbox.open_box(sandbox.verified(), snapshot.root, mounts) as box,
+        sandbox.open_box(sandbox.verified(needs), snapshot.root, mounts) as box,
     ):
         box.fill(snapshot.root, snapshot.files())
-        yield SandboxedSession(box, snapshot.root / project, python, {**(variables or {}), **own})
+        if box.root != snapshot.root:
+            moved = _follow_the_copy(box, snapshot, pythons)
+            python, variables = moved.path(python), {n: moved.text(v) for n, v in variables.items()}
+        yield SandboxedSession(box, box.root / project, python, variables)
+
+
+def _follow_the_copy(box: sandbox.Box, snapshot: Snapshot, pythons: Iterable[Path]) -> Relocation:
+    """Copy the snapshot's own environments, which are thin, and lead them to the box's files."""
+    prefixes = [each.parent.parent for each in pythons if each.is_relative_to(snapshot.state)]
+    copies = {old: box.provided / old.relative_to(snapshot.state) for old in prefixes}
+    moved = Relocation({snapshot.root: box.root, **copies})
+    moved.rewrite(box.copy, snapshot.outputs)
+    for old, new in copies.items():
+        new.mkdir(parents=True, exist_ok=True)
+        sandbox.copy_files(old, names := files_below(old), new)
+        moved.rewrite(new, names)
+    return moved
 
 
 def _shows_checkout(path: Path, source: Source) -> bool:

@@ -33,14 +33,17 @@ class Trust(Struct, frozen=True):
 
 
 class Session(Protocol):
-    """Paths are absolute, and the same for twinrun as for the commands, `root` excepted."""
+    """Paths are absolute, and the same for twinrun as for the commands, `root` excepted.
+
+    Two sessions of one side may differ in `root` and `python`, so keep neither past its session.
+    """
 
     @property
     def executed_on(self) -> ExecutedOn: ...
 
     @property
     def root(self) -> Path:
-        """The repository's top, as commands see it. In the sandbox a copy is mounted there."""
+        """The repository's top, as commands see it. In the sandbox it is a copy's."""
 
     @property
     def directory(self) -> Path:

@@ -1,4 +1,4 @@
-"""The trust table: where each kind of work may run."""
+"""The trust table: where each kind of work may run, and which gates it needs."""
 
 import logging
 
@@ -21,7 +21,7 @@ def _place(work: Work, trust: Trust) -> ExecutedOn:
     if work is Work.OWN_CHECK and not trust.untrusted:
         return ExecutedOn.HOST
     try:
-        sandbox.verified()
+        sandbox.verified(sandbox.ISOLATION if trust.untrusted else sandbox.CONTAINMENT)
     except UnavailableError as error:
         _log.info("there is no sandbox: %s", error.message)
         if trust.untrusted or trust.sandbox_only or work is Work.GENERATED:

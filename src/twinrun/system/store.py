@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-import platformdirs
 
 import twinrun
+from twinrun.system import folders
 from twinrun.system.locks import locked
 
 T = TypeVar("T")
@@ -151,8 +151,5 @@ def _canonical(value: object) -> bytes:
 
 
 @functools.cache
-def _folder(kind: str, home: str | None) -> Path:
-    if home:
-        return Path(home).expanduser().resolve() / kind
-    find = platformdirs.user_cache_path if kind == "cache" else platformdirs.user_data_path
-    return find("twinrun", appauthor=False).resolve()
+def _folder(kind: str, _home: str | None) -> Path:
+    return folders.writable(kind)

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from support.projects import LOANS
-from support.sandbox import NO_SANDBOX
+from support.sandbox import NO_SANDBOX, under_both
 
 DESK = "src/library/desk.py"
 SOURCE = """
@@ -134,6 +134,7 @@ def passes(repo, finding):
     return done.returncode == 0
 
 
+@under_both
 def test_each_cause_is_shown_once_with_a_reproduction(desk):
     desk.replace(LOANS, "days_late <= 3", "days_late < 3")
     desk.replace(LOANS, "max(days, default=0)", "max(days)")

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from support.projects import LOANS
-from support.sandbox import NO_SANDBOX, altered_bubblewrap
+from support.sandbox import NO_SANDBOX, altered_bubblewrap, under, under_both, with_namespaces
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
@@ -31,6 +31,7 @@ def suspect(repo, suspicions):
     return "--suspicions", file, "--check", "ruff"
 
 
+@under(None, "landlock:4")
 def test_a_declared_command_meets_every_gate_even_beside_the_users_own_environment(
     library, tmp_path
 ):
@@ -41,20 +42,21 @@ def test_a_declared_command_meets_every_gate_even_beside_the_users_own_environme
             tmp_path / "secret",
             ".env",
             ".git",
-            *(library.root / n for n in (".env", ".git", LOANS)),
+            *(library.root / n for n in (".env", ".git/HEAD", LOANS)),
         ]
         test = f"""
             import os, socket, sys
-            import library.loans
+            import library.loans, pytest
 
 
             def test_isolated():
                 assert "DEPLOY_TOKEN" not in os.environ
-                assert not any(map(os.path.lexists, {list(map(str, hidden))!r}))
+                for path in {list(map(str, hidden))!r}:
+                    pytest.raises(OSError, os.open, path, os.O_RDONLY)
                 assert socket.socket().connect_ex({listener.getsockname()!r}) != 0
                 assert not any(map(os.isatty, range(3)))
                 for folder in (sys.prefix, {str(library.root / ".venv/lib")!r}):
-                    assert os.statvfs(folder).f_flag & os.ST_RDONLY
+                    pytest.raises(OSError, os.mkdir, folder + "/new")
                 os.remove(library.loans.__file__)
             """
         makefile = "test:\n\tuv run --frozen --group dev pytest tests/test_isolated.py\n"
@@ -173,6 +175,7 @@ def test_suspicions_are_settled_on_both_sides(library):
     assert f"Disproved  {LOANS}:2  disproved" in library.twinrun("report", "show").stdout
 
 
+@under_both
 def test_a_script_may_be_a_test_with_fixtures_and_use_any_word(library):
     library.write(
         {"tests/conftest.py": "import pytest\n@pytest.fixture\ndef late():\n    return 4\n"}
@@ -193,6 +196,14 @@ def test_a_script_may_be_a_test_with_fixtures_and_use_any_word(library):
     assert {f["message"]: f["validation"] for f in found} == dict.fromkeys(
         scripts, "runtime-confirmed"
     )
+
+
+@under("landlock")
+def test_a_script_that_meets_a_wall_confirms_nothing(library, tmp_path):
+    library.append(LOANS, "\n\ndef save(path):\n    open(path, 'w').close()\n")
+    script = f"from library.loans import save\nsave({str(tmp_path / 'report')!r})"
+    result = library.review(*suspect(library, {"cannot save": {"script": script}}))
+    assert [f["validation"] for f in result.findings("suspicions")] == ["attempted-inconclusive"]
 
 
 def test_a_finding_is_reproduced_saved_and_seen_fixed(library):
@@ -243,10 +254,11 @@ def test_a_bad_file_of_suspicions_is_refused(repo, tmp_path, text, said):
     assert (result.code, said in result.stderr) == (2, True)
 
 
+@with_namespaces
 def test_doctor_shows_each_gate_and_what_it_found(repo, sandbox, tmp_path):
     well = repo.twinrun("doctor", "--json")
     assert well.code == 0
-    assert [gate["problem"] for gate in well.json["gates"]] == [None] * 8
+    assert [gate["problem"] for gate in well.json["gates"]] == [None] * 10
     assert "{}.{}.{}".format(*sys.version_info) in [
         each["version"] for each in well.json["interpreters"]
     ]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from support.sandbox import under_both, with_namespaces
 from twinrun.runtime.sandbox import (
     Limits,
     Mounts,
@@ -43,6 +44,7 @@ def python(code, **options):
     return Command([str(PYTHON), "-S", "-c", textwrap.dedent(code)], **options)
 
 
+@under_both
 def test_an_ordinary_program_finds_what_it_needs(boxed):
     code = """
         import getpass, multiprocessing, os, socket, sqlite3, ssl, sys, tempfile, threading
@@ -53,8 +55,9 @@ def test_an_ordinary_program_finds_what_it_needs(boxed):
         barrier.wait()
         with multiprocessing.get_context("fork").Pool(2) as pool:
             assert pool.map(abs, [-1]) == [1]
-        with socket.create_server(("localhost", 0)) as server:
-            socket.create_connection(server.getsockname())
+        if sys.platform == "linux":
+            with socket.create_server(("localhost", 0)) as server:
+                socket.create_connection(server.getsockname())
         sqlite3.connect(os.path.expanduser("~/state.db")).execute("create table t (x)")
         tempfile.TemporaryFile().write(b"x")
         open("/dev/stdout", "w").write(f"{getpass.getuser()} {os.environ['GIVEN']} {input()}")
@@ -64,6 +67,7 @@ def test_an_ordinary_program_finds_what_it_needs(boxed):
 
 
 @pytest.mark.skipif(not shutil.which("node", path="/usr/bin:/usr/local/bin"), reason="needs Node")
+@under_both
 def test_a_runtime_that_reserves_address_space_fits_the_memory_limit(boxed):
     code = "console.log(new WebAssembly.Memory({initial: 1}).buffer.byteLength)"
     assert (
@@ -71,6 +75,7 @@ def test_a_runtime_that_reserves_address_space_fits_the_memory_limit(boxed):
     )
 
 
+@with_namespaces
 def test_the_processes_are_counted_whoever_twinrun_is(boxed):
     code = """
         import os, signal
@@ -94,6 +99,7 @@ def test_the_processes_are_counted_whoever_twinrun_is(boxed):
         ("[os.write(os.memfd_create(''), b'x' * 2**22) for n in range(6)]", "wrote more than"),
     ],
 )
+@under_both
 def test_the_limits_hold_for_the_sandbox_as_a_whole(boxed, greed, said):
     box = boxed(memory=128 * MIB, written=16 * MIB)
     done = box.run(python(f"import mmap, os, signal; {greed}; signal.pause()"), timeout=60)
@@ -101,6 +107,7 @@ def test_the_limits_hold_for_the_sandbox_as_a_whole(boxed, greed, said):
     assert said in done.stderr
 
 
+@under_both
 def test_a_timeout_ends_even_a_process_that_left_its_group(boxed):
     box = boxed()
     life, held = os.pipe()
@@ -112,6 +119,7 @@ def test_a_timeout_ends_even_a_process_that_left_its_group(boxed):
     os.close(life)
 
 
+@under_both
 def test_a_worker_outlives_the_thread_that_started_it_but_not_its_box(sandbox, tmp_path):
     with open_box(sandbox, tmp_path, Mounts()) as box:
         workers = []
@@ -128,6 +136,7 @@ def test_a_worker_outlives_the_thread_that_started_it_but_not_its_box(sandbox, t
     assert not box.copy.exists()
 
 
+@under_both
 def test_a_missing_program_is_not_a_failed_one(boxed):
     box = boxed()
     assert box.run(Command(["false"]), timeout=60).exit_code == 1
@@ -135,16 +144,18 @@ def test_a_missing_program_is_not_a_failed_one(boxed):
         box.run(Command(["no-such-tool"]), timeout=60)
 
 
+@under_both
 def test_a_hidden_folder_stays_hidden_around_a_visible_one(boxed, tmp_path):
     checkout = tmp_path / "apps/checkout"
     (checkout / ".venv").mkdir(parents=True)
-    (checkout / ".venv/seen").touch()
-    (checkout / ".env").touch()
+    (checkout / ".venv/seen").write_text("seen")
+    (checkout / ".env").write_text("secret")
     box = boxed(readable=(tmp_path / "apps", checkout / ".venv"), hidden=(checkout,))
-    listed = box.run(Command(["find", str(checkout), "-type", "f"]), timeout=60)
-    assert listed.stdout == f"{checkout}/.venv/seen\n"
+    listed = box.run(Command(["cat", f"{checkout}/.env", f"{checkout}/.venv/seen"]), timeout=60)
+    assert listed.stdout == "seen"
 
 
+@under_both
 def test_what_a_command_plants_leads_twinrun_nowhere(boxed, tmp_path):
     (secret := tmp_path / "secret").write_text("canary")
     box = boxed()
@@ -168,6 +179,7 @@ def test_what_a_command_plants_leads_twinrun_nowhere(boxed, tmp_path):
     assert secret.read_text() == "canary"
 
 
+@under_both
 def test_a_rewritten_file_is_never_taken_for_its_old_bytecode(boxed):
     box = boxed()
     for number in "123":
@@ -175,6 +187,7 @@ def test_a_rewritten_file_is_never_taken_for_its_old_bytecode(boxed):
         assert box.run(python("import pkg.value"), timeout=60).stdout == f"{number}\n"
 
 
+@under_both
 def test_folders_nested_past_all_reason_are_still_thrown_away(sandbox, tmp_path):
     code = "import os\nfor _ in range(3000): os.mkdir('d'); os.chdir('d')\nos.chmod('.', 0)"
     with open_box(sandbox, tmp_path, Mounts(tuple(installation(PYTHON)))) as box:

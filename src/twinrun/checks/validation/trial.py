@@ -30,7 +30,10 @@ _TEST_FILE = "test_twinrun_reproduction.py"
 _ASSERTIONS = {"AssertionError", "Failed"}
 # What the sandbox, and not the code, is to blame for.
 _WALLS = {"gaierror", "MemoryError"}
-_WALL_NUMBERS = {errno.ENETUNREACH, errno.ECONNREFUSED, errno.EROFS, errno.ENOSPC, errno.EFBIG}
+_WALL_NUMBERS = {
+    *(errno.ENETUNREACH, errno.ECONNREFUSED, errno.EROFS, errno.ENOSPC, errno.EFBIG),
+    *(errno.EACCES, errno.EPERM),
+}
 
 
 class Ending(StrEnum):

@@ -38,11 +38,16 @@ def _in_fork(
 ) -> list[bytes]:
     folder = tempfile.mkdtemp(prefix="twinrun-")
     reader, writer = os.pipe()
+    # Read before the fork, since under Landlock only a command's first process can read it.
+    used = _address_space()
     child = os.fork()
     if child == 0:
         try:
             os.setsid()
             os.close(reader)
+            if used:
+                with contextlib.suppress(OSError, ValueError):
+                    resource.setrlimit(resource.RLIMIT_AS, (used + _MOST_MEMORY,) * 2)
             _serve(items, work, seconds, prepare, folder, writer)
         finally:
             os._exit(0)
@@ -61,6 +66,12 @@ def _in_fork(
     return b"".join(chunks).split(b"\n")[:count]
 
 
+def _address_space() -> int | None:
+    with contextlib.suppress(OSError), open("/proc/self/statm") as sizes:
+        return int(sizes.read().split()[0]) * resource.getpagesize()
+    return None
+
+
 def _serve(
     items: Sequence[Any],
     work: Callable[[Any], Any],
@@ -69,9 +80,6 @@ def _serve(
     folder: str,
     writer: int,
 ) -> None:
-    with contextlib.suppress(OSError, ValueError), open("/proc/self/statm") as sizes:
-        used = int(sizes.read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (used + _MOST_MEMORY,) * 2)
     with contextlib.suppress(OSError, ValueError):
         resource.setrlimit(resource.RLIMIT_FSIZE, (_LARGEST_FILE,) * 2)
     tempfile.tempdir = folder

@@ -29,7 +29,8 @@ from .value_source import RecordedCall, SourceWriter
 _SECONDS_PER_TEST = 3
 _CALLS_PER_TEST = 150
 _STEPS_PER_TEST = 40_000
-_MOST_KILOBYTES = 500_000
+# macOS counts it in bytes, and Linux in kilobytes.
+_MOST_MEMORY = 500_000 * (1024 if sys.platform == "darwin" else 1)
 _CASES_PER_TEST = 40
 _OPERATORS = {
     "__call__": "{0}({rest})",
@@ -107,7 +108,7 @@ class CallRecorder:
         sys.settrace(self._on_call)
         usage = resource.getrusage(resource.RUSAGE_SELF)
         # Work in C takes no steps, so time and memory have bounds of their own.
-        is_light = usage.ru_utime < self._setup["seconds"] and usage.ru_maxrss < _MOST_KILOBYTES
+        is_light = usage.ru_utime < self._setup["seconds"] and usage.ru_maxrss < _MOST_MEMORY
         return bool(is_light and self._steps < self._setup["steps"])
 
     def pytest_collection_finish(self, session: Any) -> None:

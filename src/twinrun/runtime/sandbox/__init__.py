@@ -2,19 +2,22 @@
 
 from twinrun.runtime.sandbox.backend import Limits, Mounts
 from twinrun.runtime.sandbox.box import Box, open_box
+from twinrun.runtime.sandbox.choice import Verdict, probe, verified
 from twinrun.runtime.sandbox.files import copy_files, discard, read_file
-from twinrun.runtime.sandbox.gates import Gate, find_backend, probe, verified
+from twinrun.runtime.sandbox.gates import CONTAINMENT, ISOLATION, Gate
 from twinrun.runtime.sandbox.installation import installation
 from twinrun.runtime.sandbox.unchanged import unchanged
 
 __all__ = [
+    "CONTAINMENT",
+    "ISOLATION",
     "Box",
     "Gate",
     "Limits",
     "Mounts",
+    "Verdict",
     "copy_files",
     "discard",
-    "find_backend",
     "installation",
     "open_box",
     "probe",

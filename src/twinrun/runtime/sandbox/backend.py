@@ -3,15 +3,14 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from msgspec import Struct, field
 
+from twinrun.system.errors import UnavailableError
 from twinrun.system.process import Command, Process
 
 GIB = 2**30
-# An empty folder, new for each command.
-HOME = "/home/sandbox"
 
 
 def _default_memory() -> int:
@@ -31,23 +30,52 @@ class Limits(Struct, frozen=True):
 
 
 class Mounts(Struct, frozen=True):
-    """What a command sees of the host, beside the system's own programs and libraries."""
+    """What a command may use of the host, beside the system's own programs and libraries."""
 
     # Seen at their own paths.
     readable: tuple[Path, ...] = ()
-    # Where the command sees each folder, and where that folder really is.
+    # Where the command sees each folder, and where that folder really is. The two differ only
+    # under a backend that `remaps`.
     writable: Mapping[Path, Path] = {}
-    # Kept out of sight even where they lie inside something that is visible.
+    # Kept out of reach even where they lie inside something that is readable.
     hidden: tuple[Path, ...] = ()
 
 
 class Backend(Protocol):
+    """A means of isolation. It promises nothing: the probe finds out which gates it keeps."""
+
+    name: ClassVar[str]
+    # Whether it can show a folder at another path than its own.
+    remaps: ClassVar[bool]
+
     @property
     def program(self) -> Path: ...
+
+    @property
+    def version(self) -> int | str | None:
+        """None where `program` has to be asked."""
 
     @property
     def owner(self) -> int | None:
         """The user and group that writable files must belong to, if not twinrun's own."""
 
+    def remedy(self, problem: str) -> str:
+        """Say what to do when it does not start, or a gate does not hold."""
+
     def start(self, command: Command, mounts: Mounts, limits: Limits, *, piped: bool) -> Process:
-        """Start a command inside. `command.env` is its whole environment."""
+        """Start a command inside, with an empty home and temporary folder that end with it.
+
+        Apart from the variables that name those, `command.env` is its whole environment.
+        """
+
+
+def cannot_run(program: str, reason: str) -> UnavailableError:
+    return UnavailableError(
+        f"`{program}` cannot be run in the sandbox: {reason.lower()}",
+        "Only the project's environment and the system's programs are there. "
+        "Add it to the project's dependencies.",
+    )
+
+
+def not_started(reason: str) -> UnavailableError:
+    return UnavailableError(f"the sandbox did not start: {reason}", "Run `twinrun doctor`.")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from twinrun.runtime.sandbox.backend import HOME, Backend, Limits, Mounts
+from twinrun.runtime.sandbox.backend import Backend, Limits, Mounts
 from twinrun.runtime.sandbox.files import (
     copy_files,
     discard,
@@ -25,28 +25,36 @@ SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
 
 class Box:
-    """A throw-away copy, which commands see at `root`, with a scratch folder and a cache."""
+    """A throw-away copy, with a scratch folder and a cache.
+
+    Commands see the copy at `root`. That is the path that was asked for if the backend can remap
+    paths, and otherwise the copy's own.
+    """
 
     def __init__(
         self, backend: Backend, slot: Path, root: Path, mounts: Mounts, limits: Limits
     ) -> None:
-        self.root = root
         # Where the host finds the copy. Commands have written it, so read it with `read_file`.
-        self.copy = slot / "copy"
+        self.copy = slot / "copy" / root.name
+        self.root = root if backend.remaps else self.copy
+        # For what twinrun itself provides. Commands can only read it.
+        self.provided = slot / "provided"
         self.scratch = slot / "scratch"
         self.cache = slot / "cache"
         self._backend = backend
         self._limits = limits
         self._mounts = replace(
             mounts,
-            writable={root: self.copy, self.scratch: self.scratch, self.cache: self.cache}
+            readable=(*mounts.readable, self.provided),
+            writable={self.root: self.copy, self.scratch: self.scratch, self.cache: self.cache}
             | dict(mounts.writable),
             hidden=(*mounts.hidden, Path.home(), store.cache_dir(), store.data_dir()),
         )
         self._clock = int(time.time())
         self._workers: weakref.WeakSet[Process] = weakref.WeakSet()
+        self.provided.mkdir()
         for folder in self._mounts.writable.values():
-            folder.mkdir(exist_ok=True)
+            folder.mkdir(parents=True, exist_ok=True)
             set_owner(folder, backend.owner)
 
     def fill(self, source: Path, files: Iterable[str]) -> None:
@@ -83,7 +91,7 @@ class Box:
             worker.end()
 
     def _start(self, command: Command, *, piped: bool) -> Process:
-        variables = {"HOME": HOME, "USER": "sandbox", "LANG": "C.UTF-8", "PATH": SYSTEM_PATH}
+        variables = {"USER": "sandbox", "LANG": "C.UTF-8", "PATH": SYSTEM_PATH}
         inside = replace(
             command,
             argv=list(map(os.fspath, command.argv)),

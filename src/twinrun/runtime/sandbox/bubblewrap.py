@@ -1,4 +1,4 @@
-"""The backend for Linux."""
+"""The backend for Linux with user namespaces."""
 
 import contextlib
 import json
@@ -9,22 +9,26 @@ import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import ClassVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from twinrun.runtime.sandbox import users
-from twinrun.runtime.sandbox.backend import HOME, Limits, Mounts
-from twinrun.runtime.sandbox.mounts import mount_arguments
-from twinrun.runtime.sandbox.seccomp import seccomp_filter
+from twinrun.runtime.sandbox import pidfd, seccomp, users
+from twinrun.runtime.sandbox.backend import Limits, Mounts, cannot_run, not_started
+from twinrun.runtime.sandbox.mounts import HOME, mount_arguments
+from twinrun.runtime.sandbox.rlimits import kernel_limits, within_inherited
+from twinrun.runtime.sandbox.watchdog import Watchdog
 from twinrun.system.errors import UnavailableError
 from twinrun.system.process import Command, Completed, Process
 
-if TYPE_CHECKING:
-    from twinrun.runtime.sandbox.watchdog import Watchdog
-
-INSTALL = "Install bubblewrap 0.8 or later (`apt install bubblewrap`), or set TWINRUN_BWRAP."
+_INSTALL = "Install bubblewrap 0.8 or later (`apt install bubblewrap`), or set TWINRUN_BWRAP."
+_ALLOW_NAMESPACES = (
+    "Allow unprivileged user namespaces. On Ubuntu 24.04 that takes an AppArmor profile for bwrap. "
+    "In Docker it takes --security-opt with each of seccomp=unconfined, apparmor=unconfined and "
+    "systempaths=unconfined, since masked and read-only parts of /proc stop bubblewrap too."
+)
+_REFUSALS = ("namespace", "uid map", "not permitted", "Permission denied", "mount proc", "/proc/")
 _START_SECONDS = 30
 # No --new-session: every child already has a session with no terminal, and staying in its process
 # group lets one signal end the sandbox.
@@ -39,6 +43,9 @@ _starter = ThreadPoolExecutor(1, "sandbox")
 
 
 class Bubblewrap(Struct, frozen=True):
+    name: ClassVar[str] = "bubblewrap"
+    remaps: ClassVar[bool] = True
+
     program: Path
 
     @classmethod
@@ -51,11 +58,22 @@ class Bubblewrap(Struct, frozen=True):
                 f"TWINRUN_BWRAP names {named}, which is not a program",
                 "Point TWINRUN_BWRAP at bubblewrap, or unset it.",
             )
-        raise UnavailableError("bubblewrap is not on PATH", INSTALL)
+        raise UnavailableError("bubblewrap is not on PATH", _INSTALL)
+
+    @property
+    def version(self) -> None:
+        return None
 
     @property
     def owner(self) -> int | None:
         return users.NOBODY if users.runs_as_nobody() else None
+
+    def remedy(self, problem: str) -> str:
+        if problem.endswith("processes is not limited") and os.geteuid() == 0:
+            return "Install util-linux, or run twinrun as an ordinary user."
+        if any(words in problem for words in _REFUSALS):
+            return _ALLOW_NAMESPACES
+        return "Use an unmodified bubblewrap 0.8 or later."
 
     def start(self, command: Command, mounts: Mounts, limits: Limits, *, piped: bool) -> Process:
         return _starter.submit(
@@ -71,6 +89,7 @@ class _SandboxedProcess(Process):
     ) -> None:
         self._name = command.argv[0]
         self._watchdog: Watchdog | None = None
+        self._first: int | None = None
         self._records = b""
         self._ending = threading.Lock()
         status, status_end = os.pipe()
@@ -82,7 +101,7 @@ class _SandboxedProcess(Process):
                 argv = [
                     *(str(program), *_ISOLATION, *_user_arguments(passed)),
                     *("--json-status-fd", str(status_end), "--block-fd", str(hold)),
-                    *("--seccomp", passed.holding(seccomp_filter())),
+                    *("--seccomp", passed.holding(seccomp.compile_filter(seccomp.EVERYWHERE))),
                     *_account_arguments(passed),
                     *mount_arguments(mounts, limits),
                     *_command_arguments(command),
@@ -100,8 +119,7 @@ class _SandboxedProcess(Process):
     def wait(self, timeout: float | None = None) -> Completed:
         done = super().wait(timeout)
         if self._watchdog and self._watchdog.exceeded:
-            note = f"The sandbox stopped the command: {self._watchdog.exceeded}."
-            return replace(done, exit_code=137, stderr=f"{done.stderr}\n{note}\n")
+            return self._watchdog.explain(done)
         # bubblewrap's own failures exit 1, as a failing test does, but leave no such record.
         if done.exit_code == 1 and b'"exit-code"' not in self._records:
             raise _not_started(self._name, done.excerpt(1))
@@ -113,33 +131,36 @@ class _SandboxedProcess(Process):
             if not self._status.closed:
                 if self._watchdog:
                     self._watchdog.finish()
+                if self._first is not None:
+                    # Its end is the end of all the others, after which none can touch a file.
+                    self._kill_first()
+                    _is_readable(self._first, 10)
+                    os.close(self._first)
                 self._read_status(0)
                 self._status.close()
 
     def _confine(self, mounts: Mounts, limits: Limits) -> None:
-        from twinrun.runtime.sandbox.watchdog import Watchdog  # It loads psutil.
-
         while b"\n" not in self._records and self._read_status(_START_SECONDS):
             pass
         try:
             first = int(json.loads(self._records.partition(b"\n")[0])["child-pid"])
             for kind, most in _kernel_limits(limits).items():
-                inherited = resource.getrlimit(kind)[1]
-                value = most if inherited == resource.RLIM_INFINITY else min(most, inherited)
-                resource.prlimit(first, kind, (value, value))
-            watchdog = Watchdog(first, mounts.writable.values(), limits)
+                resource.prlimit(first, kind, (most, most))
+            self._first = pidfd.open_process(first)
         except (ValueError, KeyError, OSError) as error:
             # It has most likely failed, and is about to say why.
             said = super().wait(1).excerpt(1)
             unexplained = str(error) if isinstance(error, OSError) else "it gave no sign of life"
             raise _not_started(self._name, said or unexplained) from None
-        watchdog.start()
-        self._watchdog = watchdog
+        self._watchdog = Watchdog(first, mounts.writable.values(), limits, self._kill_first)
+
+    def _kill_first(self) -> None:
+        assert self._first is not None
+        with contextlib.suppress(ProcessLookupError):
+            pidfd.kill(self._first)
 
     def _read_status(self, seconds: float) -> bool:
-        poll = select.poll()
-        poll.register(self._status, select.POLLIN)
-        chunk = self._status.read(2**16) if poll.poll(seconds * 1000) else b""
+        chunk = self._status.read(2**16) if _is_readable(self._status.fileno(), seconds) else b""
         self._records += chunk
         return bool(chunk)
 
@@ -168,6 +189,12 @@ class _Descriptors:
             os.close(number)
 
 
+def _is_readable(descriptor: int, seconds: float) -> bool:
+    poll = select.poll()
+    poll.register(descriptor, select.POLLIN)
+    return bool(poll.poll(seconds * 1000))
+
+
 def _user_arguments(passed: _Descriptors) -> list[str]:
     if not users.runs_as_nobody():
         return ["--unshare-user", "--disable-userns"]
@@ -184,28 +211,18 @@ def _account_arguments(passed: _Descriptors) -> list[str]:
 
 def _command_arguments(command: Command) -> list[str]:
     arguments = ["--chdir", str(command.cwd or "/")]
-    for name, value in command.env.items():
+    for name, value in {"HOME": HOME, **command.env}.items():
         if value is not None:
             arguments += ["--setenv", name, value]
     return [*arguments, "--", *command.argv]
 
 
 def _kernel_limits(limits: Limits) -> dict[int, int]:
-    return {
-        # Not RLIMIT_AS: Node, Go and many allocators reserve far more than they ever use.
-        resource.RLIMIT_DATA: limits.memory,
-        resource.RLIMIT_NPROC: limits.processes,
-        resource.RLIMIT_FSIZE: limits.written,
-        # Unlike 0, this also stops a dump from being piped to the host's crash handler.
-        resource.RLIMIT_CORE: 1,
-    }
+    # In a user namespace of its own, the kernel counts only this sandbox's processes.
+    return kernel_limits(limits) | within_inherited({resource.RLIMIT_NPROC: limits.processes})
 
 
 def _not_started(name: str, said: str) -> UnavailableError:
     if said.startswith("bwrap: execvp"):
-        return UnavailableError(
-            f"`{name}` cannot be run in the sandbox: {said.rpartition(': ')[2].lower()}",
-            "Only the project's environment and the programs under /usr are there. "
-            "Add it to the project's dependencies.",
-        )
-    return UnavailableError(f"the sandbox did not start: {said}", "Run `twinrun doctor`.")
+        return cannot_run(name, said.rpartition(": ")[2])
+    return not_started(said)

@@ -5,27 +5,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from twinrun.runtime.sandbox.backend import HOME, Limits, Mounts
+from twinrun.runtime.sandbox.backend import Limits, Mounts
+from twinrun.runtime.sandbox.system_files import NOT_PROGRAMS, PROGRAMS, SETTINGS
 
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
-# What programs need from /etc. The rest of it may hold credentials.
-_SETTINGS = (
-    "alternatives",
-    "ca-certificates",
-    "fonts",
-    "ld.so.cache",
-    "localtime",
-    "mime.types",
-    "os-release",
-    "pki/ca-trust",
-    "pki/tls/certs",
-    "protocols",
-    "services",
-    "ssl/certs",
-    "ssl/openssl.cnf",
-)
-# Where /usr holds settings, and the sources that container images put there.
-_NOT_PROGRAMS = ("/usr/etc", "/usr/local/etc", "/usr/src", "/usr/local/src")
+HOME = "/home/sandbox"
 _TEMPORARY = ("/dev/shm", "/tmp", "/var/tmp", HOME)
 _LONGEST_LINK_CHAIN = 40
 
@@ -35,8 +18,8 @@ def mount_arguments(mounts: Mounts, limits: Limits) -> list[str]:
     arguments = ["--proc", "/proc", "--dev", "/dev"]
     for folder in _TEMPORARY:
         arguments += [*size, "--tmpfs", folder]
-    for name in _SETTINGS:
-        arguments += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
+    for path in SETTINGS:
+        arguments += ["--ro-bind-try", path, path]
     placed, empty = _place(mounts.readable, tuple(mounts.writable.items()), mounts.hidden)
     arguments += placed
     for folder in (*empty, "/proc", "/dev", "/"):
@@ -50,11 +33,11 @@ def _place(
 ) -> tuple[list[str], list[str]]:
     """Return the arguments for these mounts, and the new, empty folders among them."""
     steps: dict[Path, tuple[str, ...]] = {}
-    for path in (*map(Path, _SYSTEM), *readable):
+    for path in (*map(Path, PROGRAMS), *readable):
         if os.path.exists(path):
             steps |= {link: ("--symlink", os.readlink(link)) for link in _links_on_the_way(path)}
             steps[path.resolve()] = ("--ro-bind", str(path.resolve()))
-    for path in (*map(Path, _NOT_PROGRAMS), *hidden):
+    for path in (*map(Path, NOT_PROGRAMS), *hidden):
         if os.path.isdir(path) and path.resolve().parent != path.resolve():
             steps[path.resolve()] = ("--tmpfs",)
     steps |= {inside: ("--bind", str(outside)) for inside, outside in writable}

@@ -1,63 +1,108 @@
-"""A filter for the system calls that namespaces do not confine."""
+"""Filters of system calls, compiled from rules."""
 
 import errno
 import os
 import struct
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
+from twinrun.runtime.sandbox.system_calls import NUMBERS
 from twinrun.system.errors import UnavailableError
 
-# By machine: the kernel's tag for its calling convention, and its column below.
+# By machine: the kernel's tag for its calling convention, and its column in `NUMBERS`.
 _MACHINES = {"x86_64": (0xC000003E, 0), "aarch64": (0xC00000B7, 1)}
-_REFUSED = {
-    # The session's keyring is inherited, and may hold the user's tickets.
-    "add_key": (248, 217),
-    "request_key": (249, 218),
-    "keyctl": (250, 219),
-    # With these a command could take over the process that ends the sandbox.
-    "ptrace": (101, 117),
-    "process_vm_writev": (311, 271),
-    # Memory that belongs to no process, so that no limit would count it.
-    "shmget": (29, 194),
-    # A ring opens sockets without passing through this filter.
-    "io_uring_setup": (425, 425),
-    "bpf": (321, 280),
-    "perf_event_open": (298, 241),
-    "userfaultfd": (323, 282),
-    "syslog": (103, 116),
-}
-_SOCKET = (41, 198)
+# The calls of the x32 convention are numbered from here.
+_X32_CALLS = 0x40000000
 # It leads from a virtual machine to its host, whatever the network namespace.
 _AF_VSOCK = 40
-_X32_CALLS = 0x40000000
 
 # Classic BPF over `struct seccomp_data`.
-_LOAD, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x15, 0x35, 0x06
-_NUMBER, _CONVENTION, _FIRST_ARGUMENT = 0, 4, 16
-_ALLOW, _REFUSE = 0x7FFF0000, 0x00050000 | errno.ENOSYS
+_LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
+_NUMBER, _CONVENTION, _ARGUMENTS = 0, 4, 16
+_STEP = struct.Struct("=HBBI")
+
+ALLOW, ASK = 0x7FFF0000, 0x7FC00000
 
 
-def seccomp_filter() -> bytes:
+def refuse(code: int) -> int:
+    return 0x00050000 | code
+
+
+ABSENT = refuse(errno.ENOSYS)
+
+
+class Argument(NamedTuple):
+    """Holds when these bits of the argument's lower half have this value."""
+
+    position: int
+    value: int
+    bits: int = 0xFFFFFFFF
+
+
+class Rule(NamedTuple):
+    action: int
+    conditions: Sequence[Argument] = ()
+
+
+# By call. The first rule whose conditions all hold decides, and with none the call is allowed.
+Rules = Mapping[str, Sequence[Rule]]
+
+
+def always(action: int, calls: Iterable[str]) -> dict[str, Sequence[Rule]]:
+    return dict.fromkeys(calls, (Rule(action),))
+
+
+# What neither namespaces nor Landlock confine.
+EVERYWHERE: Rules = {
+    # The session's keyring is inherited, and may hold the user's tickets.
+    **always(ABSENT, ("add_key", "request_key", "keyctl")),
+    # With these a command could take over the process that ends the sandbox.
+    **always(ABSENT, ("ptrace", "process_vm_writev")),
+    # Memory that belongs to no process, so that no limit would count it.
+    **always(ABSENT, ("shmget",)),
+    # A ring opens sockets without passing through this filter.
+    **always(ABSENT, ("io_uring_setup",)),
+    **always(ABSENT, ("bpf", "perf_event_open", "userfaultfd", "syslog")),
+    "socket": [Rule(ABSENT, [Argument(0, _AF_VSOCK)])],
+}
+
+
+def numbers(calls: Iterable[str]) -> dict[str, int]:
+    """Return the number of each of these calls that this machine has."""
+    column = _machine()[1]
+    return {name: number for name in calls if (number := NUMBERS[name][column]) is not None}
+
+
+def compile_filter(rules: Rules, absent_from: int = _X32_CALLS) -> bytes:
+    absent = _step(_RETURN, ABSENT)
+    program = _step(_LOAD, _CONVENTION) + _step(_IF_EQUAL, _machine()[0], then_skip=1) + absent
+    program += _step(_LOAD, _NUMBER) + _step(_IF_AT_LEAST, absent_from, else_skip=1) + absent
+    for name, number in numbers(rules).items():
+        body = b"".join(map(_compile_rule, rules[name])) + _step(_RETURN, ALLOW)
+        program += _only_if_equal(number, body)
+    return program + _step(_RETURN, ALLOW)
+
+
+def _compile_rule(rule: Rule) -> bytes:
+    code = _step(_RETURN, rule.action)
+    for position, value, bits in rule.conditions:
+        load = _step(_LOAD, _ARGUMENTS + 8 * position) + _step(_AND, bits)
+        code = load + _only_if_equal(value, code)
+    return code
+
+
+def _only_if_equal(value: int, body: bytes) -> bytes:
+    return _step(_IF_EQUAL, value, else_skip=len(body) // _STEP.size) + body
+
+
+def _step(operation: int, value: int, then_skip: int = 0, else_skip: int = 0) -> bytes:
+    return _STEP.pack(operation, then_skip, else_skip, value)
+
+
+def _machine() -> tuple[int, int]:
     machine = os.uname().machine
     if machine not in _MACHINES:
         raise UnavailableError(
             f"there is no system-call filter for {machine}", "Run twinrun on x86-64 or 64-bit Arm."
         )
-    convention, column = _MACHINES[machine]
-    refuse = _step(_RETURN, _REFUSE)
-    return b"".join(
-        [
-            _step(_LOAD, _CONVENTION),
-            _step(_IF_EQUAL, convention, then_skip=1) + refuse,
-            _step(_LOAD, _NUMBER),
-            _step(_IF_AT_LEAST, _X32_CALLS, else_skip=1) + refuse,
-            *(_step(_IF_EQUAL, call[column], else_skip=1) + refuse for call in _REFUSED.values()),
-            _step(_IF_EQUAL, _SOCKET[column], else_skip=3),
-            _step(_LOAD, _FIRST_ARGUMENT),
-            _step(_IF_EQUAL, _AF_VSOCK, else_skip=1) + refuse,
-            _step(_RETURN, _ALLOW),
-        ]
-    )
-
-
-def _step(operation: int, value: int, then_skip: int = 0, else_skip: int = 0) -> bytes:
-    return struct.pack("=HBBI", operation, then_skip, else_skip, value)
+    return _MACHINES[machine]

@@ -2,19 +2,21 @@
 
 import contextlib
 import os
-import select
 import shutil
 import stat
+import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import psutil
+from msgspec.structs import replace
 
-from twinrun.runtime.sandbox import pidfd
 from twinrun.runtime.sandbox.backend import Limits
+from twinrun.system.process import Completed
 
+STOPPED = "The sandbox stopped the command"
 _INTERVAL = 0.1
 # Walking the folders costs more, so it waits this many times its own length, or for a sign.
 _WALK_REST = 50
@@ -23,38 +25,42 @@ _ENTRY = 4096
 
 
 class Watchdog(threading.Thread):
-    """Watches through the sandbox's first process, whose end is the end of all the others."""
+    """Watches a process with its descendants, from now on, and calls `stop` at the first excess."""
 
-    def __init__(self, first: int, folders: Iterable[Path], limits: Limits) -> None:
+    def __init__(
+        self, first: int, folders: Iterable[Path], limits: Limits, stop: Callable[[], None]
+    ) -> None:
         super().__init__(daemon=True)
         self.exceeded: str | None = None
-        self._first = pidfd.open_process(first)
-        try:
-            self._root = psutil.Process(first)
-        except psutil.Error as error:
-            os.close(self._first)
-            raise ProcessLookupError(str(error)) from None
+        self._first = first
         self._folders = list(folders)
         self._limits = limits
+        self._stop_sandbox = stop
+        self._finished = threading.Event()
         self._free = self._free_space()
         self._next_walk = time.monotonic() + 1
+        self.start()
 
     def run(self) -> None:
-        while not self._has_ended(_INTERVAL):
+        while not self._finished.wait(_INTERVAL):
             self.exceeded = self._check()
             if self.exceeded:
-                self._kill()
+                self._stop_sandbox()
                 return
 
     def finish(self) -> None:
-        """End the sandbox, and return once nothing in it can touch a file again."""
-        self._kill()
-        self._has_ended(10)
+        self._finished.set()
         self.join()
-        os.close(self._first)
+
+    def explain(self, done: Completed) -> Completed:
+        """Return the result of a command that it stopped, as that of one that was killed."""
+        note = f"{STOPPED}: {self.exceeded}."
+        return replace(done, exit_code=137, stderr=f"{done.stderr}\n{note}\n")
 
     def _check(self) -> str | None:
         processes, limits = self._processes(), self._limits
+        if sum(map(_threads, processes[1:])) > limits.processes:
+            return f"it ran more than {limits.processes} processes and threads"
         # The address space is quick to read and never too small, so it spares the exact sum.
         if all(sum(map(size, processes)) > limits.memory for size in (_reserved, _used)):
             return f"it used more than {_amount(limits.memory)} of memory"
@@ -68,9 +74,10 @@ class Watchdog(threading.Thread):
         return None
 
     def _processes(self) -> list[psutil.Process]:
-        """List the sandbox's processes. An orphan there passes to the first, so none escapes."""
+        """List the sandbox's processes. On Linux an orphan passes to the first, and so counts."""
         with contextlib.suppress(psutil.Error):
-            return [self._root, *self._root.children(recursive=True)]
+            first = psutil.Process(self._first)
+            return [first, *first.children(recursive=True)]
         return []
 
     def _free_space(self) -> int:
@@ -78,14 +85,11 @@ class Watchdog(threading.Thread):
             return min((shutil.disk_usage(folder).free for folder in self._folders), default=0)
         return 0
 
-    def _has_ended(self, seconds: float) -> bool:
-        poll = select.poll()
-        poll.register(self._first, select.POLLIN)
-        return bool(poll.poll(seconds * 1000))
 
-    def _kill(self) -> None:
-        with contextlib.suppress(ProcessLookupError):
-            pidfd.kill(self._first)
+def _threads(process: psutil.Process) -> int:
+    with contextlib.suppress(psutil.Error):
+        return process.num_threads()
+    return 0
 
 
 def _reserved(process: psutil.Process) -> int:
@@ -98,7 +102,7 @@ def _used(process: psutil.Process) -> int:
     """Return a process's memory and swap, with each shared page split among its users."""
     with contextlib.suppress(psutil.Error):
         memory = process.memory_full_info()
-        return int(memory.pss + memory.swap)
+        return int(memory.pss + memory.swap if sys.platform == "linux" else memory.uss)
     with contextlib.suppress(psutil.Error):  # A process can forbid the exact reading.
         return process.memory_info().rss
     return 0

@@ -71,7 +71,7 @@ def _install(
     folders = [folder for folder in dependencies.local if workspace.source.files(folder)]
     if not (folders or selection.before_build or selection.after_build):
         return
-    sandbox.verified()
+    sandbox.verified(sandbox.ISOLATION)
     tools = build_tools(approved, folders, workspace, environment.interpreter)
     workspace.progress(f"building {selection.name or plan.project} in the sandbox")
     draft = replace(environment, prefix=snapshot.state / "draft")

@@ -60,6 +60,9 @@ class _Capture(threading.Thread):
 class Process:
     """A running child in a process group of its own. Leaving the `with` block ends its tree."""
 
+    # True of a child that ends its own tree when twinrun is gone, and must be left to do so.
+    _cleans_up = False
+
     def __init__(self, command: Command, *, piped: bool, sandboxed: Command | None = None) -> None:
         """Start a command. `sandboxed` is what it runs in a sandbox, and is what the log shows."""
         raise_if_cancelled()
@@ -72,7 +75,8 @@ class Process:
         _reaper.start()
         log.process_started(self._shown.argv, self._shown.cwd, self._note)
         self._popen = _spawn(command, self._marker, piped)
-        _reaper.watch(self._popen.pid, self._marker)
+        if not self._cleans_up:
+            _reaper.watch(self._popen.pid, self._marker)
         assert self._popen.stdout
         assert self._popen.stderr
         self._stdout = None if piped else _Capture(self._popen.stdout, command.output_limit)
@@ -129,7 +133,7 @@ class Process:
             if self not in _running:
                 return
             was_alive = self.alive
-            end_tree(self._popen.pid, self._marker)
+            self._end_tree()
             code = self._popen.wait()
             _reaper.forget(self._popen.pid)
             _running.discard(self)
@@ -152,6 +156,9 @@ class Process:
 
     def _time_out(self) -> None:
         self._timed_out = True
+        self._end_tree()
+
+    def _end_tree(self) -> None:
         end_tree(self._popen.pid, self._marker)
 
     def _feed(self, data: bytes) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from twinrun.system import folders
 from twinrun.system.redact import redact
 from twinrun.system.scrub import relative_paths
 
@@ -38,7 +39,8 @@ def without_site_packages(output: str) -> str:
 
 def inherited_environment() -> dict[str, str]:
     """Return the user's variables, as every child receives them."""
-    return {name: value for name, value in os.environ.items() if _is_passed_on(name)}
+    passed_on = {name: value for name, value in os.environ.items() if _is_passed_on(name)}
+    return passed_on | folders.moved_caches(passed_on)
 
 
 @functools.cache

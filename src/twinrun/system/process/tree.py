@@ -8,12 +8,16 @@ import sys
 import threading
 
 # Each line lists the live groups, as ID:MARKER. The input ends when twinrun does, however it does.
+# macOS has no /proc, so there `ps` shows each process's variables.
 _REAPER = """
 while read -r line; do live=$line; done
 for each in $live; do kill -9 "-${each%:*}"; done
 for each in $live; do
     for file in $(grep -l "${each#*:}" /proc/[0-9]*/environ); do
         file=${file#/proc/}; kill -9 "${file%/*}"
+    done
+    [ -d /proc/self ] || ps axeww -o pid= -o command= | while read -r pid rest; do
+        case $rest in *"${each#*:}"*) kill -9 "$pid" ;; esac
     done
 done
 """

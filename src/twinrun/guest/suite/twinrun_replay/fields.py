@@ -21,6 +21,8 @@ ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]+")
 # Read now, since a test may replace the clock or move to another folder.
 STARTED, TODAY, FOLDER = time.time(), datetime.date.today(), os.getcwd()
 NEAR_DAYS = {str(TODAY + datetime.timedelta(days)) for days in (-1, 0, 1)}
+# Under a sandbox that cannot remap paths, each run has its home at a path of its own.
+HOME = re.compile(rf"(?<![\w.]){re.escape(os.path.expanduser('~').rstrip('/') or '~')}(?![\w.-])")
 TEMPORARY = re.compile(
     rf"(?:{re.escape(tempfile.gettempdir())}|/[^\s'\"]*/pytest-\d+)/(?:[^\s'\"/]+/)*(?:tmp\w{{8}}\b)?"
 )
@@ -33,7 +35,7 @@ def steady(text: str) -> str:
         is_now = moment[1] in NEAR_DAYS if moment[1] else abs(float(moment[0]) - STARTED) < 86400
         return "<now>" if is_now else moment[0]
 
-    text = TEMPORARY.sub("<tmp>/", text[:LONGEST_TEXT].replace(FOLDER, "."))
+    text = TEMPORARY.sub("<tmp>/", HOME.sub("~", text[:LONGEST_TEXT].replace(FOLDER, ".")))
     return ADDRESS.sub("<address>", MOMENT.sub(masked, text))
 
 
