@@ -1,4 +1,4 @@
-"""What the sandbox adds to starting a command, to copying a tree, and to a first run.
+"""What each backend of the sandbox adds to starting a command, to copying a tree, and to a first run.
 
 Run it with `.venv/bin/python benchmarks/sandbox_start.py`.
 """
@@ -13,6 +13,7 @@ from pathlib import Path
 from support.timing import machine, spread, timed
 from twinrun.runtime import sandbox
 from twinrun.system import process
+from twinrun.system.errors import UnavailableError
 from twinrun.system.process import Command
 
 PAIRS = 40
@@ -20,7 +21,7 @@ COPIES = 7
 FILES = 1000
 
 
-def main() -> None:
+def measure() -> None:
     python = Path(sys.executable)
     library = Path(sysconfig.get_path("stdlib"))
     files = sorted(str(path.relative_to(library)) for path in library.glob("[!s]*/**/*.py"))[:FILES]
@@ -29,11 +30,12 @@ def main() -> None:
     mounts = sandbox.Mounts(tuple(sandbox.installation(python)))
     backend = sandbox.verified()
 
-    added = []
+    added, whole = [], []
     with sandbox.open_box(backend, Path("/project"), mounts) as box:
         for _ in range(PAIRS):  # In turn, so that both meet the same load.
             host = timed(partial(process.run, command, timeout=60))
             added.append(timed(partial(box.run, command, timeout=60)).wall - host.wall)
+            whole.append(timed(partial(box.run, Command(["true"]), timeout=60)).wall)
 
     def copy() -> None:
         with sandbox.open_box(backend, Path("/project"), mounts) as box:
@@ -41,12 +43,13 @@ def main() -> None:
 
     rows = {
         "added to each command": added,
+        "`true`, from start to end": whole,
         f"copy and discard {len(files)} files, {megabytes:.0f} MB": [
             timed(copy).wall for _ in range(COPIES)
         ],
         "the probe, once for each boot": [timed(sandbox.probe).wall for _ in range(COPIES)],
     }
-    print(f"{machine()}\nmilliseconds: median (quartiles)")
+    print(f"\n{backend.name} {backend.version or ''}")
     for name, seconds in rows.items():
         print(f"{spread([1000 * each for each in seconds]):>26}  {name}")
 
@@ -54,4 +57,10 @@ def main() -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         os.environ["TWINRUN_HOME"] = home
-        main()
+        print(f"{machine()}\nmilliseconds: median (quartiles)")
+        for name in ("bubblewrap", "landlock") if sys.platform == "linux" else ("",):
+            os.environ["TWINRUN_SANDBOX"] = name
+            try:
+                measure()
+            except UnavailableError as error:
+                print(f"\n{name}: {error.message}")

@@ -3,7 +3,9 @@
 Every cell reviews the example shop with its two planted bugs, and must find both. Interpreters are
 sought on PATH and in pyenv; a cell whose interpreter is missing is reported as not proved.
 
-    .venv/bin/python scripts/prove_installs.py
+    .venv/bin/python scripts/prove_installs.py [WORD]
+
+With a word, only the cells whose installer has it are run.
 """
 
 import json
@@ -25,6 +27,8 @@ from demo import plant_bugs  # noqa: E402
 UV = uv.find_uv_bin()
 CLI_PYTHONS = ("3.11", "3.12", "3.13", "3.14")
 PROJECT_PYTHONS = ("3.8", "3.9", "3.10", *CLI_PYTHONS)
+
+CONFINED = "uv tool, with no bubblewrap and no namespaces"
 
 Argv = list[str | Path]
 
@@ -82,7 +86,24 @@ def review(twinrun: Argv, shop: Path, cli: str, project: str) -> str:
     return f"FAILED: ran on {versions}, blocked by {sorted(blocking)}, unfinished {unfinished}"
 
 
-def cells(scratch: Path) -> Iterator[tuple[str, str, str, str, str]]:
+def review_confined(twinrun: Argv, shop: Path, cli: str, project: str) -> str:
+    """Review as under Docker's defaults: bubblewrap is gone, and no namespace can be made."""
+    if not (outer := shutil.which("bwrap")):
+        return "not proved: it takes bubblewrap to forbid namespaces"
+    confined: Argv = [outer, "--dev-bind", "/", "/", "--unshare-user", "--disable-userns"]
+    confined += ["--uid", "1000", "--gid", "1000"]
+    for folder in os.get_exec_path():
+        if (program := Path(folder, "bwrap")).exists():
+            confined += ["--ro-bind", os.devnull, program.resolve()]
+    doctor = subprocess.run([*confined, *twinrun, "doctor", "--json"], capture_output=True)
+    found = json.loads(doctor.stdout)
+    sandbox = found["sandbox"]["name"], [each["problem"] for each in found["passed_over"]]
+    if sandbox != ("Landlock", ["bubblewrap is not on PATH"]):
+        return f"FAILED: the sandbox was {sandbox}"
+    return review([*confined, *twinrun], shop, cli, project)
+
+
+def cells(scratch: Path, word: str) -> Iterator[tuple[str, str, str, str, str]]:
     run(UV, "build", "--out-dir", scratch / "dist", cwd=CHECKOUT)
     sources = {
         "wheel": str(next(scratch.glob("dist/*.whl"))),
@@ -97,14 +118,16 @@ def cells(scratch: Path) -> Iterator[tuple[str, str, str, str, str]]:
     ]
     wanted += [("uv tool", "wheel", cli, "3.11") for cli in CLI_PYTHONS[1:]]
     wanted += [("uv tool", "wheel", "3.11", project) for project in PROJECT_PYTHONS]
-    for installer, source, cli, project in dict.fromkeys(wanted):
+    wanted += [(CONFINED, "wheel", "3.11", "3.12")]
+    for installer, source, cli, project in dict.fromkeys(c for c in wanted if word in c[0]):
         python = find_python(cli)
         if python is None or find_python(project) is None:
             yield installer, source, cli, project, "not proved: no such interpreter here"
             continue
         twinrun = install(installer, sources[source], python, scratch)
         # Each uvx run is a fresh installation, which must get on with the state of the last.
-        results = {review(twinrun, shop, cli, project) for _ in range(1 + (installer == "uvx"))}
+        prove = review_confined if installer == CONFINED else review
+        results = {prove(twinrun, shop, cli, project) for _ in range(1 + (installer == "uvx"))}
         yield installer, source, cli, project, "; ".join(sorted(results))
 
 
@@ -115,7 +138,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["UV_PYTHON_DOWNLOADS"] = "never"
         os.environ["TWINRUN_HOME"] = str(Path(scratch, "state"))
-        for cell in cells(Path(scratch)):
+        for cell in cells(Path(scratch), "".join(sys.argv[1:2])):
             print(f"| {' | '.join(cell)} |", flush=True)
             failed |= "FAILED" in cell[-1]
     return int(failed)

@@ -14,6 +14,7 @@ import pytest
 
 from support.projects import LOANS
 from support.repo import TWINRUN
+from support.sandbox import with_namespaces
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -167,6 +168,7 @@ def test_a_corrupt_cache_is_rebuilt(broken):
     assert_right(broken.twinrun(*REVIEW).json)
 
 
+@with_namespaces
 def test_a_full_disk_is_named_and_the_next_run_works(broken, sandbox, tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()

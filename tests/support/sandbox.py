@@ -16,7 +16,7 @@ LANDLOCKS = ("landlock:1", "landlock:4", "landlock")
 def under(*backends):
     """Run a test under each of these backends. One that this system cannot have is left out."""
     here = backends if sys.platform == "linux" else [b for b in backends if b is None]
-    return pytest.mark.parametrize("backend", here)
+    return pytest.mark.parametrize("backend", here, ids=lambda backend: backend or "chosen")
 
 
 # None is the one that twinrun chooses: bubblewrap where it works, and Seatbelt on macOS.

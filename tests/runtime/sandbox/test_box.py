@@ -101,6 +101,8 @@ def test_the_processes_are_counted_whoever_twinrun_is(boxed):
 )
 @under_both
 def test_the_limits_hold_for_the_sandbox_as_a_whole(boxed, greed, said):
+    if "memfd" in greed and sys.platform != "linux":
+        pytest.skip("needs Linux")
     box = boxed(memory=128 * MIB, written=16 * MIB)
     done = box.run(python(f"import mmap, os, signal; {greed}; signal.pause()"), timeout=60)
     assert (done.exit_code, done.timed_out) == (137, False)
@@ -189,7 +191,7 @@ def test_a_rewritten_file_is_never_taken_for_its_old_bytecode(boxed):
 
 @under_both
 def test_folders_nested_past_all_reason_are_still_thrown_away(sandbox, tmp_path):
-    code = "import os\nfor _ in range(3000): os.mkdir('d'); os.chdir('d')\nos.chmod('.', 0)"
+    code = "import os\nfor _ in range(3000): os.mkdir('d'); os.chdir('d')\nos.mkdir('d', 0)"
     with open_box(sandbox, tmp_path, Mounts(tuple(installation(PYTHON)))) as box:
         assert box.run(python(code, cwd=box.scratch), timeout=60).ok
     assert not box.scratch.exists()

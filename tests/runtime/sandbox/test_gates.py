@@ -125,7 +125,7 @@ def test_a_call_taken_from_the_filter_is_named_and_nothing_runs(monkeypatch, cal
     rest = {call: rules for call, rules in whole.items() if call not in calls.split()}
     monkeypatch.setattr(landlock_filter, "rules", lambda _: rest)
     assert breaches() - WITHOUT_NAMESPACES == FROM_THE_FILTER[calls]
-    with pytest.raises(UnavailableError, match=r"no sandbox: \(gate: "):
+    with pytest.raises(UnavailableError, match=r"no sandbox: .* \(gate: "):
         verified()
 
 

@@ -60,9 +60,7 @@ def test_the_search_and_the_replay_see_the_change_and_not_the_paths(library):
 def test_a_mutant_is_what_the_tests_import(library):
     library.replace(LOANS, "25 * days_late", "days_late * 25")
     result = library.review("--check", "mutation")
-    assert result.check("mutation")["status"] == "completed"
-    assert "1" in result.check("mutation")["summary"]
-    assert result.findings("mutation") == []
+    assert result.check("mutation")["summary"] == "2 of 2 mutants caught"
 
 
 def test_text_and_links_follow_a_moved_folder(tmp_path, monkeypatch):

@@ -6,9 +6,9 @@ import pytest
 
 from support.loopback import Loopback, Reply
 from support.projects import LOANS
-from support.sandbox import NO_SANDBOX
+from support.sandbox import NO_SANDBOX, with_namespaces
 
-pytestmark = pytest.mark.usefixtures("sandbox")
+pytestmark = [with_namespaces, pytest.mark.usefixtures("sandbox")]
 
 SMOKE = '\n[tool.twinrun.checks.smoke]\ncommand = ["python", "smoke.py"]\n'
 

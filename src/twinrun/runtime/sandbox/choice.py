@@ -45,7 +45,7 @@ def verified(needs: Set[str] = CONTAINMENT) -> Backend:
         return last.backend
     failures = [gate for verdict in verdicts if (gate := verdict.failing())]
     problems = "; ".join(
-        f"{'' if gate.name == 'backend' else f'(gate: {gate.name}) '}{gate.problem}"
+        f"{gate.problem}{'' if gate.name == 'backend' else f' (gate: {gate.name})'}"
         for gate in failures
     )
     remedy = failures[0].remedy if failures else None

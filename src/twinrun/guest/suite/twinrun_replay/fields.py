@@ -7,6 +7,7 @@ import enum
 import itertools
 import os
 import re
+import sys
 import tempfile
 import time
 from collections.abc import Mapping
@@ -35,7 +36,8 @@ def steady(text: str) -> str:
         is_now = moment[1] in NEAR_DAYS if moment[1] else abs(float(moment[0]) - STARTED) < 86400
         return "<now>" if is_now else moment[0]
 
-    text = TEMPORARY.sub("<tmp>/", HOME.sub("~", text[:LONGEST_TEXT].replace(FOLDER, ".")))
+    text = text[:LONGEST_TEXT].replace(sys.prefix, "<environment>").replace(FOLDER, ".")
+    text = TEMPORARY.sub("<tmp>/", HOME.sub("~", text))
     return ADDRESS.sub("<address>", MOMENT.sub(masked, text))
 
 
