@@ -1,4 +1,4 @@
-"""What each backend of the sandbox adds to starting a command, to copying a tree, and to a first run.
+"""What each sandbox adds to starting a command, to copying a tree, and to a first run.
 
 Run it with `.venv/bin/python benchmarks/sandbox_start.py`.
 """

@@ -34,7 +34,7 @@ def refused(attempt, *arguments, **options):
 def box(sandbox, tmp_path):
     (tmp_path / "shown").mkdir()
     mounts = Mounts((*installation(PYTHON), tmp_path / "shown"))
-    with open_box(sandbox, tmp_path / "root", mounts, Limits(processes=20)) as opened:
+    with open_box(sandbox, tmp_path / "root", mounts, Limits(processes=25)) as opened:
         yield opened
 
 
@@ -177,11 +177,24 @@ def test_shared_memory_is_its_own(box):
 
 
 @under("landlock")
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_a_pool_and_a_manager_work(box, method):
+    code = """
+        import multiprocessing, sys
+
+        context = multiprocessing.get_context(sys.argv[1])
+        with context.Manager() as manager, context.Pool(1) as pool:
+            print(pool.map(len, [manager.list("abc")]))
+        """
+    assert run(box, code, method) == "[3]\n"
+
+
+@under("landlock")
 def test_too_many_processes_are_stopped(box):
     done = box.run(
         Command(["sh", "-c", "for n in $(seq 30); do sleep 60 & done; wait"]), timeout=60
     )
-    assert (done.exit_code, "more than 20 processes" in done.stderr) == (137, True)
+    assert (done.exit_code, "more than 25 processes" in done.stderr) == (137, True)
 
 
 @under("landlock")

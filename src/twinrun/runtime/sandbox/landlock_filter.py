@@ -74,7 +74,8 @@ def _opening(flags: int) -> list[Rule]:
         Rule(_DENY, opened(os.O_RDONLY, os.O_TRUNC)),
         Rule(_DENY, opened(_ACCESS_MODE)),
         Rule(ASK, opened(os.O_RDWR, os.O_EXCL)),
-        Rule(ASK, opened(os.O_RDWR, os.O_NOFOLLOW)),
+        # Not with O_CREAT, as SQLite opens each journal.
+        Rule(ASK, [*opened(os.O_RDWR, os.O_NOFOLLOW), Argument(flags, 0, bits=os.O_CREAT)]),
     ]
 
 
