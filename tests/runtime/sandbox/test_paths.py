@@ -63,6 +63,19 @@ def test_a_mutant_is_what_the_tests_import(library):
     assert result.check("mutation")["summary"] == "2 of 2 mutants caught"
 
 
+@under("landlock")
+@pytest.mark.usefixtures("sandbox")
+def test_a_manifest_above_the_copy_does_not_stop_pytest(repo):
+    (repo.use_own_home().parent / "pyproject.toml").write_text("[project]\nname = 'stray'\n")
+    test = "from fees import fee\n\n\ndef test_fee():\n    assert fee(2) == 6\n"
+    files = {"fees.py": "def fee(days):\n    return 3 * days\n", "requirements.txt": "pytest\n"}
+    repo.write(files | {"test_fees.py": test})
+    repo.commit()
+    repo.replace("fees.py", "3 * days", "days * 3")
+    check = repo.review("--check", "mutation").check("mutation")
+    assert check["summary"] == "2 of 2 mutants caught"
+
+
 def test_text_and_links_follow_a_moved_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("TWINRUN_HOME", str(tmp_path / "état"))
     old, new, env = (store.cache_dir() / name for name in ("tree/shop", "box/shop", "env"))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
 import re
@@ -127,12 +126,11 @@ def _has_pytest_configuration(suite: Suite) -> bool:
 
 
 def _is_configured_from_above(root: Path) -> bool:
-    """Tell whether pytest would find configuration above the root, where the sides differ."""
-    for file in (folder / name for folder in root.parents for name in _PYTEST_FILES):
-        with contextlib.suppress(OSError):
-            if _configures(file.name, file.read_bytes()):
-                return True
-    return False
+    """Tell whether pytest would find a file of settings above the root, where the sides differ.
+
+    Even one that says nothing of pytest can become its root, or be unreadable in the sandbox.
+    """
+    return any(os.path.isfile(folder / name) for folder in root.parents for name in _PYTEST_FILES)
 
 
 def _configures(name: str, data: bytes | None) -> bool:
