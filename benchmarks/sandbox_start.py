@@ -51,13 +51,14 @@ def measure() -> None:
     }
     print(f"\n{backend.name} {backend.version or ''}")
     for name, seconds in rows.items():
-        print(f"{spread([1000 * each for each in seconds]):>26}  {name}")
+        milliseconds = [1000 * each for each in seconds]
+        print(f"{spread(milliseconds):>26} {min(milliseconds):8.2f}  {name}")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         os.environ["TWINRUN_HOME"] = home
-        print(f"{machine()}\nmilliseconds: median (quartiles)")
+        print(f"{machine()}\nmilliseconds: median (quartiles), and the fastest")
         for name in ("bubblewrap", "landlock") if sys.platform == "linux" else ("",):
             os.environ["TWINRUN_SANDBOX"] = name
             try:
