@@ -59,7 +59,7 @@ def test_an_accident_beside_a_meant_change_comes_first_and_the_meant_ones_fold(c
     rename_nobody(cards)
     cards.replace(CARDS, "else owner)", "else owner.strip())")
     cards.replace(CARDS, '" ".join', "gap.join")
-    cards.append("tests/test_cards.py", '    assert listing(["a", "b"], gap="+") == "a+b"\n')
+    cards.replace("tests/test_cards.py", '"b"]) == "a b"', '"b"], gap="+") == "a+b"')
 
     result = review(cards, checks="behavior,old-tests")
 

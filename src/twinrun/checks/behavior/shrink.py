@@ -117,6 +117,19 @@ def _smaller(difference: Difference) -> Iterator[Program]:
             for text in sorted(reduce(each), key=len):
                 yield program.spliced(index, index + 1, [re.sub(r"\n{3,}", "\n\n", text).rstrip()])
         yield from _inlined(program)
+    yield from _with_short_names(program)
+
+
+def _with_short_names(program: Program) -> Iterator[Program]:
+    """Yield the program with `from a.b import c`, for each `a.b.c` that it uses."""
+    for module in re.findall(r"(?m)^import (\w+\.[\w.]+)$", "\n".join(program.lines)):
+        pattern = re.compile(rf"(?<![\w.'\"]){re.escape(module)}\.(\w+)")
+        names = sorted(set(pattern.findall("\n".join(program.lines))))
+        if all(program.fresh_name(name) == name for name in names):
+            kept = [
+                pattern.sub(r"\1", line) for line in program.lines if line != f"import {module}"
+            ]
+            yield program.with_lines([*(f"from {module} import {n}" for n in names), *kept])
 
 
 def _bound_before(program: Program, index: int) -> set[str]:
