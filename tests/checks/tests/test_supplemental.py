@@ -35,12 +35,13 @@ def test_old_tests_shows_what_was_edited_or_deleted_to_match(library, sandbox):
 
     found = {each["symbol"].partition("::")[2]: each for each in result.findings()}
     # test_longest fails in its new form too, which is pytest's finding.
-    assert found.keys() == {"test_fine", "test_table[4-100]", "test_golden"}
+    intents = {name: each["intent"] for name, each in found.items()}
+    assert intents == {"test_table[4-100]": "unexplained", "test_fine": "intended"}
     assert result.code == 0
-    assert found["test_fine"]["message"].startswith("test_fine was edited; its old form fails")
+    assert found["test_fine"]["message"].startswith("the old forms of 2 tests fail, through fine")
+    assert found["test_fine"]["detail"].endswith("The others: test_golden")
     assert "removed" in found["test_table[4-100]"]["message"]
     assert "in 2 cases" in found["test_table[4-100]"]["message"]
-    assert not found["test_golden"]["reproduction"]
 
     def exits():
         scripts = (found[name]["reproduction"]["script"] for name in found.keys() - {"test_golden"})

@@ -79,11 +79,12 @@ def _examine(head_side: Side, base_side: Side, task: Task) -> Examination:
             replay = held.enter_context(
                 replayed(base_side, head_side, Aims(targets, base, head), task)
             )
-        # A standalone program cannot reach what only a request does.
-        is_futile = replay and replay.is_all_handlers and not task.seeds
-        if _is_wanted("behavior", head_side, task) and not is_futile:
+        if _is_wanted("behavior", head_side, task):
+            # A standalone program seldom reaches what only a request does.
+            is_brief = bool(replay and replay.is_all_handlers and not task.seeds)
             with _unless_unavailable(result):
-                result.search = explore(base, head, targets, _options(head, judge, task))
+                options = _options(head, judge, task, is_brief=is_brief)
+                result.search = explore(base, head, targets, options)
         if replay and replay.tests:
             with _unless_unavailable(result):
                 _add_replay(result, replay, head_side, judge, task)
@@ -146,7 +147,7 @@ def _is_accepted(head: Side, observation: Observation) -> bool:
     return any(entry.id == own for entry in head.config.accept)
 
 
-def _options(files: SideFiles, judge: Judge, task: Task) -> SearchOptions:
+def _options(files: SideFiles, judge: Judge, task: Task, *, is_brief: bool) -> SearchOptions:
     head = files.side
     tests, declared = head.config.check("pytest"), head.discovery.declaration("pytest")
     return SearchOptions(
@@ -157,6 +158,7 @@ def _options(files: SideFiles, judge: Judge, task: Task) -> SearchOptions:
         shows_removals="public-api" not in task.earlier,
         use_cache=task.use_cache,
         edits_tests=not task.diff.paths.isdisjoint(files.tests),
+        is_brief=is_brief,
         judge=judge,
         is_accepted=partial(_is_accepted, head),
         callers=partial(known_callers, head, task),

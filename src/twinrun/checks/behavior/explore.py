@@ -39,6 +39,7 @@ _log = logging.getLogger(__name__)
 
 _STANDARD = Budget(programs=20_000, work=9_000_000, patience=2_000, quiet_work=300_000)
 _FOR_A_REFACTOR = replace(_STANDARD, quiet_work=None)
+_BRIEF = replace(_STANDARD, work=4_000_000)
 _DEEP = Budget(programs=100_000, work=45_000_000, patience=10_000)
 _MOST_SHOWN = 10
 _MOST_SHOWN_ON_REQUEST = 25
@@ -54,6 +55,7 @@ class SearchOptions:
     shows_removals: bool
     use_cache: bool
     edits_tests: bool
+    is_brief: bool
     judge: Judge
     is_accepted: Callable[[Observation], bool]
     # Gives the tests that call the functions in some files, if an earlier run has shown them.
@@ -127,7 +129,7 @@ def _explore(
     comparer = Comparer([*workers.base.places, *workers.head.places], versions)
     corpus = Corpus(targets, own_targets, CallIndex(old.catalog, [*seeds.likely, *seeds.unlikely]))
     progress = Progress(targets, own_targets)
-    budget = _budget(request).for_edits(len(own_targets))
+    budget = _budget(options).for_edits(len(own_targets))
     symptoms = SymptomLog(targets, comparer, workers, keeps_variety=options.edits_tests)
     search = Search(workers, targets, corpus, progress, comparer, symptoms, budget, deadline)
     _log.info("%d likely seeds, %d in reserve; %s", len(seeds.likely), len(seeds.unlikely), budget)
@@ -165,10 +167,13 @@ def _explore(
     )
 
 
-def _budget(request: Request) -> Budget:
+def _budget(options: SearchOptions) -> Budget:
+    request = options.request
     if request.depth is Depth.DEEP:
         return _DEEP
-    return _FOR_A_REFACTOR if request.expect_same_behavior else _STANDARD
+    if request.expect_same_behavior:
+        return _FOR_A_REFACTOR
+    return _BRIEF if options.is_brief else _STANDARD
 
 
 def _is_ours(case: Case, options: SearchOptions) -> bool:

@@ -24,6 +24,8 @@ _log = logging.getLogger(__name__)
 _PER_PROGRAM = 250
 _PER_STATEMENT = 40
 _PER_STOP = 100_000
+_WORK_FOR_A_BATCH = 600_000
+_SMALLEST_BATCH = 20
 _SHARE_FOR_SEEDS = 0.4
 _MOST_UNITS_TO_FILTER = 4
 
@@ -111,6 +113,12 @@ class Search:
         self.was_cut_short = time.monotonic() > self._deadline
         return not self.was_cut_short
 
+    @property
+    def _batch_size(self) -> int:
+        """Fewer programs where they are slow, since the budget is checked between batches."""
+        affordable = _WORK_FOR_A_BATCH * self.tried // max(self._work, 1)
+        return max(_SMALLEST_BATCH, min(affordable, self._budget.batch))
+
     def _is_new(self, program: Program) -> bool:
         known = len(self._seen)
         self._seen.add(hash(program.lines))
@@ -118,14 +126,15 @@ class Search:
 
     def _proposals(self) -> list[tuple[Target | None, Program]]:
         batch: list[tuple[Target | None, Program]] = []
-        for _ in range(4 * self._budget.batch):
+        size = self._batch_size
+        for _ in range(4 * size):
             target, program = self._corpus.propose()
             self._corpus.spent[target] += _PER_PROGRAM
             if program and self._is_new(program):
                 batch.append((target, program))
-                if len(batch) == self._budget.batch:
+                if len(batch) == size:
                     break
-        self._since_news += self._budget.batch
+        self._since_news += size
         return batch
 
     def _try_seeds(self, seeds: Sequence[Program]) -> None:
@@ -136,7 +145,7 @@ class Search:
         )
         filters = False
         while self._has_room(_SHARE_FOR_SEEDS):
-            batch = list(islice(waiting, self._budget.batch))
+            batch = list(islice(waiting, self._batch_size))
             if not batch:
                 break
             runs = (

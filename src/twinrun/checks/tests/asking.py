@@ -99,12 +99,13 @@ def _asking_tests(head: Side, base: Side, runner: str, diff: Diff) -> Sequence[A
     edited = [path for path in diff.by_new_path if roles.belongs_to_tests(path)]
     if not edited:
         return ()
-    # Where only helpers or data were edited, any test may use them.
     files = tuple(filter(roles.is_test_file, edited))
+    # Any test may compare with an edited data file, or use a helper that was edited by itself.
+    runs_all = not files or not all(path.endswith(".py") for path in edited)
     try:
         on_base = with_tests_of(head.source, suite.on(base), diff)
         with on_base.session() as session:
-            plan = RunPlan(files=files or None, serial=bool(files))
+            plan = RunPlan() if runs_all else RunPlan(files=files, serial=True)
             before = on_base.run_in(session, plan, timeout=_SECONDS_ON_BASE)
         failed = [name for name in (*before.failed, *before.cut_short) if name in before.tests]
         plan = alone(before.tests[name] for name in failed)

@@ -159,7 +159,8 @@ def _by_cause(found: list[_OldTest], run: Run, suite: Suite, task: Task) -> list
 
 
 def _merged(tests: list[_OldTest], function: str) -> _OldTest:
-    first, *others = tests
+    # One whose own text was edited says most, and may stand alone as a reproduction.
+    first, *others = sorted(tests, key=lambda each: each.observation.message.startswith("what "))
     subject = function.removesuffix(".__init__").rpartition(".")[2]
     observation = replace(first.observation, subjects=(subject, first.name))
     if others:

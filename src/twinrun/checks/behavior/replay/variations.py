@@ -117,6 +117,9 @@ def _of_path(path: str, hints: Hints) -> Iterator[_Change]:
         else:
             is_last = segment and position > 1 and not any(segments[position + 1 :])
             others = ["unknown"] if is_last else []
+        # A handler may take a segment apart at a mark that it names.
+        marks = (text for text in hints.texts[:4] if re.fullmatch(r"[^\w\s/?#]", text) and others)
+        others += [f"{segment}{mark}{segment}" for mark in marks]
         borrowed = hints.others_sent(f"{segments[position - 1]}/", segment) if others else []
         for other in dict.fromkeys(in_turn([others, borrowed])):
             yield {"segments": {str(position): other}}, ""
