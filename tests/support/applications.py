@@ -132,15 +132,18 @@ def rooms(database):
                     ])
                 ]
             """,
+        "rooms/signals.py": "from django.dispatch import Signal\n\nlisted = Signal()\n",
         "rooms/views.py": """
             from django.http import HttpResponse
             from django.shortcuts import render
             from django.urls import path
 
             from rooms.models import Room
+            from rooms.signals import listed
 
 
             def listing(request):
+                listed.send(Room, page=1)
                 rooms = Room.objects.select_related("above").order_by("name")
                 return render(request, "rooms.html", {"rooms": rooms})
 

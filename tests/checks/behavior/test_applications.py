@@ -61,7 +61,7 @@ def test_times_keys_and_other_sql_are_no_difference(tickets):
     assert (result.findings(), result.check("behavior")["unchecked"]) == ([], [])
 
 
-def test_a_template_and_a_query_for_each_row_under_djangos_runner(repo):
+def test_a_template_a_signal_and_a_query_for_each_row_under_djangos_runner(repo):
     commit_application(repo, rooms(SQLITE), "django")
     repo.replace("templates/rooms.html", "is under", "is over")
     [finding] = review(repo, "unittest", "behavior").findings("behavior")
@@ -70,6 +70,12 @@ def test_a_template_and_a_query_for_each_row_under_djangos_runner(repo):
         "GET /rooms/",
     )
     assert finding["reproduction"]["after"] == "<p>attic is over </p>"
+
+    repo.git("restore", ".")
+    repo.replace(VIEWS, "page=1", "page=0")
+    assert said(review(repo, "unittest", "behavior", env=NO_SANDBOX)) == [
+        "GET /rooms/ differs in `signal listed, argument page`"
+    ]
 
     repo.git("restore", ".")
     repo.replace(VIEWS, '.select_related("above")', "")

@@ -1,6 +1,7 @@
 """What counts as a difference between two events, and how an event's input is varied."""
 
 import ast
+import io
 import json
 from collections import Counter
 
@@ -10,7 +11,9 @@ from twinrun.checks.behavior.replay import script
 from twinrun.checks.behavior.replay.differences import changed_fields
 from twinrun.checks.behavior.replay.transcripts import Event, Scenario
 from twinrun.checks.behavior.replay.variations import Hints, variations
+from twinrun.guest.suite.twinrun_replay import journal
 from twinrun.guest.suite.twinrun_replay.fields import flatten
+from twinrun.guest.suite.twinrun_replay.requests import Exchange
 
 
 def event(**values):
@@ -100,3 +103,21 @@ def test_no_two_of_the_recorders_modules_define_one_name():
     imports, texts = script._recorder_for({"replayed", "play_alone", "Requests"})
     assert "Rows" not in {getattr(ast.parse(text).body[0], "name", "") for text in texts}
     exec("\n".join(["from __future__ import annotations", *imports, *texts]), {})
+
+
+def test_what_was_written_to_a_text_buffer_is_compared():
+    assert names([event(out=io.StringIO("a"))], [event(out=io.StringIO("b"))]) == ["out"]
+
+
+def test_a_cookie_differs_if_it_outlasts_the_session_and_not_by_how_long():
+    def flags(cookie):
+        seen = journal.Event("GET / #1", None)
+        Exchange(seen, "GET", "/", "", {}, b"").note_response(200, [("Set-Cookie", cookie)], b"")
+        return seen.fields["cookie id"]
+
+    assert flags("id=1; Max-Age=5") == flags("id=2; Max-Age=9") != flags("id=1")
+
+
+def test_a_parameter_that_one_side_lacks_is_no_difference():
+    old = event(**{"argument rows": [1], "argument strict": False})
+    assert names([old], [event(**{"argument rows": [2]})]) == ["argument rows[0]"]

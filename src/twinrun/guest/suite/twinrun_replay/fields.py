@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import enum
+import io
 import itertools
 import os
 import re
@@ -63,6 +64,8 @@ def as_text(value: Any) -> str | None:
         return "b" + str(as_text(bytes(value).decode(errors="backslashreplace")))
     if issubclass(kind, str):
         return f"'{steady(str.__str__(value))}'"
+    if issubclass(kind, (io.StringIO, io.BytesIO)):
+        return "<closed>" if value.closed else as_text(value.getvalue())
     if issubclass(kind, float):
         return steady(f"{float(value):.12g}")
     if value is None or issubclass(kind, int) or kind.__module__.partition(".")[0] in SHOWN_AS_TEXT:

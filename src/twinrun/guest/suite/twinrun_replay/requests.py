@@ -18,6 +18,8 @@ TELLING_HEADERS = (
     *("content-type", "location", "content-disposition", "cache-control", "allow"),
     *("www-authenticate", "access-control-allow-origin", "x-frame-options"),
 )
+# Whether a cookie outlasts the session counts, and not for how long.
+COOKIE_FLAG = re.compile(r"; *(httponly|secure|max-age|(?:samesite|path|domain)=[^;]*)")
 IDENTIFIER = re.compile(r"[^/]*\d[^/]*")
 
 
@@ -55,7 +57,7 @@ class Exchange:
             if name in TELLING_HEADERS:
                 event.note(f"header {name}", value)
             elif name == "set-cookie":
-                flags = sorted(re.findall(r"httponly|secure|samesite=\w+", value.lower()))
+                flags = sorted(COOKIE_FLAG.findall(value.lower()))
                 event.note(f"cookie {value.partition('=')[0]}", " ".join(flags))
 
 
