@@ -136,3 +136,9 @@ def test_a_renamed_function_is_intended_if_its_test_follows(library):
         ("fine", "unexplained"),
         ("longest", "intended"),
     ]
+
+
+def test_an_assertion_outside_any_test_asks_too(cards):
+    cards.replace(CARDS, '" ".join', "gap.join")
+    cards.append("tests/test_cards.py", 'assert listing(["a", "b"], gap="+") == "a+b"\n')
+    assert [each["intent"] for each in review(cards).findings()] == ["intended"]

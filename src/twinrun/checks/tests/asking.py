@@ -118,15 +118,20 @@ def _asking_tests(head: Side, base: Side, runner: str, diff: Diff) -> Sequence[A
     except UnavailableError as error:
         _log.info("no test shows what is intended: %s", error.message)
         return ()
-    calls, found = functions_called(after, suite, diff), []
+    calls = functions_called(after, suite, diff)
+    found: list[AskingTest] = []
+    others: list[AskingTest] = []
     for name in (after.passed - before.passed) & after.tests.keys():
-        test = after.tests[name]
-        change = diff.by_new_path.get(test.file)
+        test, change = after.tests[name], diff.by_new_path.get(after.tests[name].file)
         old, new = (
-            (_source_of(name, change.old), _source_of(name, change.new)) if change else ("", "")
+            (_source_of(name, each) for each in (change.old, change.new)) if change else ("", "")
         )
-        if name in failed or old != new:
-            found.append(AskingTest(test, frozenset(calls.get(name, ())), old + new))
+        asking = AskingTest(test, frozenset(calls.get(name, ())), old + new)
+        (found if name in failed or old != new else others).append(asking)
+    # Where base cannot load a file that has no new test, it is the file's own code that asks.
+    unloaded = {each.file for each in before.failures if each.phase == "collect"}
+    unloaded -= {each.test.file for each in found}
+    found += [each for each in others if each.test.file in unloaded]
     _log.info("%d tests fail on base and pass on head", len(found))
     return sorted(found, key=lambda each: each.test.id)
 
