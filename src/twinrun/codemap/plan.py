@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import zip_longest
 from typing import Literal
 
 from msgspec import Struct
@@ -14,6 +13,7 @@ from twinrun.codemap.inventory import File
 from twinrun.codemap.roles import RECONCILER, ROLES, RoleName, roles_for
 from twinrun.codemap.schema import ClaimId
 from twinrun.system import store
+from twinrun.system.turns import in_turn
 
 MAX_TASKS = 12
 MAX_TASK_FILES = 25
@@ -131,7 +131,7 @@ class Planner(Struct, frozen=True):
         for role, path in work:
             by_role[role].append(path)
         queues = ([self._task(role, b) for b in self._batches(by_role[role])] for role in ROLES)
-        return [task for turn in zip_longest(*queues) for task in turn if task]
+        return list(in_turn(queues))
 
     def _batches(self, scope: list[str]) -> Iterator[list[str]]:
         batch: list[str] = []

@@ -30,8 +30,6 @@ _VARYING = re.compile(r"""['"<(:\d].*""")
 _WHOLE_RESULTS = (VALUE, f"dict({VALUE})")
 _FLOAT_OR_DICT = re.compile(r"\d[.e]|\{")
 _IDENTITY = re.compile(r"\b(hash|id|__hash__|__sizeof__|len\(pickle.dumps)\(")
-
-
 _EXTREME = re.compile(r"10 ?\*\* ?\d\d|\de[+-]?\d{3}")
 
 

@@ -141,7 +141,7 @@ class Corpus:
         values, drafts = ValueMaker(self._random, self._calls, target), []
         for _ in range(_PARENTS_AT_ONCE):
             line, parents = self._parents(target)
-            # One that takes a path or makes a call that no swept one did comes first.
+            # One that takes a path that no swept one did comes first.
             if parent := min(
                 (each for each in parents if each not in sweeps.parents),
                 key=lambda each: (

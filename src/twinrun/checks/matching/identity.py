@@ -41,6 +41,8 @@ def acceptances(
     An id from an earlier release does not say which of the differences on a line it is for, so it
     holds only where each of them has an accepted one.
     """
+    if not reasons:
+        return [None] * len(observations)
     as_released = [replace(each, id_signature=each.former_signature) for each in observations]
     former = [reasons.get(each) for each in finding_ids(check, project, as_released)]
     faults = [(each.rule, each.path, each.symbol, each.former_signature) for each in observations]

@@ -138,11 +138,13 @@ def _by_cause(found: list[_OldTest], run: Run, suite: Suite, task: Task) -> list
 
     A test's cause is the changed function of which the largest share of the callers fail.
     """
+    if not found:
+        return []
+    roles = FileRoles(suite.side.source)
     changed = {
         (change.path, each.name)
         for change in task.diff
-        if change.path.endswith(".py")
-        and not FileRoles(suite.side.source).belongs_to_tests(change.path)
+        if change.path.endswith(".py") and not roles.belongs_to_tests(change.path)
         for each in syntax.changed_functions(syntax.parse(change.old), syntax.parse(change.new))
     }
     called = {t: calls & changed for t, calls in functions_called(run, suite, task.diff).items()}
