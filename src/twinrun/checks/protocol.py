@@ -1,7 +1,8 @@
 """What a check is. It declares what it needs, so that the engine knows no check by name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from concurrent.futures import Future
 from typing import ClassVar
 
 from msgspec import Struct
@@ -27,6 +28,8 @@ class Task(Struct, frozen=True):
     focus: Diff
     # The project's folder, from the repository root.
     project: str = "."
+    # The project as it was, for a check of one side that can save work by asking it early.
+    base: Side | None = None
     use_cache: bool = True
     # Seconds by test id, by which to balance shards.
     durations: Mapping[str, float] = {}
@@ -35,7 +38,11 @@ class Task(Struct, frozen=True):
     # The text of each seed that the caller supplied, by its name.
     seeds: Mapping[str, str] = {}
     # The records of the checks that this one declared it runs after, by id.
-    earlier: Mapping[str, CheckRecord] = {}
+    earlier: Mapping[str, Future[CheckRecord]] = {}
+    # How many processes the review may keep busy.
+    cores: int = 1
+    # Takes a check's id and what it has proved so far, to be shown while it goes on.
+    show_early: Callable[[str, Sequence[Observation]], None] | None = None
 
     def __hash__(self) -> int:
         return hash((self.id, self.focus))
@@ -51,6 +58,8 @@ class Check:
     generates_inputs: ClassVar[bool] = False
     # Whether the report has a record of it when it completes.
     is_listed: ClassVar[bool] = True
+    # Whether it starts beside the checks that it runs after, and waits only for what it needs.
+    starts_early: ClassVar[bool] = False
 
     def timeout(self, task: Task) -> float:
         return task.settings.timeout or self.default_timeout

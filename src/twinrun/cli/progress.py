@@ -5,12 +5,13 @@ import os
 import sys
 import threading
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 import click
 
 from twinrun.cli.verbose import verbosity
 from twinrun.model.check import CheckRecord
-from twinrun.model.finding import Change, Finding
+from twinrun.model.finding import Change, Finding, Observation
 from twinrun.render.terminal import finding_line
 from twinrun.render.text import one_line
 from twinrun.review import Listener
@@ -28,6 +29,8 @@ class _Progress(Listener):
         self._running: list[str] = []
         self._activity = ""
         self._findings: list[str] = []
+        # By check, the lines that stand in for its findings until it ends.
+        self._early: dict[str, list[str]] = {}
 
     def working(self, what: str) -> None:
         self._activity = what
@@ -35,8 +38,13 @@ class _Progress(Listener):
     def check_started(self, name: str) -> None:
         self._running.append(name)
 
+    def proved(self, check: str, observations: Sequence[Observation]) -> None:
+        lines = [_early_line(check, each) for each in observations]
+        self._early = self._early | {check: self._early.get(check, []) + lines}
+
     def check_finished(self, name: str, record: CheckRecord, findings: Sequence[Finding]) -> None:
         self._running.remove(name)
+        self._early = self._early | {record.id: []}
         self._activity = ""
         new = [finding for finding in findings if finding.change is not Change.EXISTING]
         self._findings += [finding_line(finding) for finding in redact(new[:_MOST_FINDINGS])]
@@ -63,7 +71,7 @@ class _Progress(Listener):
                 spinner.text = Text(one_line(" · ".join(doing)) or "reviewing")
                 found = (
                     Text.from_ansi(line, no_wrap=True, overflow="ellipsis")
-                    for line in self._findings[:_MOST_FINDINGS]
+                    for line in islice(chain(self._findings, *self._early.values()), _MOST_FINDINGS)
                 )
                 live.update(Group(*found, spinner), refresh=True)
 
@@ -78,8 +86,17 @@ class _Lines(Listener):
     def check_started(self, name: str) -> None:
         self.working(f"{name} started")
 
+    def proved(self, check: str, observations: Sequence[Observation]) -> None:
+        for each in observations:
+            self.working(_early_line(check, each))
+
     def check_finished(self, name: str, record: CheckRecord, findings: Sequence[Finding]) -> None:
         self.working(f"{name} {record.status}")
+
+
+def _early_line(check: str, observation: Observation) -> str:
+    place = ":".join(str(each) for each in (observation.path, observation.line) if each)
+    return one_line(redact(f"{observation.severity} {place}  {check}  {observation.message}"))
 
 
 @contextlib.contextmanager

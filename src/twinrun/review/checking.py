@@ -1,6 +1,7 @@
 """Plan and run the checks of each project that a change touches."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from functools import cache, partial
 
 from msgspec.structs import replace
@@ -41,7 +42,7 @@ def check_projects(
     prose = Prose(comparison, diff, options.context)
     impact = cache(partial(_impact, comparison, diff, request))
 
-    def run(job: Job, earlier: Mapping[str, CheckRecord]) -> Result:
+    def run(job: Job, earlier: Mapping[str, Future[CheckRecord]]) -> Result:
         options.listener.check_started(job.name)
         job = replace(job, task=replace(job.task, earlier=earlier))
         result = run_job(job, executor, prose, clock.epoch)
@@ -53,7 +54,7 @@ def check_projects(
     with clock.stage("checks"):
         limit = options.time_limit
         left = None if limit is None else max(limit - clock.elapsed, 0)
-        results, stop = run_jobs(jobs, run, options.jobs, when_idle=impact, seconds=left)
+        results, stop = run_jobs(jobs, run, options.cores, when_idle=impact, seconds=left)
         stored.evict()
     records = tuple(
         result.record

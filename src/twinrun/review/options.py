@@ -1,12 +1,13 @@
 """How a review runs, as opposed to what it reviews."""
 
+import os
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, field
 
 from twinrun.model.check import CheckRecord
 from twinrun.model.config import Config
-from twinrun.model.finding import Finding
+from twinrun.model.finding import Finding, Observation
 from twinrun.model.suspicion import Suspicion
 from twinrun.runtime.session import Trust
 from twinrun.source.git import Source
@@ -20,6 +21,9 @@ class Listener:
 
     def check_started(self, name: str) -> None:
         pass
+
+    def proved(self, check: str, observations: Sequence[Observation]) -> None:
+        """Take what a check has proved while it still runs. Its findings will hold these too."""
 
     def check_finished(self, name: str, record: CheckRecord, findings: Sequence[Finding]) -> None:
         pass
@@ -46,3 +50,11 @@ class Options(Struct, frozen=True):
     @property
     def may_cache(self) -> bool:
         return self.use_cache and not self.trust.untrusted
+
+    @property
+    def cores(self) -> int:
+        if self.jobs:
+            return self.jobs
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1

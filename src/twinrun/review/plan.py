@@ -57,10 +57,13 @@ def plan_jobs(projects: list[Project], request: Request, diff: Diff, options: Op
                 diff=diff,
                 focus=project.focus,
                 project=project.root,
+                base=project.base,
                 use_cache=options.may_cache,
                 durations=options.durations,
                 suspicions=suspicions,
                 seeds=options.seeds,
+                cores=options.cores,
+                show_early=options.listener.proved,
             )
             for name in names
         ]

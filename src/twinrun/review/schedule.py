@@ -1,6 +1,5 @@
 """Run a review's jobs side by side, each after those that it waits for."""
 
-import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 
@@ -22,8 +21,8 @@ class Stop(Struct, frozen=True):
 
 def run_jobs(
     jobs: list[Job],
-    run: Callable[[Job, Mapping[str, CheckRecord]], Result],
-    workers: int | None,
+    run: Callable[[Job, Mapping[str, Future[CheckRecord]]], Result],
+    workers: int,
     when_idle: Callable[[], object],
     seconds: float | None = None,
 ) -> tuple[list[Result], Stop | None]:
@@ -32,16 +31,24 @@ def run_jobs(
     `when_idle` runs as soon as a worker has no job to start without waiting.
     """
     futures: dict[Job, Future[Result]] = {}
+    records = {job: Future[CheckRecord]() for job in jobs}
     started: list[Job] = []
 
     def work(job: Job) -> Result:
-        earlier = {each.task.id: futures[each].result().record for each in job.after}
-        started.append(job)
-        return run(job, earlier)
+        try:
+            for each in () if job.check.starts_early else job.after:
+                records[each].result()
+            started.append(job)
+            result = run(job, {each.task.id: records[each] for each in job.after})
+        except BaseException as error:
+            records[job].set_exception(error)
+            raise
+        records[job].set_result(result.record)
+        return result
 
     # A job is queued behind those that it waits for, so that waiting cannot hold up the pool.
     ready = sorted((job for job in jobs if not job.after), key=lambda job: -job.check.usual_seconds)
-    with ThreadPoolExecutor(workers or _usable_cores()) as pool:
+    with ThreadPoolExecutor(workers) as pool:
         by_signal = False
         try:
             for job in ready:
@@ -62,9 +69,3 @@ def run_jobs(
                     wait(futures.values())
     results = [futures[job].result() for job in jobs]
     return results, Stop(by_signal, running) if is_cut_short or by_signal else None
-
-
-def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -1,5 +1,7 @@
 """A small change gets a short search, which must lose nothing that a long one finds."""
 
+import re
+
 from support.projects import LOANS
 
 STAMPS = "src/library/stamps.py"
@@ -97,3 +99,43 @@ def test_seeds_follow_a_fixture_into_its_own_file_and_are_not_kept_past_its_edit
 
     [finding] = review(library).findings()
     assert code in finding["reproduction"]["script"]
+
+
+def test_a_later_review_searches_only_what_was_edited_since(library, sandbox):
+    library.replace(LOANS, "days_late <= 3", "days_late < 3")
+    first = review(library)
+
+    library.append("tests/test_library.py", "\n\ndef test_more():\n    assert fine(20) == 500\n")
+    again = review(library)
+    assert [each["id"] for each in again.findings()] == [each["id"] for each in first.findings()]
+    assert len(again.findings()) == 1
+    assert calls(again) < calls(first) / 4
+
+    library.replace(LOANS, "default=0", "default=1")
+    assert {each["symbol"] for each in review(library).findings()} == {
+        "library.loans.fine",
+        "library.loans.longest",
+    }
+
+
+def test_a_search_that_a_missing_import_blocked_is_done_again(library, sandbox):
+    library.replace(
+        LOANS,
+        "    if days_late <= 3",
+        "    math.floor(1)\n    if days_late <= 3 or days_late == 77",
+    )
+    assert review(library).findings()[0]["rule"] == "new-crash"
+
+    library.replace(LOANS, "def fine", "import math\n\n\ndef fine")
+    [finding] = review(library).findings()
+    assert "77" in finding["reproduction"]["call"]
+
+
+def test_more_cores_share_the_search_and_a_finding_shows_before_its_check_ends(library, sandbox):
+    library.replace(LOANS, "days_late <= 3", "days_late < 3")
+
+    result = library.twinrun("-v", "--progress", "review", "--check", "behavior", "--jobs", "4")
+
+    assert len(re.findall(r"started .*launch.py worker", result.stderr)) == 4
+    steps = re.findall(r"progress: (.*behavior.*)", result.stderr)
+    assert ["fine() gives another result" in each for each in steps] == [False, True, False]

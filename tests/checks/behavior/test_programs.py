@@ -5,7 +5,8 @@ import textwrap
 
 import pytest
 
-from twinrun.checks.behavior.compare import Comparer, Effect
+from twinrun.checks.behavior.compare import Comparer
+from twinrun.checks.behavior.difference import Effect
 from twinrun.checks.behavior.fit import Fit
 from twinrun.checks.behavior.outline import parts
 from twinrun.checks.behavior.program import Program

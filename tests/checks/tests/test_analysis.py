@@ -8,6 +8,7 @@ from twinrun.checks.tests.events import Failed, Test, read_events
 from twinrun.checks.tests.failures import signature
 from twinrun.checks.tests.mutants import mutants_of
 from twinrun.checks.tests.renames import id_on_base
+from twinrun.checks.tests.selection.edits import is_same_on_import
 from twinrun.checks.tests.selection.outline import outline
 from twinrun.checks.tests.selection.reach import tests_reaching as reaching
 from twinrun.checks.tests.selection.traces import TraceIndex
@@ -58,7 +59,7 @@ class Loan:
 )
 def test_what_takes_effect_on_import(old, new, is_on_import):
     before, after = outline(MODULE.encode()), outline(MODULE.replace(old, new).encode())
-    assert (before.skeleton != after.skeleton) == is_on_import
+    assert is_same_on_import(before, after) != is_on_import
 
 
 def reached(calls, callers, edited="load"):

@@ -188,3 +188,28 @@ def test_an_old_failure_stays_old_when_its_id_comes_from_a_file_that_changed(lib
     library.commit()
     library.write({"rows": "b"})
     assert changes(library.review(*PYTEST)) == [("failed", "existing")]
+
+
+def test_slow_old_failures_run_once_on_each_side(library, tmp_path):
+    log = tmp_path / "runs"
+    slow = f"""
+        import time
+
+        import pytest
+
+
+        @pytest.mark.parametrize("name", "abcd")
+        def test_slow(name):
+            print(name, end="", file=open({str(log)!r}, "a"), flush=True)
+            time.sleep(0.8)
+            assert False
+        """
+    library.write({"tests/test_slow.py": slow})
+    library.commit()
+    library.append("README.md", "More.\n")
+
+    result = library.review("--check", "pytest")
+
+    assert [each["change"] for each in result.json["findings"]] == ["existing"] * 4
+    # The first is also tried alone on base, which is all that a new failure needs.
+    assert log.read_text() == "abcd" + "a" + "abcd"

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from twinrun.checks.behavior.causes import Case
 from twinrun.checks.behavior.changes import Unit
-from twinrun.checks.behavior.compare import Effect
+from twinrun.checks.behavior.difference import Effect
 from twinrun.checks.behavior.fit import ArgumentTypes, Fit
 from twinrun.checks.behavior.program import Program
 from twinrun.checks.behavior.wire import Raised, Step
@@ -36,10 +36,10 @@ def doubts(case: Case, usage: ArgumentTypes) -> Iterator[str]:
         return
     if isinstance(difference.after, Raised):
         yield from _doubts_about_error(difference.after, case)
-    if case.judgement.intent is Intent.INTENDED:
-        yield "A test of the change expects this error."
     if difference.is_extreme:
         yield "The input is an extreme number."
+    if case.judgement.intent is Intent.INTENDED:
+        yield "A test of the change expects this error."
     if not unit.keeps_signature:
         yield "The change gives the function other parameters."
     if lacking := set(difference.head.absent_variables) - set(difference.base.absent_variables):

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from twinrun.checks.behavior.changes import Unit
-from twinrun.checks.behavior.compare import Comparer, Difference, Effect, is_restored
+from twinrun.checks.behavior.compare import Comparer, is_restored
+from twinrun.checks.behavior.difference import Difference, Effect
 from twinrun.checks.behavior.intent import Judge, Judgement, Kind
 from twinrun.checks.behavior.luck import by_luck, from_surroundings
 from twinrun.checks.behavior.rank import cause_score, example_score

@@ -25,6 +25,7 @@ class Behavior(PairCheck):
     usual_seconds = 20
     default_timeout = DEFAULT_TIMEOUT
     generates_inputs = True
+    starts_early = True
 
     def runs_after(self, other: str) -> bool:
         return other in EARLIER_CHECKS

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import islice
 from random import Random
 
+from twinrun.checks.behavior.changes import Unit
 from twinrun.checks.behavior.fit import Fit
 from twinrun.checks.behavior.mutate import mutate
 from twinrun.checks.behavior.mutate.call_index import CallIndex
@@ -21,6 +22,7 @@ from twinrun.checks.behavior.sweep.objects import of_each_class
 from twinrun.checks.behavior.targets import Target, Targets
 from twinrun.checks.behavior.wire import PublicCallable, Raised, Run, Seen
 from twinrun.guest.behavior.observe import VALUE
+from twinrun.guest.behavior.tracing import line_of
 from twinrun.system.turns import in_turn
 
 _SHARE_FOR_SWEEPS = 0.5
@@ -37,6 +39,8 @@ class CorpusEntry:
     operands: Sequence[tuple[str, str]]
     # Slow, long, ill-typed and failing programs make poor parents.
     penalty: float
+    # Whether it was the first to take some path.
+    is_first: bool
     picks: int = 0
 
     @cached_property
@@ -96,11 +100,26 @@ class Corpus:
         penalty = (1 + head.work / 700) * (1 + min(program.size, 1500) / 400)
         penalty *= (1 if is_usable else 2.5) * (1 if fit is Fit.RIGHT else 4)
         classes[""] = _classes(results[-1]) if results else ()
-        parent = CorpusEntry(program, lines, classes, head.operands + base.operands, penalty)
+        parent = CorpusEntry(
+            program, lines, classes, head.operands + base.operands, penalty, is_new
+        )
         self._all.append(parent)
         for line in head.lines.union(*lines):
             self._by_line[line].append(parent)
         return is_new
+
+    def ground(self, unit: Unit) -> tuple[list[Program], int]:
+        """Return the programs that first took each path through a unit, and count their steps."""
+        lines = self._targets.lines_of(unit)
+        entries = (each for line in sorted(lines) for each in self._by_line.get(line, ()))
+        steps = (line_of(each) if each > 0 else -line_of(~each) for each in self._features)
+        programs = [each.program for each in dict.fromkeys(entries) if each.is_first]
+        return programs, sum(line in lines for line in steps)
+
+    def keep_to(self, targets: Sequence[Target]) -> None:
+        """Propose nothing more for the other targets."""
+        self._own_targets = targets
+        self._sweeps = {each.unit: self._sweeps[each.unit] for each in targets}
 
     def first_calls(self) -> list[Program]:
         """Return a few calls of each changed function, made from its signature."""

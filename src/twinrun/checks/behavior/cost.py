@@ -10,6 +10,8 @@ from twinrun.runtime.side import Side
 class Cost(Behavior):
     """It shares its replay of the tests with `behavior`."""
 
+    starts_early = False
+
     def runs_after(self, other: str) -> bool:
         return other == "behavior" or super().runs_after(other)
 

@@ -1,7 +1,7 @@
 """Compare the sides once, with programs and with the project's tests, for the checks that ask."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from twinrun.checks.behavior.changes import Unit, UnitKind, changed_units
 from twinrun.checks.behavior.explore import Exploration, SearchOptions, explore, owns
 from twinrun.checks.behavior.intent import Intents, Judge
+from twinrun.checks.behavior.memory import Memory
 from twinrun.checks.behavior.replay import findings
 from twinrun.checks.behavior.replay.aims import Aims
 from twinrun.checks.behavior.replay.cost import Costs, measure_costs
@@ -24,7 +25,7 @@ from twinrun.checks.protocol import Task
 from twinrun.checks.tests.callers import known_callers
 from twinrun.checks.tests.suite import RUNNERS
 from twinrun.model.check import ExecutedOn
-from twinrun.model.finding import Observation
+from twinrun.model.finding import Intent, Observation
 from twinrun.runtime.side import Side
 from twinrun.system.errors import DamagedCacheError, UnavailableError
 from twinrun.system.once import once
@@ -73,8 +74,13 @@ def _examine(head_side: Side, base_side: Side, task: Task) -> Examination:
     targets, held = Targets(units, base, head), ExitStack()
     judge = Intents(base_side, head_side, targets, task, held).judge
 
+    memory = Memory(base_side, head_side, task)
+
     with held:
         replay = None
+        with _unless_unavailable(result):
+            # Now, while the tests that the replay may have to wait for are still running.
+            base_side.environment.prepared()
         with _unless_unavailable(result):
             replay = held.enter_context(
                 replayed(base_side, head_side, Aims(targets, base, head), task)
@@ -83,11 +89,13 @@ def _examine(head_side: Side, base_side: Side, task: Task) -> Examination:
             # A standalone program seldom reaches what only a request does.
             is_brief = bool(replay and replay.is_all_handlers and not task.seeds)
             with _unless_unavailable(result):
-                options = _options(head, judge, task, is_brief=is_brief)
+                options = _options(head, judge, memory, task, is_brief=is_brief)
                 result.search = explore(base, head, targets, options)
+                _show_early(result.search.observations, head_side, task)
         if replay and replay.tests:
             with _unless_unavailable(result):
-                _add_replay(result, replay, head_side, judge, task)
+                _add_replay(result, replay, head_side, judge, memory, task)
+    memory.evict()
     searched = result.search.lines if result.search else ()
     result.unreached = unreached_lines(targets, own, searched, result.compared)
     return result
@@ -105,12 +113,17 @@ def _unless_unavailable(result: Examination) -> Iterator[None]:
         result.obstacle = error
 
 
-def _add_replay(result: Examination, replay: Replay, head: Side, judge: Judge, task: Task) -> None:
+def _add_replay(
+    result: Examination, replay: Replay, head: Side, judge: Judge, memory: Memory, task: Task
+) -> None:
     result.replayed_on, result.tests = replay.players.head.session.executed_on, replay.tests
     search, may_vary = result.search, result.replayed_on is ExecutedOn.SANDBOX
     if _is_wanted("behavior", head, task):
-        if may_vary:
+        if may_vary and (known := memory.recall_variations()) is not None:
+            replay.vary_as_before(known)
+        elif may_vary:
             replay.vary(searched=set(result.units) - search.unreached.keys() if search else ())
+            memory.keep_variations(replay.telling_variations())
         own = [each for each in replay.differences() if each[1][0].target.unit in result.units]
         told = {each.symbol for each in search.observations} if search else ()
         expect_same = task.request.expect_same_behavior
@@ -120,9 +133,16 @@ def _add_replay(result: Examination, replay: Replay, head: Side, judge: Judge, t
                 cases, replay.players, partial(_is_accepted, head), expect_same=expect_same
             )
         )
+        _show_early(result.observations, head, task)
         result.variations, result.compared = replay.variations, replay.compared()
     if _is_wanted("cost", head, task):
         result.costs = measure_costs(replay, result.units, may_grow=may_vary)
+
+
+def _show_early(observations: Iterable[Observation], head: Side, task: Task) -> None:
+    new = [o for o in observations if o.intent is not Intent.INTENDED and not _is_accepted(head, o)]
+    if new and task.show_early:
+        task.show_early("behavior", new)
 
 
 def _is_wanted(check: str, head: Side, task: Task) -> bool:
@@ -147,7 +167,9 @@ def _is_accepted(head: Side, observation: Observation) -> bool:
     return any(entry.id == own for entry in head.config.accept)
 
 
-def _options(files: SideFiles, judge: Judge, task: Task, *, is_brief: bool) -> SearchOptions:
+def _options(
+    files: SideFiles, judge: Judge, memory: Memory, task: Task, *, is_brief: bool
+) -> SearchOptions:
     head = files.side
     tests, declared = head.config.check("pytest"), head.discovery.declaration("pytest")
     return SearchOptions(
@@ -163,4 +185,6 @@ def _options(files: SideFiles, judge: Judge, task: Task, *, is_brief: bool) -> S
         is_accepted=partial(_is_accepted, head),
         callers=partial(known_callers, head, task),
         supplied=task.seeds,
+        memory=memory,
+        cores=task.cores,
     )

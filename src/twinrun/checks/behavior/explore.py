@@ -12,10 +12,12 @@ from functools import partial
 
 from twinrun.checks.behavior.causes import Case, by_cause, cases_of, with_intent
 from twinrun.checks.behavior.changes import Unit
-from twinrun.checks.behavior.compare import Comparer, Effect
+from twinrun.checks.behavior.compare import Comparer
 from twinrun.checks.behavior.corpus import Corpus
+from twinrun.checks.behavior.difference import Effect
 from twinrun.checks.behavior.findings import observation, prove
 from twinrun.checks.behavior.intent import Judge
+from twinrun.checks.behavior.memory import Memory, Searched
 from twinrun.checks.behavior.mutate.call_index import CallIndex
 from twinrun.checks.behavior.progress import Progress
 from twinrun.checks.behavior.search import Budget, Search
@@ -25,7 +27,7 @@ from twinrun.checks.behavior.seeds.sample import find_callers
 from twinrun.checks.behavior.seeds.supplied import supplied_programs
 from twinrun.checks.behavior.side_files import SideFiles
 from twinrun.checks.behavior.symptoms import SymptomLog
-from twinrun.checks.behavior.targets import Targets
+from twinrun.checks.behavior.targets import Target, Targets
 from twinrun.checks.behavior.wire import Raised, Startup
 from twinrun.checks.behavior.workers import Worker, WorkerPair
 from twinrun.checks.tests.callers import KnownCallers
@@ -41,6 +43,8 @@ _STANDARD = Budget(programs=20_000, work=9_000_000, patience=2_000, quiet_work=3
 _FOR_A_REFACTOR = replace(_STANDARD, quiet_work=None)
 _BRIEF = replace(_STANDARD, work=4_000_000)
 _DEEP = Budget(programs=100_000, work=45_000_000, patience=10_000)
+# More workers would only wait for the one process that makes up their programs.
+_MOST_PAIRS = 3
 _MOST_SHOWN = 10
 _MOST_SHOWN_ON_REQUEST = 25
 
@@ -61,6 +65,8 @@ class SearchOptions:
     # Gives the tests that call the functions in some files, if an earlier run has shown them.
     callers: Callable[[Iterable[str]], KnownCallers | None]
     supplied: Mapping[str, str]
+    memory: Memory
+    cores: int
 
 
 @dataclass(frozen=True)
@@ -81,13 +87,15 @@ def explore(
 ) -> Exploration:
     """Search for differences with generated programs, in the sandbox."""
     with ExitStack() as stack:
-        workers = []
-        for role, side, setup in (
-            ("base", base.side, targets.for_base),
-            ("head", head.side, targets.for_head),
-        ):
-            session = stack.enter_context(side.session(Work.GENERATED))
-            workers.append(stack.enter_context(Worker(role, session, setup(), options.env)))
+        sides = [
+            (role, stack.enter_context(side.session(Work.GENERATED)), setup)
+            for role, side, setup in (
+                ("base", base.side, targets.for_base()),
+                ("head", head.side, targets.for_head()),
+            )
+        ]
+        pairs = min(max(options.cores // 2, 1), _MOST_PAIRS)
+        workers = [stack.enter_context(Worker(*each, options.env)) for each in sides * pairs]
         return _explore(WorkerPair(*workers), base, head, targets, options)
 
 
@@ -118,7 +126,7 @@ def _explore(
     )
     with ThreadPoolExecutor(1) as pool:
         collector = SeedCollector(recorder, targets, callers, pool)
-        old, new = workers.base.startup(), workers.head.startup()
+        old, new = workers.startup()
         _require_an_import(targets, old, new)
         seeds = collector.seeds(base, head, old.catalog, use_cache=options.use_cache)
     supplied, unused_seeds = supplied_programs(options.supplied, head, old.catalog)
@@ -133,9 +141,14 @@ def _explore(
     symptoms = SymptomLog(targets, comparer, workers, keeps_variety=options.edits_tests)
     search = Search(workers, targets, corpus, progress, comparer, symptoms, budget, deadline)
     _log.info("%d likely seeds, %d in reserve; %s", len(seeds.likely), len(seeds.unlikely), budget)
-    search.run(seeds)
+    search.try_seeds(seeds)
+    if waiting := _try_what_is_known(search, corpus, own_targets, options.memory):
+        search.generate(waiting, _budget(options).for_edits(len(waiting)))
+    found = cases_of(symptoms, workers, comparer)
+    for unit in {each.unit for each in own_targets}:
+        options.memory.keep(unit, _learned(unit, found, corpus, search))
 
-    ours = [each for each in cases_of(symptoms, workers, comparer) if _is_ours(each, options)]
+    ours = [each for each in found if _is_ours(each, options)]
     fixed = {each.spot.target for each in ours if _is_fix(each) and not expect_same}
     cases = [each for each in ours if expect_same or not _is_fix(each)]
     observe = partial(observation, usage=comparer.usage, expect_same=expect_same)
@@ -165,6 +178,28 @@ def _explore(
         lines=progress.compared,
         unused_seeds=unused_seeds,
     )
+
+
+def _try_what_is_known(
+    search: Search, corpus: Corpus, targets: Sequence[Target], memory: Memory
+) -> list[Target]:
+    """Run an earlier search's programs, and return the targets that still need a search."""
+    known = {unit: memory.recall(unit) for unit in dict.fromkeys(each.unit for each in targets)}
+    differences = [pair for each in known.values() for pair in each.differences]
+    search.symptoms.blamed.update((program.lines, line) for program, line in differences)
+    search.try_all(program for program, _ in differences)
+    search.try_all(program for each in known.values() for program in each.programs)
+    done = {unit for unit, each in known.items() if each.ground == corpus.ground(unit)[1]}
+    for unit in done:
+        _log.info("%s was searched before, and nothing since has led further", unit.symbol)
+    return [each for each in targets if each.unit not in done]
+
+
+def _learned(unit: Unit, cases: Iterable[Case], corpus: Corpus, search: Search) -> Searched:
+    own = (each for each in cases if each.spot.target.unit is unit)
+    differences = [(each.difference.program, each.spot.in_head[1]) for each in own]
+    programs, ground = corpus.ground(unit)
+    return Searched(differences, programs, None if search.was_cut_short else ground)
 
 
 def _budget(options: SearchOptions) -> Budget:

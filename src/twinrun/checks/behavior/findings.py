@@ -6,7 +6,8 @@ import logging
 from twinrun.checks.behavior import blame
 from twinrun.checks.behavior.causes import Case
 from twinrun.checks.behavior.changes import Unit, UnitKind
-from twinrun.checks.behavior.compare import STREAMS, Comparer, Difference, Effect
+from twinrun.checks.behavior.compare import Comparer
+from twinrun.checks.behavior.difference import STREAMS, Difference, Effect
 from twinrun.checks.behavior.fit import ArgumentTypes
 from twinrun.checks.behavior.intent import signature_of
 from twinrun.checks.behavior.reproduction import confirmed, write

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from twinrun.checks.behavior import reverts
 from twinrun.checks.behavior.changes import Unit, UnitKind
-from twinrun.checks.behavior.compare import Effect
+from twinrun.checks.behavior.difference import Effect
 from twinrun.checks.behavior.reverts import Revert
 from twinrun.checks.behavior.targets import Targets
 from twinrun.checks.protocol import Task

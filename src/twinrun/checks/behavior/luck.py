@@ -8,7 +8,8 @@ import ast
 from collections.abc import Sequence
 
 from twinrun.checks.behavior.changes import Unit, UnitKind
-from twinrun.checks.behavior.compare import Comparer, Difference, Effect, is_restored
+from twinrun.checks.behavior.compare import Comparer, is_restored
+from twinrun.checks.behavior.difference import Difference, Effect
 from twinrun.checks.behavior.fit import ArgumentTypes, Fit
 from twinrun.checks.behavior.mutate.sites import constant, sites
 from twinrun.checks.behavior.program import Program

@@ -1,7 +1,7 @@
 """How much of the change has run, and whether the search still learns anything about it."""
 
 from collections.abc import Container, Mapping, Sequence
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from twinrun.checks.behavior.changes import Unit, UnitKind
@@ -40,14 +40,18 @@ class Progress:
         self._functions = {
             t.unit: None for t in own_targets if t.unit.kind is UnitKind.FUNCTION and t.unit.new
         }
-        self._goals = [goal for aim in own_targets for goal in _goals(aim, targets)]
+        self._goals = {aim: _goals(aim, targets) for aim in own_targets}
         self._own_lines = {line for aim in own_targets for line in next(targets.approaches(aim))}
         self._features: set[int] = set()
 
     @property
     def is_covered(self) -> bool:
         """Return whether every changed statement has run, with the block that it governs."""
-        return all(not goal.isdisjoint(self.compared) for goal in self._goals)
+        return not any(map(self.compared.isdisjoint, chain(*self._goals.values())))
+
+    def keep_to(self, targets: Sequence[Target]) -> None:
+        """Ask no more of the other targets."""
+        self._goals = {each: self._goals[each] for each in targets}
 
     def note(self, base: Run, head: Run, lines: set[int], work: int) -> None:
         """Count one program's work, or start the count again if it took a new path."""

@@ -7,7 +7,7 @@ beats a crash on None or on a wrong type.
 import re
 
 from twinrun.checks.behavior.changes import Unit
-from twinrun.checks.behavior.compare import MISSING, Difference, Effect
+from twinrun.checks.behavior.difference import MISSING, Difference, Effect
 from twinrun.checks.behavior.fit import Fit
 from twinrun.checks.behavior.luck import is_provided_for
 from twinrun.checks.behavior.seen import is_reordered

@@ -9,7 +9,7 @@ from functools import partial
 import msgspec
 
 from twinrun.checks.behavior.claims import claim, common_start
-from twinrun.checks.behavior.compare import MISSING, STREAMS, WARNINGS, Difference, Effect
+from twinrun.checks.behavior.difference import MISSING, STREAMS, WARNINGS, Difference, Effect
 from twinrun.checks.behavior.program import statement
 from twinrun.checks.behavior.seen import kind_of
 from twinrun.checks.behavior.wire import Raised, Seen

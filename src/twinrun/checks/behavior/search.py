@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -81,16 +81,30 @@ class Search:
         self._work = self._since_news = 0
         self._seconds = 0.0
 
-    def run(self, seeds: Seeds) -> None:
+    def try_seeds(self, seeds: Seeds) -> None:
         self._try_seeds(seeds.likely)
         reserves = seeds.reserves()
         while self._needs_more_seeds() and (more := next(reserves, None)) is not None:
             _log.info("a changed line has not run yet: trying %d more seeds", len(more))
             self._try_seeds(more)
-        self._try([(None, each) for each in self._corpus.first_calls() if self._is_new(each)])
+
+    def try_all(self, programs: Iterable[Program]) -> None:
+        waiting = filter(self._is_new, programs)
+        while batch := list(islice(waiting, self._budget.batch)):
+            self._try([(None, each) for each in batch])
+
+    def generate(self, targets: Sequence[Target], budget: Budget) -> None:
+        """Make up programs for some targets. Each batch is made while the one before it runs."""
+        self._budget = budget
+        self._corpus.keep_to(targets)
+        self._progress.keep_to(targets)
+        self.try_all(self._corpus.first_calls())
         self._since_news = self._progress.quiet_work = 0
-        while self._has_room(1) and self._since_news < self._budget.patience:
-            self._try(self._proposals())
+        batch = self._proposals()
+        while self._has_room(1) and self._since_news < budget.patience:
+            self._workers.send([program for _, program in batch])
+            running, batch = batch, self._proposals()
+            self._note(running, self._workers.receive())
         _log.info(
             "stopped after %d programs and %d steps, the last %d with nothing new; change %s",
             self.tried,
@@ -167,6 +181,12 @@ class Search:
     def _try(self, batch: Sequence[tuple[Target | None, Program]]) -> list[Run]:
         """Run programs on both sides, note what they show, and return head's runs."""
         runs = self._workers.run([program for _, program in batch])
+        self._note(batch, runs)
+        return [head for _, head in runs]
+
+    def _note(
+        self, batch: Sequence[tuple[Target | None, Program]], runs: Sequence[tuple[Run, Run]]
+    ) -> None:
         for (_, program), (base, _) in zip(batch, runs, strict=True):
             self._comparer.usage.learn(program, base)
         found = []
@@ -189,7 +209,6 @@ class Search:
         self.tried += len(batch)
         if self.symptoms.keep_repeatable(found):
             self._since_news = self._progress.quiet_work = 0
-        return [head for _, head in runs]
 
 
 def _cost(program: Program, run: Run) -> int:

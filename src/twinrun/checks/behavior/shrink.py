@@ -7,7 +7,8 @@ from dataclasses import replace
 from itertools import islice
 
 from twinrun.checks.behavior.causes import Case, removed_by
-from twinrun.checks.behavior.compare import Comparer, Difference
+from twinrun.checks.behavior.compare import Comparer
+from twinrun.checks.behavior.difference import Difference
 from twinrun.checks.behavior.mutate.sites import constant, sites
 from twinrun.checks.behavior.program import Program, Statement, statement
 from twinrun.checks.behavior.rank import difference_score

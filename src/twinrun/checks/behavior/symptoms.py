@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from twinrun.checks.behavior.compare import Comparer, Difference, Effect
+from twinrun.checks.behavior.compare import Comparer
+from twinrun.checks.behavior.difference import Difference, Effect
 from twinrun.checks.behavior.fit import Fit
 from twinrun.checks.behavior.rank import difference_score, example_score
 from twinrun.checks.behavior.targets import Spot, Target, Targets
@@ -48,6 +49,8 @@ class SymptomLog:
         # The symptoms that a test or example which the change edits shows as it stands.
         self.tested: set[object] = set()
         self.ran: Counter[int] = Counter()
+        # By program, the text of the line that an earlier search, with more to go by, blamed.
+        self.blamed: dict[tuple[str, ...], str] = {}
         self.targets, self._comparer, self._workers = targets, comparer, workers
         self._showed: dict[object, Counter[int]] = defaultdict(Counter)
         # Each edit, with the effects that it is known to have.
@@ -101,7 +104,7 @@ class SymptomLog:
         frames = difference.after.stack if isinstance(difference.after, Raised) else ()
         stack = [targets.number(*frame) for frame in frames]
         innermost = next((line for line in reversed(stack) if _is_in_code(targets, line)), None)
-        most = max(showed.values(), default=1)
+        most, blamed = max(showed.values(), default=1), self.blamed.get(difference.program.lines)
 
         def likelihood(line: int) -> tuple[float, int]:
             share = (showed[line] + 0.5) / (self.ran[line] + 3)
@@ -111,6 +114,7 @@ class SymptomLog:
             share *= 1 if line in difference.own_lines else 0.6
             share *= 1 if _is_in_code(targets, line) else 0.7
             terms = (
+                (2, blamed and any(spot.in_head[1] == blamed for spot in targets.spots[line])),
                 (1, line in stack[-1:]),
                 (0.4, line == innermost),
                 (0.1, line in stack),

@@ -116,6 +116,12 @@ class Targets:
         for ring in self._around(target.unit):
             yield [self.number(key[0], line) for key in ring for line in self.near[key].span]
 
+    def lines_of(self, unit: Unit) -> set[int]:
+        """Return the lines, on both sides, of a changed function or of a changed name's readers."""
+        old = unit.old.span if unit.old and unit.kind is UnitKind.FUNCTION else ()
+        new = (self.number(key[0], n) for key in self._homes[unit] for n in self.near[key].span)
+        return {*new, *(-self.number(unit.path, line) for line in old)}
+
     def places_around(self, unit: Unit) -> Iterator[list[tuple[str, str]]]:
         """Yield the file and name of a changed function, then those of its callers, and so on."""
         yield [(unit.path, unit.name)]

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -23,6 +24,8 @@ _LAUNCH = Path(twinrun.guest.__file__).parent / "behavior" / "launch.py"
 _LONGEST_ANSWER = 64 * 2**20
 _SECONDS_TO_ANSWER = 300
 _MOST_RESTARTS = 3
+# Each share costs a fork.
+_SMALLEST_SHARE = 20
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -142,17 +145,35 @@ class Worker:
 
 
 class WorkerPair:
-    """The workers of both sides, which run the same programs at the same time."""
+    """The workers of both sides, which run the same programs at the same time.
 
-    def __init__(self, base: Worker, head: Worker) -> None:
+    Where there are more cores, further pairs take shares of a large batch.
+    """
+
+    def __init__(self, base: Worker, head: Worker, *others: Worker) -> None:
         self.base, self.head = base, head
+        self._pairs = [(base, head), *zip(others[::2], others[1::2], strict=True)]
+        self._busy: list[tuple[Worker, Worker]] = []
+
+    def startup(self) -> tuple[Startup, Startup]:
+        first, *_ = [(base.startup(), head.startup()) for base, head in self._pairs]
+        return first
+
+    def send(self, programs: Sequence[Program], *, seed: int = 0) -> None:
+        size = max(_SMALLEST_SHARE, math.ceil(len(programs) / len(self._pairs)))
+        shares = [programs[start : start + size] for start in range(0, len(programs), size)]
+        self._busy = self._pairs[: len(shares)]
+        for pair, share in zip(self._busy, shares, strict=True):
+            for worker in pair:
+                worker.send(share, seed=seed)
+
+    def receive(self) -> list[tuple[Run, Run]]:
+        shares = (zip(base.receive(), head.receive(), strict=True) for base, head in self._busy)
+        return [runs for share in shares for runs in share]
 
     def run(self, programs: Sequence[Program], *, seed: int = 0) -> list[tuple[Run, Run]]:
-        if not programs:
-            return []
-        for worker in (self.base, self.head):
-            worker.send(programs, seed=seed)
-        return list(zip(self.base.receive(), self.head.receive(), strict=True))
+        self.send(programs, seed=seed)
+        return self.receive()
 
 
 def _line(message: object) -> bytes:

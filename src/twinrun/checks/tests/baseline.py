@@ -23,6 +23,7 @@ from twinrun.source.git import Diff
 from twinrun.source.git.ignored import ignored_entries
 from twinrun.source.python import module_name
 from twinrun.source.python.roles import FileRoles
+from twinrun.system import store
 from twinrun.system.once import once
 
 _OF_THE_WHOLE_RUN = (RULES["session"], RULES["coverage"])
@@ -32,7 +33,6 @@ _PHASES = {rule: phase for phase, rule in RULES.items()}
 class Baseline(Struct, frozen=True):
     suite: Suite
     diff: Diff
-    _alone_runs: dict[tuple[Test, ...], Run] = {}
 
     def failing_alone(self, observations: Iterable[Observation]) -> set[str]:
         """Return those of head's failing tests that fail on base too, when they run alone."""
@@ -92,18 +92,22 @@ class Baseline(Struct, frozen=True):
         if not asked:
             return {}
         if any(seen.rule in _OF_THE_WHOLE_RUN for seen, _ in asked):
-            whole = self.suite.run(RunPlan(coverage=True, trace=True))
+            whole = self._run(RunPlan(coverage=True, trace=True))
             return _answer(whole, [test for _, test in asked])
         tests = list({test.id: test for _, test in asked}.values())
         ordered = {test.id for seen, test in asked if seen.rule == ORDER_DEPENDENT}
-        first = self._alone([test for test in tests if test.id not in ordered] or tests)
+        apart = [test for test in tests if test.id not in ordered] or tests
+        first = self._alone(apart, stop_at_failure=True)
+        if first.cut_short or not first.loaded_all or any(s.prevented_run for s, _ in asked):
+            first = self._alone(apart)
         answers = _answer(first, tests)
-        # A test that fails alone may pass after another, which the change has broken.
-        old = {name for name in first.failed if name not in first.cut_short}
+        # A test that fails alone may pass after another, which the change has broken. So from the
+        # first failure on, they run in their order instead.
+        old = {*first.failed, *(set(first.chosen) - first.seconds.keys())} - set(first.cut_short)
         old -= {test.id for seen, test in asked if seen.prevented_run}
         if wanted := ordered | old:
-            plan = RunPlan(through=tuple(wanted), serial=True, trace=True)
-            answers |= _answer(self.suite.run(plan), [test for test in tests if test.id in wanted])
+            plan = RunPlan(through=tuple(sorted(wanted)), serial=True, trace=True)
+            answers |= _answer(self._run(plan), [test for test in tests if test.id in wanted])
         return answers
 
     def _missing_file(self, failures: list[Failed], run: Run) -> str | None:
@@ -124,7 +128,7 @@ class Baseline(Struct, frozen=True):
         files = tuple(sorted({*filter(roles.holds_tests, edited), *filter(None, own)}))
         if not unknown or not files:
             return []
-        run = self.suite.run(RunPlan(only=files, files=files, serial=True, trace=True))
+        run = self._run(RunPlan(only=files, files=files, serial=True, trace=True))
         failures = [each for each in run.failures if each.test not in asked]
         found = []
         for seen in unknown:
@@ -136,13 +140,16 @@ class Baseline(Struct, frozen=True):
                 )
         return found
 
-    def _alone(self, tests: list[Test]) -> Run:
-        plan = replace(alone(tests), trace=True)
-        if not all(test.file for test in tests):
-            plan = replace(plan, files=None)
-        if (key := tuple(tests)) not in self._alone_runs:
-            self._alone_runs[key] = self.suite.run(plan)
-        return self._alone_runs[key]
+    def _alone(self, tests: list[Test], *, stop_at_failure: bool = False) -> Run:
+        plan = replace(alone(tests), trace=True, stop_at_failure=stop_at_failure)
+        return self._run(plan if all(test.file for test in tests) else replace(plan, files=None))
+
+    def _run(self, plan: RunPlan) -> Run:
+        """Run a plan, once for all who ask base about the same failures."""
+        runs = _runs(self.suite.side)
+        if (key := store.digest([self.suite.arguments, plan])) not in runs:
+            runs[key] = self.suite.run(plan)
+        return runs[key]
 
     def _counterpart(self, name: str, path: str | None) -> Test | None:
         """Return base's form of a test, or None if base lacks its file."""
@@ -176,6 +183,11 @@ class Baseline(Struct, frozen=True):
 def _how_to_lend(paths: Collection[str], side: Side) -> str:
     lent = [*(side.config.link or DEFAULT_LINKS), *(relative(p, side.project) for p in paths)]
     return f"Lend it to both sides: set `link = {json.dumps(sorted(set(lent)))}` in [tool.twinrun]."
+
+
+@once
+def _runs(side: Side) -> dict[str, Run]:
+    return {}
 
 
 @once

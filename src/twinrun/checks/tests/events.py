@@ -105,6 +105,8 @@ class Traced(_Event, frozen=True):
     readers: dict[str, list[int]]
     opened: dict[str, int]
     loaded: list[str]
+    # Those of them that no `import` statement of the project asked for.
+    by_name: list[str]
     written: list[str]
     # Top-level modules that came from outside the repository.
     elsewhere: list[str]

@@ -1,22 +1,27 @@
 """The one run of head's tests that a review needs: selected, traced, retried and remembered."""
 
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from twinrun.checks.tests.baseline import used_service
-from twinrun.checks.tests.failures import ORDER_DEPENDENT
+from twinrun.checks.tests.failures import ORDER_DEPENDENT, observe
 from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.retry import FLAKY, Retry, alone
 from twinrun.checks.tests.run import Run
-from twinrun.checks.tests.selection.choose import Selection, plan_for, reached_by_edits, select
+from twinrun.checks.tests.selection.choose import Selection, plan_for, running_lines, select
 from twinrun.checks.tests.selection.trace_store import load_index, save_index
 from twinrun.checks.tests.selection.traces import TraceIndex, learn
 from twinrun.checks.tests.suite import Suite
 from twinrun.model.check import TestCounts
 from twinrun.model.finding import Observation
 from twinrun.source.git import Diff, Source
+from twinrun.system.errors import UnavailableError
+
+# Failures that took longer than this together are put to base before they are tried again.
+_SLOW_SECONDS = 3
 
 
 class Demand(Struct, frozen=True):
@@ -25,10 +30,14 @@ class Demand(Struct, frozen=True):
     # Its shard, and the lines of the checks that share the run.
     plan: RunPlan = field(default_factory=RunPlan)
     diff: Diff = field(default_factory=Diff)
-    # Why every test must run, if so.
+    # Why every test must run and be traced anew, if so.
     everything: str | None = None
+    # Why every test must run, though what is known of them still serves.
+    runs_all: str | None = None
     # Whether to read and keep the index.
     uses_index: bool = True
+    # Gives those of some failures that base has too.
+    on_base: Callable[[list[Observation]], Iterable[Observation]] | None = None
 
 
 class HeadRun(Struct, frozen=True, dict=True):
@@ -61,19 +70,25 @@ def run_head(suite: Suite, demand: Demand) -> HeadRun:
     plan = whole = replace(
         demand.plan, trace=demand.uses_index or bool(demand.plan.lines), coverage=True
     )
-    if before and not selection.doubt:
-        chosen = plan_for(selection, before, suite.named)
-        if not chosen.files and not chosen.must_compile:
+    chosen = plan_for(selection, before, suite.named) if before and not selection.doubt else None
+    if chosen and demand.runs_all:
+        # What the other tests touch is known, and tracing can double their time.
+        plan = replace(whole, untraced=chosen.skip)
+    elif chosen:
+        if chosen.files == () and not chosen.must_compile:
             return HeadRun(None, (), before, None)
         plan = replace(chosen, trace=True, lines=plan.lines)
     run = suite.run(plan)
-    is_selected = plan.files is not None and not run.widened
+    is_selected = bool(chosen) and not (demand.runs_all or run.widened)
     if is_selected and not run.loaded_all:
         # A test file may need another to have been collected first.
         run, is_selected = suite.run(whole), False
     before = before or TraceIndex()
     is_partial = is_selected or plan.shard is not None
-    seen = Retry(suite, run, is_partial, before.failing).observations()
+    known = (
+        before.failing if is_partial else before.failing | _slow_and_old(suite, run, before, demand)
+    )
+    seen = Retry(suite, run, is_partial, known).observations()
     disturbed = _disturbed_by_tracing(suite, run, plan, seen)
     observations = tuple(each for each in seen if each.symbol not in disturbed)
     failing = _failing(seen)
@@ -81,14 +96,14 @@ def run_head(suite: Suite, demand: Demand) -> HeadRun:
     failing |= dict.fromkeys(provisional, ())
     after = None
     if run.traces and run.loaded_all and not run.trouble and not plan.shard:
-        collected = plan.files if is_selected else None
+        collected = _collected(plan, before) if is_selected or plan.untraced else None
         after = learn(
             run, source, failing, before, collected=collected, outlined=selection.outlines
         )
         # A failure of the run as a whole would be forgotten by the next selection.
         if demand.uses_index and all(each.symbol for each in observations) and _is_unmoved(source):
             save_index(suite, after)
-    doubt = None if is_selected else selection.doubt
+    doubt = None if is_selected else demand.everything or demand.runs_all or selection.doubt
     return HeadRun(run, observations, after, doubt, tuple(provisional))
 
 
@@ -97,12 +112,26 @@ def _select(suite: Suite, demand: Demand, index: TraceIndex | None) -> Selection
     if demand.everything or not index or not base:
         return Selection(doubt=demand.everything or "no earlier run is known")
     selection = select(index, suite.side.source)
-    if demand.plan.lines:
-        # The other checks look at the whole change, not just at what is new since the last run.
-        paths = [p for p in demand.diff.paths if index.tree.get(p) != base.tree.get(p)]
-        change = reached_by_edits(index, base, sorted(paths))
-        selection |= Selection(change.bits, change.doubt)
-    return selection
+    # The other checks look at the whole change, not just at what is new since the last run.
+    return selection | running_lines(demand.plan.lines, index, selection.outlines)
+
+
+def _collected(plan: RunPlan, index: TraceIndex) -> Iterable[str]:
+    return {test.file for test in index.tests if test} if plan.files is None else plan.files
+
+
+def _slow_and_old(
+    suite: Suite, run: Run, index: TraceIndex, demand: Demand
+) -> dict[str, tuple[str, ...]]:
+    """Return the signatures of slow failures that base has too, so that they need no retry."""
+    unknown = [name for name in run.failed if not index.failing.get(name)]
+    if not demand.on_base or sum(run.seconds.get(name, 0) for name in unknown) < _SLOW_SECONDS:
+        return {}
+    failures = (each for each in run.failures if each.test in run.tests)
+    try:
+        return _failing(list(demand.on_base([observe(e, suite.side.source) for e in failures])))
+    except UnavailableError:
+        return {}
 
 
 def _disturbed_by_tracing(

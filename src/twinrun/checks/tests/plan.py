@@ -26,6 +26,8 @@ class RunPlan(Struct, frozen=True, kw_only=True):
     # Leave the project's pytest-cov options in force.
     coverage: bool = False
     trace: bool = False
+    # With `trace`: the tests to pass over, since what they touch is known.
+    untraced: tuple[str, ...] = ()
     # With `trace`: report the lines that run in the code around these.
     lines: dict[str, tuple[int, ...]] = {}
     # A file in the session's scratch folder that asks for the tests to be replayed and observed.

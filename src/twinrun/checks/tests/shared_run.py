@@ -1,10 +1,13 @@
 """The run of head's tests that the runner's check shares with the checks that watch it."""
 
 from abc import ABC
+from collections.abc import Iterable
+from functools import partial
 
 from msgspec.structs import replace
 
 from twinrun.checks.protocol import PairCheck, Task
+from twinrun.checks.tests.baseline import Baseline
 from twinrun.checks.tests.head import Demand, HeadRun, run_head
 from twinrun.checks.tests.inputs import inputs
 from twinrun.checks.tests.plan import RunPlan
@@ -12,6 +15,7 @@ from twinrun.checks.tests.selection.traces import TraceIndex
 from twinrun.checks.tests.statements import statements_of
 from twinrun.checks.tests.suite import RUNNERS
 from twinrun.checks.tests.suites import runner_of, suite_of
+from twinrun.model.finding import Observation
 from twinrun.model.request import Depth, Scope
 from twinrun.runtime.side import Side
 from twinrun.source import python as syntax
@@ -107,7 +111,6 @@ def _demand(head: Side, task: Task) -> Demand:
     )
     reasons = {
         "--all-tests was given": request.all_tests,
-        "this depth runs every test": not request.selects_tests,
         "the review is of the whole project": request.scope is Scope.FULL,
         "shards must agree on the tests": request.shard,
         "the cache is not in use": not task.use_cache,
@@ -117,5 +120,11 @@ def _demand(head: Side, task: Task) -> Demand:
         plan=plan,
         diff=task.diff,
         everything=next((reason for reason, holds in reasons.items() if holds), None),
+        runs_all=None if request.selects_tests else "this depth runs every test",
         uses_index=task.use_cache,
+        on_base=partial(_on_base, task.base, task) if task.base else None,
     )
+
+
+def _on_base(base: Side, task: Task, failures: list[Observation]) -> Iterable[Observation]:
+    return Baseline(suite_of(base, task), task.diff).explain(failures).observations

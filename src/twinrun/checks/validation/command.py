@@ -75,7 +75,8 @@ class DeclaredCommand(PairCheck):
 
 
 def _already_run(task: Task) -> list[tuple[str, ...]]:
-    return [r.command for r in task.earlier.values() if r.status is Status.COMPLETED and r.command]
+    records = (each.result() for each in task.earlier.values())
+    return [each.command for each in records if each.status is Status.COMPLETED and each.command]
 
 
 def validate(side: Side, *, already_run: Collection[Sequence[str]] = ()) -> ValidationRecord:

@@ -35,6 +35,10 @@ class _OutputBuffer(io.TextIOWrapper):
         self._bytes = io.BytesIO()
         super().__init__(self._bytes, encoding="utf-8", errors="replace", write_through=True)
 
+    def is_fresh(self) -> bool:
+        is_attached = self.buffer is self._bytes and not self._bytes.closed
+        return is_attached and not self._bytes.tell() and self.encoding == "utf-8"
+
     def take(self) -> str:
         if self.closed or not self._bytes.tell():
             return ""
@@ -77,6 +81,7 @@ class ProgramRunner:
         signal.signal(signal.SIGALRM, self._stop_if_blocked)
         self._compiled: dict[str, types.CodeType] = {}
         self._variables = AbsentVariables()
+        self._streams = [_OutputBuffer() for _ in range(3)]
         self._warnings: set[str] = set()
         warnings.showwarning = lambda _, kind, *__, **___: self._warnings.add(kind.__name__)
         warnings.simplefilter("always")
@@ -100,8 +105,7 @@ class ProgramRunner:
         self._variables.names.clear()
         random.seed(seed)
         module = sys.modules["__main__"] = types.ModuleType("__main__")
-        streams = {STDOUT: _OutputBuffer(), STDERR: _OutputBuffer()}
-        sys.stdin, sys.stdout, sys.stderr = _OutputBuffer(), streams[STDOUT], streams[STDERR]
+        streams = self._redirect_streams()
         steps: list[dict[str, Any]] = []
         variables: dict[str, dict[str, Any]] = {}
         stopped, started = False, _cpu_clock()
@@ -136,6 +140,12 @@ class ProgramRunner:
             "operands": list(tracer.operands),
             "absent_variables": sorted(self._variables.names),
         }
+
+    def _redirect_streams(self) -> dict[str, _OutputBuffer]:
+        """Give the program empty streams. New ones are costly, so those that are unspoilt stay."""
+        self._streams = [each if each.is_fresh() else _OutputBuffer() for each in self._streams]
+        sys.stdin, sys.stdout, sys.stderr = self._streams
+        return {STDOUT: self._streams[1], STDERR: self._streams[2]}
 
     def _evaluate(self, statement: str, module: types.ModuleType) -> Any:
         return eval(self._compile(statement), vars(module))

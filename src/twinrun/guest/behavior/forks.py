@@ -14,6 +14,7 @@ from typing import Any, Callable, Sequence
 
 _MOST_MEMORY = 384 * 2**20
 _LARGEST_FILE = 16 * 2**20
+_FEW_BYTES = 2**14
 
 
 def in_forks(
@@ -58,6 +59,9 @@ def _in_fork(
         count += chunks[-1].count(b"\n")
         if not chunks[-1]:
             break
+        if len(chunks[-1]) < _FEW_BYTES and count < len(items):
+            # To be woken for each answer would cost as much as a quick program does.
+            select.select([], [], [], 0.002)
     os.close(reader)
     with contextlib.suppress(OSError):
         os.killpg(child, signal.SIGKILL)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from twinrun.checks.behavior.claims import common_start
-from twinrun.checks.behavior.compare import Effect
+from twinrun.checks.behavior.difference import Effect
 from twinrun.checks.behavior.intent import Judge, Judgement, Kind, signature_of
 from twinrun.checks.behavior.replay.differences import ERROR, EventChange, FieldChange
 from twinrun.checks.behavior.replay.player import Player, Players

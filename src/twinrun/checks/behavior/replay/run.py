@@ -92,6 +92,18 @@ class Replay:
             if was_covered or (self._is_covered and any(self._differs(*each) for each in fresh)):
                 break
 
+    def vary_as_before(self, scenarios: Sequence[Scenario]) -> None:
+        if scenarios:
+            old, new = self.players.play(scenarios, _SECONDS_TO_REPLAY * self.effort)
+            self.variations += len(old.keys() & new.keys())
+            self.pairs += _pairs(old, new)
+
+    def telling_variations(self) -> list[Scenario]:
+        """Return the variations that differed, or were the first to compare some lines."""
+        firsts = {(base.marks, head.marks, base.crashed): s for s, base, head in self.pairs[::-1]}
+        differing = (each[0] for each in self.pairs if self._differs(*each))
+        return [each for each in dict.fromkeys([*differing, *firsts.values()]) if each.is_varied]
+
     def differences(self) -> list[tuple[EventChange, list[Spot]]]:
         """Return what differs in two rounds alike, each with the edits that may be its cause."""
         suspects = [each for each in self.pairs if self._differs(*each)]

@@ -3,37 +3,41 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 from msgspec import Struct
 
+from twinrun.checks.tests.selection.bindings import Binding, BindingReader, Kind, digest
+from twinrun.checks.tests.selection.mentions import MentionReader
 from twinrun.source import python as syntax
-from twinrun.system import store
 
-_WORD = re.compile(r"\w+")
-_COMMENT_LINE = re.compile(r"^ *# [^\n{]*$", re.MULTILINE)
 _YIELD = re.compile(r"\byield\b")
 # What these decorate is read as data on import, and need never be called.
 _COMPILES_ITS_BODY = re.compile(r"jit|vectorize|compile|script|kernel|cfunc|cython|stencil")
 
 
 class Function(Struct, frozen=True, array_like=True, gc=False):
-    digest: str
-    # The words of its body, between spaces.
+    # Digests of its three parts.
+    body: str
+    signature: str
+    docstring: str
+    # The words of its body.
     mentions: str
 
 
 class Outline(Struct, frozen=True, array_like=True):
-    # A digest of all but the functions' bodies, and one that also leaves out test functions.
-    skeleton: str
-    frame: str
-    # The words of the code outside functions.
-    mentions: str
-    functions: dict[str, Function]
+    bindings: list[Binding] = []
+    functions: dict[str, Function] = {}
     # The first and last line of each function.
-    spans: list[tuple[int, int, str]]
+    spans: list[tuple[int, int, str]] = []
     # Whether its import may change anything outside it.
-    has_effects: bool
+    has_effects: bool = False
+
+    @property
+    def mentions(self) -> Iterator[str]:
+        """The words of each of its parts."""
+        yield from (each.mentions for each in self.bindings)
+        yield from (each.mentions for each in self.functions.values())
 
     def function_at(self, line: int) -> str | None:
         return next((name for first, last, name in self.spans if first <= line <= last), None)
@@ -41,18 +45,17 @@ class Outline(Struct, frozen=True, array_like=True):
 
 def outline(data: bytes) -> Outline:
     module = syntax.parse(data)
-    lines = ["", *module.text.split("\n")]
+    lines, mentions = ["", *module.text.split("\n")], MentionReader(module)
+    if not module.ok:
+        whole = Binding(Kind.OTHER, (), digest(lines), mentions(lines), is_plain=False)
+        return Outline([whole], has_effects=True)
     functions = [each for each in module.definitions if each.kind != "class"]
     scopes = [module.tree, *(each.node for each in module.definitions if each.kind == "class")]
     simple = [s for each in scopes for s in syntax.statements(each.body) if not hasattr(s, "body")]
-    on_import = _code_on_import(lines, simple, functions) if module.ok else dict(enumerate(lines))
-    headers = {each.start for each in functions}
-    tests = {each.start for each in functions if each.node.name.startswith("test")}
+    bindings = BindingReader(_code_on_import(lines, simple, functions), mentions)
     return Outline(
-        skeleton=_digest(on_import.values()),
-        frame=_digest(code for line, code in on_import.items() if line not in tests),
-        mentions=_words(on_import[line] for line in on_import.keys() - headers),
-        functions=_functions(functions, lines),
+        bindings=list(bindings(module.tree.body)),
+        functions=_functions(functions, lines, mentions),
         spans=[(each.start, each.end, each.name) for each in functions],
         has_effects=any(map(_has_effect, simple)),
     )
@@ -66,21 +69,38 @@ def _code_on_import(
     kept = {n: line for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")}
     kept |= {n: lines[n] for each in simple for n in _lines_of(each)}
     for each in functions:
-        start = _body_start(each, lines)
         for number in each.lines:
             kept.pop(number, None)
-        # Decorators and pytest treat a generator differently, without calling it.
-        is_generator = _YIELD.search("\n".join(lines[start : each.end + 1]))
-        kept[each.start] = "\n".join(lines[each.start : start]) + ("*" if is_generator else "")
-    return dict(sorted(kept.items()))
+        kept[each.start] = _header(each, lines)
+    return kept
 
 
-def _functions(definitions: list[syntax.Definition], lines: list[str]) -> dict[str, Function]:
+def _functions(
+    definitions: list[syntax.Definition], lines: list[str], mentions: MentionReader
+) -> dict[str, Function]:
     """Return each function by name. Overloads, and a property with its setter, count as one."""
-    bodies: dict[str, list[str]] = defaultdict(list)
+    by_name = defaultdict(list)
     for each in definitions:
-        bodies[each.name].append(_body(each, lines))
-    return {name: Function(_digest(forms), _words(forms)) for name, forms in bodies.items()}
+        by_name[each.name].append(each)
+    functions = {}
+    for name, forms in by_name.items():
+        bodies = [_body(each, lines) for each in forms]
+        functions[name] = Function(
+            body=digest(bodies),
+            signature=digest(_header(each, lines, with_docstring=False) for each in forms),
+            docstring=digest(ast.get_docstring(each.node, clean=False) or "" for each in forms),
+            mentions=mentions(bodies),
+        )
+    return functions
+
+
+def _header(function: syntax.Definition, lines: list[str], *, with_docstring: bool = True) -> str:
+    start = end = _body_start(function, lines)
+    if not with_docstring and function.docstring is not None:
+        end = max(function.node.body[0].lineno, function.line + 1)
+    # Decorators and pytest treat a generator differently, without calling it.
+    is_generator = _YIELD.search("\n".join(lines[start : function.end + 1]))
+    return "\n".join(lines[function.start : end]) + ("*" if is_generator else "")
 
 
 def _body(function: syntax.Definition, lines: list[str]) -> str:
@@ -114,13 +134,3 @@ def _body_start(function: syntax.Definition, lines: list[str]) -> int:
 
 def _lines_of(node: ast.stmt) -> range:
     return range(node.lineno, (node.end_lineno or node.lineno) + 1)
-
-
-def _digest(texts: Iterable[str]) -> str:
-    return store.digest("\0".join(texts).encode(errors="replace"))[:20]
-
-
-def _words(texts: Iterable[str]) -> str:
-    """Return the words of some code between spaces, with those of its strings."""
-    words = set(_WORD.findall(_COMMENT_LINE.sub("", "\n".join(texts))))
-    return f" {' '.join(words)} "

@@ -63,6 +63,10 @@ class TraceIndex(Struct, frozen=True, kw_only=True):
     # Whether compiled or generated modules were loaded, which any file may have gone into.
     has_built_code: bool = False
     has_threshold: bool = False
+    # The modules that were imported by a name in a string, as a framework loads its settings.
+    loaded_by_name: frozenset[str] = frozenset()
+    # The test files that no code names, and whose import changes nothing outside them.
+    private_files: frozenset[str] = frozenset()
     version: str | None = None
     configuration: str | None = None
 
@@ -146,6 +150,9 @@ def learn(
         or bool(loaded - tree.keys() - written)
         or any(trace.native for trace in run.traces),
         has_threshold=old.has_threshold or bool(run.coverage and run.coverage.threshold),
+        loaded_by_name=old.loaded_by_name.union(*(trace.by_name for trace in run.traces))
+        - {test.file for test in tests if test and test.line},
+        private_files=(old.private_files - set(collected or ())) | touches.private,
         version=run.version or before.version,
         configuration=run.configuration or before.configuration,
     )
@@ -166,9 +173,9 @@ class _Touches:
         # What runs as a test file is imported matters to its own tests, if it keeps to itself.
         self._files: dict[str, int] = defaultdict(int)
         private = {path for path in collected & outlines.keys() if not outlines[path].has_effects}
-        private -= named_elsewhere(private, outlines)
+        self.private = private - named_elsewhere(private, outlines)
         for test in tests:
-            if test and test.file in private:
+            if test and test.file in self.private:
                 self._files[file_span(test.file)] |= self._tests[test.id]
         self._test_files = collected | {test.file for test in tests if test}
         self._known = old.callers
@@ -228,14 +235,7 @@ def _opened_unseen(run: Run) -> set[str]:
 
 def named_elsewhere(paths: Iterable[str], outlines: Mapping[str, Outline]) -> set[str]:
     """Return those of some files that code names, and so may import or look at."""
-    words = "".join(
-        mentions
-        for each in outlines.values()
-        for mentions in (
-            each.mentions,
-            *(function.mentions for function in each.functions.values()),
-        )
-    )
+    words = "".join(part for each in outlines.values() for part in each.mentions)
     return {
         path for path in paths if all(f" {w} " in words for w in re.findall(r"\w+", stem(path)))
     }

@@ -44,6 +44,16 @@ def is_runner(code: CodeType) -> bool:
     return _RUNNER.search(code.co_filename) is not None
 
 
+def first_caller(is_wanted: Callable[[str], bool]) -> str:
+    """Return the file of the nearest caller of an audited function whose file is wanted."""
+    frame: FrameType | None = sys._getframe()
+    while frame and "twinrun_suite" in frame.f_code.co_filename:
+        frame = frame.f_back
+    while frame and not is_wanted(frame.f_code.co_filename):
+        frame = frame.f_back
+    return frame.f_code.co_filename if frame else "<none>"
+
+
 class MonitoredCalls:
     """Only watched code is instrumented, and each function only for its first few calls."""
 
@@ -74,8 +84,10 @@ class MonitoredCalls:
             self._arm(_CALL_TOOL, code, self._events)
         return codes, pairs[:]
 
-    def stop(self) -> None:
+    def pause(self) -> None:
         """Do nothing, since what is still armed costs only a few calls each."""
+
+    stop = pause
 
     def _on_call(self, code: CodeType, _offset: int) -> None:
         key = id(code)
@@ -128,7 +140,7 @@ class ProfiledCalls:
 
     def drain(self) -> tuple[list[CodeType], list[Pair]]:
         """Return the code that ran since the last time, and each callee with its callers."""
-        self._pause()
+        self.pause()
         entries = self._profiler.getstats()
         self._profiler.clear()
         self._profiler.was_set_aside = False
@@ -142,7 +154,7 @@ class ProfiledCalls:
         return called, pairs
 
     def stop(self) -> None:
-        self._pause()
+        self.pause()
         threading.setprofile(None)
 
     def _past_libraries(self, direct: list[Pair]) -> Iterator[Pair]:
@@ -163,7 +175,8 @@ class ProfiledCalls:
                     pending += [each for each in callers[id(caller)] if id(each) not in seen]
                     seen.update(map(id, pending))
 
-    def _pause(self) -> None:
+    def pause(self) -> None:
+        """See no call until the next `drain`."""
         if self._is_installed:
             self._profiler.disable()
 
@@ -233,6 +246,10 @@ class Lines:
             settrace(self._hook)
         elif gettrace() is not self._hook:
             self.intact = False
+
+    def pause(self) -> None:
+        if not monitoring and gettrace() is self._hook:
+            settrace(None)
 
     def _on_line(self, code: CodeType, line: int) -> object:
         self._watched[code.co_filename, code.co_firstlineno].add(line)

@@ -37,6 +37,7 @@ class Plan:
         self.stop_at_failure: bool = fields["stop_at_failure"]
         self.coverage: bool = fields["coverage"]
         self.trace: bool = fields["trace"]
+        self.untraced = set(fields["untraced"])
         self.replay: str | None = fields["replay"]
         self.lines: dict[str, list[int]] = fields["lines"]
         # A file that no longer compiles breaks every test that imports it, called or not.

@@ -42,7 +42,7 @@ class Recorder:
     def begin(self, test: str) -> None:
         self.emit("began", test=test)
         if self.tracer:
-            self.tracer.enter(test)
+            self.tracer.begin_test(test)
 
     def end(self, test: str, *, skipped: bool, seconds: float) -> None:
         if self.tracer:

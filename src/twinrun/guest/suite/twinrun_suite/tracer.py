@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import weakref
 from collections import Counter
@@ -14,7 +15,16 @@ from types import CodeType, FrameType
 from typing import Any, Callable, Iterator
 
 from .callers import Callers
-from .calls import CacheHits, Lines, MonitoredCalls, ProfiledCalls, is_runner, monitoring, nested
+from .calls import (
+    CacheHits,
+    Lines,
+    MonitoredCalls,
+    ProfiledCalls,
+    first_caller,
+    is_runner,
+    monitoring,
+    nested,
+)
 from .contacts import Contacts, has_native_client
 from .plan import Plan
 
@@ -23,7 +33,10 @@ SHARED = ""
 # The same, for an import that a test sets off.
 _LATE = "late import"
 _FILE = "file "
+# The span of a row of tests that are not followed. It is dropped.
+_UNTRACED = "untraced"
 
+_FINDER = re.compile(r"importlib|_pytest|unittest.loader|pkg_resources|coverage")
 _STANDARD = dirname(os.__file__) + os.sep
 _SOURCE_LOADERS = ("<frozen ", "/importlib/", "/_pytest/", "/py/_", "/coverage/")
 
@@ -53,6 +66,7 @@ class Tracer:
         self._spans = {SHARED: Span()}
         self._stack = [SHARED]
         self._loaded: set[str] = set()
+        self._by_name: set[str] = set()
         self._sources: list[tuple[Span, str]] = []
         self._written: set[str] = set()
         self._contacts = Contacts()
@@ -92,19 +106,29 @@ class Tracer:
         finally:
             self.leave(_FILE + file)
 
+    def begin_test(self, test: str) -> None:
+        if test not in self._plan.untraced:
+            self.leave(_UNTRACED)
+            self.enter(test)
+        elif _UNTRACED not in self._stack:
+            self.enter(_UNTRACED)
+
     def enter(self, name: str) -> None:
         self._settle()
         self._spans.setdefault(name, Span())
         self._stack.append(name)
+        self._pause_if_untraced()
 
     def leave(self, name: str) -> None:
         if name in self._stack[1:]:
             self._settle()
             while self._stack.pop() != name:
                 pass
+            self._pause_if_untraced()
 
     def uses(self, test: str, fixtures: set[str]) -> None:
-        self._spans[test].uses |= fixtures & self._spans.keys()
+        if test in self._spans:
+            self._spans[test].uses |= fixtures & self._spans.keys()
 
     def forgive_processes(self) -> None:
         self._settle()
@@ -138,8 +162,10 @@ class Tracer:
                     "uses": list(span.uses),
                 }
                 for name, span in self._spans.items()
+                if name != _UNTRACED
             },
             "loaded": sorted(self._loaded),
+            "by_name": sorted(self._by_name),
             "written": [self._plan.relative(p) for p in self._written if p in inputs],
             "elsewhere": [
                 n for n, p in origins.items() if p and "." not in n and not self._name(p)
@@ -147,6 +173,12 @@ class Tracer:
             "native": any(p.endswith((".so", ".pyd")) and self._name(p) for p in origins.values()),
             "lines": {self._plan.relative(path): sorted(seen) for path, seen in lines.items()},
         }
+
+    def _pause_if_untraced(self) -> None:
+        if self._stack[-1] == _UNTRACED:
+            self._calls.pause()
+            if self._lines:
+                self._lines.pause()
 
     def _settle(self) -> None:
         """Credit all that happened since the last boundary to the current span."""
@@ -164,7 +196,7 @@ class Tracer:
             if id(code) in self._numbers or (self._is_own(code) and _is_function(code))
         }
         span.calls |= called
-        self._callers.add_calls(pairs, called)
+        self._callers.add_calls(() if self._stack[-1] == _UNTRACED else pairs, called)
         if self._lines:
             self._lines.renew()
 
@@ -216,6 +248,13 @@ class Tracer:
         if not name or not isinstance(code, CodeType):
             return
         self._loaded.add(name)
+        importer = first_caller(lambda path: not path.startswith("<frozen "))
+        if not self._name(importer):
+            self._by_name.add(name)
+        for span in set(self._stack) - {SHARED, _LATE}:
+            if not span.startswith(_FILE):
+                # No other import may show that the module no longer loads.
+                self._spans[span].reads.add(code.co_filename)
         for each in nested(code):
             self._calls.watch(each)
         if self._lines:
@@ -274,8 +313,11 @@ class Tracer:
                 return
 
     def _on_listing(self, folder: Any) -> None:
-        if isinstance(folder, (str, os.PathLike)) and not exists(folder):
-            self._span.reads.add(normpath(join(getcwd(), folder)))
+        if not isinstance(folder, (str, os.PathLike)):
+            return
+        path = normpath(join(getcwd(), folder))
+        if not exists(path) or ((path + os.sep).startswith(self._root) and _is_listed_as_data()):
+            self._span.reads.add(path)
 
     def _is_loading(self, path: str) -> bool:
         """Tell whether source is read to be run or shown in a traceback, rather than as data."""
@@ -292,6 +334,16 @@ class Tracer:
         if path and "memory" not in path:
             path = path[5:].partition("?")[0] if path.startswith("file:") else path
             self._span.reads.add(normpath(join(getcwd(), path)))
+
+
+def _is_listed_as_data() -> bool:
+    """Tell whether a folder is listed for another reason than to find modules or tests."""
+    return not _FINDER.search(first_caller(_is_beyond_plumbing))
+
+
+def _is_beyond_plumbing(path: str) -> bool:
+    is_plumbing = path.startswith((_STANDARD, "<frozen ")) and "site-packages" not in path
+    return not is_plumbing or bool(_FINDER.search(path))
 
 
 def _is_function(code: CodeType) -> bool:
