@@ -1,80 +1,61 @@
-"""Time reviews against running the same checks by hand, and against other tools, in one run.
+"""Time reviews of real commits against running the same checks by hand, and against testmon.
 
-Each contender has a checkout and an environment of its own, with warm caches. An edit puts a
-harmless statement into one function, chosen by a seeded rule; the contenders take it in turn.
-The projects run on Python 3.12, which must be on PATH.
+    python benchmarks/speed.py [PROJECT...] [--edits 6] [--seed 1] [--keep FOLDER]
 
-    python benchmarks/speed.py [--project click] [--edits 20]
+Each contender has a checkout and an environment of its own, and they take each commit in turn.
+Python 3.11, 3.12 and 3.13 must be on PATH. CPU time is that of the whole machine, so that the
+sandbox's workers count, and nothing else should run.
 """
 
 import argparse
-import ast
+import contextlib
 import json
 import os
-import random
+import re
+import shutil
 import statistics
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
-from support.projects import TWINRUN, Checkout, check_out
-from support.timing import Timing, machine, spread, timed
+from support.commits import Commit, undo_commits
+from support.projects import TWINRUN, Checkout, check_out, new_checkout
+from support.timing import Timing, machine, peak_megabytes, timed_on_machine
+from twinrun.checks import PROJECT_CHECKS
+from twinrun.source import python as syntax
 
-BY_HAND, COLD_BY_HAND = "by hand", "cold: install, and by hand"
-QUICK = "--depth=quick"
-TESTMON = ("--testmon-forceselect", "--testmon")
-# The behavior search would see that `pass` changes nothing, and not run.
-STATEMENT = "_unused = None  # Edited.\n"
-# The file, line and indent of the last statement of a function.
-Edit = tuple[str, int, int]
-# Prints the peak memory of twinrun's own process, in KiB, apart from that of its children.
-MEASURE_MEMORY = """
-import atexit, resource, sys
-atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, file=sys.stderr))
-from twinrun.cli import main
-main()
-"""
+BY_HAND, COLD_BY_HAND = "by hand", "install, and by hand"
+IGNORED = (".venv", "__pycache__", "*.egg-info", ".*_cache", ".testmondata*")
 
 
 @dataclass(frozen=True)
 class Project:
     version: str
-    package: str
-    readme: str
-    install: tuple[str, ...]
-    analyzers: tuple[str, ...]
-    tests: tuple[str, ...]
-    config: str
-    # A long suite is run by hand after only every so many edits: its time does not depend on them.
-    by_hand_every: int = 1
-    cold_rounds: int = 5
+    python: str
+    code: str
+    requirements: tuple[str, ...] = ()
+    pytest_args: tuple[str, ...] = ()
+    # Such a suite is run by hand only once, since its time does not depend on the commit.
+    is_long: bool = False
 
 
 PROJECTS = {
-    "click": Project(
-        version="8.3.1",
-        package="src/click",
-        readme="README.md",
-        install=("uv sync -q --locked --python 3.12",),
-        analyzers=("ruff check --no-fix", "mypy"),
-        # The pager tests start `less`, and are flaky under load.
-        tests=("-k", "not pager"),
-        config='python = "3.12"\nchecks.pyright.enabled = false\n',
+    # The pager tests start `less`, and are flaky under load.
+    "click": Project("8.3.1", "3.12", "src/click", pytest_args=("-k", "not pager")),
+    "marshmallow": Project("3.26.1", "3.11", "src/marshmallow", ("simplejson", "tzdata")),
+    "jinja2": Project("3.1.6", "3.13", "src/jinja2", ("trio",)),
+    "django-tables2": Project(
+        "2.7.5",
+        "3.11",
+        "django_tables2",
+        ("pytest-django", "django<5.2", "django-filter", "lxml", "pytz", "tablib[xls,xlsx,yaml]"),
+        ("--ds=tests.app.settings", "--ignore=tests/columns/test_jsoncolumn.py"),
     ),
-    "networkx": Project(
-        version="3.4.2",
-        package="networkx",
-        readme="README.rst",
-        install=("uv venv -q --python 3.12", "uv pip install -q -e . pytest ruff mypy"),
-        analyzers=("ruff check --no-fix", "mypy -p networkx"),
-        tests=("networkx",),
-        config='environment = ".venv"\nchecks.mypy.args = ["-p", "networkx"]\n',
-        by_hand_every=10,
-        cold_rounds=1,
-    ),
+    "networkx": Project("3.4.2", "3.12", "networkx", is_long=True),
 }
 
 
@@ -82,177 +63,185 @@ class Bench:
     def __init__(self, name: str, scratch: Path) -> None:
         self.name, self.project, self.scratch = name, PROJECTS[name], scratch
         self.samples: dict[str, list[Timing]] = defaultdict(list)
-        self.peak_kib = 0
+        self.megabytes: dict[str, float] = {}
         self.config = scratch / "twinrun.toml"
-        args = json.dumps(self.project.tests)
-        self.config.write_text(f"{self.project.config}checks.pytest.args = {args}\n")
+        others = PROJECT_CHECKS.keys() - {"ruff", "mypy", "pytest"}
+        self.config.write_text(
+            'environment = ".venv"\n[checks]\n'
+            f'ruff.enabled = true\nmypy.args = ["{self.project.code}"]\n'
+            f"pytest.args = {json.dumps(self.project.pytest_args)}\n"
+            + "".join(f"{each}.enabled = false\n" for each in sorted(others))
+        )
 
-    def checkout(self, role: str, *extra: str, installed: bool = True) -> Checkout:
-        checkout = check_out(self.name, self.project.version, self.scratch / role)
-        ignored = ".venv\n__pycache__\n*.egg-info\n.*_cache\n.testmondata*\n"
-        (checkout.root / ".git/info/exclude").write_text(ignored)
-        if installed:
-            self.install(checkout)
-        if extra:
-            checkout.run("uv", "pip", "install", "-q", *extra)
-        return checkout
+    def commits(self, count: int, seed: int) -> list[Commit]:
+        """Return some commits, the oldest first. Checkouts start from before them."""
+        project = self.project
+        source = check_out(self.name, project.version, self.scratch / "source")
+        self._ignore(source)
+        self.install(source, "pytest-testmon")
 
-    def install(self, checkout: Checkout) -> None:
-        for line in self.project.install:
-            checkout.run(*line.split())
+        def failing(files: Sequence[str]) -> set[str]:
+            chosen = (files or ["--collect-only"]) if project.is_long else ()
+            done = source.run(".venv/bin/pytest", "-q", *project.pytest_args, *chosen, check=False)
+            found = set(re.findall(r"(?m)^(?:FAILED|ERROR) ([^:\s]+)", done.stdout))
+            return found or ({"the run"} if done.returncode not in (0, 5) else set())
 
-    def by_hand(self, checkout: Checkout, *pytest: str) -> None:
-        for line in self.project.analyzers:
-            # Status 1 is for findings, and a project may have old ones.
-            checkout.run(*f".venv/bin/{line}".split(), check=False)
-        # testmon exits 5 when it selects nothing.
-        done = checkout.run(".venv/bin/pytest", "-q", *self.project.tests, *pytest, check=False)
-        if done.returncode not in (0, 5):
-            raise SystemExit(done.stdout[-3000:])
+        undone = undo_commits(source, self.name, project.version, project.code, failing, seed)
+        return list(islice(undone, count))[::-1]
 
-    def install_and_check(self, checkout: Checkout) -> None:
-        self.install(checkout)
-        self.by_hand(checkout)
-
-    def review(self, checkout: Checkout, depth: str) -> None:
-        checkout.run(TWINRUN, "review", depth, "--project-config", self.config)
-
-    def cold_review(self, checkout: Checkout) -> None:
-        if "environment" in self.project.config:
-            self.install(checkout)
-        review = ("review", QUICK, "--project-config", self.config)
-        done = checkout.run(sys.executable, "-c", MEASURE_MEMORY, *review)
-        self.peak_kib = max(self.peak_kib, int(done.stderr.split()[-1]))
-
-    def run_hooks(self, checkout: Checkout, program: str) -> None:
-        checkout.run(f".venv/bin/{program}", "run", check=False)
-
-    def hooks(self, role: str) -> Checkout:
-        checkout = self.checkout(role, role)
-        entries = [*self.project.analyzers, " ".join(["pytest -q", *map(repr, self.project.tests)])]
-        always = {"language": "system", "pass_filenames": False, "always_run": True}
-        hooks = [
-            {"id": f"h{n}", "name": f"h{n}", "entry": f".venv/bin/{entry}", **always}
-            for n, entry in enumerate(entries)
-        ]
-        config = {"repos": [{"repo": "local", "hooks": hooks}]}
-        (checkout.root / ".pre-commit-config.yaml").write_text(json.dumps(config))
+    def checkout(self, role: str) -> Checkout:
+        ignored = shutil.ignore_patterns(".git", *IGNORED)
+        shutil.copytree(self.scratch / "source", self.scratch / role, ignore=ignored)
+        checkout = new_checkout(self.scratch / role)
+        self._ignore(checkout)
         checkout.commit()
+        checkout.run("git", "tag", f"v{self.project.version}")
         return checkout
 
-    def sample(self, row: str, work: Callable[..., object], *arguments: object) -> None:
-        self.samples[row].append(timing := timed(lambda: work(*arguments)))
-        print(
-            f"  {row}: {timing.wall:.3f} s, {timing.cpu:.3f} s of CPU", file=sys.stderr, flush=True
-        )
+    def install(self, checkout: Checkout, *more: str) -> None:
+        checkout.run("uv", "venv", "-q", "--python", self.project.python)
+        tools = ("pytest<9", "ruff", "mypy", *self.project.requirements, *more)
+        checkout.run("uv", "pip", "install", "-q", "--editable=.", *tools)
+
+    def by_hand(self, checkout: Checkout, *options: str) -> str:
+        # Status 1 is for findings, and a project may have old ones.
+        checkout.run(".venv/bin/ruff", "check", "--no-fix", check=False)
+        checkout.run(".venv/bin/mypy", self.project.code, check=False)
+        pytest = (".venv/bin/pytest", "-q", *self.project.pytest_args, *options)
+        return checkout.run(*pytest, check=False).stdout.splitlines()[-1]
+
+    def with_testmon(self, checkout: Checkout) -> str:
+        return self.by_hand(checkout, "--testmon-forceselect", "--testmon")
+
+    def review(self, checkout: Checkout, *options: str) -> str:
+        argv = (TWINRUN, "review", "--json", "-v", "--project-config", self.config, *options)
+        done = checkout.run(*argv, check=False)
+        (self.scratch / f"{sum(map(len, self.samples.values()))}.log").write_text(done.stderr)
+        report = json.loads(done.stdout)
+        [tests] = (each for each in report["checks"] if each["id"] == "pytest")
+        slow = (f"{e['id']} {e['seconds']:.1f}" for e in report["checks"] if e["seconds"] > 0.3)
+        why = tests["why_all_tests"] or ""
+        return f"{report['verdict']}; {tests['tests']} {why}; {', '.join(slow)}"
+
+    def sample(self, row: str, work: Callable[..., str], *arguments: object) -> None:
+        said = []
+        timing = timed_on_machine(lambda: said.append(work(*arguments)))
+        number = sum(map(len, self.samples.values()))
+        self.samples[row].append(timing)
+        _say(f"  {number} {row}: {timing.wall:.2f} s, {timing.cpu:.2f} s of CPU; {said[0]}")
+
+    def sample_cold(self, row: str, work: Callable[[Checkout], str], checkout: Checkout) -> None:
+        """The download caches are warm, and all else starts from nothing."""
+
+        def from_nothing() -> str:
+            self.install(checkout)
+            return work(checkout)
+
+        self.megabytes[row] = peak_megabytes(lambda: self.sample(row, from_nothing))
+
+    def ratios(self, row: str, kind: str = "wall") -> list[float]:
+        reference = self.samples[COLD_BY_HAND if "cold" in row else BY_HAND]
+        usual = statistics.median(getattr(each, kind) for each in reference)
+        return [getattr(each, kind) / usual for each in self.samples[row]]
+
+    def _ignore(self, checkout: Checkout) -> None:
+        (checkout.root / ".git/info/exclude").write_text("\n".join(IGNORED))
 
 
-def choose_edits(root: Path, package: str, count: int) -> list[Edit]:
-    places = []
-    for file in sorted((root / package).rglob("*.py")):
-        if "tests" in file.relative_to(root).parts:
-            continue
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.FunctionDef):
-                last = node.body[-1]
-                is_stub = isinstance(last, ast.Expr) and isinstance(last.value, ast.Constant)
-                own_line = last.lineno > node.lineno and not hasattr(last, "decorator_list")
-                if own_line and not is_stub:
-                    places.append((str(file.relative_to(root)), last.lineno, last.col_offset))
-    return random.Random(0).sample(places, count)
+def make(commit: Commit, *checkouts: Checkout) -> None:
+    """Commit what was there, and leave a new change in the working tree."""
+    _say(f"{commit.label}: {', '.join(commit.files)}")
+    for checkout in checkouts:
+        checkout.commit()
+        for path, data in commit.files.items():
+            (checkout.root / path).write_bytes(data)
 
 
-def apply(checkout: Checkout, edit: Edit) -> Checkout:
-    """Each edit is made on top of the last one, committed, as in a day's work."""
-    checkout.commit()
-    path, line, indent = edit
-    original = checkout.run("git", "show", f"{checkout.run('git', 'tag').stdout.strip()}:{path}")
-    lines = (checkout.root / path).read_text().splitlines(keepends=True)
-    kept = [n for n, text in enumerate(lines) if not text.endswith(STATEMENT)]
-    assert len(kept) == len(original.stdout.splitlines())
-    lines.insert(kept[line - 1], " " * indent + STATEMENT)
-    (checkout.root / path).write_text("".join(lines))
-    checkout.run("git", "add", path)
-    return checkout
+def repeat_a_test(checkout: Checkout, commit: Commit) -> None:
+    """Add a copy of one test under a new name, in the commit's own test file if it has one."""
+    own = [checkout.root / path for path in commit.files if "test" in Path(path).name]
+    others = checkout.run("git", "ls-files", "*/test_*.py").stdout.split()
+    for file in (*own, *(checkout.root / path for path in others)):
+        module = syntax.parse(file.read_bytes())
+        if test := next((d for d in module.definitions if d.node.name.startswith("test")), None):
+            lines = module.text.split("\n")
+            copy = "\n".join(lines[test.start - 1 : test.end])
+            copy = copy.replace(f"def {test.node.name}", f"def test_added_{len(lines)}", 1)
+            lines.insert(test.end, "\n" * (1 if test.parent else 2) + copy)
+            file.write_text("\n".join(lines))
+            return
 
 
-def measure_cold(bench: Bench, edit: Edit) -> tuple[Checkout, Checkout]:
-    """The managers' download caches are warm; everything else starts from nothing."""
-    bench.checkout("downloads")
-    for number in range(bench.project.cold_rounds):
-        hand = apply(bench.checkout(f"hand-{number}", installed=False), edit)
-        mine = apply(bench.checkout(f"twinrun-{number}", installed=False), edit)
-        bench.sample(COLD_BY_HAND, bench.install_and_check, hand)
-        bench.sample("cold: quick review", bench.cold_review, mine)
-    return hand, mine
-
-
-def measure(bench: Bench, count: int) -> None:
-    project = bench.project
-    source = bench.checkout("edits", installed=False).root
-    first, *edits = choose_edits(source, project.package, count + 1)
-    hand, mine = measure_cold(bench, first)
-    testmon = bench.checkout("testmon", "pytest-testmon")
-    hooks = {name: bench.hooks(name) for name in ("pre-commit", "prek")}
-    bench.by_hand(testmon, *TESTMON)
-    for name, checkout in hooks.items():
-        if project.by_hand_every == 1:
-            bench.run_hooks(checkout, name)
-        else:
-            # This warms the same caches, and spares a run of the long suite.
-            bench.by_hand(checkout, "--collect-only")
-    bench.review(mine, "--depth=standard")
-    for number, edit in enumerate(edits):
-        for checkout in (hand, mine, testmon, *hooks.values()):
-            apply(checkout, edit)
-        if number % project.by_hand_every == 0:
+def measure(bench: Bench, count: int, seed: int) -> None:
+    first, *commits = bench.commits(count + 1, seed)
+    everyone = [bench.checkout(role) for role in ("hand", "testmon", "quick", "standard")]
+    hand, testmon, quick, standard = everyone
+    make(first, *everyone)
+    bench.sample_cold(COLD_BY_HAND, bench.by_hand, hand)
+    bench.sample_cold("cold `standard`", bench.review, standard)
+    bench.install(quick)
+    bench.review(quick, "--depth=quick")
+    bench.install(testmon, "pytest-testmon")
+    bench.with_testmon(testmon)
+    for commit in commits:
+        make(commit, *everyone)
+        if not (bench.project.is_long and bench.samples[BY_HAND]):
             bench.sample(BY_HAND, bench.by_hand, hand)
-        if number % project.by_hand_every**2 == 0:
-            for name, checkout in hooks.items():
-                bench.sample(name, bench.run_hooks, checkout, name)
-        bench.sample("analyzers + testmon", bench.by_hand, testmon, *TESTMON)
-        bench.sample("quick review", bench.review, mine, QUICK)
-        bench.sample("a repeat", bench.review, mine, QUICK)
-        with (mine.root / project.readme).open("a") as readme:
-            readme.write("More.\n")
-        bench.sample("a change that no check reads", bench.review, mine, QUICK)
-        # Edited once more, so that nothing of the quick review serves this one.
-        bench.sample("standard review", bench.review, apply(mine, edit), "--depth=standard")
-        bench.sample("twinrun --version", mine.run, TWINRUN, "--version")
-        bench.sample("twinrun --help", mine.run, TWINRUN, "--help")
-        bench.sample(
-            "import click, msgspec", mine.run, sys.executable, "-c", "import click, msgspec"
-        )
+        bench.sample("ruff, mypy and testmon", bench.with_testmon, testmon)
+        bench.sample("warm `quick`", bench.review, quick, "--depth=quick")
+        bench.sample("the same once more", bench.review, quick, "--depth=quick")
+        bench.sample("warm `standard`", bench.review, standard)
+        repeat_a_test(standard, commit)
+        bench.sample("`standard` after a test's edit", bench.review, standard, "--select-tests")
 
 
-def print_table(bench: Bench) -> None:
-    print(f"\n{bench.name} {bench.project.version}; {machine()}\n")
-    print("| case | runs | seconds: median (quartiles) | × by hand | CPU × by hand |")
-    print("| --- | --- | --- | --- | --- |")
-    for row, timings in bench.samples.items():
-        reference = bench.samples[COLD_BY_HAND if "cold" in row else BY_HAND]
-        wall, cpu = (
-            statistics.median(t[kind] for t in timings)
-            / statistics.median(t[kind] for t in reference)
-            for kind in (0, 1)
-        )
-        seconds = spread([timing.wall for timing in timings])
-        print(f"| {row} | {len(timings)} | {seconds} | {wall:.3f} | {cpu:.3f} |")
-    print(f"\nPeak memory of twinrun's own process, cold: {bench.peak_kib / 1024:.0f} MB")
+def print_tables(benches: list[Bench]) -> None:
+    print("| project | Python | commits | by hand | memory beyond by hand, cold |")
+    print("| --- " * 5 + "|")
+    for bench in benches:
+        seconds = statistics.median(each.wall for each in bench.samples[BY_HAND])
+        by_hand, review = bench.megabytes.values()
+        count, project = len(bench.samples["warm `quick`"]), bench.project
+        cells = (project.python, count, f"{seconds:.1f} s", f"{review - by_hand:.0f} MB")
+        print(f"| {bench.name} {project.version} | {' | '.join(map(str, cells))} |")
+    print("\n| case | suite | median | slowest tenth | median in CPU time |")
+    print("| --- " * 5 + "|")
+    for row in (each for each in benches[0].samples if BY_HAND not in each):
+        for suite in ("short", "long"):
+            own = [each for each in benches if each.project.is_long == (suite == "long")]
+            if wall := sorted(ratio for each in own for ratio in each.ratios(row)):
+                cpu = [ratio for each in own for ratio in each.ratios(row, "cpu")]
+                figures = statistics.median(wall), wall[len(wall) * 9 // 10], statistics.median(cpu)
+                print(f"| {row} | {suite} | {' | '.join(f'{each:.2f}' for each in figures)} |")
+    print(f"\n{machine()}")
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--project", choices=PROJECTS, action="append")
-    parser.add_argument("--edits", type=int, default=20)
+    parser.add_argument("projects", nargs="*", default=list(PROJECTS))
+    parser.add_argument("--edits", type=int, default=6, help="commits of each project")
+    parser.add_argument("--long-edits", type=int, default=3, help="commits where the suite is long")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--keep", type=Path, help="a new folder for the checkouts and the logs")
     options = parser.parse_args()
     # Warm caches include bytecode, for every contender.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    for name in options.project or PROJECTS:
-        with tempfile.TemporaryDirectory() as scratch:
-            bench = Bench(name, Path(scratch))
-            measure(bench, options.edits)
-            print_table(bench)
+    benches = []
+    with (
+        contextlib.nullcontext(options.keep)
+        if options.keep
+        else tempfile.TemporaryDirectory() as top
+    ):
+        for name in options.projects:
+            Path(top, name).mkdir(parents=True)
+            benches.append(Bench(name, Path(top, name)))
+            is_long = PROJECTS[name].is_long
+            measure(benches[-1], options.long_edits if is_long else options.edits, options.seed)
+    print_tables(benches)
 
 
 if __name__ == "__main__":

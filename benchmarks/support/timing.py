@@ -25,6 +25,13 @@ def timed(work: Callable[[], object]) -> Timing:
     return Timing(time.perf_counter() - wall, _children_cpu() - cpu)
 
 
+def timed_on_machine(work: Callable[[], object]) -> Timing:
+    """The CPU time is that of the whole machine, so it counts processes that nobody waits for."""
+    cpu, wall = _machine_cpu(), time.perf_counter()
+    work()
+    return Timing(time.perf_counter() - wall, _machine_cpu() - cpu)
+
+
 def spread(values: Sequence[float]) -> str:
     """The median, with the quartiles where there are enough values."""
     median = f"{statistics.median(values):.2f}"
@@ -39,6 +46,11 @@ def machine() -> str:
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
         f"load {os.getloadavg()[1]:.1f}, Python {platform.python_version()}"
     )
+
+
+def _machine_cpu() -> float:
+    times = psutil.cpu_times()
+    return times.user + times.nice + times.system
 
 
 def _children_cpu() -> float:

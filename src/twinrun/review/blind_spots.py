@@ -11,6 +11,7 @@ from twinrun.model.report import Gap, StepNotRun
 from twinrun.model.request import Depth, Request
 from twinrun.review.projects import Project
 from twinrun.source import python as syntax
+from twinrun.source.git import Diff
 from twinrun.source.python.roles import FileRoles
 
 # From this many old findings on, a linter is probably newer than the code.
@@ -46,7 +47,7 @@ def unparsed_files(
     side, blocked = project.head, {each.path for each in findings if each.blocks}
     for change in project.focus:
         path = change.new_path or ""
-        if not path.endswith(".py") or path in blocked or syntax.parse(change.new).ok:
+        if not path.endswith(".py") or path in blocked or not syntax.parse(change.new).is_invalid:
             continue
         is_module = syntax.module_name(path, side.import_roots)
         if is_module and not FileRoles(side.source).belongs_to_tests(path):
@@ -54,6 +55,16 @@ def unparsed_files(
                 f"twinrun cannot parse {path} ({syntax.parse(change.new).error}), "
                 "so it compared none of that file's code",
                 "Correct its syntax. If that is newer than twinrun, upgrade or use --depth quick.",
+            )
+
+
+def notes_on_large_files(diff: Diff, request: Request) -> Iterator[str]:
+    for change in diff if request.depth.includes(Depth.STANDARD) else ():
+        module = syntax.parse(change.new) if change.path.endswith(".py") else None
+        if module and not (module.ok or module.is_invalid):
+            yield (
+                f"twinrun's own checks passed over the code of {change.path}, since "
+                f"{module.error}. The project's checks were run on it as usual."
             )
 
 

@@ -80,7 +80,11 @@ def check_projects(
         validations=tuple(result.validation for result in results if result.validation),
         gaps=tuple(dict.fromkeys(gaps)),
         not_run=tuple(s for p in projects for s in blind_spots.steps_not_run(p, request)),
-        notes=(*sources.notes(comparison), *blind_spots.notes_on_new_linters(records, findings)),
+        notes=(
+            *sources.notes(comparison),
+            *blind_spots.notes_on_large_files(diff, request),
+            *blind_spots.notes_on_new_linters(records, findings),
+        ),
         impact=None if stop else impact(),
     )
     return report, stop

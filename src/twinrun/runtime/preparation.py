@@ -12,7 +12,7 @@ from twinrun.project.errors import PreparationError
 from twinrun.project.files import ProjectFiles, is_inside
 from twinrun.runtime.build import Install, build_in_snapshot, install_on_host
 from twinrun.runtime.dependencies import Dependencies
-from twinrun.runtime.environments.bytecode import precompile
+from twinrun.runtime.environments.bytecode import own_bytecode, precompile
 from twinrun.runtime.environments.shared import lease
 from twinrun.runtime.environments.venv import Environment
 from twinrun.runtime.host import (
@@ -72,6 +72,7 @@ class Prepared(Struct, frozen=True):
             environment.python,
             beneath=[layer.python for layer in environment.layers],
             variables=confined_variables(self.plan, environment, self.root),
+            bytecode=own_bytecode(self.snapshot, self.plan.project, environment.interpreter),
         )
 
 

@@ -63,6 +63,7 @@ def open_sandboxed(
     readable: Iterable[Path] = (),
     variables: Mapping[str, str] | None = None,
     writable: Mapping[Path, Path] | None = None,
+    bytecode: Mapping[str, bytes] | None = None,
 ) -> Iterator[SandboxedSession]:
     """Stand on `python`'s environment, and on those of the interpreters `beneath` it.
 
@@ -90,6 +91,7 @@ def open_sandboxed(
         sandbox.open_box(sandbox.verified(needs), snapshot.root, mounts) as box,
     ):
         box.fill(snapshot.root, snapshot.files())
+        box.write(bytecode or {})
         if box.root != snapshot.root:
             moved = _follow_the_copy(box, snapshot, pythons)
             python, variables = moved.path(python), {n: moved.text(v) for n, v in variables.items()}

@@ -139,7 +139,7 @@ def test_edits_that_reach_no_test_or_one_file(library):
     assert review(library, "--all-tests") == (10, set())
 
     library.append("tests/test_library.py", "\n\ndef test_new():\n    assert fine(4) == 0\n")
-    assert review(library) == (4, {"new"})
+    assert review(library) == (1, {"new"})
 
     # It parses, but does not compile.
     library.replace(KEPT, 'return "not once"', "nonlocal missing")

@@ -3,6 +3,7 @@
 import ast
 import difflib
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -120,12 +121,26 @@ def _in_module(change: FileChange, module: str) -> Iterator[Unit]:
         if owner and (owner not in after or (owner not in before and not part.is_function)):
             continue
         is_added_import = part.is_import and not was
-        if is_added_import or (not part.is_function and _METADATA.fullmatch(part.name)):
+        if (
+            is_added_import
+            or (not now and _is_idle_import(part, old, new))
+            or (not part.is_function and _METADATA.fullmatch(part.name))
+        ):
             continue
         edits = tuple(_edits(was.rows if was else [], now.rows if now else [], old_text, new_text))
         if edits:
             kind = UnitKind.FUNCTION if part.is_function else UnitKind.STATEMENT
             yield Unit(kind, part.name, change.path, edits, change, module, was, now)
+
+
+def _is_idle_import(part: Part, old: syntax.Module, new: syntax.Module) -> bool:
+    """Tell whether an import that is gone was of the standard library, and has no use left."""
+    sources = [each for each in old.imports if part.is_import and each.binds == part.name]
+    is_standard = all(
+        not each.level and each.module.partition(".")[0] in sys.stdlib_module_names
+        for each in sources
+    )
+    return bool(sources) and is_standard and part.name not in syntax.names_in([new.tree]).read
 
 
 def _text(part: Part, lines: list[str]) -> list[str]:

@@ -122,7 +122,7 @@ def _explore(
         else "the likeliest tests",
     )
     recorder = SeedRecorder(
-        workers.head, base, head, targets, options.pytest_args, options.seconds / 4
+        workers.head, base, head, targets, options.pytest_args, options.seconds / 4, options.memory
     )
     with ThreadPoolExecutor(1) as pool:
         collector = SeedCollector(recorder, targets, callers, pool)
@@ -145,8 +145,6 @@ def _explore(
     if waiting := _try_what_is_known(search, corpus, own_targets, options.memory):
         search.generate(waiting, _budget(options).for_edits(len(waiting)))
     found = cases_of(symptoms, workers, comparer)
-    for unit in {each.unit for each in own_targets}:
-        options.memory.keep(unit, _learned(unit, found, corpus, search))
 
     ours = [each for each in found if _is_ours(each, options)]
     fixed = {each.spot.target for each in ours if _is_fix(each) and not expect_same}
@@ -160,6 +158,10 @@ def _explore(
     most = _MOST_SHOWN_ON_REQUEST if is_thorough else _MOST_SHOWN
     proven = prove(worth, workers, comparer, targets, most)
     _log.info("%d causes, %d confirmed", len(worth), len(proven))
+    # The shrunk forms too, so that they need no shrinking the next time.
+    found[:0] = [case for case, _ in proven]
+    for unit in {each.unit for each in own_targets}:
+        options.memory.keep(unit, _learned(unit, found, corpus, search))
 
     reach = progress.reach(old.errors | new.errors)
     return Exploration(

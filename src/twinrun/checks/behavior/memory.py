@@ -26,6 +26,11 @@ _MOST_DIFFERENCES = 100
 _MOST_PROGRAMS = 600
 _MOST_FILES = 500
 
+# A test, and a program that it was seen to amount to.
+Recorded = tuple[str, tuple[str, ...]]
+# By test file: a digest of its content, and what its tests did.
+Recordings = dict[str, tuple[str, list[Recorded]]]
+
 
 class Searched(Struct, frozen=True):
     """What is known of one unit."""
@@ -65,10 +70,17 @@ class Memory:
         """Return the variations of the tests that were worth playing for this very code."""
         if not self._task.use_cache:
             return None
-        return store.load_cached(self._variations_file, list[Scenario])
+        return store.load_cached(self._file_for("variations"), list[Scenario])
 
     def keep_variations(self, scenarios: Sequence[Scenario]) -> None:
-        self._save(self._variations_file, scenarios, [each.change for each in scenarios])
+        self._save(self._file_for("variations"), scenarios, [each.change for each in scenarios])
+
+    def recall_recordings(self, purpose: str) -> Recordings:
+        file = self._file_for(purpose)
+        return (store.load_cached(file, Recordings) if self._task.use_cache else None) or {}
+
+    def keep_recordings(self, purpose: str, recordings: Recordings) -> None:
+        self._save(self._file_for(purpose), recordings, ())
 
     def evict(self) -> None:
         with contextlib.suppress(OSError):
@@ -82,9 +94,9 @@ class Memory:
     def _file(self, unit: Unit) -> Path:
         return self._folder / store.digest([store.installation(), unit.path, unit.name])[:40]
 
-    @property
-    def _variations_file(self) -> Path:
-        return self._folder / store.digest([self._circumstances, self._code_of_head])[:40]
+    def _file_for(self, purpose: str) -> Path:
+        """Return the file of something that holds for this very code, whatever the tests become."""
+        return self._folder / store.digest([self._circumstances, self._code_of_head, purpose])[:40]
 
     def _key(self, unit: Unit) -> str:
         is_function = unit.kind is UnitKind.FUNCTION and unit.new
@@ -111,7 +123,7 @@ class Memory:
 
 
 def _code_among(paths: Iterable[str], roles: FileRoles) -> list[str]:
-    return sorted(path for path in paths if not (is_prose(path) or roles.belongs_to_tests(path)))
+    return sorted(path for path in paths if not (is_prose(path) or roles.is_test_file(path)))
 
 
 def _as_generated(program: Program, is_same_change: bool) -> Program:

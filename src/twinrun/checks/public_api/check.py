@@ -42,8 +42,8 @@ class PublicApi(PairCheck):
                 "no module changed", "no module that base ships has changed"
             )
         for module in sorted(changed & new.paths.keys()):
-            if (error := new.parsed(module).error) and old.parsed(module).ok:
-                reason = f"{new.paths[module]} does not parse: {error}"
+            if new.parsed(module).is_invalid and old.parsed(module).ok:
+                reason = f"{new.paths[module]} does not parse: {new.parsed(module).error}"
                 return Outcome(status=Status.FAILED, reason=reason, remedy="Correct that file.")
         modules = selection.affected_modules(old, new, changed)
         losses = ranked(Comparison(old, new).losses(modules), task.diff)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from twinrun.checks.tests.events import Test
 from twinrun.checks.tests.plan import RunPlan
 from twinrun.checks.tests.renames import file_on_base, id_on_base, id_on_head
+from twinrun.checks.tests.selection.trace_store import Collection
 from twinrun.checks.tests.suite import Suite
 from twinrun.model.check import Outcome
 from twinrun.model.finding import Change, Confidence, Observation, Severity
@@ -15,8 +16,13 @@ from twinrun.source.git import Diff
 from twinrun.source.python.roles import FileRoles
 
 
-def plan_for_dropped(seen: Outcome, diff: Diff, project: str) -> RunPlan | None:
-    """Return a plan for base's form of the tests that head did not run, if there are any."""
+def plan_for_dropped(
+    seen: Outcome, diff: Diff, project: str, known: Collection | None = None
+) -> RunPlan | None:
+    """Return a plan for base's form of the tests that head did not run, if there are any.
+
+    Those that base is `known` not to run either are left out.
+    """
     if seen.test_files is None or diff.base is None:
         return None
     collected = {file_on_base(path, diff) for path in seen.test_files}
@@ -26,6 +32,9 @@ def plan_for_dropped(seen: Outcome, diff: Diff, project: str) -> RunPlan | None:
         for name, path in seen.skipped_tests.items()
         if (file := file_on_base(path, diff))
     }
+    if known:
+        files &= known.files
+        skipped = {name: file for name, file in skipped.items() if name not in known.skipped}
     wanted = tuple(sorted(files.union(skipped.values())))
     only = (*sorted(skipped), *sorted(files))
     return RunPlan(only=only, files=wanted, serial=True) if wanted else None

@@ -12,6 +12,7 @@ from twinrun.checks.tests.failures import observe
 from twinrun.checks.tests.head import HeadRun
 from twinrun.checks.tests.inputs import inputs
 from twinrun.checks.tests.plan import RunPlan
+from twinrun.checks.tests.selection.trace_store import load_collection
 from twinrun.checks.tests.shards import combine_shards, shard_work
 from twinrun.checks.tests.shared_run import head_run
 from twinrun.checks.tests.suite import Suite
@@ -66,7 +67,8 @@ class TestRunner(SnapshotCheck):
             return replace(
                 answer, lost=answer.lost + account_for_base(before, after, run, task.diff)
             )
-        if plan := plan_for_dropped(seen, task.diff, task.project):
+        known = load_collection(after, base.source) if task.use_cache else None
+        if plan := plan_for_dropped(seen, task.diff, task.project, known):
             try:
                 return replace(
                     answer, lost=(*answer.lost, *dropped_tests(before, plan, seen, task.diff))

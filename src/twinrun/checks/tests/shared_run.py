@@ -96,6 +96,13 @@ def changed_lines(change: FileChange) -> frozenset[int]:
     return change.added_lines | {line for old in was if (line := change.line_in_head(old))}
 
 
+def _lines_to_watch(change: FileChange) -> tuple[int, ...]:
+    """Return the lines that can show a changed statement to have run."""
+    changed, module = changed_lines(change), syntax.parse(change.new)
+    touched = (each for each in statements_of(module) if not changed.isdisjoint(each.lines))
+    return tuple(sorted(changed.union(*(each.telling_lines for each in touched))))
+
+
 def _demand(head: Side, task: Task) -> Demand:
     request = task.request
     is_watched = (
@@ -107,7 +114,7 @@ def _demand(head: Side, task: Task) -> Demand:
     plan = RunPlan(
         shard=request.shard,
         durations=dict(task.durations),
-        lines={change.path: tuple(sorted(changed_lines(change))) for change in watched},
+        lines={change.path: _lines_to_watch(change) for change in watched},
     )
     reasons = {
         "--all-tests was given": request.all_tests,

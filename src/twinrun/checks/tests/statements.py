@@ -22,6 +22,14 @@ class Statement(NamedTuple):
     # Of a compound statement, those of its header.
     lines: range
 
+    @property
+    def telling_lines(self) -> range:
+        """Its lines, and for a header that may have no instruction those of its block."""
+        is_bare = isinstance(self.node, ast.While | ast.If) and isinstance(
+            self.node.test, ast.Constant
+        )
+        return range(self.lines.start, _end(self.node) + 1) if is_bare else self.lines
+
     def ran(self, seen: Collection[int]) -> bool:
         # `while True:` has no instruction either, but whatever runs inside shows that it ran.
         return any(line in seen for line in range(self.lines.start, _end(self.node) + 1))

@@ -15,6 +15,10 @@ from twinrun.source.python import nodes
 from twinrun.source.python.definitions import Definition, find_definitions
 from twinrun.source.python.imports import Import, find_imports, scan_imports
 
+# A syntax tree takes over a hundred times the memory of its text. Only a program writes this much.
+_MOST_BYTES = 2**20
+_TOO_LARGE = "it is over 1 MB"
+
 
 class Comment(NamedTuple):
     """A comment, with its `#`. The column counts characters from 0."""
@@ -38,6 +42,11 @@ class Module(Struct, frozen=True, eq=False, dict=True):
     @property
     def ok(self) -> bool:
         return self.error is None
+
+    @property
+    def is_invalid(self) -> bool:
+        """Whether it was tried and could not be parsed. A very large file is not tried."""
+        return self.error not in (None, _TOO_LARGE)
 
     @property
     def docstring(self) -> str | None:
@@ -91,6 +100,8 @@ def parse(data: bytes) -> Module:
     except (SyntaxError, ValueError, LookupError) as error:
         text = b"\n".join(data.splitlines()).decode(errors="replace")
         return _broken(text, f"cannot be decoded: {error}")
+    if len(data) > _MOST_BYTES:
+        return _broken(text, _TOO_LARGE)
     try:
         return _parse_text(text)
     except SyntaxError as error:

@@ -120,7 +120,7 @@ def _is_syntax_error(launch: Launch, each: _Diagnostic) -> bool:
     """Return whether an error comes from syntax. Some others have no rule either."""
     if each.rule or each.severity != "error" or not (each.file or "").endswith((".py", ".pyi")):
         return False
-    return not syntax.parse(launch.files.source.read(launch.path(each.file or "")) or b"").ok
+    return syntax.parse(launch.files.source.read(launch.path(each.file or "")) or b"").is_invalid
 
 
 CHECK = Pyright()

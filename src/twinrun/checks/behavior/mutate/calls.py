@@ -93,19 +93,6 @@ def call_sibling(draft: Draft) -> Program:
     return draft.replaced(index, call.func, f"{draft.source(index, call.func.value)}.{other.name}")
 
 
-def iterate_instead(draft: Draft) -> Program:
-    """Read through the iteration protocol what was read through a method."""
-    index, call = draft.call()
-    if not isinstance(call.func, ast.Attribute) or call.args:
-        raise IndexError
-    subject = draft.source(index, call.func.value)
-    is_imported = any(each.is_import and subject in each.binds for each in draft.program.statements)
-    if is_imported or subject == "super()":
-        raise IndexError
-    form = draft.choice(("str(list({}))", "list({})", "next(iter({}))"))
-    return draft.replaced(index, call, form.format(subject))
-
-
 def subclass(draft: Draft) -> Program:
     index, call = draft.call()
     if callee(call) not in draft.values.calls.classes:

@@ -39,7 +39,7 @@ _STANDARD = {
     "BinaryIO": ("io", "BytesIO(b'a\\nb\\n')"),
     "ndarray": ("numpy", "array([1.0, 2.0, 3.0])", "array([[1, 2], [3, 4]])"),
 }
-_FUNCTIONS = ("lambda *args: args[0]", "lambda *args: True", "lambda *args: None", "str")
+FUNCTIONS = ("lambda *args: args[0]", "lambda *args: True", "lambda *args: None", "str")
 _LONGEST_TEXT = 5000
 
 
@@ -159,7 +159,7 @@ class ValueMaker:
             module, *forms = _STANDARD[name]
             return Fragment(f"{module}.{choice(forms)}", (f"import {module}",))
         if name == "Callable":
-            return Fragment(choice(_FUNCTIONS))
+            return Fragment(choice(FUNCTIONS))
         key, item = (*shape.items, Shape(), Shape())[:2]
         count = choice((0, 1, 1, 2, 3, 4))
         if name in _SEQUENCES or name in _WRAPPED:

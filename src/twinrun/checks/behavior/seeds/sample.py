@@ -17,7 +17,7 @@ from twinrun.checks.tests.callers import KnownCallers
 from twinrun.checks.tests.events import Test
 from twinrun.system.turns import in_turn
 
-_MOST_FUNCTIONS = 4
+_MOST_FUNCTIONS = 6
 # For each changed function. Importing a test file costs more than running several of its tests.
 _FILES_SAMPLED = 4
 _TESTS_SAMPLED = 40
@@ -54,8 +54,11 @@ def find_callers(
     Return None for a change that is large, that can act without a call of a changed function, or
     that no known test comes near.
     """
-    units = targets.units
-    if len(units) > _MOST_FUNCTIONS or any(unit.kind is not UnitKind.FUNCTION for unit in units):
+    # A name that is only added or removed acts through the functions that changed with it.
+    units = [
+        u for u in targets.units if u.kind is UnitKind.FUNCTION or not u.is_added_or_removed_name
+    ]
+    if not 0 < len(units) <= _MOST_FUNCTIONS or any(u.kind is not UnitKind.FUNCTION for u in units):
         return None
     old, new, stale = base.side.source.tree, head.side.source.tree, set(known.stale)
     edited = [path for path in head.tests if path in stale or old.get(path) != new[path]]
@@ -63,7 +66,7 @@ def find_callers(
     sampled: dict[Test, None] = {}
     for unit in units:
         nearest = _nearest_tests(unit, known, targets)
-        if not nearest:
+        if not nearest and unit.old:
             return None
         tests = [test for test in nearest if test.file in new]
         files = by_relevance(head, sorted({test.file for test in tests}), targets)

@@ -9,7 +9,14 @@ from twinrun.checks.behavior.program import Program
 from twinrun.checks.behavior.sweep import calls, objects, values
 from twinrun.system.turns import in_turn
 
-_SWEEPS = (values.boundaries, calls.parameters, values.words, objects.protocols, calls.look_alikes)
+_SWEEPS = (
+    values.boundaries,
+    calls.parameters,
+    values.words,
+    objects.protocols,
+    calls.look_alikes,
+    calls.decorators,
+)
 
 
 def sweep(draft: Draft) -> Iterator[Program]:

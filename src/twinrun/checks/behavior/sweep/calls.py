@@ -3,14 +3,16 @@
 import ast
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from twinrun.checks.behavior.mutate.calls import given_arguments, rewritten
 from twinrun.checks.behavior.mutate.draft import Draft
 from twinrun.checks.behavior.mutate.sites import callee, constant, sites
-from twinrun.checks.behavior.mutate.values import read, source
+from twinrun.checks.behavior.mutate.values import FUNCTIONS, read, source
 from twinrun.checks.behavior.program import Fragment, Program
 from twinrun.checks.behavior.sweep.values import last_sites
 from twinrun.checks.behavior.wire import Parameter
+from twinrun.source import python as syntax
 from twinrun.system.turns import in_turn
 
 _MOST_CALLS = 4
@@ -36,8 +38,11 @@ def look_alikes(draft: Draft) -> Iterator[Program]:
             if isinstance(node, ast.Lambda):
                 body = draft.source(index, node.body)
                 yield draft.replaced(index, node.body, f"iter({body})")
+                others += _with_more_parameters(node, body)
             else:
                 others.append(f"lambda *args: iter({text}(*args))")
+        elif text in draft.values.calls.classes:
+            others = [_subclass(text)]
         elif classes[0] in ("list", "tuple", "set", "range"):
             others = [f"{kind}({text})" for kind in ("iter", "tuple", "list", "set")]
         elif isinstance(value := constant(node), str):
@@ -50,6 +55,30 @@ def look_alikes(draft: Draft) -> Iterator[Program]:
             is_callable = any(each.name == "__call__" for each in entry.methods)
             others = [f"lambda *args: {text}(*args)"] if is_callable else []
         yield from (draft.replaced(index, node, each) for each in others)
+
+
+def decorators(draft: Draft) -> Iterator[Program]:
+    """Call each bare decorator as a function, so that it can be given its options."""
+    program = draft.program
+    for index, each in enumerate(program.statements):
+        names = [syntax.unparse(name) for name in getattr(each.node, "decorator_list", ())][:1]
+        if names and draft.values.calls.entries(names[0].rpartition(".")[2]):
+            [own] = each.binds
+            lines = [each.text.partition("\n")[2], f"{own} = {names[0]}({own})"]
+            called = replace(draft, program=program.spliced(index, index + 1, lines))
+            for call in sites(called.program.statements[index + 1]).calls:
+                yield from _of_call(called, index + 1, call)
+
+
+def _with_more_parameters(function: ast.Lambda, body: str) -> list[str]:
+    """Return a callback in the other forms in which it takes the same calls."""
+    own = syntax.unparse(function.args)
+    extras = ("**options", "*rest", "extra=None", "*, extra=None") if "*" not in own else ()
+    return [f"lambda {', '.join(filter(None, (own, extra)))}: {body}" for extra in extras]
+
+
+def _subclass(name: str) -> str:
+    return f"type('My{name}', ({name},), {{}})"
 
 
 def _of_call(draft: Draft, index: int, call: ast.Call) -> Iterator[Program]:
@@ -72,4 +101,18 @@ def _values_for(draft: Draft, parameter: Parameter, owner: str) -> list[Fragment
     empty = (
         ["0", "''", "[]", "True"] if default in (None, ...) else [source(type(default)()), "None"]
     )
-    return list(dict.fromkeys(in_turn([examples, map(Fragment, empty), made])))
+    named = _by_its_name(parameter.name, draft)
+    return list(dict.fromkeys(in_turn([examples, named, map(Fragment, empty), made])))
+
+
+def _by_its_name(parameter: str, draft: Draft) -> list[Fragment]:
+    """Return the classes or functions that a parameter takes, if its name says that it does."""
+    words = set(parameter.split("_"))
+    if words & {"class", "cls", "factory", "type"}:
+        own = (each for each in draft.values.calls.classes.values() if each.name.lower() in words)
+        return [
+            *(Fragment(_subclass(e.name), (f"from {e.module} import {e.name}",)) for e in own),
+            Fragment("collections.OrderedDict", ("import collections",)),
+        ]
+    is_function = words & {"key", "func", "function", "fn", "callback", "hook", "predicate"}
+    return [*map(Fragment, FUNCTIONS)] if is_function else []

@@ -66,6 +66,8 @@ class BindingReader:
                 yield from self(node.body, node.name)
             elif isinstance(node, ast.Import | ast.ImportFrom) and not owner:
                 yield from _imports(node)
+            elif _is_for_type_checkers(node):
+                continue
             elif syntax.assigned_names(node) == ["__all__"] and (listed := _listed(node)):
                 yield Binding(Kind.OTHER, (), "__all__", "", False)
                 yield from (Binding(Kind.OTHER, (name,), "__all__", "", True) for name in listed)
@@ -115,14 +117,18 @@ def _listed(node: ast.stmt) -> list[str]:
     return list(map(str, names)) if len(names) == len(items) else []
 
 
+def _is_for_type_checkers(node: ast.stmt) -> bool:
+    if not isinstance(node, ast.If) or node.orelse:
+        return False
+    return syntax.dotted(node.test).rpartition(".")[2] == "TYPE_CHECKING"
+
+
 def _is_plain(node: ast.stmt) -> bool:
     if isinstance(node, FUNCTIONS):
         return _has_plain_header(node) and _calls_nothing(_defaults(node))
     if isinstance(node, ast.ClassDef):
         is_own = _PLAIN_BASES.issuperset(_base_names(node))
         return is_own and _has_plain_header(node) and all(map(_is_plain, node.body))
-    if isinstance(node, ast.If) and syntax.dotted(node.test).endswith("TYPE_CHECKING"):
-        return not node.orelse
     if isinstance(node, ast.Assign | ast.AnnAssign) or type(node).__name__ == "TypeAlias":
         stores = (e for e in ast.walk(node) if isinstance(getattr(e, "ctx", None), ast.Store))
         is_local = not any(isinstance(each, ast.Attribute | ast.Subscript) for each in stores)

@@ -185,8 +185,8 @@ def _around_test_file(
     """Select a test file's new tests and, if more than that changed, its others too."""
     if is_same_on_import(old, new):
         return Selection()
-    is_private = (path in index.private_files or path not in index.tree) and not new.has_effects
-    if not is_private:
+    is_private = path in index.private_files or path not in index.tree
+    if not is_private or old.has_effects or new.has_effects:
         follower.follow_edits(path, without_tests(old), without_tests(new))
     found = Selection(files=frozenset([path]), imports_all=not is_private)
     if only_adds_tests(old, new):

@@ -132,8 +132,8 @@ class NameFollower:
                     self._follow_user(path, binding)
 
     def _follow_user(self, path: str, binding: Binding) -> None:
-        if path in self._index.private_files:
-            # What a test file does on import matters to its own tests alone.
+        if path in self._index.private_files and binding.names:
+            # What a test file defines on import matters to its own tests alone.
             self.files.add(path)
         elif binding.names != ("*",) and self._is_first(path, binding.identity):
             self._follow_binding(path, binding)

@@ -65,7 +65,7 @@ class TraceIndex(Struct, frozen=True, kw_only=True):
     has_threshold: bool = False
     # The modules that were imported by a name in a string, as a framework loads its settings.
     loaded_by_name: frozenset[str] = frozenset()
-    # The test files that no code names, and whose import changes nothing outside them.
+    # The test files that no code names, and so none imports.
     private_files: frozenset[str] = frozenset()
     version: str | None = None
     configuration: str | None = None
@@ -172,10 +172,9 @@ class _Touches:
         self._tests = {test.id: 2 << n for n, test in enumerate(tests) if test}
         # What runs as a test file is imported matters to its own tests, if it keeps to itself.
         self._files: dict[str, int] = defaultdict(int)
-        private = {path for path in collected & outlines.keys() if not outlines[path].has_effects}
-        self.private = private - named_elsewhere(private, outlines)
+        self.private = (collected & outlines.keys()) - named_elsewhere(collected, outlines)
         for test in tests:
-            if test and test.file in self.private:
+            if test and test.file in self.private and not outlines[test.file].has_effects:
                 self._files[file_span(test.file)] |= self._tests[test.id]
         self._test_files = collected | {test.file for test in tests if test}
         self._known = old.callers

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from types import CodeType
-from typing import Callable, Iterable
+from typing import Callable, Iterable, Mapping
 
 from .calls import Pair, is_wrapper
 
@@ -14,19 +14,23 @@ class Callers:
     def __init__(self, number_of: Callable[[CodeType], int]) -> None:
         self._number_of = number_of
         self._spans_seen: dict[tuple[int, int], int] = {}
+        # The keys of the pairs of which another span can show nothing more.
+        self.settled: set[tuple[int, int]] = set()
         self._may_keep: set[tuple[int, int]] = set()
         self._have_run: set[int] = set()
         self._as_attribute: set[int] = set()
         self._readers: dict[str, set[int]] = {}
 
-    def add_calls(self, pairs: Iterable[Pair], called: set[int]) -> None:
+    def add_calls(self, pairs: Mapping[tuple[int, int], Pair], called: set[int]) -> None:
         """Add the calls of one span."""
         seen = set()
-        for callee, caller in pairs:
+        for key, (callee, caller) in pairs.items():
             pair = self._number_of(callee), self._number_of(caller)
             if pair not in seen:
                 seen.add(pair)
                 self._spans_seen[pair] = self._spans_seen.get(pair, 0) + 1
+                if self._spans_seen[pair] > 1:
+                    self.settled.add(key)
                 # A cache is filled in its first use, and one wrapper serves many caches.
                 if pair[1] not in self._have_run or is_wrapper(caller):
                     self._may_keep.add(pair)

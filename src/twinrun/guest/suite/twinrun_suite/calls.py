@@ -1,4 +1,4 @@
-"""See which of the project's functions and lines run, by this Python's cheapest means."""
+"""See which of the project's functions run, by this Python's cheapest means."""
 
 from __future__ import annotations
 
@@ -9,22 +9,40 @@ import threading
 import weakref
 from collections import defaultdict
 from contextlib import suppress
-from dis import findlinestarts
-from sys import getprofile, gettrace, settrace
+from sys import getprofile
 from types import CodeType, FrameType, FunctionType
-from typing import Any, Callable, Iterator, Tuple
+from typing import Any, Callable, Dict, Iterator, Mapping, Tuple, TypeVar
+
+T = TypeVar("T")
 
 # The two ids that Python reserves for no debugger, coverage tool, profiler or optimizer.
-_CALL_TOOL, _LINE_TOOL = 3, 4
+_CALL_TOOL, LINE_TOOL = 3, 4
 # In each test, the callers of this many calls of a function are noted.
 _CALLS_FOLLOWED = 3
 _RUNNER = re.compile(r"[/\\](_pytest|pluggy|twinrun_suite)[/\\]|unittest[/\\](case|suite)")
 
 # A function, and one under which it ran.
 Pair = Tuple[CodeType, CodeType]
+# What ran, and each callee with its callers, by their keys.
+Calls = Tuple[Dict[int, CodeType], Dict[Tuple[int, int], Pair]]
 
 # Absent before Python 3.12.
 monitoring: Any = getattr(sys, "monitoring", None)
+# A code object is slow to hash and equals its copy in another file, and `id` calls audit hooks.
+key_of: Callable[[object], int] = object.__hash__
+
+
+class ByFile(Dict[str, T]):
+    """Answers a question about each file only once, and then at the speed of a dictionary."""
+
+    def __init__(self, question: Callable[[str], T]) -> None:
+        self._question = question
+
+    def __missing__(self, path: str) -> T:
+        return self.setdefault(path, self._question(path))
+
+
+_is_runners = ByFile(_RUNNER.search)
 
 
 def nested(code: CodeType) -> Iterator[CodeType]:
@@ -36,12 +54,12 @@ def nested(code: CodeType) -> Iterator[CodeType]:
 
 def is_wrapper(code: CodeType) -> bool:
     """Tell whether a function has the form of a cache around another: a closure or a descriptor."""
-    return code.co_name == "__get__" or bool(set(code.co_freevars) - {"__class__"})
+    return code.co_name == "__get__" or code.co_freevars not in ((), ("__class__",))
 
 
 def is_runner(code: CodeType) -> bool:
     """Tell whether a frame is the test runner's, above which no caller matters."""
-    return _RUNNER.search(code.co_filename) is not None
+    return bool(_is_runners[code.co_filename])
 
 
 def first_caller(is_wanted: Callable[[str], bool]) -> str:
@@ -59,12 +77,12 @@ class MonitoredCalls:
 
     intact = True
 
-    def __init__(self, is_own: Callable[[CodeType], bool]) -> None:
-        self._is_own = is_own
-        # By id, since a code object is slow to hash and equals its copy in another file.
+    def __init__(self, own: Mapping[str, object]) -> None:
+        """`own` tells of each file whether it is the project's."""
+        self._own = own
         self._called: dict[int, CodeType] = {}
         self._counts: dict[int, int] = {}
-        self._pairs: list[Pair] = []
+        self._pairs: dict[tuple[int, int], Pair] = {}
         self._events = monitoring.events.PY_START | monitoring.events.PY_RESUME
         self._arm = monitoring.set_local_events
         monitoring.use_tool_id(_CALL_TOOL, "twinrun")
@@ -74,41 +92,44 @@ class MonitoredCalls:
     def watch(self, code: CodeType) -> None:
         self._arm(_CALL_TOOL, code, self._events)
 
-    def drain(self) -> tuple[list[CodeType], list[Pair]]:
-        """Return the code that ran since the last time, and each callee with its callers."""
-        called, pairs = self._called, self._pairs
-        self._called, self._counts, self._pairs = {}, {}, []
+    def drain(self) -> Calls:
+        """Return the calls since the last time."""
         # Copied, since another thread may still be adding to them.
-        codes = list(called.values())
-        for code in codes:
-            self._arm(_CALL_TOOL, code, self._events)
-        return codes, pairs[:]
+        called, pairs, counts = self._called.copy(), self._pairs.copy(), self._counts
+        self._called, self._counts, self._pairs = {}, {}, {}
+        for key, code in called.items():
+            if counts.get(key, _CALLS_FOLLOWED) >= _CALLS_FOLLOWED:
+                self._arm(_CALL_TOOL, code, self._events)
+        return called, pairs
 
-    def pause(self) -> None:
-        """Do nothing, since what is still armed costs only a few calls each."""
+    def switch(self, is_on: bool) -> None:
+        """Do nothing, since what is armed costs only a few calls each."""
 
-    stop = pause
+    def stop(self) -> None:
+        """Do nothing, for the same reason."""
 
     def _on_call(self, code: CodeType, _offset: int) -> None:
-        key = id(code)
+        key = key_of(code)
         self._called[key] = code
         count = self._counts[key] = self._counts.get(key, 0) + 1
         if count >= _CALLS_FOLLOWED:
             # Returning DISABLE would take `restart_events`, which also restarts every other tool's.
             self._arm(_CALL_TOOL, code, 0)
-        frame = sys._getframe(1).f_back
-        if frame and not self._is_own(frame.f_code) and is_wrapper(frame.f_code):
-            self._pairs.append((code, frame.f_code))
-        while frame and not self._is_own(frame.f_code):
-            frame = None if is_runner(frame.f_code) else frame.f_back
-        if frame:
-            self._pairs.append((code, frame.f_code))
+        frame = nearest = sys._getframe(1).f_back
+        while frame:
+            caller = frame.f_code
+            is_own = self._own[caller.co_filename]
+            if not is_own and _is_runners[caller.co_filename]:
+                return
+            if is_own or (frame is nearest and is_wrapper(caller)):
+                self._pairs[key, key_of(caller)] = code, caller
+            frame = None if is_own else frame.f_back
 
 
 class ProfiledCalls:
     """cProfile's hook is written in C, and leaves the trace hook to coverage.py and debuggers."""
 
-    def __init__(self, is_own: Callable[[CodeType], bool]) -> None:
+    def __init__(self, own: Mapping[str, object]) -> None:
         from _lsprof import Profiler
 
         class Restorable(Profiler):
@@ -120,16 +141,18 @@ class ProfiledCalls:
                 self.was_set_aside = True
                 self.enable(subcalls=True, builtins=False)
 
-        self._is_own = is_own
+        self._own = own
         self._profiler: Any = Restorable(subcalls=True, builtins=False)
         self._in_threads: dict[tuple[int, int], Pair] = {}
-        self._resume()
+        self._is_on = self._has_missed = False
+        self.switch(True)
         threading.setprofile(self._on_thread_event)
 
     @property
     def intact(self) -> bool:
         """Whether every call since the last `drain` was seen."""
-        return not self._profiler.was_set_aside and self._is_installed
+        is_displaced = self._is_on and not self._is_installed
+        return not (self._profiler.was_set_aside or self._has_missed or is_displaced)
 
     @property
     def _is_installed(self) -> bool:
@@ -138,56 +161,65 @@ class ProfiledCalls:
     def watch(self, code: CodeType) -> None:
         """Do nothing, since every call is seen."""
 
-    def drain(self) -> tuple[list[CodeType], list[Pair]]:
-        """Return the code that ran since the last time, and each callee with its callers."""
-        self.pause()
-        entries = self._profiler.getstats()
+    def switch(self, is_on: bool) -> None:
+        """Take the one profile hook if it is free, or give it up."""
+        self._has_missed |= self._is_on and not self._is_installed
+        self._is_on = is_on
+        if is_on and getprofile() is None:
+            self._profiler.enable(subcalls=True, builtins=False)
+        elif not is_on and self._is_installed:
+            self._profiler.disable()
+
+    def drain(self) -> Calls:
+        """Return the calls since the last time."""
+        own, was_on = self._own, self._is_on
+        self.switch(False)
+        entries = [
+            each
+            for each in self._profiler.getstats()
+            if own[each.code.co_filename] or not _is_runners[each.code.co_filename]
+        ]
         self._profiler.clear()
-        self._profiler.was_set_aside = False
+        self._profiler.was_set_aside = self._has_missed = False
         called = [entry.code for entry in entries]
         direct = [(call.code, entry.code) for entry in entries for call in entry.calls or ()]
         while self._in_threads:
             direct.append(self._in_threads.popitem()[1])
             called.append(direct[-1][0])
-        pairs = list(self._past_libraries(direct))
-        self._resume()
-        return called, pairs
+        pairs = {(key_of(each[0]), key_of(each[1])): each for each in self._past_libraries(direct)}
+        self.switch(was_on)
+        return dict(zip(map(key_of, called), called)), pairs
 
     def stop(self) -> None:
-        self.pause()
+        self.switch(False)
         threading.setprofile(None)
 
     def _past_libraries(self, direct: list[Pair]) -> Iterator[Pair]:
         """Pair the project's functions with the nearest of its own that may have called them."""
+        own, from_libraries = self._own, []
         callers: dict[int, list[CodeType]] = defaultdict(list)
-        for callee, caller in direct:
-            callers[id(callee)].append(caller)
-        for callee, first in direct:
-            if not self._is_own(callee):
-                continue
-            pending, seen = [first], {id(first)}
+        for pair in direct:
+            if not own[pair[0].co_filename]:
+                callers[key_of(pair[0])].append(pair[1])
+            elif own[pair[1].co_filename]:
+                yield pair
+            else:
+                from_libraries.append(pair)
+        for callee, first in from_libraries:
+            pending, seen = [first], {key_of(first)}
             while pending:
                 caller = pending.pop()
-                is_own = self._is_own(caller)
+                is_own = own[caller.co_filename]
                 if is_own or (caller is first and is_wrapper(caller)):
                     yield callee, caller
-                if not is_own and not is_runner(caller):
-                    pending += [each for each in callers[id(caller)] if id(each) not in seen]
-                    seen.update(map(id, pending))
-
-    def pause(self) -> None:
-        """See no call until the next `drain`."""
-        if self._is_installed:
-            self._profiler.disable()
-
-    def _resume(self) -> None:
-        if getprofile() is None:
-            self._profiler.enable(subcalls=True, builtins=False)
+                if not is_own:
+                    pending += [e for e in callers[key_of(caller)] if key_of(e) not in seen]
+                    seen.update(map(key_of, pending))
 
     def _on_thread_event(self, frame: FrameType, event: str, _argument: object) -> None:
         if event == "call":
             callee, caller = frame.f_code, (frame.f_back or frame).f_code
-            self._in_threads[id(callee), id(caller)] = callee, caller
+            self._in_threads[key_of(callee), key_of(caller)] = callee, caller
 
 
 class CacheHits:
@@ -212,58 +244,3 @@ class CacheHits:
             if (cache := reference()) and (hits := cache.cache_info()[0]) != self._counts[cache]:
                 self._counts[cache] = hits
                 yield cache.__wrapped__.__code__
-
-
-class Lines:
-    """The lines that run in code which holds a wanted line. Files go by their absolute paths."""
-
-    def __init__(self, wanted: dict[str, set[int]]) -> None:
-        self._wanted = wanted
-        self._watched: dict[tuple[str, int], set[int]] = {}
-        self._hook: Callable[..., Any] = self._on_call
-        self.seen: dict[str, set[int]] = {path: set() for path in wanted}
-        self.intact = True
-        if monitoring:
-            monitoring.use_tool_id(_LINE_TOOL, "twinrun")
-            monitoring.register_callback(_LINE_TOOL, monitoring.events.LINE, self._on_line)
-        elif gettrace() is None:
-            threading.settrace(self._hook)
-        self.renew()
-
-    def watch(self, module: CodeType, path: str) -> None:
-        for code in nested(module) if path in self._wanted else ():
-            last = max((line or 0 for _, line in findlinestarts(code)), default=0)
-            if any(code.co_firstlineno <= line <= last for line in self._wanted[path]):
-                self._watched[code.co_filename, code.co_firstlineno] = self.seen[path]
-                if monitoring:
-                    monitoring.set_local_events(_LINE_TOOL, code, monitoring.events.LINE)
-
-    def renew(self) -> None:
-        """Take the one trace hook back if it is free, but never from another tool."""
-        if monitoring:
-            return
-        if gettrace() is None:
-            settrace(self._hook)
-        elif gettrace() is not self._hook:
-            self.intact = False
-
-    def pause(self) -> None:
-        if not monitoring and gettrace() is self._hook:
-            settrace(None)
-
-    def _on_line(self, code: CodeType, line: int) -> object:
-        self._watched[code.co_filename, code.co_firstlineno].add(line)
-        return monitoring.DISABLE
-
-    def _on_call(self, frame: FrameType, _event: str, _argument: object) -> Any:
-        code = frame.f_code
-        seen = self._watched.get((code.co_filename, code.co_firstlineno))
-        if seen is None:
-            return None
-
-        def on_event(frame: FrameType, event: str, _argument: object) -> Any:
-            if event == "line":
-                seen.add(frame.f_lineno)
-            return on_event
-
-        return on_event

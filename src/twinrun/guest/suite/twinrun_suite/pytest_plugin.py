@@ -15,8 +15,10 @@ from typing import Any, Iterator
 import pytest
 
 from . import pytest_coverage, pytest_options
+from .calls import monitoring
 from .databases import use_own_databases
 from .plan import Test
+from .pytest_pauses import Pauses
 from .recorder import current
 
 recorder = current()
@@ -47,6 +49,8 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Iterato
 def pytest_cmdline_main(config: Any) -> Iterator[None]:
     pytest_options.override(config, plan)
     config.pluginmanager.register(_Hooks(config), "twinrun")
+    if recorder.tracer and not monitoring:
+        config.pluginmanager.register(Pauses(recorder.tracer))
     if recorder.journal:
         runners = import_module("twinrun_replay.runners")
         config.pluginmanager.register(runners.pytest_plugin(recorder.journal))

@@ -16,16 +16,18 @@ from typing import Any, Callable, Iterator
 
 from .callers import Callers
 from .calls import (
+    ByFile,
     CacheHits,
-    Lines,
     MonitoredCalls,
     ProfiledCalls,
     first_caller,
     is_runner,
+    key_of,
     monitoring,
     nested,
 )
 from .contacts import Contacts, has_native_client
+from .lines import Lines
 from .plan import Plan
 
 # The span of all that runs on import or outside any test, and so may matter to every test.
@@ -58,13 +60,16 @@ class Tracer:
         self._plan = plan
         self._root = plan.root + os.sep
         self._thread = get_ident()
-        self._names: dict[str, str | None] = {}
+        # The path from the repository root of each file of the project.
+        self._names = ByFile(self._find_name)
         self._folders: dict[str, str] = {}
         self._functions: dict[tuple[str, int], int] = {}
-        # By id: the number of each code object that has one, and the object, to keep its id.
-        self._numbers: dict[int, tuple[int, CodeType]] = {}
+        # By key: the number of each code object that has one. It is kept, so that its key stays.
+        self._numbers: dict[int, int] = {}
+        self._kept: list[CodeType] = []
         self._spans = {SHARED: Span()}
         self._stack = [SHARED]
+        self._is_following = True
         self._loaded: set[str] = set()
         self._by_name: set[str] = set()
         self._sources: list[tuple[Span, str]] = []
@@ -75,8 +80,8 @@ class Tracer:
         self._hits = CacheHits()
         # The modules that were loaded before tracing began cannot be followed.
         early = map(_file_of, list(sys.modules.values()))
-        self._spans[SHARED].reads.update(path for path in early if path and self._name(path))
-        self._calls = (MonitoredCalls if monitoring else ProfiledCalls)(self._is_own)
+        self._spans[SHARED].reads.update(path for path in early if path and self._names[path])
+        self._calls = (MonitoredCalls if monitoring else ProfiledCalls)(self._names)
         wanted = {plan.absolute(name): set(lines) for name, lines in plan.lines.items()}
         self._lines = Lines(wanted) if wanted else None
         self._handlers: dict[str, Callable[..., None]] = {
@@ -106,6 +111,21 @@ class Tracer:
         finally:
             self.leave(_FILE + file)
 
+    @contextmanager
+    def following(self, is_on: bool) -> Iterator[None]:
+        """See the calls in a block, or save the time that it takes."""
+        was_on, self._is_following = self._is_following, is_on
+        self._switch()
+        try:
+            yield
+        finally:
+            self._is_following = was_on
+            self._switch()
+
+    def is_own(self, function: object) -> bool:
+        code = getattr(function, "__code__", None)
+        return bool(code and self._names[code.co_filename])
+
     def begin_test(self, test: str) -> None:
         if test not in self._plan.untraced:
             self.leave(_UNTRACED)
@@ -117,14 +137,14 @@ class Tracer:
         self._settle()
         self._spans.setdefault(name, Span())
         self._stack.append(name)
-        self._pause_if_untraced()
+        self._switch()
 
     def leave(self, name: str) -> None:
         if name in self._stack[1:]:
             self._settle()
             while self._stack.pop() != name:
                 pass
-            self._pause_if_untraced()
+            self._switch()
 
     def uses(self, test: str, fixtures: set[str]) -> None:
         if test in self._spans:
@@ -137,12 +157,13 @@ class Tracer:
 
     def finish(self) -> dict[str, object]:
         self._settle()
+        self._switch()
         self._calls.stop()
         self._handlers.clear()
         if has_native_client():
             self._spans[SHARED].service = True
         for span, path in self._sources:
-            if (name := self._name(path)) and name not in self._loaded:
+            if (name := self._names[path]) and name not in self._loaded:
                 span.reads.add(path)
         inputs = {path for span in self._spans.values() for path in span.reads}
         names = {path: self._input_names(path) for path in inputs}
@@ -168,17 +189,17 @@ class Tracer:
             "by_name": sorted(self._by_name),
             "written": [self._plan.relative(p) for p in self._written if p in inputs],
             "elsewhere": [
-                n for n, p in origins.items() if p and "." not in n and not self._name(p)
+                n for n, p in origins.items() if p and "." not in n and not self._names[p]
             ],
-            "native": any(p.endswith((".so", ".pyd")) and self._name(p) for p in origins.values()),
+            "native": any(p.endswith((".so", ".pyd")) and self._names[p] for p in origins.values()),
             "lines": {self._plan.relative(path): sorted(seen) for path, seen in lines.items()},
         }
 
-    def _pause_if_untraced(self) -> None:
-        if self._stack[-1] == _UNTRACED:
-            self._calls.pause()
-            if self._lines:
-                self._lines.pause()
+    def _switch(self) -> None:
+        is_on = self._is_following and self._stack[-1] != _UNTRACED
+        self._calls.switch(is_on)
+        if self._lines:
+            self._lines.switch(is_on)
 
     def _settle(self) -> None:
         """Credit all that happened since the last boundary to the current span."""
@@ -187,40 +208,38 @@ class Tracer:
         span.opaque |= not self._calls.intact
         span.service |= self._contacts.used_service()
         ran, pairs = self._calls.drain()
-        pairs = [pair for pair in pairs if self._is_own(pair[0]) and _is_function(pair[1])]
-        for _, caller in pairs:
-            self._number_of(caller)
-        called = {
-            self._number_of(code)
-            for code in (*ran, *self._hits.drain())
-            if id(code) in self._numbers or (self._is_own(code) and _is_function(code))
+        ran.update((key_of(code), code) for code in self._hits.drain())
+        fresh = {
+            key: pair
+            for key, pair in pairs.items()
+            if key not in self._callers.settled
+            and self._names[pair[0].co_filename]
+            and _is_function(pair[1])
         }
+        for key, code in ran.items():
+            if key not in self._numbers and self._names[code.co_filename] and _is_function(code):
+                self._number_of(code)
+        for _, caller in fresh.values():
+            self._number_of(caller)
+        called = {self._numbers[key] for key in ran if key in self._numbers}
         span.calls |= called
-        self._callers.add_calls(() if self._stack[-1] == _UNTRACED else pairs, called)
-        if self._lines:
-            self._lines.renew()
-
-    def _is_own(self, code: CodeType) -> bool:
-        path = code.co_filename
-        return bool(self._names[path] if path in self._names else self._name(path))
+        self._callers.add_calls({} if self._stack[-1] == _UNTRACED else fresh, called)
 
     def _number_of(self, code: CodeType) -> int:
         """Number a function. A library's is followed from then on, as it may keep a result."""
-        if id(code) not in self._numbers:
-            name = self._name(code.co_filename)
+        if (key := key_of(code)) not in self._numbers:
+            name = self._names[code.co_filename]
             place = name or code.co_filename, code.co_firstlineno
-            self._numbers[id(code)] = self._functions.setdefault(place, len(self._functions)), code
+            self._numbers[key] = self._functions.setdefault(place, len(self._functions))
+            self._kept.append(code)
             if not name:
                 self._calls.watch(code)
-        return self._numbers[id(code)][0]
+        return self._numbers[key]
 
-    def _name(self, path: str) -> str | None:
-        """Return the path from the repository root of a file of the project."""
-        if path not in self._names:
-            real = "" if path.startswith("<") else self._real(path)
-            is_own = real.startswith(self._root) and "site-packages" not in real
-            self._names[path] = self._plan.relative(real) if is_own else None
-        return self._names[path]
+    def _find_name(self, path: str) -> str | None:
+        real = "" if path.startswith("<") else self._real(path)
+        is_own = real.startswith(self._root) and "site-packages" not in real
+        return self._plan.relative(real) if is_own else None
 
     def _real(self, path: str) -> str:
         """Resolve a path, and each folder only once, since many modules share a few."""
@@ -244,12 +263,12 @@ class Tracer:
         self._span.opaque = True
 
     def _on_exec(self, code: object) -> None:
-        name = self._name(code.co_filename) if isinstance(code, CodeType) else None
+        name = self._names[code.co_filename] if isinstance(code, CodeType) else None
         if not name or not isinstance(code, CodeType):
             return
         self._loaded.add(name)
         importer = first_caller(lambda path: not path.startswith("<frozen "))
-        if not self._name(importer):
+        if not self._names[importer]:
             self._by_name.add(name)
         for span in set(self._stack) - {SHARED, _LATE}:
             if not span.startswith(_FILE):
@@ -274,7 +293,7 @@ class Tracer:
             self._spans[SHARED].reads.update(map(self._plan.absolute, self._loaded))
 
     def _on_code_copy(self, _bytecode: object, path: str, *_: object) -> None:
-        if monitoring and self._name(path):
+        if monitoring and self._names[path]:
             self._spans[SHARED].reads.add(path)
 
     def _on_open(self, file: Any, mode: object, flags: int) -> None:
@@ -295,7 +314,7 @@ class Tracer:
             self._sources.append((self._span, path))
         else:
             self._span.reads.add(path)
-            if self._name(path):
+            if self._names[path]:
                 self._opened[path] += 1
                 self._callers.add_read(path, self._readers())
 
@@ -309,7 +328,7 @@ class Tracer:
             path = code.co_filename
             if "site-packages" in path or not path.startswith((_STANDARD, "<")):
                 yield code
-            if self._is_own(code):
+            if self._names[path]:
                 return
 
     def _on_listing(self, folder: Any) -> None:
@@ -326,7 +345,7 @@ class Tracer:
             frame = frame.f_back
         caller = frame.f_code.co_filename.replace("\\", "/")
         if caller.endswith("tokenize.py"):
-            return self._is_importing or not self._name(path)
+            return self._is_importing or not self._names[path]
         return any(part in caller for part in _SOURCE_LOADERS)
 
     def _on_database(self, database: Any) -> None:
