@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import time
 from importlib import import_module
 
 import click
@@ -76,12 +77,27 @@ def cli(progress: bool) -> None:
     click.get_current_context().meta["progress"] = progress
 
 
+class _Interruption:
+    """Raises KeyboardInterrupt, but only once for signals that come together.
+
+    `timeout` signals a process and then its group. The second would leave the children running.
+    """
+
+    _last = float("-inf")
+
+    def __call__(self, *_: object) -> None:
+        if time.monotonic() > self._last + 1:
+            self._last = time.monotonic()
+            raise KeyboardInterrupt
+
+
 def main() -> None:
     # A script's background job starts with SIGINT ignored, yet whoever sends one means it.
+    interrupt = _Interruption()
     for ending in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(ending, signal.default_int_handler)
+        signal.signal(ending, interrupt)
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
+        signal.signal(signal.SIGHUP, interrupt)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

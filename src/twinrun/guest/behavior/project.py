@@ -26,7 +26,7 @@ class ProjectModules:
         self.packages = {name.partition(".")[0] for name in self._modules}
         self._names: dict[int, tuple[str, str]] = {}
         self._named_modules = 0
-        self._classes: dict[str, Any] = {}
+        self._classes: dict[str, Any] | None = None
         roots = [os.path.normpath(os.path.join(self._root, root)) for root in setup["roots"]]
         # An installed copy comes first, since only it has what the build generates.
         sys.path.extend(roots)
@@ -93,7 +93,7 @@ class ProjectModules:
 
     def namespace(self, members: dict[str, Any]) -> Mapping[str, Any]:
         """Return the names for a module's annotations, with classes that only type checkers see."""
-        if not self._classes:
+        if self._classes is None:
             self._classes = {n: v for _, n, v in self.exports() if isinstance(v, type)}
         return collections.ChainMap(members, self._classes)
 

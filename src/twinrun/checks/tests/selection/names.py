@@ -98,7 +98,7 @@ class NameFollower:
             self.follow_word(f"@{owner}")
         if owner and not self._is_ordinary(owner):
             self._follow_name(path, owner.partition(".")[0])
-        elif path in self._index.loaded_by_name and not own.startswith("_"):
+        elif self._may_be_read_unnamed(path, own):
             raise UnboundedError(f"{path} is loaded by name, so any of it may be read")
 
     def _follow_name(self, path: str, name: str, *, is_local: bool = False) -> None:
@@ -107,7 +107,7 @@ class NameFollower:
             return
         if name == "*":
             raise UnboundedError(f"{path} imports other names with `*`")
-        if path in self._index.loaded_by_name and not (is_local or name.startswith("_")):
+        if self._may_be_read_unnamed(path, name) and not is_local:
             raise UnboundedError(f"{path} is loaded by name, so any of it may be read")
         functions = self._index.calls.get(path, ())
         self.places.update((path, n) for n in functions if n.partition(".")[0] == name)
@@ -168,6 +168,14 @@ class NameFollower:
         if first and first not in self._own_modules:
             return {first} - sys.stdlib_module_names
         return {first, *rest} & self._own_modules
+
+    def _may_be_read_unnamed(self, path: str, name: str) -> bool:
+        """Tell whether whatever loaded a module by its name may read a name in it."""
+        if path not in self._index.loaded_by_name or name.startswith("_"):
+            return False
+        # A package is loaded on the way to its modules, and offers their names to its users.
+        imports = (each for each in self._outlines[path].bindings if each.kind is Kind.IMPORT)
+        return not (path.endswith("__init__.py") and any(name in each.names for each in imports))
 
     def _is_ordinary(self, name: str, below: frozenset[str] = frozenset()) -> bool:
         """Tell whether a class and its ancestors are the project's own, and keep no registry."""
