@@ -64,3 +64,17 @@ def test_a_formatter_that_ci_leaves_out_does_not_block(library):
     assert [(f["check"], f["severity"]) for f in library.review().findings()] == [
         ("ruff-format", "P2")
     ]
+
+
+def test_a_very_large_module_is_passed_over_by_name(library):
+    table = "ROWS = [\n" + "    'a row of a table that a program wrote',\n" * 30_000 + "]\n"
+    library.write({"src/library/table.py": table})
+    library.commit()
+    library.append("src/library/table.py", "MORE = 1\n")
+
+    result = library.review("--check", "pytest,public-api", depth="standard")
+
+    assert result.json["verdict"] == "pass"
+    assert ["src/library/table.py, since it is over 1 MB" in n for n in result.json["notes"]] == [
+        True
+    ]

@@ -39,8 +39,8 @@ class Task(Struct, frozen=True):
     seeds: Mapping[str, str] = {}
     # The records of the checks that this one declared it runs after, by id.
     earlier: Mapping[str, Future[CheckRecord]] = {}
-    # How many processes the review may keep busy.
-    cores: int = 1
+    # How many processes the review may keep busy, if the user said.
+    jobs: int | None = None
     # Takes a check's id and what it has proved so far, to be shown while it goes on.
     show_early: Callable[[str, Sequence[Observation]], None] | None = None
 

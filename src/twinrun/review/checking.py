@@ -54,7 +54,7 @@ def check_projects(
     with clock.stage("checks"):
         limit = options.time_limit
         left = None if limit is None else max(limit - clock.elapsed, 0)
-        results, stop = run_jobs(jobs, run, options.cores, when_idle=impact, seconds=left)
+        results, stop = run_jobs(jobs, run, options.jobs, when_idle=impact, seconds=left)
         stored.evict()
     records = tuple(
         result.record

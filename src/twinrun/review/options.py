@@ -1,6 +1,5 @@
 """How a review runs, as opposed to what it reviews."""
 
-import os
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, field
@@ -50,11 +49,3 @@ class Options(Struct, frozen=True):
     @property
     def may_cache(self) -> bool:
         return self.use_cache and not self.trust.untrusted
-
-    @property
-    def cores(self) -> int:
-        if self.jobs:
-            return self.jobs
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1

@@ -62,7 +62,7 @@ def plan_jobs(projects: list[Project], request: Request, diff: Diff, options: Op
                 durations=options.durations,
                 suspicions=suspicions,
                 seeds=options.seeds,
-                cores=options.cores,
+                jobs=options.jobs,
                 show_early=options.listener.proved,
             )
             for name in names

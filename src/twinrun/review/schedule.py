@@ -9,6 +9,7 @@ from twinrun.model.check import CheckRecord
 from twinrun.review.compare import Result
 from twinrun.review.plan import Job
 from twinrun.system import process
+from twinrun.system.process.overlap import usable_cores
 
 
 class Stop(Struct, frozen=True):
@@ -22,7 +23,7 @@ class Stop(Struct, frozen=True):
 def run_jobs(
     jobs: list[Job],
     run: Callable[[Job, Mapping[str, Future[CheckRecord]]], Result],
-    workers: int,
+    workers: int | None,
     when_idle: Callable[[], object],
     seconds: float | None = None,
 ) -> tuple[list[Result], Stop | None]:
@@ -48,7 +49,7 @@ def run_jobs(
 
     # A job is queued behind those that it waits for, so that waiting cannot hold up the pool.
     ready = sorted((job for job in jobs if not job.after), key=lambda job: -job.check.usual_seconds)
-    with ThreadPoolExecutor(workers) as pool:
+    with ThreadPoolExecutor(workers or usable_cores()) as pool:
         by_signal = False
         try:
             for job in ready:

@@ -142,3 +142,21 @@ def test_an_assertion_outside_any_test_asks_too(cards):
     cards.replace(CARDS, '" ".join', "gap.join")
     cards.append("tests/test_cards.py", 'assert listing(["a", "b"], gap="+") == "a+b"\n')
     assert [each["intent"] for each in review(cards).findings()] == ["intended"]
+
+
+def test_a_crash_from_the_piece_that_a_test_asks_for_blocks_however_far_its_input(cards):
+    source = "def rank(a: int, b: int, c: int, d: int) -> int:\n    return 1\n"
+    test = (
+        "from library.ranks import rank\n\n\ndef test_rank():\n    assert rank(5, 5, 5, 5) == {}\n"
+    )
+    cards.write({"src/library/ranks.py": source, "tests/test_ranks.py": test.format(1)})
+    cards.commit()
+    crashing = (
+        "if a == 0:\n        if b == 0:\n            if c == 0:\n                return d // 0\n"
+    )
+    cards.replace("src/library/ranks.py", "return 1\n", crashing + "    return 2\n")
+    cards.write({"tests/test_ranks.py": test.format(2)})
+
+    first = review(cards).findings()[0]
+
+    assert (first["rule"], first["intent"], first["detail"]) == ("new-crash", "unexplained", None)

@@ -48,6 +48,9 @@ VALUES = ValueMaker(Random(0), CallIndex([BASE, KNIFE], []), TARGET)
         ("knife.cut('x y')", "knife.cut(b'"),
         ("knife.cut([1])", "knife.cut(iter([1]))"),
         ("knife.cut(lambda: [1])", "knife.cut(lambda: iter([1]))"),
+        ("knife.cut(lambda x: x)", "knife.cut(lambda x, **options: x)"),
+        ("knife.cut(Knife)", "knife.cut(type('MyKnife', (Knife,), {}))"),
+        ("@knife.cut\ndef f(): ...", "f = knife.cut(f, strict=True)"),
         ("knife.cut('a')", "pickle.loads(pickle.dumps(knife))"),
     ],
 )

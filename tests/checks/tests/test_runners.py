@@ -190,3 +190,10 @@ def test_tracing_never_makes_a_test_look_flaky(project):
     assert "tests/test_hooks.py::test_pauses_the_profiler" in symbols(
         repo.review("--check", "pytest")
     )
+
+
+def test_jobs_sets_the_workers_of_a_project_that_runs_its_tests_in_parallel(project):
+    test = "import os\ndef test_workers(): assert os.environ['PYTEST_XDIST_WORKER_COUNT'] == '3'\n"
+    repo = project("pytest", "pytest-xdist", options='addopts = "-n auto"\n')
+    repo.write({"tests/test_workers.py": test})
+    assert repo.review("--check", "pytest", "--jobs", "3").findings() == []

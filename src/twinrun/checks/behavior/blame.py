@@ -40,6 +40,8 @@ def doubts(case: Case, usage: ArgumentTypes) -> Iterator[str]:
         yield "The input is an extreme number."
     if case.judgement.intent is Intent.INTENDED:
         yield "A test of the change expects this error."
+    if case.judgement.is_error_named:
+        yield "A test of the change names this error, though for another call."
     if not unit.keeps_signature:
         yield "The change gives the function other parameters."
     if lacking := set(difference.head.absent_variables) - set(difference.base.absent_variables):

@@ -90,7 +90,7 @@ class Difference:
         program = self.program
         if self.effect in (Effect.CRASHES, Effect.HANGS):
             is_near = self.fit >= Fit.NONE and program.distance <= 2
-            return (is_near or self.fit is Fit.RIGHT) and not self.is_extreme
+            return (is_near or self.fit >= Fit.ELSEWHERE) and not self.is_extreme
         return self.fit is Fit.RIGHT and program.distance <= 1 and not program.is_new
 
     def calls(self, name: str) -> bool:

@@ -29,6 +29,7 @@ from twinrun.model.finding import Intent, Observation
 from twinrun.runtime.side import Side
 from twinrun.system.errors import DamagedCacheError, UnavailableError
 from twinrun.system.once import once
+from twinrun.system.process.overlap import usable_cores
 
 _log = logging.getLogger(__name__)
 
@@ -186,5 +187,5 @@ def _options(
         callers=partial(known_callers, head, task),
         supplied=task.seeds,
         memory=memory,
-        cores=task.cores,
+        cores=task.jobs or usable_cores(),
     )

@@ -12,6 +12,8 @@ from contextlib import ExitStack
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from twinrun.checks.behavior import reverts
 from twinrun.checks.behavior.changes import Unit, UnitKind
 from twinrun.checks.behavior.difference import Effect
@@ -30,7 +32,9 @@ _log = logging.getLogger(__name__)
 
 _MOST_TEST_RUNS = 24
 _MOST_TESTS_IN_A_RUN = 200
-_SECONDS_FOR_A_RUN = 90
+_SLOW_SECONDS = 0.2
+_MOST_SLOW_TESTS = 3
+_SECONDS_FOR_A_RUN = 30
 _EXPECTS_AN_ERROR = re.compile(r"(?i)raises|except\b|error")
 
 
@@ -51,6 +55,8 @@ class Judgement(NamedTuple):
     reason: str | None = None
     # The piece that causes the difference, where no test needs that piece.
     revert: Revert | None = None
+    # Whether a test that asks for the change names the error, though not for such a call.
+    is_error_named: bool = False
 
 
 # Gives the positions of the differences that a revert removes.
@@ -76,7 +82,7 @@ class Intents:
         found = [_by_kind(kind, tests) for kind in kinds]
         for revert in reverts.pieces(unit) if self._session else ():
             gone = [each for each in removed(revert) if not found[each].revert]
-            if gone and not self._noticing(revert, tests):
+            if gone and not self._noticing(revert, tests, is_one_enough=True):
                 for each in gone:
                     found[each] = Judgement(revert=revert)
         return found
@@ -87,15 +93,18 @@ class Intents:
             return tests
         return [each for each in tests if (unit.path, unit.name) in each.calls]
 
-    def _noticing(self, revert: Revert, tests: Sequence[AskingTest]) -> Sequence[AskingTest]:
+    def _noticing(
+        self, revert: Revert, tests: Sequence[AskingTest], *, is_one_enough: bool = False
+    ) -> Sequence[AskingTest]:
         """Return the tests that fail with a revert, or all if that cannot be tried."""
         if revert not in self._noticed:
             if not self._session or len(self._noticed) >= _MOST_TEST_RUNS:
                 return tests
-            tests = tests[:_MOST_TESTS_IN_A_RUN]
+            tests = _quickest(tests)
+            plan = replace(alone(each.test for each in tests), stop_at_failure=is_one_enough)
             self._session.write({revert.path: revert.text.encode()})
             run = suite_of(self._head, self._task).run_in(
-                self._session, alone(each.test for each in tests), timeout=_SECONDS_FOR_A_RUN
+                self._session, plan, timeout=_SECONDS_FOR_A_RUN
             )
             self._session.write({revert.path: self._head.source.read(revert.path) or b""})
             passed = run.passed
@@ -120,7 +129,18 @@ def signature_of(line: str, kind: str, intent: Intent) -> str:
     return f"{line}\0{kind}" + ("\0intended" if intent is Intent.INTENDED else "")
 
 
+def _quickest(tests: Sequence[AskingTest]) -> list[AskingTest]:
+    """Return the quick tests, and after them a few of the slow ones."""
+    slow = [each for each in tests if each.seconds > _SLOW_SECONDS]
+    quick = [each for each in tests if each.seconds <= _SLOW_SECONDS]
+    return [*quick[:_MOST_TESTS_IN_A_RUN], *slow[:_MOST_SLOW_TESTS]]
+
+
 def _by_kind(kind: Kind, tests: Sequence[AskingTest]) -> Judgement:
+    if kind.effect in (Effect.CRASHES, Effect.HANGS) and kind.is_plain and not kind.is_tested:
+        # Tests name common errors for many reasons, so that is no proof that this one is meant.
+        is_named = bool(kind.error) and any(kind.error in each.text for each in tests)
+        return Judgement(is_error_named=is_named)
     # Any meant change has consequences of every kind for inputs that are odd enough.
     showing = [each for each in tests if kind.is_tested or not kind.is_plain or _shows(each, kind)]
     return Judgement(Intent.INTENDED, asked_for_by(showing)) if showing else Judgement()
@@ -129,8 +149,6 @@ def _by_kind(kind: Kind, tests: Sequence[AskingTest]) -> Judgement:
 def _shows(test: AskingTest, kind: Kind) -> bool:
     """Tell whether a test shows a kind of difference."""
     match kind.effect:
-        case Effect.CRASHES | Effect.HANGS:
-            return bool(kind.error) and kind.error in test.text
         case Effect.REJECTS:
             return bool(_EXPECTS_AN_ERROR.search(test.text))
         case Effect.WARNS:

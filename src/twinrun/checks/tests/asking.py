@@ -36,6 +36,7 @@ class AskingTest(Struct, frozen=True):
     calls: frozenset[tuple[str, str]]
     # Its source on both sides.
     text: str
+    seconds: float
 
     @property
     def name(self) -> str:
@@ -126,7 +127,7 @@ def _asking_tests(head: Side, base: Side, runner: str, diff: Diff) -> Sequence[A
         old, new = (
             (_source_of(name, each) for each in (change.old, change.new)) if change else ("", "")
         )
-        asking = AskingTest(test, frozenset(calls.get(name, ())), old + new)
+        asking = AskingTest(test, frozenset(calls.get(name, ())), old + new, after.seconds[name])
         (found if name in failed or old != new else others).append(asking)
     # Where base cannot load a file that has no new test, it is the file's own code that asks.
     unloaded = {each.file for each in before.failures if each.phase == "collect"}

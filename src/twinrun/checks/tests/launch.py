@@ -56,6 +56,7 @@ def launch(suite: Suite, session: Session, plan: RunPlan, timeout: float | None)
         env={
             # So that a set fails in the same words on both sides.
             "PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", "0"),
+            **({"PYTEST_XDIST_AUTO_NUM_WORKERS": str(suite.workers)} if suite.workers else {}),
             **suite.env,
             "TWINRUN_SUITE_PLAN": f"{folder}.json",
             "COVERAGE_FILE": f"{folder}/coverage",

@@ -27,6 +27,8 @@ class Suite(Struct, frozen=True):
     env: Mapping[str, str]
     # Test files to run even if the runner's pattern would pass them over.
     named: tuple[str, ...] = ()
+    # What pytest-xdist is to take `-n auto` for, if not the machine's cores.
+    workers: int | None = None
 
     @classmethod
     def of(cls, side: Side, runner: str) -> Suite:

@@ -26,4 +26,6 @@ def suite_of(side: Side, task: Task) -> Suite:
         raise UnavailableError("the project has no tests to run", "Name a runner with --check.")
     suite = Suite.of(side, runner)
     own = [path for path in task.request.paths if path in task.focus.paths]
-    return replace(suite, named=tuple(filter(FileRoles(side.source).holds_tests, own)))
+    return replace(
+        suite, named=tuple(filter(FileRoles(side.source).holds_tests, own)), workers=task.jobs
+    )

@@ -164,7 +164,8 @@ def _reproduction(change: EventChange, message: str, base: Player) -> Reproducti
 def _observation(case: Case, *, expect_same: bool) -> Observation:
     (change, spot, judgement), message = case, _message(case.change)
     (line, text), unit = spot.in_head, spot.target.unit
-    blocks = _blocks(change) and judgement.intent is not Intent.INTENDED
+    may_be_meant = judgement.intent is Intent.INTENDED or judgement.is_error_named
+    blocks = _blocks(change) and not may_be_meant
     field = re.sub(r"\d+", "#", change.fields[0].name)
     kind = (
         f"{change.base.key.rpartition(' #')[0]} {change.head.status} {field} {_kind(change).error}"
