@@ -89,6 +89,8 @@ class Observation(Struct, frozen=True, kw_only=True):
     intent: Intent | None = None
     # The names by which prose would speak of it.
     subjects: tuple[str, ...] = ()
+    # Something fails that did not, so prose must speak of a failure to announce it.
+    is_failure: bool = False
     # It kept something from running, so a check that meets it on both sides is incomplete.
     prevented_run: bool = False
     # Set by a check that has itself compared the sides.

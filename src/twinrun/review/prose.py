@@ -23,7 +23,10 @@ _DENIAL = re.compile(
     r"|\b(no|not|n't|without)\b[\w ]{0,24}\bchang|unchanged|the same"
 )
 _WORD = re.compile(r"\w+")
-_FAILURE = re.compile(r"(?i)rais|error|exception|crash|fail|reject|refus|requir")
+_FAILURE = re.compile(
+    r"(?i)rais|error|exception|crash|fail|reject|refus|requir|valid|must|allow|forbid"
+)
+_COMMON_METHOD = re.compile(r"\.[A-Z]\w*\.[a-z]+$")
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,15 @@ class Prose:
 
     def _signs(self, observation: Observation) -> Iterator[str]:
         names = [re.escape(name).replace("_", "[_ ]") for name in observation.subjects if name]
-        subject = re.compile(rf"(?i)(?<!\w)({'|'.join(names)})(?!\w)")
+        pattern = rf"(?i)(?<!\w)({'|'.join(names)})(?!\w)"
+        if _COMMON_METHOD.search(observation.symbol or "") and len(names) == 1:
+            # A word such as `get` names a method only where it is written as code.
+            pattern = rf"[.`]{names[0]}(?!\w)|(?<!\w){names[0]}\("
+        subject = re.compile(pattern)
         for source, sentence in (*self._docstring(observation), *self._sentences):
             speaks_of_it = source == "its docstring" or (names and subject.search(sentence))
             # To name a function is not to say that it now crashes.
-            if speaks_of_it and (observation.rule != "new-crash" or _FAILURE.search(sentence)):
+            if speaks_of_it and (not observation.is_failure or _FAILURE.search(sentence)):
                 yield f"{source} speaks of it"
 
     def _docstring(self, observation: Observation) -> Iterator[tuple[str, str]]:

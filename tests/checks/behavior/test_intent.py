@@ -160,3 +160,19 @@ def test_a_crash_from_the_piece_that_a_test_asks_for_blocks_however_far_its_inpu
     first = review(cards).findings()[0]
 
     assert (first["rule"], first["intent"], first["detail"]) == ("new-crash", "unexplained", None)
+
+
+def test_a_plain_word_announces_a_method_only_as_code_and_never_its_new_error(cards, tmp_path):
+    desk = "class Desk:\n    def add(self, n: int) -> int:\n        return n\n"
+    cards.write({"src/library/desk.py": desk})
+    cards.commit()
+    cards.replace("src/library/desk.py", "return n", "return n + 1")
+
+    def intent_after(words):
+        (tmp_path / "task.md").write_text(words)
+        return review(cards, "--context", tmp_path / "task.md").findings()[0]["intent"]
+
+    assert intent_after("Let us add a page.") == "unexplained"
+    assert intent_after("Have `Desk.add` count from one.") == "announced"
+    cards.replace("src/library/desk.py", "return n + 1", "raise ValueError(n)")
+    assert intent_after("Have `Desk.add` count from one.") == "unexplained"

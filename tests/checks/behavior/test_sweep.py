@@ -96,3 +96,8 @@ LONG = list(range(100, 130))
 )
 def test_a_claim_is_about_the_part_that_differs(before, after, expected):
     assert claim("x", repr(before), repr(after)) == expected
+
+
+def test_a_name_that_becomes_a_function_has_no_pieces():
+    [unit] = Change("size = len\n", ("size = len", "def size(x):\n    return 1")).units
+    assert pieces(unit) == []

@@ -53,7 +53,7 @@ def cases_of(symptoms: SymptomLog, workers: WorkerPair, comparer: Comparer) -> l
     _log.info("%d differences, of which %d say nothing of the change", len(kept), len(idle))
     differences = [each for position, each in enumerate(kept) if position not in idle]
     differences.sort(key=example_score, reverse=True)
-    suspects = [symptoms.suspects(each) for each in differences]
+    suspects = [list(symptoms.suspects(each)) for each in differences]
     blamed = _by_reverting(differences, suspects, workers.head, comparer)
     spots = (blamed.get(number) or each[0] for number, each in enumerate(suspects))
     return [

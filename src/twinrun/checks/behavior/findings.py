@@ -71,6 +71,7 @@ def observation(
         intent=case.judgement.intent,
         reason=case.judgement.reason,
         subjects=unit.spoken_names,
+        is_failure=difference.effect in (Effect.CRASHES, Effect.HANGS, Effect.REJECTS),
         detail=doubt,
         confidence=Confidence.CONFIRMED,
         validation=ValidationState.RUNTIME_CONFIRMED,

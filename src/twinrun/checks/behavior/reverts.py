@@ -46,6 +46,8 @@ def pieces(unit: Unit) -> list[Revert]:
     """Return a revert for each place where a unit differs, if it does in several."""
     if not (unit.old and unit.new) or unit.new.is_import or isinstance(unit.new.node, ast.ClassDef):
         return []
+    if unit.old.node._fields != unit.new.node._fields:
+        return []
     node = copy.deepcopy(unit.new.node)
     found = list(_pieces(unit.old.node, node, node.lineno))
     reverts = []

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from twinrun.checks.behavior.compare import Comparer
@@ -71,7 +71,9 @@ class SymptomLog:
         for (key, each), pair in zip(candidates.items(), runs, strict=True):
             group = self.groups[key]
             if any(map(each.same_as, self._comparer.differences(each.program, *pair))):
-                self._sorts.add((self.suspects(each)[0].target, each.effect, each.fit is Fit.RIGHT))
+                self._sorts.add(
+                    (next(self.suspects(each)).target, each.effect, each.fit is Fit.RIGHT)
+                )
                 group.score = example_score(each)
                 group.best = [each, *group.best][:_KEPT_PER_SYMPTOM]
             else:
@@ -83,11 +85,11 @@ class SymptomLog:
         candidates: dict[object, Difference] = {}
         scores: dict[object, float] = {}
         for each in differences:
-            spots = self.suspects(each)
-            if not spots or self._unrepeated[_noise_key(each)] >= _MOST_UNREPEATED:
+            spot = next(self.suspects(each), None)
+            if not spot or self._unrepeated[_noise_key(each)] >= _MOST_UNREPEATED:
                 continue
-            is_direct = each.calls(spots[0].target.unit.own_name)
-            key = (each.symptom, each.attribute or spots[0], difference_score(each), is_direct)
+            is_direct = each.calls(spot.target.unit.own_name)
+            key = (each.symptom, each.attribute or spot, difference_score(each), is_direct)
             group = self.groups[key]
             if each.program.is_edited and each.program.distance == 0:
                 self.tested.add(each.symptom)
@@ -98,40 +100,45 @@ class SymptomLog:
                 candidates[key], scores[key] = each, score
         return candidates
 
-    def suspects(self, difference: Difference) -> list[Spot]:
-        """Return the edits that may be the cause, likeliest first, each at its likeliest line."""
+    def suspects(self, difference: Difference) -> Iterator[Spot]:
+        """Yield the edits that may be the cause, likeliest first, each at its likeliest line."""
+        found: dict[Target, Spot] = {}
+        likelihoods = self._likelihoods(difference)
+        for line in sorted(likelihoods, key=lambda each: (-likelihoods[each], abs(each))):
+            for spot in self.targets.spots[line]:
+                found.setdefault(spot.target, spot)
+        if difference.effect is Effect.GONE and (gone := self._unplaced(difference, bool(found))):
+            yield from (Spot(each, each.line) for each in gone)
+            return
+        yield from found.values()
+        unplaced = self._unplaced(difference, bool(found))
+        yield from (Spot(each, each.line) for each in unplaced if each not in found)
+
+    def _likelihoods(self, difference: Difference) -> dict[int, float]:
+        """Rate each changed line that ran as the cause of a difference."""
         targets, showed = self.targets, self._showed[difference.symptom]
         frames = difference.after.stack if isinstance(difference.after, Raised) else ()
         stack = [targets.number(*frame) for frame in frames]
-        innermost = next((line for line in reversed(stack) if _is_in_code(targets, line)), None)
-        most, blamed = max(showed.values(), default=1), self.blamed.get(difference.program.lines)
-
-        def likelihood(line: int) -> tuple[float, int]:
+        most = max(showed.values(), default=1) if difference.attribute else 0
+        rates = {}
+        for line in targets.spots.keys() & {*difference.lines, *stack}:
             share = (showed[line] + 0.5) / (self.ran[line] + 3)
-            if difference.attribute:
+            if most:
                 # One attribute seldom has two causes, so the line must run whenever it differs.
                 share = share**0.5 * showed[line] / most
             share *= 1 if line in difference.own_lines else 0.6
-            share *= 1 if _is_in_code(targets, line) else 0.7
-            terms = (
-                (2, blamed and any(spot.in_head[1] == blamed for spot in targets.spots[line])),
-                (1, line in stack[-1:]),
-                (0.4, line == innermost),
-                (0.1, line in stack),
-                # A line of head is better to show than one that only base has.
-                (-0.02, line < 0),
-            )
-            return share + sum(weight for weight, holds in terms if holds), -abs(line)
-
-        found: dict[Target, Spot] = {}
-        lines = targets.spots.keys() & {*difference.lines, *stack}
-        for line in sorted(lines, key=likelihood, reverse=True):
-            for spot in targets.spots[line]:
-                found.setdefault(spot.target, spot)
-        unplaced = [Spot(each, each.line) for each in self._unplaced(difference, bool(found))]
-        if difference.effect is Effect.GONE and unplaced:
-            return unplaced
-        return [*found.values(), *(spot for spot in unplaced if spot.target not in found)]
+            share *= 1 if line in targets.lines_in_code else 0.7
+            # A line of head is better to show than one that only base has.
+            rates[line] = share - 0.02 * (line < 0)
+        innermost = [line for line in stack if line in targets.lines_in_code][-1:]
+        blamed = self.blamed.get(difference.program.lines)
+        earlier = [
+            n for n in rates if blamed and blamed in (s.in_head[1] for s in targets.spots[n])
+        ]
+        for weight, lines in ((2, earlier), (1, stack[-1:]), (0.4, innermost), (0.1, stack)):
+            for line in rates.keys() & lines:
+                rates[line] += weight
+        return rates
 
     def _unplaced(self, difference: Difference, is_explained: bool) -> list[Target]:
         """Return the changes that run no line, first those that the program or its error names."""
@@ -155,12 +162,6 @@ def changed_words(difference: Difference) -> frozenset[str]:
     """Return the words that only one side's value has."""
     before, after = (re.findall(r"\w+", str(e)) for e in (difference.before, difference.after))
     return frozenset(before) ^ frozenset(after)
-
-
-def _is_in_code(targets: Targets, line: int) -> bool:
-    """Return whether a line is in a changed function, and does not only read a changed name."""
-    units = (spot.target.unit for spot in targets.spots.get(line, ()))
-    return any(unit.new and unit.new.is_function for unit in units)
 
 
 def _noise_key(difference: Difference) -> object:

@@ -91,6 +91,15 @@ class Targets:
         return [t for t in self.all if t.unit.kind is not UnitKind.FUNCTION or not t.unit.new]
 
     @cached_property
+    def lines_in_code(self) -> frozenset[int]:
+        """Return the lines that are in a changed function, and do not only read a changed name."""
+        return frozenset(
+            line
+            for line, spots in self.spots.items()
+            if any(spot.target.unit.new and spot.target.unit.new.is_function for spot in spots)
+        )
+
+    @cached_property
     def guarded_lines(self) -> frozenset[int]:
         """Return the changed lines of base that run only for some inputs, as under a guard."""
         return frozenset(

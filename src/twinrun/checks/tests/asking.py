@@ -27,7 +27,7 @@ from twinrun.system.once import once
 _log = logging.getLogger(__name__)
 
 # A test of a fix may well never end without it.
-_SECONDS_ON_BASE = 90
+_SECONDS_FOR_ALL, _SECONDS_FOR_SOME = 90, 45
 
 
 class AskingTest(Struct, frozen=True):
@@ -105,9 +105,10 @@ def _asking_tests(head: Side, base: Side, runner: str, diff: Diff) -> Sequence[A
     runs_all = not files or not all(path.endswith(".py") for path in edited)
     try:
         on_base = with_tests_of(head.source, suite.on(base), diff)
+        seconds = _SECONDS_FOR_ALL if runs_all else _SECONDS_FOR_SOME
         with on_base.session() as session:
             plan = RunPlan() if runs_all else RunPlan(files=files, serial=True)
-            before = on_base.run_in(session, plan, timeout=_SECONDS_ON_BASE)
+            before = on_base.run_in(session, plan, timeout=seconds)
         failed = [name for name in (*before.failed, *before.cut_short) if name in before.tests]
         plan = alone(before.tests[name] for name in failed)
         if before.trouble or not before.loaded_all:

@@ -47,6 +47,7 @@ class _OldTest(NamedTuple):
     name: str
     # The id of its first failing case.
     id: str
+    is_edited: bool
 
 
 class OldTests(PairCheck):
@@ -130,7 +131,8 @@ def _by_test(failures: list[Failed], base: Side, head: Side, task: Task) -> Iter
             intent=Intent.INTENDED if asking else Intent.UNEXPLAINED,
             reason=asked_for_by(asking) if asking else None,
         )
-        yield _OldTest(observation, module, name, failure.test)
+        is_edited = _what_changed(failure, name, task.diff) is not None
+        yield _OldTest(observation, module, name, failure.test, is_edited)
 
 
 def _by_cause(found: list[_OldTest], run: Run, suite: Suite, task: Task) -> list[_OldTest]:
@@ -147,7 +149,8 @@ def _by_cause(found: list[_OldTest], run: Run, suite: Suite, task: Task) -> list
         if change.path.endswith(".py") and not roles.belongs_to_tests(change.path)
         for each in syntax.changed_functions(syntax.parse(change.old), syntax.parse(change.new))
     }
-    called = {t: calls & changed for t, calls in functions_called(run, suite, task.diff).items()}
+    spans = functions_called(run, suite, task.diff).items()
+    called = {test: calls & changed for test, calls in spans if test in run.tests}
     callers = Counter(each for test in run.tests for each in called.get(test, ()))
     failing = Counter(each for test in run.failed for each in called.get(test, ()))
     groups = defaultdict(list)
@@ -162,7 +165,7 @@ def _by_cause(found: list[_OldTest], run: Run, suite: Suite, task: Task) -> list
 
 def _merged(tests: list[_OldTest], function: str) -> _OldTest:
     # One whose own text was edited says most, and may stand alone as a reproduction.
-    first, *others = sorted(tests, key=lambda each: each.observation.message.startswith("what "))
+    first, *others = sorted(tests, key=lambda each: not each.is_edited)
     subject = function.removesuffix(".__init__").rpartition(".")[2]
     observation = replace(first.observation, subjects=(subject, first.name))
     if others:
@@ -179,19 +182,26 @@ def _merged(tests: list[_OldTest], function: str) -> _OldTest:
     return first._replace(observation=observation)
 
 
+def _what_changed(failure: Failed, name: str, diff: Diff) -> str | None:
+    """Say what the change did to a test's own text, if anything."""
+    if not (change := diff.by_old_path.get(failure.file or "")):
+        return None
+    if not name:
+        return "this file was edited" if change.new_path else "this file was deleted"
+    old, new = (syntax.parse(data).definition(name) for data in (change.old, change.new))
+    if not new:
+        return f"{name} was removed"
+    return f"{name} was edited" if old and old.fingerprint != new.fingerprint else None
+
+
 def _observe(failure: Failed, name: str, others: int, base: Side, diff: Diff) -> Observation:
     seen, change = observe(failure, base.source), diff.by_old_path.get(failure.file or "")
-    path, line, what = seen.path, seen.line, f"what {name or 'this test'} uses was edited"
+    what = _what_changed(failure, name, diff) or f"what {name or 'this test'} uses was edited"
+    path, line = seen.path, seen.line
     if change:
-        old, new = (syntax.parse(data).definition(name) for data in (change.old, change.new))
+        new = syntax.parse(change.new).definition(name)
         path = change.path
         line = new.line if new else (line and change.new_path and change.line_in_head(line)) or None
-        if not name:
-            what = "this file was edited" if change.new_path else "this file was deleted"
-        elif not new:
-            what = f"{name} was removed"
-        elif old and old.fingerprint != new.fingerprint:
-            what = f"{name} was edited"
     cases = f" in {others + 1} cases" if others else ""
     return replace(
         seen,

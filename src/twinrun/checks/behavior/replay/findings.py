@@ -185,6 +185,7 @@ def _observation(case: Case, *, expect_same: bool) -> Observation:
         intent=judgement.intent,
         reason=judgement.reason,
         subjects=(*unit.spoken_names, *(each for each in route if each != "/")),
+        is_failure=change.is_new_crash,
         detail="\n".join([*others, f"seen in {change.scenario.test}"]),
         confidence=Confidence.CONFIRMED,
         validation=ValidationState.RUNTIME_CONFIRMED,

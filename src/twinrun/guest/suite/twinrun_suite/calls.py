@@ -62,16 +62,6 @@ def is_runner(code: CodeType) -> bool:
     return bool(_is_runners[code.co_filename])
 
 
-def first_caller(is_wanted: Callable[[str], bool]) -> str:
-    """Return the file of the nearest caller of an audited function whose file is wanted."""
-    frame: FrameType | None = sys._getframe()
-    while frame and "twinrun_suite" in frame.f_code.co_filename:
-        frame = frame.f_back
-    while frame and not is_wanted(frame.f_code.co_filename):
-        frame = frame.f_back
-    return frame.f_code.co_filename if frame else "<none>"
-
-
 class MonitoredCalls:
     """Only watched code is instrumented, and each function only for its first few calls."""
 

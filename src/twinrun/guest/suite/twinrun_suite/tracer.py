@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 import weakref
 from collections import Counter
 from contextlib import contextmanager
 from os import O_RDWR, O_TRUNC, O_WRONLY, fsdecode, getcwd
-from os.path import basename, dirname, exists, isabs, islink, join, normpath, realpath, split
+from os.path import exists, isabs, islink, join, normpath, realpath, split
 from threading import get_ident
-from types import CodeType, FrameType
+from types import CodeType
 from typing import Any, Callable, Iterator
 
+from . import frames
 from .callers import Callers
 from .calls import (
     ByFile,
     CacheHits,
     MonitoredCalls,
     ProfiledCalls,
-    first_caller,
-    is_runner,
     key_of,
     monitoring,
     nested,
@@ -37,10 +35,6 @@ _LATE = "late import"
 _FILE = "file "
 # The span of a row of tests that are not followed. It is dropped.
 _UNTRACED = "untraced"
-
-_FINDER = re.compile(r"importlib|_pytest|unittest.loader|pkg_resources|coverage")
-_STANDARD = dirname(os.__file__) + os.sep
-_SOURCE_LOADERS = ("<frozen ", "/importlib/", "/_pytest/", "/py/_", "/coverage/")
 
 
 class Span:
@@ -267,8 +261,7 @@ class Tracer:
         if not name or not isinstance(code, CodeType):
             return
         self._loaded.add(name)
-        importer = first_caller(lambda path: not path.startswith("<frozen "))
-        if not self._names[importer]:
+        if not self._names[frames.importer()]:
             self._by_name.add(name)
         for span in set(self._stack) - {SHARED, _LATE}:
             if not span.startswith(_FILE):
@@ -316,53 +309,29 @@ class Tracer:
             self._span.reads.add(path)
             if self._names[path]:
                 self._opened[path] += 1
-                self._callers.add_read(path, self._readers())
-
-    def _readers(self) -> Iterator[CodeType]:
-        """Yield the callers of `open`, up to the project's nearest, without Python's own."""
-        frame: FrameType | None = sys._getframe()
-        while frame and is_runner(frame.f_code):
-            frame = frame.f_back
-        while frame and not is_runner(frame.f_code):
-            code, frame = frame.f_code, frame.f_back
-            path = code.co_filename
-            if "site-packages" in path or not path.startswith((_STANDARD, "<")):
-                yield code
-            if self._names[path]:
-                return
+                self._callers.add_read(path, frames.readers(self._names))
 
     def _on_listing(self, folder: Any) -> None:
         if not isinstance(folder, (str, os.PathLike)):
             return
         path = normpath(join(getcwd(), folder))
-        if not exists(path) or ((path + os.sep).startswith(self._root) and _is_listed_as_data()):
+        if not exists(path) or (
+            (path + os.sep).startswith(self._root) and frames.is_listed_as_data()
+        ):
             self._span.reads.add(path)
 
     def _is_loading(self, path: str) -> bool:
         """Tell whether source is read to be run or shown in a traceback, rather than as data."""
-        frame = sys._getframe(3)
-        while frame.f_back and basename(frame.f_code.co_filename).startswith(("pathlib", "_local")):
-            frame = frame.f_back
-        caller = frame.f_code.co_filename.replace("\\", "/")
+        caller = frames.opener()
         if caller.endswith("tokenize.py"):
             return self._is_importing or not self._names[path]
-        return any(part in caller for part in _SOURCE_LOADERS)
+        return frames.is_source_loader(caller)
 
     def _on_database(self, database: Any) -> None:
         path = fsdecode(database)
         if path and "memory" not in path:
             path = path[5:].partition("?")[0] if path.startswith("file:") else path
             self._span.reads.add(normpath(join(getcwd(), path)))
-
-
-def _is_listed_as_data() -> bool:
-    """Tell whether a folder is listed for another reason than to find modules or tests."""
-    return not _FINDER.search(first_caller(_is_beyond_plumbing))
-
-
-def _is_beyond_plumbing(path: str) -> bool:
-    is_plumbing = path.startswith((_STANDARD, "<frozen ")) and "site-packages" not in path
-    return not is_plumbing or bool(_FINDER.search(path))
 
 
 def _is_function(code: CodeType) -> bool:
