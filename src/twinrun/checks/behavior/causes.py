@@ -124,6 +124,8 @@ def _is_same_fault(one: Case, other: Case, targets: Targets) -> bool:
         return True
     if _new_refusal(one, targets) and _new_refusal(one, targets) == _new_refusal(other, targets):
         return True
+    if first is not second and first.path == second.path and _is_one_crash(one, other):
+        return True
     if first is not second and _is_one_symptom_of_a_class(one, other):
         return True
     if one.spot == other.spot or first is not second:
@@ -132,6 +134,14 @@ def _is_same_fault(one: Case, other: Case, targets: Targets) -> bool:
     ran = [case.runs(rival.spot, targets) for case, rival in ((one, other), (other, one))]
     is_alike = one.difference.symptom[:3] == other.difference.symptom[:3]
     return all(ran) or (any(ran) and (is_alike or one.spot.target is other.spot.target))
+
+
+def _is_one_crash(one: Case, other: Case) -> bool:
+    """Return whether two calls crash in the same words and at the same place."""
+    first, second = one.difference.after, other.difference.after
+    if not (isinstance(first, Raised) and isinstance(second, Raised)) or first.deliberate:
+        return False
+    return (first.message, first.stack[-1:]) == (second.message, second.stack[-1:])
 
 
 def _is_one_symptom_of_a_class(one: Case, other: Case) -> bool:

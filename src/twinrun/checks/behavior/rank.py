@@ -30,6 +30,9 @@ _EXTREME = -35
 # No test or document makes a call like it.
 _INVENTED = -8
 _DEPRECATED = -50
+# Few objects are ever pickled, unless a test or a special method shows that they are meant to be.
+_UNASKED_PICKLE = -35
+_PICKLING = re.compile(r"__(reduce\w*|[gs]etstate|getnewargs\w*|new|slots)__")
 _DIRECT = 4
 
 
@@ -61,6 +64,9 @@ def cause_score(difference: Difference, unit: Unit, targets: Targets) -> int:
     if is_provided_for(difference, targets):
         # However odd the input looks, base was written for it.
         score -= _BY_FIT[difference.fit] // 2
+    is_pickled = any("pickle.dumps(" in line for line in difference.program.lines)
+    if is_pickled and difference.program.distance and not _PICKLING.fullmatch(unit.own_name):
+        score += _UNASKED_PICKLE
     if unit.old and not unit.new and unit.file:
         lines = unit.file.old.splitlines()[unit.old.span.start - 1 : unit.old.node.end_lineno]
         score += _DEPRECATED if re.search(rb"(?i)deprecat", b"".join(lines)) else 0
