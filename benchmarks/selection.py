@@ -9,6 +9,7 @@ compare. The exit status is 1 if any pair disagrees.
 
 import argparse
 import ast
+import copy
 import json
 import random
 import re
@@ -60,16 +61,17 @@ PROJECTS = {
         requirements=("pytest-cov", "importlib_metadata"),
     ),
 }
-# Most edits are to function bodies, where selection leaves out the most.
 WEIGHTS = {
-    "edit function": 14,
-    "add function": 1,
-    "delete function": 1,
-    "edit constant": 1,
+    "edit function": 4,
+    "add function": 3,
+    "delete function": 3,
+    "edit default": 3,
+    "edit constant": 3,
     "add constant": 1,
     "delete constant": 1,
-    "edit data": 2,
-    "edit a line of data": 10,
+    "delete import": 3,
+    "edit data": 1,
+    "edit a line of data": 2,
     "add data": 1,
     "delete data": 1,
 }
@@ -97,8 +99,14 @@ def code_edits(path: Path) -> Iterator[tuple[str, Edit]]:
             yield "edit constant", put(node, f"{name} = None")
             yield "add constant", put(node, f"{ast.unparse(node)}\nADDED = 1")
             yield "delete constant", put(node, "pass")
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            yield "delete import", put(node, "pass")
     for function in (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)):
         yield "delete function", put(function, "pass")
+        if function.args.defaults:
+            edited = copy.deepcopy(function)
+            edited.args.defaults[-1] = ast.Constant(7)
+            yield "edit default", put(function, ast.unparse(edited))
         yield (
             "add function",
             put(function, f"{ast.unparse(function)}\ndef __bool__(*_): return False"),

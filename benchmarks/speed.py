@@ -27,6 +27,7 @@ from support.projects import TWINRUN, Checkout, check_out, new_checkout
 from support.timing import Timing, machine, peak_megabytes, timed_on_machine
 from twinrun.checks import PROJECT_CHECKS
 from twinrun.source import python as syntax
+from twinrun.system.process.overlap import side_by_side
 
 BY_HAND, COLD_BY_HAND = "by hand", "install, and by hand"
 IGNORED = (".venv", "__pycache__", "*.egg-info", ".*_cache", ".testmondata*")
@@ -180,9 +181,8 @@ def measure(bench: Bench, count: int, seed: int) -> None:
     bench.sample_cold(COLD_BY_HAND, bench.by_hand, hand)
     bench.sample_cold("cold `standard`", bench.review, standard)
     bench.install(quick)
-    bench.review(quick, "--depth=quick")
     bench.install(testmon, "pytest-testmon")
-    bench.with_testmon(testmon)
+    side_by_side(lambda: bench.review(quick, "--depth=quick"), lambda: bench.with_testmon(testmon))
     for commit in commits:
         make(commit, *everyone)
         if not (bench.project.is_long and bench.samples[BY_HAND]):

@@ -173,9 +173,10 @@ class NameFollower:
         """Tell whether whatever loaded a module by its name may read a name in it."""
         if path not in self._index.loaded_by_name or name.startswith("_"):
             return False
-        # A package is loaded on the way to its modules, and offers their names to its users.
+        # These import names for their own code and their users, and not for what loads them.
         imports = (each for each in self._outlines[path].bindings if each.kind is Kind.IMPORT)
-        return not (path.endswith("__init__.py") and any(name in each.names for each in imports))
+        is_imported = any(name in each.names for each in imports)
+        return not (is_imported and path.endswith(("__init__.py", "conftest.py")))
 
     def _is_ordinary(self, name: str, below: frozenset[str] = frozenset()) -> bool:
         """Tell whether a class and its ancestors are the project's own, and keep no registry."""
