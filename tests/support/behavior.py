@@ -72,7 +72,8 @@ class Change:
         for each, (base, head) in zip(programs, self.workers.run(programs), strict=True):
             self.comparer.usage.learn(each, base)
             found = self.comparer.differences(each, base, head)
-            symptoms.note_run(head.lines | {-line for line in base.lines}, found)
+            lines = head.lines | {-line for line in base.lines}
+            symptoms.note_run(lines, found, self.comparer.usage.fit(base.steps))
             symptoms.keep_repeatable(found)
         cases = cases_of(symptoms, self.workers, self.comparer)
         return [group[0] for group in by_cause(cases, self.targets, lambda _: False)]

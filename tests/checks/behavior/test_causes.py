@@ -88,6 +88,13 @@ def test_a_wrong_input_that_base_never_looked_at_is_dropped(change):
     assert blamed(shop.causes("shop.join(['a', 'b'], '+')", real=real)) == ["join"]
 
 
+def test_a_wrong_type_gains_nothing_from_a_block_that_sound_inputs_run_too(change):
+    source = "def twice(size, is_on=True):\n    if is_on:\n        return size * 2\n"
+    shop = change(source, ("size * 2", "size + 2"))
+    [first] = shop.causes("shop.twice('a')", "shop.twice(3)", real=["shop.twice(2)"])
+    assert first.difference.program.lines[-1] == "shop.twice(3)"
+
+
 def test_a_value_that_comes_from_where_a_side_is_installed_is_dropped(change):
     source = "import os\n\n\ndef inode():\n    return os.stat(__file__).st_ino\n"
     assert change(source, (".st_ino", ".st_ino + 0")).causes("shop.inode()") == []

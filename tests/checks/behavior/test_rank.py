@@ -59,4 +59,4 @@ def test_a_cause_goes_later_if_it_is_indirect_or_deprecated():
     fee, old = change.units
     direct, indirect = difference("1", "2"), difference("1", "2", "total(1)")
     ordered = [(direct, fee), (indirect, fee), (indirect, old)]
-    assert is_falling(cause_score(*each, change.targets) for each in ordered)
+    assert is_falling(cause_score(*each, set()) for each in ordered)

@@ -45,11 +45,9 @@ class Case:
 
 def cases_of(symptoms: SymptomLog, workers: WorkerPair, comparer: Comparer) -> list[Case]:
     """Return each kept difference with the edit that caused it, the likeliest accident first."""
-    targets = symptoms.targets
+    units, special = symptoms.targets.units, symptoms.special_lines
     kept = [each for group in symptoms.groups.values() for each in group.examples]
-    idle = by_luck(kept, workers, comparer, targets) | from_surroundings(
-        kept, workers, targets.units
-    )
+    idle = by_luck(kept, workers, comparer, special) | from_surroundings(kept, workers, units)
     _log.info("%d differences, of which %d say nothing of the change", len(kept), len(idle))
     differences = [each for position, each in enumerate(kept) if position not in idle]
     differences.sort(key=example_score, reverse=True)
@@ -57,7 +55,7 @@ def cases_of(symptoms: SymptomLog, workers: WorkerPair, comparer: Comparer) -> l
     blamed = _by_reverting(differences, suspects, workers.head, comparer)
     spots = (blamed.get(number) or each[0] for number, each in enumerate(suspects))
     return [
-        Case(each, spot, example_score(each) + cause_score(each, spot.target.unit, targets))
+        Case(each, spot, example_score(each) + cause_score(each, spot.target.unit, special))
         for each, spot in zip(differences, spots, strict=True)
     ]
 

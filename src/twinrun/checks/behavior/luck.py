@@ -5,7 +5,7 @@ where a side happens to be installed, as a file's inode does.
 """
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from twinrun.checks.behavior.changes import Unit, UnitKind
 from twinrun.checks.behavior.compare import Comparer, is_restored
@@ -13,24 +13,26 @@ from twinrun.checks.behavior.difference import Difference, Effect
 from twinrun.checks.behavior.fit import ArgumentTypes, Fit
 from twinrun.checks.behavior.mutate.sites import constant, sites
 from twinrun.checks.behavior.program import Program
-from twinrun.checks.behavior.targets import Targets
 from twinrun.checks.behavior.workers import WorkerPair
 from twinrun.source import python as syntax
 
 
-def is_provided_for(difference: Difference, targets: Targets) -> bool:
+def is_provided_for(difference: Difference, special_lines: Set[int]) -> bool:
     """Tell whether base had a block of its own for the input, which the change edits or removes."""
-    return not targets.guarded_lines.isdisjoint(difference.lines)
+    return not special_lines.isdisjoint(difference.lines)
 
 
 def by_luck(
-    differences: Sequence[Difference], workers: WorkerPair, comparer: Comparer, targets: Targets
+    differences: Sequence[Difference],
+    workers: WorkerPair,
+    comparer: Comparer,
+    special_lines: Set[int],
 ) -> set[int]:
     """Return the positions of those for which base does the same with any object at all."""
     trials = {
         position: program
         for position, each in enumerate(differences)
-        if each.fit is not Fit.RIGHT and not is_provided_for(each, targets)
+        if each.fit is not Fit.RIGHT and not is_provided_for(each, special_lines)
         if (program := _with_any_object(each, comparer.usage)) != each.program
     }
     runs = workers.base.run(list(trials.values()))

@@ -5,13 +5,13 @@ beats a crash on None or on a wrong type.
 """
 
 import re
+from collections.abc import Set
 
 from twinrun.checks.behavior.changes import Unit
 from twinrun.checks.behavior.difference import MISSING, Difference, Effect
 from twinrun.checks.behavior.fit import Fit
 from twinrun.checks.behavior.luck import is_provided_for
 from twinrun.checks.behavior.seen import is_reordered
-from twinrun.checks.behavior.targets import Targets
 from twinrun.checks.behavior.wire import Raised
 
 _BY_EFFECT = {
@@ -58,10 +58,10 @@ def example_score(difference: Difference) -> float:
     return difference_score(difference) + rarity - oddness - min(program.size / 200, 5)
 
 
-def cause_score(difference: Difference, unit: Unit, targets: Targets) -> int:
+def cause_score(difference: Difference, unit: Unit, special_lines: Set[int]) -> int:
     """Return the points that a cause adds. A direct call of the changed function reads best."""
     score = _DIRECT if difference.calls(unit.own_name) else 0
-    if is_provided_for(difference, targets):
+    if is_provided_for(difference, special_lines):
         # However odd the input looks, base was written for it.
         score -= _BY_FIT[difference.fit] // 2
     is_pickled = any("pickle.dumps(" in line for line in difference.program.lines)

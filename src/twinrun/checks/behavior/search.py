@@ -197,11 +197,12 @@ class Search:
             differences = self._comparer.differences(program, base, head)
             lines = head.lines | {-line for line in base.lines}
             self._progress.note(base, head, lines, cost)
-            self.symptoms.note_run(lines, differences)
+            fit = self._comparer.usage.fit(base.steps)
+            self.symptoms.note_run(lines, differences, fit)
             if not base.stopped and (differences or not head.stopped):
                 self._progress.note_compared(base, head, self._comparer.usage)
             found += differences
-            is_new = self._corpus.add(program, base, head, self._comparer.usage.fit(base.steps))
+            is_new = self._corpus.add(program, base, head, fit)
             if target:
                 self._corpus.spent[target] += cost
             if is_new:

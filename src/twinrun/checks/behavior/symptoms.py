@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass, field
 
 from twinrun.checks.behavior.compare import Comparer
@@ -49,6 +49,8 @@ class SymptomLog:
         # The symptoms that a test or example which the change edits shows as it stands.
         self.tested: set[object] = set()
         self.ran: Counter[int] = Counter()
+        # The changed lines under a guard of base that no input of the right types has run.
+        self.special_lines = targets.guarded_lines
         # By program, the text of the line that an earlier search, with more to go by, blamed.
         self.blamed: dict[tuple[str, ...], str] = {}
         self.targets, self._comparer, self._workers = targets, comparer, workers
@@ -57,8 +59,10 @@ class SymptomLog:
         self._sorts: set[object] = set()
         self._unrepeated: Counter[object] = Counter()
 
-    def note_run(self, lines: Iterable[int], differences: list[Difference]) -> None:
+    def note_run(self, lines: Set[int], differences: list[Difference], fit: Fit) -> None:
         spots = self.targets.spots.keys()
+        if fit is Fit.RIGHT:
+            self.special_lines -= lines
         self.ran.update(spots & lines)
         for symptom, each in {each.symptom: each for each in differences}.items():
             self._showed[symptom].update(spots & each.lines)
