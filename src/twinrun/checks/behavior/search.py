@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ _WORK_FOR_A_BATCH = 600_000
 _SMALLEST_BATCH = 20
 _SHARE_FOR_SEEDS = 0.4
 _MOST_UNITS_TO_FILTER = 4
+_MOST_SHARES = 2.5
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,15 @@ class Budget:
     batch: int = 250
 
     def for_edits(self, count: int) -> Budget:
-        """Return the budget for this many edits. A small change gets less, in smaller batches."""
-        share = min(1, (3 + count) / 12)
+        """Return the budget for this many edits. A small change gets less, in smaller batches.
+
+        A large one gets more, but not in proportion, since one program often runs several edits.
+        """
+        share = min(math.sqrt(count / 9), _MOST_SHARES)
         return Budget(
             programs=int(self.programs * share),
             work=int(self.work * max(share, 0.6)),
-            patience=self.patience,
+            patience=int(self.patience * max(share, 1)),
             quiet_work=self.quiet_work and self.quiet_work * count,
             batch=min(self.batch, 100 * count),
         )
