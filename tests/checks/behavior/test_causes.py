@@ -1,5 +1,11 @@
 """Which edit a difference is blamed on, and which differences are one."""
 
+from dataclasses import replace
+
+from twinrun.checks.behavior.causes import by_cause
+from twinrun.checks.behavior.intent import Judgement
+from twinrun.model.finding import Intent
+
 PRICES = """
     RATE = 20
 
@@ -77,6 +83,47 @@ def test_one_difference_of_a_rewritten_class_has_one_cause(change):
     )
     own = "class Own(shop.Money): pass"
     assert len(shop.causes(f"{own}; repr(Own(3))", f"{own}; money = Own(1)")) == 1
+
+
+def test_one_class_in_place_of_another_is_told_once(change):
+    classes = "class Coin: pass\nclass Note: pass\n"
+    source = f"{classes}def fee():\n    return Coin()\ndef tip():\n    return  Coin()\n"
+    shop = change(source, ("return Coin", "return Note"), ("return  Coin", "return Note"))
+    assert len(shop.causes("shop.fee()", "shop.tip()")) == 1
+
+
+def test_a_crash_that_is_an_accident_is_not_listed_as_intended_too(change):
+    shop = change("def share(count: int):\n    return 1\n", ("1", "1 // count"))
+    [accident] = shop.causes("shop.share(0)")
+    meant = replace(accident, judgement=Judgement(Intent.INTENDED))
+    assert by_cause([meant, accident], shop.targets, lambda _: False) == [[accident]]
+    assert by_cause([meant], shop.targets, lambda _: False) == [[meant]]
+
+
+def test_a_plain_value_is_no_receiver_for_a_method(change):
+    source = "class Till:\n    rate = 2\n    def fee(self, days: int):\n        return days * 2\n"
+    assert change(source, ("* 2", "* self.rate")).causes("shop.Till.fee('a', 1)") == []
+
+
+def test_a_warning_is_no_difference_where_base_did_not_get_that_far(change):
+    source = "import warnings\ndef fee(days):\n    warnings.warn('old')\n    return 1\n"
+    shop = change(source, ("return 1\n", "return 0 + 1\nMOST = 3\n"))
+    assert shop.causes("shop.fee(shop.MOST)") == []
+
+
+def test_arguments_that_no_longer_fit_are_blamed_on_the_function_that_refuses_them(change):
+    source = """
+        class Till:
+            def __init__(self):
+                self._sum = 0
+
+            def open(self, loud=False):
+                return self._sum
+        """
+    edits = ("_sum = 0", "_total = 0"), ("return self._sum", "return self._total")
+    shop = change(source, *edits, (", loud=False", ""))
+    call = "shop.Till().open(loud=True)"
+    assert blamed(shop.causes(call, real=[call])) == ["Till.open"]
 
 
 def test_a_wrong_input_that_base_never_looked_at_is_dropped(change):

@@ -12,11 +12,12 @@ from functools import partial
 
 from twinrun.checks.behavior.changes import Unit
 from twinrun.checks.behavior.compare import Comparer, is_restored
-from twinrun.checks.behavior.difference import Difference, Effect
+from twinrun.checks.behavior.difference import MISSING, Difference, Effect
 from twinrun.checks.behavior.intent import Judge, Judgement, Kind
 from twinrun.checks.behavior.luck import by_luck, from_surroundings
 from twinrun.checks.behavior.rank import cause_score, example_score
 from twinrun.checks.behavior.reverts import Revert, whole
+from twinrun.checks.behavior.seen import kind_of
 from twinrun.checks.behavior.symptoms import SymptomLog, changed_words
 from twinrun.checks.behavior.targets import Spot, Targets
 from twinrun.checks.behavior.wire import Raised
@@ -97,6 +98,13 @@ def by_cause(
             group.append(case)
         else:
             rivals.append([case])
+    # A crash that is an accident for one input is not the meant change for another.
+    accidents = [group[0] for group in groups[False, False]]
+    groups[False, True] = [
+        group
+        for group in groups[False, True]
+        if not any(_is_one_crash(e, group[0]) for e in accidents)
+    ]
     return [group for key in sorted(groups) for group in _with_repeats_later(groups[key])]
 
 
@@ -122,7 +130,9 @@ def _is_same_fault(one: Case, other: Case, targets: Targets) -> bool:
         return True
     if _new_refusal(one, targets) and _new_refusal(one, targets) == _new_refusal(other, targets):
         return True
-    if first is not second and first.path == second.path and _is_one_crash(one, other):
+    if _other_class(one) and _other_class(one) == _other_class(other):
+        return True
+    if first.path == second.path and _is_one_crash(one, other):
         return True
     if first is not second and _is_one_symptom_of_a_class(one, other):
         return True
@@ -150,6 +160,13 @@ def _is_one_symptom_of_a_class(one: Case, other: Case) -> bool:
     first, second = one.difference, other.difference
     is_alike = first.symptom == second.symptom or changed_words(first) == changed_words(second)
     return len(owners) == 1 and not both_ran and is_alike
+
+
+def _other_class(case: Case) -> tuple[str, str] | None:
+    """Return both sides' classes, where each side gives an object of a different one."""
+    before, after = case.difference.before, case.difference.after
+    are_objects = all(isinstance(e, str) and e[:1] == "<" and e != MISSING for e in (before, after))
+    return (kind_of(before), kind_of(after)) if are_objects else None
 
 
 def _new_refusal(case: Case, targets: Targets) -> tuple[str, str] | None:

@@ -115,7 +115,9 @@ class Comparer:
             if not effect and probe in _WHOLE_RESULTS and is_reordered(before, after):
                 effect = Effect.RESULT
             if effect or kind_of(before) != kind_of(after):
-                explained += [probe, *STREAMS] if isinstance(after, Raised) else [probe]
+                # A statement that fails on one side does not get as far as it does on the other.
+                has_failed = isinstance(before, Raised) or isinstance(after, Raised)
+                explained += [probe, *STREAMS] if has_failed else [probe]
             if effect and not _is_private(probe, before, after, program.lines[: index + 1]):
                 yield probe, before, after, effect
 

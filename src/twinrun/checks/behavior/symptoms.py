@@ -106,6 +106,8 @@ class SymptomLog:
 
     def suspects(self, difference: Difference) -> Iterator[Spot]:
         """Yield the edits that may be the cause, likeliest first, each at its likeliest line."""
+        if refusing := self._refusing_arguments(difference):
+            yield Spot(refusing, refusing.line)
         found: dict[Target, Spot] = {}
         likelihoods = self._likelihoods(difference)
         for line in sorted(likelihoods, key=lambda each: (-likelihoods[each], abs(each))):
@@ -117,6 +119,16 @@ class SymptomLog:
         yield from found.values()
         unplaced = self._unplaced(difference, bool(found))
         yield from (Spot(each, each.line) for each in unplaced if each not in found)
+
+    def _refusing_arguments(self, difference: Difference) -> Target | None:
+        """Return the function whose new parameters do not take a call, so that none of it ran."""
+        after = difference.after
+        if not isinstance(after, Raised) or after.stack or after.name != "TypeError":
+            return None
+        # Python names the function by its class too from 3.10 on.
+        name = after.message.partition("()")[0]
+        named = (each for each in self.targets.all if name in (each.unit.name, each.unit.own_name))
+        return next((each for each in named if not each.unit.keeps_signature), None)
 
     def _likelihoods(self, difference: Difference) -> dict[int, float]:
         """Rate each changed line that ran as the cause of a difference."""

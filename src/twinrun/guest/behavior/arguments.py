@@ -17,6 +17,8 @@ PROGRAM = "<program>"
 RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # Without an annotation, a default of such a type shows what a parameter takes.
 _SCALARS = (bool, int, float, str, bytes)
+# A method that is called through its class can be given these for `self`, though none is its own.
+_NO_RECEIVERS = (*_SCALARS, list, tuple, set, dict, type(None))
 _CACHE = type(functools.lru_cache(len))
 _ANY_ARGUMENTS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
@@ -83,6 +85,8 @@ class Arguments:
     def _note_values(self, frame: FrameType) -> None:
         key, values = id(frame.f_code), frame.f_locals
         function = self.functions[key].__qualname__
+        if type(values.get("self", self)) in _NO_RECEIVERS:
+            self.passed.add((f"{function}:self", type(values["self"]).__name__, False))
         for name, (parameter, shape) in self._parameters_of(key).items():
             if values[name] is parameter.default:
                 continue
