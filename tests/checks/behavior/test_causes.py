@@ -126,6 +126,22 @@ def test_arguments_that_no_longer_fit_are_blamed_on_the_function_that_refuses_th
     assert blamed(shop.causes(call, real=[call])) == ["Till.open"]
 
 
+def test_no_file_or_variable_of_one_program_reaches_the_next(change):
+    source = """
+        import os
+
+        def open_till():
+            os.environ["TILL"] = "open"
+            os.makedirs("till/drawer")
+
+        def state():
+            return os.environ.get("TILL"), os.listdir(), 1
+        """
+    shop = change(source, (", 1", ", 2"))
+    [case] = shop.causes("shop.open_till()", "shop.state()")
+    assert case.difference.before == "(None, [], 1)"
+
+
 def test_a_wrong_input_that_base_never_looked_at_is_dropped(change):
     shop = change(
         "def join(words, gap=' '):\n    return ' '.join(words)\n", ("' '.join", "gap.join")

@@ -76,6 +76,25 @@ def _address_space() -> int | None:
     return None
 
 
+class _Surroundings:
+    """The folder and the variables with which each item of a fork starts."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder, self._variables = folder, dict(os.environ)
+        # The dictionary behind `os.environ` is compared many times faster than the mapping.
+        self._now: dict[bytes, bytes] = vars(os.environ)["_data"]
+        self._first = dict(self._now)
+
+    def restore(self) -> None:
+        if self._now != self._first:
+            os.environ.clear()
+            os.environ.update(self._variables)
+        if os.listdir(self._folder):
+            shutil.rmtree(self._folder, ignore_errors=True)
+            os.makedirs(self._folder, exist_ok=True)
+        os.chdir(self._folder)
+
+
 def _serve(
     items: Sequence[Any],
     work: Callable[[Any], Any],
@@ -90,8 +109,9 @@ def _serve(
     own, encode, set_timer = os.getpid(), json.JSONEncoder().encode, signal.setitimer
     with open(writer, "wb") as pipe:
         prepare()
+        surroundings = _Surroundings(folder)
         for item in items:
-            os.chdir(folder)
+            surroundings.restore()
             # Unhandled, this signal ends even a loop in C.
             set_timer(signal.ITIMER_VIRTUAL, seconds)
             result = work(item)
