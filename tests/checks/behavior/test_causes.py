@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+from support.behavior import program
 from twinrun.checks.behavior.causes import by_cause
 from twinrun.checks.behavior.intent import Judgement
+from twinrun.checks.behavior.symptoms import SymptomLog
 from twinrun.model.finding import Intent
 
 PRICES = """
@@ -140,6 +142,46 @@ def test_no_file_or_variable_of_one_program_reaches_the_next(change):
     shop = change(source, (", 1", ", 2"))
     [case] = shop.causes("shop.open_till()", "shop.state()")
     assert case.difference.before == "(None, [], 1)"
+
+
+def test_a_difference_that_needs_what_an_earlier_program_left_behind_is_not_kept(change):
+    source = """
+        _SOLD = []
+
+        def sell():
+            _SOLD.append(1)
+            return 1
+
+        def count():
+            return len(_SOLD) * 1
+        """
+    shop = change(source, ("return 1", "return 2"), ("* 1", "* 2"))
+    programs = [program("shop.sell()"), program("shop.count()")]
+    runs = zip(programs, shop.workers.run(programs), strict=True)
+    found = [d for each, pair in runs for d in shop.comparer.differences(each, *pair)]
+    symptoms = SymptomLog(shop.targets, shop.comparer, shop.workers)
+
+    symptoms.keep_repeatable(found)
+
+    assert len(found) == 2
+    assert [each for group in symptoms.groups.values() for each in group.best] == found[:1]
+
+
+def test_one_crash_is_told_once_though_its_message_holds_an_address(change):
+    source = """
+        _KEYS = object(), object()
+
+        def fee():
+            return 1
+
+        def tip():
+            return 2
+
+        def _rate(number):
+            return {}[_KEYS[number]]
+        """
+    shop = change(source, ("return 1", "return _rate(0)"), ("return 2", "return _rate(1)"))
+    assert len(shop.causes("shop.fee()", "shop.tip()")) == 1
 
 
 def test_a_wrong_input_that_base_never_looked_at_is_dropped(change):

@@ -176,3 +176,19 @@ def test_a_plain_word_announces_a_method_only_as_code_and_never_its_new_error(ca
     assert intent_after("Have `Desk.add` count from one.") == "announced"
     cards.replace("src/library/desk.py", "return n + 1", "raise ValueError(n)")
     assert intent_after("Have `Desk.add` count from one.") == "unexplained"
+
+
+def test_an_import_that_fails_is_blamed_on_the_module_that_is_gone(cards):
+    shelf = "class Shelf:\n    def __len__(self):\n        return 0\n"
+    test = "from library.tags import tag\n\n\ndef test_tag():\n    assert tag() == 1\n"
+    tags = "def tag():\n    return 1\n"
+    cards.write(
+        {"src/library/a_shelf.py": shelf, "src/library/tags.py": tags, "tests/test_tags.py": test}
+    )
+    cards.commit()
+    cards.write({"src/library/a_shelf.py": "class Shelf:\n    pass\n"})
+    cards.git("rm", "-q", "src/library/tags.py", "tests/test_tags.py")
+
+    lost = [f for f in review(cards).findings() if "library.tags" in f["reproduction"]["after"]]
+
+    assert [f["path"] for f in lost] == ["src/library/tags.py"]

@@ -23,6 +23,7 @@ from twinrun.checks.behavior.targets import Spot, Targets
 from twinrun.checks.behavior.wire import Raised
 from twinrun.checks.behavior.workers import Worker, WorkerPair
 from twinrun.model.finding import Intent
+from twinrun.system.scrub import mask_locations
 
 _log = logging.getLogger(__name__)
 
@@ -149,7 +150,8 @@ def _is_one_crash(one: Case, other: Case) -> bool:
     first, second = one.difference.after, other.difference.after
     if not (isinstance(first, Raised) and isinstance(second, Raised)) or first.deliberate:
         return False
-    return (first.message, first.stack[-1:]) == (second.message, second.stack[-1:])
+    is_worded_alike = mask_locations(first.message) == mask_locations(second.message)
+    return is_worded_alike and first.stack[-1:] == second.stack[-1:]
 
 
 def _is_one_symptom_of_a_class(one: Case, other: Case) -> bool:

@@ -70,7 +70,7 @@ class SymptomLog:
     def keep_repeatable(self, differences: Iterable[Difference]) -> int:
         """Keep the best differences that show again in a second run, and count the new sorts."""
         candidates = self._improvements(differences)
-        runs = self._workers.run([each.program for each in candidates.values()], seed=1)
+        runs = self._workers.run([each.program for each in candidates.values()], again=True)
         known = len(self._sorts)
         for (key, each), pair in zip(candidates.items(), runs, strict=True):
             group = self.groups[key]
@@ -160,6 +160,8 @@ class SymptomLog:
         """Return the changes that run no line, first those that the program or its error names."""
         after, all_ = difference.after, self.targets.unplaced
         if isinstance(after, Raised):
+            if lost := [t for t in all_ if after.message == f"No module named '{t.unit.module}'"]:
+                return lost
             if named := [t for t in all_ if f"'{t.unit.own_name}'" in after.message]:
                 return sorted(named, key=lambda each: f"'{each.unit.module}'" not in after.message)
             places = set(after.stack)

@@ -70,16 +70,20 @@ class Worker:
         self,
         programs: Sequence[Program],
         *,
-        seed: int = 0,
+        again: bool = False,
         replace: Mapping[str, str] | None = None,
     ) -> None:
-        """Start programs in one fresh fork. `replace` has the text to import for some paths."""
+        """Start programs in one fresh fork. `replace` has the text to import for some paths.
+
+        When they run `again`, each has a fork of its own and other random numbers.
+        """
         self._awaited = len(programs)
         self._write(
             {
                 "programs": [program.lines for program in programs],
-                "seed": seed,
-                "compares": seed == 0 and not replace,
+                "seed": int(again),
+                "alone": again,
+                "compares": not (again or replace),
                 "replace": replace,
             }
         )
@@ -159,20 +163,20 @@ class WorkerPair:
         first, *_ = [(base.startup(), head.startup()) for base, head in self._pairs]
         return first
 
-    def send(self, programs: Sequence[Program], *, seed: int = 0) -> None:
+    def send(self, programs: Sequence[Program], *, again: bool = False) -> None:
         size = max(_SMALLEST_SHARE, math.ceil(len(programs) / len(self._pairs)))
         shares = [programs[start : start + size] for start in range(0, len(programs), size)]
         self._busy = self._pairs[: len(shares)]
         for pair, share in zip(self._busy, shares, strict=True):
             for worker in pair:
-                worker.send(share, seed=seed)
+                worker.send(share, again=again)
 
     def receive(self) -> list[tuple[Run, Run]]:
         shares = (zip(base.receive(), head.receive(), strict=True) for base, head in self._busy)
         return [runs for share in shares for runs in share]
 
-    def run(self, programs: Sequence[Program], *, seed: int = 0) -> list[tuple[Run, Run]]:
-        self.send(programs, seed=seed)
+    def run(self, programs: Sequence[Program], *, again: bool = False) -> list[tuple[Run, Run]]:
+        self.send(programs, again=again)
         return self.receive()
 
 

@@ -71,7 +71,8 @@ class Server:
             if request["replace"]:
                 self._project.replace(request["replace"])
 
-        *runs, used = in_forks([*request["programs"], None], run, seconds=3, prepare=prepare)
+        items = [*request["programs"], None]
+        *runs, used = in_forks(items, run, seconds=3, alone=request["alone"], prepare=prepare)
         modules, functions = json.loads(used) or ([], [])
         self._preload(modules)
         self._arguments.read_signatures(functions)
