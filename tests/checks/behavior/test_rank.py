@@ -1,7 +1,10 @@
 """Which differences are shown first."""
 
+from dataclasses import replace
+
 from support.behavior import Change
 from twinrun.checks.behavior.compare import Comparer
+from twinrun.checks.behavior.fit import Fit
 from twinrun.checks.behavior.program import Program
 from twinrun.checks.behavior.rank import cause_score, difference_score, example_score
 from twinrun.checks.behavior.wire import Raised, Run, Step
@@ -60,3 +63,10 @@ def test_a_cause_goes_later_if_it_is_indirect_or_deprecated():
     direct, indirect = difference("1", "2"), difference("1", "2", "total(1)")
     ordered = [(direct, fee), (indirect, fee), (indirect, old)]
     assert is_falling(cause_score(*each, set()) for each in ordered)
+
+
+def test_a_new_type_that_a_test_passes_is_no_odd_input():
+    [unit] = Change("def fee(days):\n    return 1\n", ("1", "2")).units
+    written, made_up = (replace(difference("1", "2", distance=n), fit=Fit.NEAR) for n in (0, 1))
+    ordered = [written, difference("1", "2", distance=2), made_up]
+    assert is_falling(example_score(each) + cause_score(each, unit, set()) for each in ordered)

@@ -61,7 +61,10 @@ def example_score(difference: Difference) -> float:
 def cause_score(difference: Difference, unit: Unit, special_lines: Set[int]) -> int:
     """Return the points that a cause adds. A direct call of the changed function reads best."""
     score = _DIRECT if difference.calls(unit.own_name) else 0
-    if is_provided_for(difference, special_lines):
+    if not difference.program.distance:
+        # A test or a document has this very input, so it is meant even if its types are new.
+        score -= _BY_FIT[difference.fit]
+    elif is_provided_for(difference, special_lines):
         # However odd the input looks, base was written for it.
         score -= _BY_FIT[difference.fit] // 2
     is_pickled = any("pickle.dumps(" in line for line in difference.program.lines)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -29,7 +28,7 @@ _WORK_FOR_A_BATCH = 600_000
 _SMALLEST_BATCH = 20
 _SHARE_FOR_SEEDS = 0.4
 _MOST_UNITS_TO_FILTER = 4
-_MOST_SHARES = 2.5
+_MOST_SHARES = 2
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Budget:
 
         A large one gets more, but not in proportion, since one program often runs several edits.
         """
-        share = min(math.sqrt(count / 9), _MOST_SHARES)
+        share = min((3 + count) / 12, (count / 9) ** 0.25, _MOST_SHARES)
         return Budget(
             programs=int(self.programs * share),
             work=int(self.work * max(share, 0.6)),
