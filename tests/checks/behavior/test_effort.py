@@ -139,3 +139,35 @@ def test_more_cores_share_the_search_and_a_finding_shows_before_its_check_ends(l
     assert len(re.findall(r"started .*launch.py worker", result.stderr)) == 4
     steps = re.findall(r"progress: (.*behavior.*)", result.stderr)
     assert ["fine() gives another result" in each for each in steps] == [False, True, False]
+
+
+def test_an_argument_whose_repr_never_ends_does_not_hold_up_the_recording(library, sandbox):
+    source = """
+        class Endless:
+            def __repr__(self):
+                while True:
+                    pass
+
+
+        def _make():
+            return Endless()
+
+
+        def stamp(value):
+            return "common"
+        """
+    test = """
+        from library.stamps import _make, stamp
+
+
+        def test_stamp():
+            for _ in range(3):
+                assert stamp(_make())
+        """
+    library.write({STAMPS: source, "tests/test_stamps.py": test})
+    library.commit()
+    library.replace(STAMPS, '"common"', '"plain"')
+
+    result = review(library, "-v")
+
+    assert re.search(r"exit 0 after .*launch\.py record", result.stderr)

@@ -150,8 +150,13 @@ class CallRecorder:
         call = None
         if entry and self._calls < _CALLS_PER_TEST and (offset is not None or not self._lines):
             self._calls += 1
-            with contextlib.suppress(Exception):
+            try:
                 call = self._record_call(entry, frame)
+            except unittest.SkipTest:
+                # The alarm rings only once, and nothing else would bound the rest of the test.
+                raise
+            except Exception:
+                call = None
         if call is None and (offset is None or not self._lines):
             return None
         frame.f_trace_lines = offset is not None

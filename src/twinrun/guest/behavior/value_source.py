@@ -75,6 +75,8 @@ class SourceWriter:
         self._project = project
         # Each object is kept alive, so that its id stays its own.
         self._made: dict[int, tuple[Any, RecordedCall]] = {}
+        # The classes whose `repr` once failed, or took so long that its test was given up.
+        self._without_repr: set[type] = set()
 
     def note(self, value: Any, call: RecordedCall) -> None:
         if len(self._made) > 20_000:
@@ -147,7 +149,13 @@ class SourceWriter:
     def _from_repr(self, value: Any, call: RecordedCall) -> str | None:
         """Return a value's `repr`, if that is a call of its class with literals."""
         owner = self.named(type(value), call)
-        name, bracket, rest = repr(value).partition("(")
+        if type(value) in self._without_repr:
+            return None
+        try:
+            name, bracket, rest = repr(value).partition("(")
+        except Exception:
+            self._without_repr.add(type(value))
+            raise
         if name.rpartition(".")[2] != type(value).__name__ or len(rest) > _LONGEST_VALUE:
             return None
         node: Any = ast.parse(f"f({rest}", mode="eval").body
